@@ -1,0 +1,75 @@
+#include "core/memory.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+#include <new>
+
+#include "core/errors.h"
+
+namespace walnut {
+namespace {
+
+#ifndef NDEBUG
+constexpr size_t kMappedBytes = size_t{1} << 30;  // A sanitizer guards only what comes from the heap.
+#else
+constexpr size_t kMappedBytes = size_t{4} << 20;
+#endif
+
+double MemoryLimit() {
+  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
+  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (double bytes = 0; std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
+  }
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0) limit = std::min(limit, static_cast<double>(space.rlim_cur));
+  return limit;
+}
+
+void* MapPages(size_t bytes) {
+  RequireMemory(static_cast<double>(bytes), "an array");
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  madvise(memory, bytes, MADV_HUGEPAGE);  // Fewer page faults on the first pass, and fewer TLB misses after it.
+  return memory;
+}
+
+}  // namespace
+
+void* AllocateAligned(size_t bytes) {
+  void* memory =
+      bytes >= kMappedBytes ? MapPages(bytes) : ::operator new(bytes, std::align_val_t{kAlignment}, std::nothrow);
+  if (memory == nullptr) {
+    throw ResourceExhausted("out of memory: could not get {} more", FormatBytes(static_cast<double>(bytes)));
+  }
+  return memory;
+}
+
+void FreeAligned(void* memory, size_t bytes) noexcept {
+  if (bytes >= kMappedBytes) {
+    munmap(memory, bytes);
+  } else {
+    ::operator delete(memory, std::align_val_t{kAlignment});
+  }
+}
+
+void RequireMemory(double bytes, std::string_view what) {
+  static const double limit = MemoryLimit();
+  if (bytes > limit) {
+    throw ResourceExhausted("{} would need about {} of memory, and this machine has {}", what, FormatBytes(bytes),
+                            FormatBytes(limit));
+  }
+}
+
+std::string FormatBytes(double bytes) {
+  if (bytes < 1000) return fmt::format("{:.0f} bytes", bytes);
+  for (const char* unit : {"kB", "MB", "GB"}) {
+    bytes /= 1000;
+    if (bytes < 1000) return fmt::format("{:.1f} {}", bytes, unit);
+  }
+  return fmt::format("{:.1f} TB", bytes / 1000);
+}
+
+}  // namespace walnut

@@ -1,0 +1,1 @@
+walnut_layer(io ZLIB::ZLIB zstd::libzstd_shared)

@@ -1,0 +1,1 @@
+walnut_layer(models Eigen3::Eigen)
