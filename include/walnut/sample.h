@@ -1,0 +1,27 @@
+// A synthetic log, for trying Walnut and for measuring it.
+#pragma once
+
+#include <cstdint>
+#include <iosfwd>
+#include <optional>
+
+namespace walnut {
+
+// A size that is left out follows from the others. With none, the log has 100,000 events, 2,500 users and 2,000 items.
+struct SampleOptions {
+  std::optional<int64_t> users;
+  std::optional<int64_t> items;
+  std::optional<int64_t> events;
+  double drift = 0;  // How many times in the log's year each user takes up new tastes.
+  uint64_t seed = 0;
+};
+
+// Writes a year of listening as CSV with the columns `user,item,time`, grouped by user and then in order of time.
+// Users are numbered from 1, and an item's name shows its genre and its rank there, as in `jazz-12`. Both are skewed,
+// and each user leans towards a few genres. Times are seconds since the epoch.
+//
+// As far as the sizes allow, every user and item appears and at least 95% of the rows are distinct pairs. Memory grows
+// with the users and items, but not with the events.
+void WriteSample(std::ostream& out, const SampleOptions& options = {});
+
+}  // namespace walnut
