@@ -1,0 +1,235 @@
+#include "tables/string_index.h"
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <cstring>
+
+#include "core/errors.h"
+#include "core/hash.h"
+#include "tables/probing.h"
+
+namespace walnut::tables {
+namespace {
+
+// Keys go through each step of a lookup this many at a time, so that their cache misses overlap.
+constexpr size_t kBlock = 64;
+
+uint32_t Tag(uint64_t hash, uint32_t mask) { return static_cast<uint32_t>(hash >> 32) & ~mask; }
+int32_t RowOf(uint32_t slot, uint32_t mask) { return static_cast<int32_t>((slot & mask) - 1); }  // kAbsent if free.
+
+void Place(std::span<uint32_t> slots, uint64_t hash, int32_t row) {
+  const uint32_t mask = slots.size() - 1;
+  slots[Probe(hash, mask, [&](size_t at) { return slots[at] == 0; })] = Tag(hash, mask) | (row + 1);
+}
+
+// The first row on the hash's path that has its tag and that `accept` takes, or kAbsent.
+template <typename Accept>
+int32_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept accept) {
+  const uint32_t mask = slots.size() - 1;
+  const uint32_t tag = Tag(hash, mask);
+  const size_t position = Probe(hash, mask, [&](size_t at) {
+    return slots[at] == 0 || ((slots[at] & ~mask) == tag && accept(RowOf(slots[at], mask)));
+  });
+  return RowOf(slots[position], mask);
+}
+
+// Compares the first and the last word, which may overlap.
+template <typename Word>
+bool SameEnds(const char* a, const char* b, size_t size) {
+  const size_t last = size - sizeof(Word);
+  return std::memcmp(a, b, sizeof(Word)) == 0 && std::memcmp(a + last, b + last, sizeof(Word)) == 0;
+}
+
+// Most ids are short, and a call to memcmp would cost as much as the rest of their lookup.
+inline bool Same(std::string_view a, std::string_view b) {
+  const size_t size = a.size();
+  if (size != b.size()) return false;
+  if (size >= 4 && size <= 8) return SameEnds<uint32_t>(a.data(), b.data(), size);
+  if (size > 8 && size <= 16) return SameEnds<uint64_t>(a.data(), b.data(), size);
+  return a == b;
+}
+
+// Calls `body(begin, keys, hashes)` for each block of the keys `key_at(0)` to `key_at(count - 1)`.
+template <typename KeyAt, typename Body>
+void ForHashedBlocks(size_t count, KeyAt key_at, Body body) {
+  std::array<std::string_view, kBlock> keys;
+  std::array<uint64_t, kBlock> hashes;
+  for (size_t begin = 0; begin < count; begin += kBlock) {
+    const size_t size = std::min(kBlock, count - begin);
+    for (size_t i = 0; i < size; ++i) {
+      keys[i] = key_at(begin + i);
+      hashes[i] = Hash(keys[i]);
+    }
+    body(begin, std::span(keys).first(size), std::span(hashes).first(size));
+  }
+}
+
+// Runs `add`, and takes its keys out again if it throws.
+template <typename Add>
+void AllOrNothing(StringIndex& index, Add add) {
+  const int32_t before = index.size();
+  try {
+    add();
+  } catch (...) {
+    index.Truncate(before);
+    throw;
+  }
+}
+
+}  // namespace
+
+StringIndex StringIndex::FromArrays(SharedArray<char> bytes, SharedArray<uint32_t> offsets,
+                                    SharedArray<uint32_t> slots) {
+  if (offsets.empty() || offsets[0] != 0 || offsets.span().back() != bytes.size() ||
+      !std::is_sorted(offsets.begin(), offsets.end())) {
+    throw DataLoss("a table of ids is damaged: its offsets do not rise from 0 to its {} bytes", bytes.size());
+  }
+  const size_t keys = offsets.size() - 1;
+  if (keys > kMaxKeys || !std::has_single_bit(slots.size()) || slots.size() < SlotsFor(keys) ||
+      slots.size() > SlotsFor(kMaxKeys)) {
+    throw DataLoss("a table of ids is damaged: {} keys need {} slots, and it has {}", keys, SlotsFor(keys),
+                   slots.size());
+  }
+  const uint32_t mask = slots.size() - 1;
+  size_t used = 0;
+  size_t valid = 0;
+  for (const uint32_t slot : slots) {
+    used += slot != 0;
+    valid += static_cast<uint32_t>(RowOf(slot, mask)) < keys;
+  }
+  if (used != keys || valid != keys) throw DataLoss("a table of ids is damaged: its slots do not fit {} keys", keys);
+
+  StringIndex index;
+  index.stored_bytes_ = std::move(bytes);
+  index.stored_offsets_ = std::move(offsets);
+  index.stored_slots_ = std::move(slots);
+  return index;
+}
+
+StringIndex::Arrays StringIndex::StoredArrays() const {
+  static constexpr std::array<uint32_t, kMinSlots> kZeros{};
+  if (stored_slots_.empty()) return {.offsets = std::span(kZeros).first(1), .slots = kZeros};
+  return {.bytes = stored_bytes_.span(), .offsets = stored_offsets_.span(), .slots = stored_slots_.span()};
+}
+
+int32_t StringIndex::FindIn(const Arrays& arrays, std::string_view key, uint64_t hash) {
+  return Search(arrays.slots, hash, [&](int32_t row) { return Same(KeyIn(arrays, row), key); });
+}
+
+int32_t StringIndex::Find(std::string_view key) const { return FindIn(arrays(), key, Hash(key)); }
+
+void StringIndex::Find(std::span<const std::string_view> keys, std::span<int32_t> rows) const {
+  ForHashedBlocks(
+      keys.size(), [&](size_t i) { return keys[i]; },
+      [&](size_t begin, auto block, auto hashes) { Find(block, hashes, rows.subspan(begin, block.size())); });
+}
+
+void StringIndex::Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes,
+                       std::span<int32_t> rows) const {
+  assert(hashes.size() == keys.size() && rows.size() == keys.size());
+  const Arrays index = arrays();
+  const size_t mask = index.slots.size() - 1;
+  for (size_t begin = 0; begin < keys.size(); begin += kBlock) {
+    const size_t end = std::min(keys.size(), begin + kBlock);
+    for (size_t i = begin; i < end; ++i) Prefetch(&index.slots[hashes[i] & mask]);
+    for (size_t i = begin; i < end; ++i) {  // The first row with the right tag is nearly always the key's.
+      rows[i] = Search(index.slots, hashes[i], [](int32_t) { return true; });
+      Prefetch(&index.offsets[std::max(rows[i], 0)]);
+    }
+    for (size_t i = begin; i < end; ++i) Prefetch(index.bytes.data() + index.offsets[std::max(rows[i], 0)]);
+    for (size_t i = begin; i < end; ++i) {
+      if (rows[i] != kAbsent && !Same(KeyIn(index, rows[i]), keys[i])) rows[i] = FindIn(index, keys[i], hashes[i]);
+    }
+  }
+}
+
+int32_t StringIndex::Add(std::string_view key) { return Add(key, Hash(key)); }
+
+int32_t StringIndex::Add(std::string_view key, uint64_t hash) {
+  const int32_t row = FindIn(arrays(), key, hash);
+  return row != kAbsent ? row : Append(key, hash);
+}
+
+void StringIndex::Add(std::span<const std::string_view> keys, std::span<int32_t> rows) {
+  AllOrNothing(*this, [&] {
+    ForHashedBlocks(
+        keys.size(), [&](size_t i) { return keys[i]; },
+        [&](size_t begin, auto block, auto hashes) { Add(block, hashes, rows.subspan(begin, block.size())); });
+  });
+}
+
+void StringIndex::Add(std::span<const std::string_view> keys, std::span<const uint64_t> hashes,
+                      std::span<int32_t> rows) {
+  AllOrNothing(*this, [&] {
+    for (size_t begin = 0; begin < keys.size(); begin += kBlock) {
+      const size_t size = std::min(kBlock, keys.size() - begin);
+      Find(keys.subspan(begin, size), hashes.subspan(begin, size), rows.subspan(begin, size));
+      for (size_t i = begin; i < begin + size; ++i) {
+        if (rows[i] == kAbsent) rows[i] = Add(keys[i], hashes[i]);  // Searches again: it may repeat within the block.
+      }
+    }
+  });
+}
+
+Buffer<int32_t> StringIndex::Merge(const StringIndex& other) {
+  Buffer<int32_t> rows(other.size());
+  AllOrNothing(*this, [&] {
+    ForHashedBlocks(
+        rows.size(), [&](int32_t row) { return other.Key(row); },
+        [&](size_t begin, auto keys, auto hashes) { Add(keys, hashes, std::span(rows).subspan(begin, keys.size())); });
+  });
+  return rows;
+}
+
+void StringIndex::Truncate(int32_t rows) {
+  if (rows >= size()) return;
+  Own();
+  // No earlier key's path crosses the slot of a later one, so freeing those slots breaks none.
+  const uint32_t mask = slots_.size() - 1;
+  for (uint32_t& slot : slots_) slot = RowOf(slot, mask) < rows ? slot : 0;
+  offsets_.resize(rows + 1);
+  bytes_.resize(offsets_.back());
+}
+
+int32_t StringIndex::Append(std::string_view key, uint64_t hash) {
+  const int32_t row = size();
+  const size_t begin = arrays().bytes.size();
+  if (row == kMaxKeys || begin + key.size() > kMaxBytes) {
+    throw ResourceExhausted("a table holds at most {} distinct keys and {} bytes of them; split the keys among several",
+                            kMaxKeys, kMaxBytes);
+  }
+  Own();
+  if (!HasRoom(slots_.size(), row + 1)) Rehash(2 * slots_.size());
+  if (offsets_.size() == offsets_.capacity()) offsets_.reserve(2 * offsets_.size());
+  bytes_.resize(begin + key.size());  // The last step that can throw.
+  key.copy(bytes_.data() + begin, key.size());
+  offsets_.push_back(bytes_.size());
+  Place(slots_, hash, row);
+  return row;
+}
+
+void StringIndex::Own() {
+  if (!slots_.empty()) return;
+  const Arrays stored = StoredArrays();
+  bytes_.assign(stored.bytes.begin(), stored.bytes.end());
+  offsets_.assign(stored.offsets.begin(), stored.offsets.end());
+  slots_.assign(stored.slots.begin(), stored.slots.end());
+  stored_bytes_ = {};
+  stored_offsets_ = {};
+  stored_slots_ = {};
+}
+
+void StringIndex::Rehash(size_t slot_count) {
+  Buffer<uint32_t> slots(slot_count, 0);
+  const Arrays index = arrays();
+  ForHashedBlocks(
+      size(), [&](int32_t row) { return KeyIn(index, row); },
+      [&](int32_t row, auto, auto hashes) {
+        for (const uint64_t hash : hashes) Prefetch(&slots[hash & (slot_count - 1)]);
+        for (const uint64_t hash : hashes) Place(slots, hash, row++);
+      });
+  slots_ = std::move(slots);
+}
+
+}  // namespace walnut::tables
