@@ -17,4 +17,7 @@ namespace walnut::kernels {
 void PartialLhsAndRhs(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight,
                       MatrixView<float> lhs, std::span<float> rhs);
 
+// Sets out, [k, k], to factorsᵀ factors, exactly symmetric, in half the operations of a general product.
+void Gramian(MatrixView<const float> factors, MatrixView<float> out);
+
 }  // namespace walnut::kernels

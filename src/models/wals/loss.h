@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+
+#include "core/function_ref.h"
 #include "kernels/sparse_view.h"
 #include "models/wals/objective.h"
 #include "walnut/view.h"
@@ -16,5 +19,8 @@ struct Loss {
 // In parallel, without forming the dense product. The coordinates in `observed` must be distinct.
 Loss ComputeLoss(const kernels::SparseView& observed, MatrixView<const float> row_factors,
                  MatrixView<const float> column_factors, const Objective& objective);
+
+// One side's part of Loss::penalty, given the ridge of each of its rows.
+double Penalty(MatrixView<const float> factors, FunctionRef<double(int64_t)> ridge);
 
 }  // namespace walnut::wals

@@ -1,0 +1,171 @@
+#include "kernels/conjugate_gradient.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/buffer.h"
+#include "core/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/conjugate_gradient.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/row_sweep-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace walnut::kernels::HWY_NAMESPACE {
+namespace {
+
+// Works on x = unit · solution, for which the half-precision factors give the true scores as they stand.
+class RowSolver {
+ public:
+  RowSolver(const DiagonalizedSide& fixed, const Convergence& convergence, std::span<const int32_t> upcoming)
+      : fixed_(fixed),
+        convergence_(convergence),
+        width_(fixed.factors.cols()),
+        sweep_(fixed.factors, upcoming),
+        vectors_(kVectorCount, width_) {}
+
+  // Returns the row's loss afterwards.
+  float Improve(const SparseRow& row, float ridge, float* solution) {
+    const RowSweep::Totals totals = sweep_.Select(row, fixed_.unobserved_weight);
+    float loss = totals.loss_at_zero + Start(solution, ridge, totals.weight);
+    loss += sweep_.Run<RowSweep::kGradient>(Data(kX), Data(kGradient));
+
+    float slope = 0;  // gradient · preconditioned gradient
+    float length = 1;
+    for (int step = 1;; ++step) {
+      const float previous_slope = std::exchange(slope, Slope());
+      float curvature = Turn(step == 1 ? 0 : slope / previous_slope);
+      const bool is_last = step == convergence_.max_steps ||
+                           (step >= convergence_.min_steps && length * slope < convergence_.tolerance * loss);
+      curvature += is_last ? sweep_.Run<RowSweep::kCurvature>(Data(kDirection), nullptr)
+                           : sweep_.Run<RowSweep::kProduct>(Data(kDirection), Data(kProduct));
+      if (!(slope > 0 && curvature > 0)) break;  // Solved already, or singular in this direction.
+      length = slope / curvature;
+      loss -= length * slope;
+      Descend(kX, kDirection, length);
+      if (is_last) break;
+      Descend(kGradient, kProduct, length);
+    }
+    for (int64_t i = 0; i < width_; i += kLanes) {
+      hn::StoreU(hn::Mul(Get(kX, i), hn::Set(kTag, 1 / fixed_.unit)), kTag, solution + i);
+    }
+    return loss;
+  }
+
+ private:
+  static constexpr hn::ScalableTag<float> kTag{};
+  static constexpr int64_t kLanes = hn::MaxLanes(kTag);
+  using Vector = hn::Vec<decltype(kTag)>;
+
+  enum Name { kX, kDiagonal, kPreconditioner, kGradient, kDirection, kProduct, kVectorCount };
+
+  float* Data(Name name) { return vectors_.Row(name).data(); }
+  HWY_INLINE Vector Get(Name name, int64_t i) { return hn::Load(kTag, Data(name) + i); }
+  HWY_INLINE void Put(Name name, int64_t i, Vector v) { hn::Store(v, kTag, Data(name) + i); }
+  static HWY_INLINE float Total(Vector v) { return hn::GetLane(hn::SumOfLanes(kTag, v)); }
+
+  // Sets up the diagonal part D of the system, and returns xᵀDx. The preconditioner adds to D what the row's entries
+  // would put on the diagonal if they were typical ones.
+  HWY_INLINE float Start(const float* solution, float ridge, float weight) {
+    const float scale = 1 / (fixed_.unit * fixed_.unit);
+    Vector loss = hn::Zero(kTag);
+    for (int64_t i = 0; i < width_; i += kLanes) {
+      const Vector x = hn::Mul(hn::LoadU(kTag, solution + i), hn::Set(kTag, fixed_.unit));
+      const Vector diagonal = hn::MulAdd(hn::LoadU(kTag, &fixed_.gramian[i]),
+                                         hn::Set(kTag, fixed_.unobserved_weight * scale), hn::Set(kTag, ridge * scale));
+      const Vector expected =
+          hn::MulAdd(hn::LoadU(kTag, &fixed_.typical[i]), hn::Set(kTag, std::max(weight, 0.0F) * scale), diagonal);
+      Put(kX, i, x);
+      Put(kDiagonal, i, diagonal);
+      Put(kPreconditioner, i, hn::IfThenElseZero(hn::Gt(expected, hn::Zero(kTag)), hn::Div(hn::Set(kTag, 1), expected)));
+      Put(kGradient, i, hn::Mul(diagonal, x));
+      Put(kDirection, i, hn::Zero(kTag));
+      loss = hn::MulAdd(hn::Mul(diagonal, x), x, loss);
+    }
+    return Total(loss);
+  }
+
+  HWY_INLINE float Slope() {
+    Vector slope = hn::Zero(kTag);
+    for (int64_t i = 0; i < width_; i += kLanes) {
+      slope = hn::MulAdd(hn::Mul(Get(kPreconditioner, i), Get(kGradient, i)), Get(kGradient, i), slope);
+    }
+    return Total(slope);
+  }
+
+  // Sets the next direction p and the diagonal's part of its product, and returns pᵀDp.
+  HWY_INLINE float Turn(float momentum) {
+    Vector curvature = hn::Zero(kTag);
+    for (int64_t i = 0; i < width_; i += kLanes) {
+      const Vector direction = hn::MulAdd(Get(kDirection, i), hn::Set(kTag, momentum),
+                                          hn::Mul(Get(kPreconditioner, i), Get(kGradient, i)));
+      const Vector product = hn::Mul(Get(kDiagonal, i), direction);
+      Put(kDirection, i, direction);
+      Put(kProduct, i, product);
+      curvature = hn::MulAdd(product, direction, curvature);
+    }
+    return Total(curvature);
+  }
+
+  HWY_INLINE void Descend(Name moved, Name along, float length) {
+    for (int64_t i = 0; i < width_; i += kLanes) {
+      Put(moved, i, hn::NegMulAdd(Get(along, i), hn::Set(kTag, length), Get(moved, i)));
+    }
+  }
+
+  DiagonalizedSide fixed_;
+  Convergence convergence_;
+  int64_t width_;
+  RowSweep sweep_;
+  Matrix<float> vectors_;
+};
+
+double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
+                   const Convergence& convergence, MatrixView<float> solutions) {
+  RowSolver solver(fixed, convergence, rows.columns);
+  double loss = 0;
+  for (int64_t i = 0; i < rows.rows(); ++i) {
+    if (const SparseRow row = rows.Row(i); row.size() > 0) {
+      loss += solver.Improve(row, ridges[i], solutions.Row(i).data());
+    } else {
+      std::ranges::fill(solutions.Row(i), 0.0F);
+    }
+  }
+  return loss;
+}
+
+void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to) {
+  constexpr hn::ScalableTag<float> d;
+  const hn::Rebind<hwy::float16_t, decltype(d)> half;
+  for (int64_t row = 0; row < from.rows(); ++row) {
+    for (int64_t i = 0; i < from.cols(); i += hn::MaxLanes(d)) {
+      const auto scaled = hn::Mul(hn::LoadU(d, &from(row, i)), hn::Set(d, 1 / unit));
+      hn::StoreU(hn::DemoteTo(half, scaled), half, reinterpret_cast<hwy::float16_t*>(&to(row, i)));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace walnut::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace walnut::kernels {
+
+HWY_EXPORT(ImproveRows);
+HWY_EXPORT(RoundToHalves);
+
+double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
+                   const Convergence& convergence, MatrixView<float> solutions) {
+  return WALNUT_DISPATCH(ImproveRows)(rows, ridges, fixed, convergence, solutions);
+}
+
+void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to) {
+  WALNUT_DISPATCH(RoundToHalves)(from, unit, to);
+}
+
+}  // namespace walnut::kernels
+#endif
