@@ -1,0 +1,55 @@
+// A log as columns, which is how code inside the library sees it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/buffer.h"
+#include "data/ids.h"
+#include "walnut/log.h"
+
+namespace walnut::data {
+
+inline constexpr int64_t kMicrosPerSecond = 1'000'000;
+inline constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
+
+// A file, frame or matrix. Its events are those from the `end` of the source before it up to its own.
+struct Source {
+  std::string name;
+  int64_t end = 0;
+
+  // Of its events before any filter. It depends on neither their order nor the file's name, form or compression.
+  uint64_t digest = 0;
+};
+
+struct EventLog {
+  // In order of first appearance. Only a matrix and a Subset have ids without an event.
+  Ids users;
+  Ids items;
+
+  // One element for each event, in the order of reading.
+  Buffer<int32_t> user;
+  Buffer<int32_t> item;
+  Buffer<float> value;   // Finite. Empty if the log has no values, and then each counts 1.
+  Buffer<int64_t> time;  // Microseconds since 1970, within the years 1 to 9999. Empty if the log has no times.
+
+  std::vector<Source> sources;
+
+  int64_t size() const { return static_cast<int64_t>(user.size()); }
+};
+
+// The events whose `keep` is not zero, in their order. The ids are shared, so rows mean the same in both logs.
+EventLog Subset(const EventLog& log, std::span<const uint8_t> keep);
+
+// Forgets the ids that have no event, and numbers the rest as if these events alone had been read.
+EventLog WithoutUnusedIds(EventLog log);
+
+// Valid while a copy of `log` lives. To free the events before a long training, take the Log by value and drop it.
+const EventLog& EventsOf(const Log& log);
+
+// Fills in the summary's counts and times. A part of a log is MakeLog(WithoutUnusedIds(Subset(...)), log.options()).
+Log MakeLog(EventLog events, ReadOptions options = {}, LogSummary summary = {});
+
+}  // namespace walnut::data

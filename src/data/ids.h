@@ -1,0 +1,41 @@
+// The ids of one side of a log, and the spellings that count as the same id.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include "tables/string_index.h"
+#include "walnut/log.h"
+
+namespace walnut::data {
+
+// "17850" for "17850.0", which is how a spreadsheet or pandas writes it. Any other id comes back as it is.
+std::string_view WithoutZeroFraction(std::string_view id);
+
+// Whether the id is digits, with or without a minus sign and a fraction of zeros.
+bool IsWholeNumber(std::string_view id);
+
+// The row of an id that someone asks for, under its own spelling or else without its ".0"; or StringIndex::kAbsent.
+int32_t FindId(const tables::StringIndex& index, std::string_view id);
+
+// A table that never changes. Copies share it, so it outlives the events that it came with.
+class Ids {
+ public:
+  Ids() : Ids(tables::StringIndex()) {}
+  explicit Ids(tables::StringIndex index, IdType type = IdType::kText)
+      : index_(std::make_shared<const tables::StringIndex>(std::move(index))), type_(type) {}
+
+  const tables::StringIndex& index() const { return *index_; }
+  IdType type() const { return type_; }
+  int32_t size() const { return index_->size(); }
+  std::string_view Key(int32_t row) const { return index_->Key(row); }
+  int32_t Find(std::string_view id) const { return FindId(*index_, id); }
+
+ private:
+  std::shared_ptr<const tables::StringIndex> index_;
+  IdType type_;
+};
+
+}  // namespace walnut::data
