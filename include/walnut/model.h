@@ -1,0 +1,156 @@
+// A trained model, and everything that one can ask of it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walnut/log.h"
+#include "walnut/results.h"
+#include "walnut/settings.h"
+#include "walnut/view.h"
+
+namespace walnut {
+
+namespace models {
+struct ModelData;
+}
+
+// Keeps the items whose cell in `column` is `value`, or has it among several values, as "Comedy|Drama" has "Drama".
+struct Condition {
+  std::string column;
+  std::string value;
+};
+
+// What a list may hold. The filters apply before the cut to `n`, and ids that the model lacks are reported.
+struct ListOptions {
+  int64_t n = 10;                                // A list is shorter only if fewer items qualify.
+  bool include_seen = false;                     // Whether a recommendation may be an item of the user's own history.
+  std::optional<std::vector<std::string>> only;  // If given, nothing else; so an empty one gives empty lists.
+  std::vector<std::string> exclude;
+  std::vector<Condition> where;  // An item must meet one of the conditions on each column that is named.
+};
+
+// Rows [begin, end) of a model's users or items. `end` may lie past the last.
+struct RowRange {
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+};
+
+// What a visitor did. An item may come more than once.
+struct History {
+  std::vector<std::string> items;
+  std::vector<float> values;  // One for each item, or none. Under explicit feedback these are the ratings.
+};
+
+enum class LoadMode {
+  kMapped,  // Processes share one copy. The file may be renamed over or deleted, but must not be written in place.
+  kCopied,  // Nothing that happens to the file later can matter.
+};
+
+struct ModelInfo {
+  Settings settings;
+  ReadOptions read_options;  // How the training log was read, and so how to read later ones.
+  IdType user_id_type = IdType::kText;
+  IdType item_id_type = IdType::kText;
+  int64_t users = 0;
+  int64_t items = 0;
+  int64_t pairs = 0;
+  int64_t events = 0;                     // All that training and updates have taken in.
+  int64_t updates = 0;                    // Since the training.
+  std::optional<int64_t> latest_time;     // In microseconds since the epoch, if the log had times.
+  double fallback_window_seconds = 0;     // The fallback counts the users of this last stretch. Zero means all time.
+  std::vector<double> losses;             // After each epoch of the training.
+  std::vector<std::string> item_columns;  // The attributes that `where` may name.
+  std::string title_column;               // One of them, or empty.
+};
+
+struct ChangedModel;
+
+// Immutable. Copies share their state, and all methods may run concurrently. Views that a model returns stay valid
+// while any copy of it lives.
+//
+// Users and items are numbered by rows from 0, in order of first appearance. Lists come best first, with equal scores
+// in the byte order of their ids, and a list is the same alone and within a batch.
+class Model {
+ public:
+  explicit Model(std::shared_ptr<const models::ModelData> data);  // For the library. Use Train or Load.
+
+  // Both check every byte, and throw DataLoss for a model that is cut short or altered.
+  static Model Load(const std::filesystem::path& file, LoadMode mode = LoadMode::kMapped);
+  static Model FromBytes(std::string_view bytes);
+
+  // Replaces `file` in one step, so that a failure or a crash leaves an earlier one intact.
+  void Save(const std::filesystem::path& file) const;
+  std::string ToBytes() const;
+
+  // Whether the file starts as a model does. It may still be damaged.
+  static bool IsModelFile(const std::filesystem::path& file);
+
+  // An unknown user, or a history without a known item, gets the fallback: popular items.
+  Ranking Recommend(std::string_view user, const ListOptions& options = {}) const;
+  Ranking RecommendForHistory(const History& history, const ListOptions& options = {}) const;
+  Rankings RecommendBatch(std::span<const std::string> users, const ListOptions& options = {}) const;
+  Rankings RecommendAll(const ListOptions& options = {}, RowRange users = {}) const;
+
+  // By the cosine of the factors; nothing is its own neighbour. An unknown id throws NotFound, and a model without
+  // factors FailedPrecondition. For users, `only` and `exclude` name users, and so do the results.
+  Ranking Similar(std::string_view item, const ListOptions& options = {}) const;
+  Ranking SimilarUsers(std::string_view user, const ListOptions& options = {}) const;
+  Rankings SimilarAll(const ListOptions& options = {}, RowRange items = {}) const;
+
+  // The score that a list would show, which under explicit feedback is a rating. An unknown id gives nothing for one
+  // pair, and NaN in a batch.
+  std::optional<float> Predict(std::string_view user, std::string_view item) const;
+  std::vector<float> PredictBatch(std::span<const std::string> users, std::span<const std::string> items) const;
+
+  // Both throw NotFound for an unknown `user` or `item`, and FailedPrecondition for a model that is not personal.
+  Explanation Explain(std::string_view user, std::string_view item) const;
+  Explanation ExplainForHistory(const History& history, std::string_view item) const;
+
+  // A model with the log's events folded in: the users whose pairs changed and the new items are solved again, and all
+  // other factors stay. Files and events that the model already holds count only once. The second form reads the logs
+  // with info().read_options.
+  ChangedModel Update(const Log& log) const;
+  ChangedModel Update(const std::vector<std::filesystem::path>& logs) const;
+
+  // A model without these ids, their factors, their events and their attributes.
+  ChangedModel Forget(const std::vector<std::string>& users, const std::vector<std::string>& items = {}) const;
+
+  // Writes the factors as NumPy arrays and the ids as lists, making the folder if need be. Returns the files.
+  std::vector<std::filesystem::path> Export(const std::filesystem::path& folder) const;
+
+  const ModelInfo& info() const;
+
+  std::optional<int32_t> FindUser(std::string_view id) const;
+  std::optional<int32_t> FindItem(std::string_view id) const;
+
+  // These throw OutOfRange for a row that the model lacks.
+  std::string_view UserId(int64_t user_row) const;
+  std::string_view ItemId(int64_t item_row) const;
+  std::span<const int32_t> SeenItems(int64_t user_row) const;  // As item rows, ascending.
+  std::string_view Title(int64_t item_row) const;              // Empty if it has none.
+  std::string_view Attribute(int64_t item_row, std::string_view column) const;
+
+  // [users, k] and [items, k]. A pair's score is the dot product of its rows.
+  MatrixView<const float> user_factors() const;
+  MatrixView<const float> item_factors() const;
+
+  const models::ModelData& data() const { return *data_; }  // For the library.
+
+ private:
+  std::shared_ptr<const models::ModelData> data_;
+};
+
+struct ChangedModel {
+  Model model;
+  ChangeReport report;
+};
+
+}  // namespace walnut

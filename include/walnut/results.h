@@ -1,0 +1,73 @@
+// What a model answers with.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace walnut {
+
+// Where a list came from.
+enum class Source : uint8_t {
+  kModel,     // Stored factors.
+  kFoldIn,    // Factors solved just now from a history.
+  kFallback,  // Popularity, because nothing is known of the user.
+};
+
+// "model", "fold-in" or "fallback".
+std::string_view Name(Source source);
+
+struct Scored {
+  std::string id;
+  int32_t row = 0;  // In the model.
+  float score = 0;
+
+  bool operator==(const Scored&) const = default;
+};
+
+struct Ranking {
+  std::vector<Scored> items;
+  Source source = Source::kModel;
+  std::vector<std::string> unknown;  // Ids in the history or the filters that the model lacks.
+};
+
+// Many lists as columns, in the order of the queries. List q has the entries [offsets[q], offsets[q + 1]).
+struct Rankings {
+  std::vector<int64_t> offsets = {0};
+  std::vector<int32_t> rows;  // Of items: Model::ItemId gives their ids.
+  std::vector<float> scores;
+  std::vector<Source> sources;       // One for each list.
+  std::vector<std::string> unknown;  // Ids in the filters that the model lacks.
+
+  int64_t size() const { return static_cast<int64_t>(sources.size()); }
+};
+
+// Why an item scores as it does.
+struct Explanation {
+  float score = 0;                    // That of the history's fold-in: `base` plus the contributions.
+  float base = 0;                     // Under explicit feedback, the mean rating plus the item's bias. Otherwise zero.
+  std::vector<Scored> contributions;  // One for each item of the history, largest first.
+  std::vector<std::string> unknown;   // Ids in the history that the model lacks.
+};
+
+// What Update or Forget did.
+struct ChangeReport {
+  bool changed = false;  // If not, the new model is the old one.
+
+  int64_t events = 0;           // Taken in.
+  int64_t repeated_events = 0;  // Skipped, because the model held them already.
+  int64_t repeated_files = 0;   // Skipped whole, for the same reason.
+  int64_t new_users = 0;
+  int64_t new_items = 0;
+  int64_t new_pairs = 0;
+  int64_t changed_users = 0;    // Earlier users whose pairs changed.
+  int64_t described_items = 0;  // Items whose attributes are new or different.
+
+  int64_t removed_users = 0;
+  int64_t removed_items = 0;
+  int64_t removed_pairs = 0;         // Cancelled by returns, or forgotten.
+  std::vector<std::string> unknown;  // Ids to forget that the model lacks.
+};
+
+}  // namespace walnut
