@@ -55,7 +55,7 @@ class Tensor {
   }
 
   // Uses the caller's memory, without a copy, and keeps `owner` alive for as long as it does. A null `owner` leaves
-  // that to the caller. The dtype must be plain, and `data` aligned for it. Operators never write to their inputs.
+  // that to the caller. The dtype must be plain, and `data` aligned for it.
   static Tensor Wrap(DType dtype, Shape shape, void* data, std::shared_ptr<const void> owner);
 
   DType dtype() const { return dtype_; }

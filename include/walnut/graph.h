@@ -1,0 +1,115 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "walnut/operator.h"
+
+namespace walnut {
+
+class Graph;
+
+namespace graph {
+struct GraphData;
+}  // namespace graph
+
+// A tensor that a run of a graph will compute. Like Node, a cheap handle that is valid while its graph lives.
+class Value {
+ public:
+  Value(const graph::NodeData& node, int output) : node_(&node), output_(output) {}
+
+  Graph& graph() const;
+  DType dtype() const;
+  const Shape& shape() const;  // As far as it is known before a run.
+  std::string name() const;    // The node's, followed by ":" and the output's if it has several.
+
+  const graph::NodeData& node() const { return *node_; }
+  int output() const { return output_; }
+
+  bool operator==(const Value&) const = default;
+
+ private:
+  const graph::NodeData* node_;
+  int output_;
+};
+
+// One use of an operator in a graph.
+class Node {
+ public:
+  explicit Node(const graph::NodeData& data) : data_(&data) {}
+
+  const OpDef& def() const;
+  const std::string& name() const;
+
+  // Throws InvalidArgument if there is no such output.
+  Value operator[](std::string_view output) const;
+
+  // The only output. Throws InvalidArgument if there are none or several.
+  operator Value() const;  // NOLINT(google-explicit-constructor): lets calls to Apply nest.
+
+  const graph::NodeData& data() const { return *data_; }
+
+ private:
+  const graph::NodeData* data_;
+};
+
+struct Feed {
+  Value input;
+  Tensor tensor;
+};
+
+// A program of operators, whose dtypes and shapes are checked as it is built:
+//
+//   walnut::Graph graph;
+//   const walnut::Value x = graph.Input("x", walnut::DType::kFloat32, {walnut::kUnknown, 4});
+//   const walnut::Value y = graph.Apply("fc", {{"Input", x}, {"W", graph.Variable("w", weights)}});
+//   const walnut::Tensor result = graph.Run({{x, batch}}, {y})[0];
+//
+// Nodes run in the order in which they were added. Names must differ; a node without one is named after its operator.
+// One thread at a time may use a graph.
+class Graph {
+ public:
+  Graph();
+  ~Graph();
+  Graph(Graph&& other) noexcept;
+  Graph& operator=(Graph&& other) noexcept;
+
+  // A tensor that each run is fed.
+  Value Input(std::string name, DType dtype, Shape shape = Shape::Unknown());
+
+  // Both copy the tensor. A variable keeps its dtype and shape for good; its elements last from run to run, operators
+  // such as Assign update them, and a node that uses it sees them as they are when that node runs.
+  Value Constant(const Tensor& tensor, std::string name = {});
+  Value Variable(std::string name, const Tensor& initial);
+
+  // Adds a use of the operator `type`. Throws what Operator would, as far as dtypes and shapes already show it.
+  Node Apply(std::string_view type, const std::vector<Argument<Value>>& inputs = {}, const Attrs& attrs = {},
+             std::string name = {});
+
+  // In the order in which they were added.
+  std::vector<Value> variables() const;
+
+  // Runs just the nodes that the fetches and targets need, and returns a tensor for each fetch. Targets are run for
+  // their effect. No later run changes a fetched tensor, unless it shares the storage of one that the caller feeds.
+  //
+  // Feeds are checked before anything runs. A node that fails changes nothing and ends the run, but those that ran
+  // before it are not undone.
+  std::vector<Tensor> Run(const std::vector<Feed>& feeds, const std::vector<Value>& fetches,
+                          const std::vector<Node>& targets = {});
+
+  // A checkpoint holds the variables and tables, by node name. Save replaces the file atomically. Restore needs an
+  // entry that fits for each of them, ignores other entries, and changes nothing if it fails.
+  void Save(const std::filesystem::path& file);
+  void Restore(const std::filesystem::path& file);
+
+  // The graph in Graphviz's DOT language.
+  std::string ToDot() const;
+
+ private:
+  std::unique_ptr<graph::GraphData> data_;
+};
+
+}  // namespace walnut

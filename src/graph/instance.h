@@ -1,0 +1,99 @@
+// The steps from a definition to a run, which Operator and Graph share. An Instance is a definition with attributes; a
+// Binding adds the dtypes of the inputs; a Call adds the tensors.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/function_ref.h"
+#include "graph/schema.h"
+#include "walnut/operator.h"
+
+namespace walnut::graph {
+
+class BufferPool;
+
+class Instance {
+ public:
+  // Checks the attributes and fills in the defaults.
+  Instance(const OpDef& def, const Attrs& attrs, std::string name);
+
+  const OpDef& def() const { return *def_; }
+  const std::string& name() const { return name_; }
+
+  // In the definition's order. Empty for one that is still to be inferred.
+  const std::vector<std::optional<AttrValue>>& attrs() const { return attrs_; }
+
+  void* State(const std::function<std::shared_ptr<void>()>& make);
+
+  // Calls `step`, and puts the names of the operator and the node in front of any failure.
+  void Attributed(FunctionRef<void()> step) const;
+
+ private:
+  const OpDef* def_;
+  std::string name_;
+  std::vector<std::optional<AttrValue>> attrs_;
+  std::mutex state_mutex_;
+  std::shared_ptr<void> state_;
+};
+
+// The tensors of all inputs are numbered in one row of operands, in the definition's order.
+struct Binding {
+  // Checks the dtypes, which come by input, infers attributes and picks the kernel.
+  Binding(Instance& bound, const std::vector<std::vector<DType>>& dtypes);
+
+  const OpDef& def() const { return instance->def(); }
+  int Count(int input) const { return first_operand[input + 1] - first_operand[input]; }
+  int Operand(std::string_view input, int64_t index = 0) const;
+
+  // False for an output that is paired with an absent input.
+  bool HasOutput(int output) const;
+
+  Instance* instance;
+  std::vector<int> first_operand;  // By input, and one past the last.
+  std::vector<DType> operand_dtypes;
+  std::vector<DType> output_dtypes;
+  std::vector<AttrValue> attrs;
+  const KernelDef* kernel = nullptr;
+};
+
+// Puts the arguments' items into `operands`, and binds the instance to them.
+template <typename T>
+Binding Bind(Instance& instance, const std::vector<Argument<T>>& arguments, std::vector<const T*>& operands) {
+  const OpDef& def = instance.def();
+  std::vector<const Argument<T>*> by_input(def.inputs.size());
+  for (const Argument<T>& argument : arguments) {
+    const Argument<T>*& place = by_input[InputIndex(def, argument.name)];
+    if (place != nullptr) throw InvalidArgument("the input {} is given twice", argument.name);
+    place = &argument;
+  }
+  std::vector<std::vector<DType>> dtypes(by_input.size());
+  for (size_t input = 0; input < by_input.size(); ++input) {
+    if (by_input[input] == nullptr) continue;
+    for (const T& item : by_input[input]->items) {
+      operands.push_back(&item);
+      dtypes[input].push_back(item.dtype());
+    }
+  }
+  return {instance, dtypes};
+}
+
+// The shape of each output, by the definition's rule.
+std::vector<Shape> InferShapes(const ShapeContext& context);
+
+struct Call {
+  // Applies the shape rule, runs the kernel, and checks what it made.
+  void Run();
+
+  const Binding* binding = nullptr;
+  BufferPool* pool = nullptr;  // Null for fresh memory.
+  std::vector<const Tensor*> operands;
+  std::vector<bool> wanted;  // By output, as are the next two.
+  std::vector<Shape> shapes;
+  std::vector<std::optional<Tensor>> outputs;
+};
+
+}  // namespace walnut::graph

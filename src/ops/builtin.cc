@@ -1,0 +1,17 @@
+// Every operator that Walnut brings. A family is a folder here, with one function that lists its definitions.
+
+#include "graph/builtin_ops.h"
+#include "ops/trainer/ref_by_trainer_id.h"
+
+namespace walnut::graph {
+
+std::vector<OpDef> BuiltinOps() {
+  std::vector<OpDef> all;
+  const auto add = [&](std::vector<OpDef> family) {
+    for (OpDef& def : family) all.push_back(std::move(def));
+  };
+  add({ops::RefByTrainerIdOp()});
+  return all;
+}
+
+}  // namespace walnut::graph
