@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/buffer.h"
@@ -14,6 +15,8 @@ namespace walnut::data {
 
 inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
+inline constexpr int64_t kMinTime = -719'162 * kMicrosPerDay;       // The start of the year 1.
+inline constexpr int64_t kMaxTime = 2'932'897 * kMicrosPerDay - 1;  // The end of the year 9999.
 
 // A file, frame or matrix. Its events are those from the `end` of the source before it up to its own.
 struct Source {
@@ -33,12 +36,15 @@ struct EventLog {
   Buffer<int32_t> user;
   Buffer<int32_t> item;
   Buffer<float> value;   // Finite. Empty if the log has no values, and then each counts 1.
-  Buffer<int64_t> time;  // Microseconds since 1970, within the years 1 to 9999. Empty if the log has no times.
+  Buffer<int64_t> time;  // Microseconds since 1970, from kMinTime to kMaxTime. Empty if the log has no times.
 
   std::vector<Source> sources;
 
   int64_t size() const { return static_cast<int64_t>(user.size()); }
 };
+
+// The earliest and the latest of one or more times.
+std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times);
 
 // The events whose `keep` is not zero, in their order. The ids are shared, so rows mean the same in both logs.
 EventLog Subset(const EventLog& log, std::span<const uint8_t> keep);

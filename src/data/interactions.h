@@ -61,6 +61,9 @@ class PairSum {
 // Throws InvalidArgument for a half-life without times, or explicit feedback without values.
 Interactions BuildInteractions(const EventLog& log, const Settings& settings = {});
 
+// The distinct pairs, cancelled or not.
+int64_t CountPairs(const EventLog& log);
+
 // The weight of a pair whose latest event is `age` microseconds old. With d = 2^(−age / half-life), it is d,
 // log2(1 + strength·d) or strength·d, as the settings' weighting says. A rating's weight is d.
 float PairWeight(float strength, int64_t age, const Settings& settings);

@@ -1,0 +1,81 @@
+#include "data/event_log.h"
+
+#include <algorithm>
+#include <tuple>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+
+namespace walnut::data {
+namespace {
+
+template <typename T>
+Buffer<T> Kept(const Buffer<T>& column, std::span<const uint8_t> keep, int64_t count) {
+  if (column.empty()) return {};
+  Buffer<T> kept(count + 1);  // One spare, so that the loop needs no branch.
+  int64_t size = 0;
+  for (size_t event = 0; event < keep.size(); ++event) {
+    kept[size] = column[event];
+    size += keep[event] != 0 ? 1 : 0;
+  }
+  kept.pop_back();
+  return kept;
+}
+
+Ids Renumber(const Ids& ids, std::span<int32_t> column) {
+  constexpr int32_t kUnseen = -1;
+  tables::StringIndex used;
+  std::vector<int32_t> new_rows(ids.size(), kUnseen);
+  for (int32_t& row : column) {
+    if (new_rows[row] == kUnseen) new_rows[row] = used.Add(ids.Key(row));
+    row = new_rows[row];
+  }
+  return Ids(std::move(used), ids.type());
+}
+
+}  // namespace
+
+std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times) {
+  constexpr int64_t kGrain = int64_t{1} << 18;
+  const auto range_of = [](std::span<const int64_t> part) {
+    std::pair range(part.front(), part.front());
+    for (const int64_t time : part) range = {std::min(range.first, time), std::max(range.second, time)};
+    return range;
+  };
+  std::vector<int64_t> extremes(2 * CeilDiv(std::ssize(times), kGrain));
+  ParallelFor(std::ssize(times), kGrain, [&](int64_t begin, int64_t end) {
+    const int64_t at = 2 * (begin / kGrain);
+    std::tie(extremes[at], extremes[at + 1]) = range_of(times.subspan(begin, end - begin));
+  });
+  return range_of(extremes);
+}
+
+EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
+  const auto count_kept = [&](int64_t begin, int64_t end) {
+    return end - begin - std::count(keep.begin() + begin, keep.begin() + end, 0);
+  };
+  const int64_t count = count_kept(0, log.size());
+  EventLog part = {.users = log.users,
+                   .items = log.items,
+                   .user = Kept(log.user, keep, count),
+                   .item = Kept(log.item, keep, count),
+                   .value = Kept(log.value, keep, count),
+                   .time = Kept(log.time, keep, count)};
+  int64_t begin = 0;
+  int64_t kept = 0;
+  for (const Source& source : log.sources) {
+    kept += count_kept(begin, source.end);
+    begin = source.end;
+    part.sources.push_back({.name = source.name, .end = kept, .digest = source.digest});
+  }
+  return part;
+}
+
+EventLog WithoutUnusedIds(EventLog log) {
+  log.users = Renumber(log.users, log.user);
+  log.items = Renumber(log.items, log.item);
+  return log;
+}
+
+}  // namespace walnut::data

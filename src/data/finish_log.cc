@@ -1,0 +1,128 @@
+#include "data/finish_log.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <cmath>
+#include <vector>
+
+#include "core/errors.h"
+#include "core/hash.h"
+#include "core/parallel.h"
+#include "core/progress.h"
+
+namespace walnut::data {
+namespace {
+
+constexpr int64_t kGrain = int64_t{1} << 16;
+
+Buffer<uint64_t> HashesOf(const Ids& ids, uint64_t seed) {
+  Buffer<uint64_t> hashes(ids.size());
+  ParallelFor(ids.size(), kGrain, [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) hashes[row] = Hash(ids.Key(static_cast<int32_t>(row)), seed);
+  });
+  return hashes;
+}
+
+// A digest is the sum of its events' hashes. Model files hold digests, so the formula can never change.
+void TakeDigests(EventLog& log) {
+  const Buffer<uint64_t> users = HashesOf(log.users, 1);
+  const Buffer<uint64_t> items = HashesOf(log.items, 2);
+  const auto hash_event = [&](int64_t event) {
+    const uint64_t value = std::bit_cast<uint32_t>(log.value.empty() ? 1.0F : log.value[event]);
+    const auto time = static_cast<uint64_t>(log.time.empty() ? 0 : log.time[event]);
+    return Mix((users[log.user[event]] + time) ^ (items[log.item[event]] + (value << 32)));
+  };
+  int64_t first = 0;
+  for (Source& source : log.sources) {
+    std::atomic<uint64_t> digest = 0;
+    ParallelFor(source.end - first, kGrain, [&](int64_t begin, int64_t end) {
+      uint64_t sum = 0;
+      for (int64_t event = first + begin; event < first + end; ++event) sum += hash_event(event);
+      digest += sum;
+    });
+    source.digest = digest;
+    first = source.end;
+  }
+}
+
+// Returns how many events it dropped.
+int64_t DropLowValues(const EventLog& log, double min_value, std::span<uint8_t> keep) {
+  if (log.value.empty() && log.size() > 0) {
+    throw InvalidArgument("--min-value needs values, and the log has none. Name their column with --value-column");
+  }
+  // Compared as floats, or a minimum of 0.7 would drop the values that were written as 0.7.
+  std::ranges::transform(log.value, keep.begin(), [&](float value) { return value >= static_cast<float>(min_value); });
+  return std::ranges::count(keep, 0);
+}
+
+// Returns how many events it dropped.
+int64_t DropRareIds(std::span<const int32_t> column, int32_t id_count, int64_t min_events, std::span<uint8_t> keep) {
+  if (min_events <= 1) return 0;
+  std::vector<int64_t> counts(id_count);
+  for (size_t event = 0; event < column.size(); ++event) counts[column[event]] += keep[event];
+  int64_t dropped = 0;
+  for (size_t event = 0; event < column.size(); ++event) {
+    if (keep[event] != 0 && counts[column[event]] < min_events) {
+      keep[event] = 0;
+      ++dropped;
+    }
+  }
+  return dropped;
+}
+
+void ApplyFilters(EventLog& log, const ReadOptions& options, LogSummary& summary) {
+  if (!options.min_value && options.min_user_events <= 1 && options.min_item_events <= 1) return;
+  std::vector<uint8_t> keep(log.size(), 1);
+  if (options.min_value) {
+    CountSkipped(summary, "value under --min-value", DropLowValues(log, *options.min_value, keep));
+  }
+  for (bool settled = false; !settled;) {  // Dropping an item can leave a user short, and so on.
+    CheckCancelled();
+    const int64_t of_users = DropRareIds(log.user, log.users.size(), options.min_user_events, keep);
+    const int64_t of_items = DropRareIds(log.item, log.items.size(), options.min_item_events, keep);
+    CountSkipped(summary, "user under --min-user-events", of_users);
+    CountSkipped(summary, "item under --min-item-events", of_items);
+    settled = of_items == 0;
+  }
+  if (std::ranges::find(keep, 0) != keep.end()) log = WithoutUnusedIds(Subset(log, keep));
+}
+
+void CheckFilters(const ReadOptions& options) {
+  if (options.min_value && !std::isfinite(static_cast<float>(*options.min_value))) {
+    throw InvalidArgument("--min-value must be a finite number, got {}", *options.min_value);
+  }
+  if (options.min_user_events < 0 || options.min_item_events < 0) {
+    throw InvalidArgument("--min-user-events and --min-item-events cannot be negative");
+  }
+}
+
+}  // namespace
+
+void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, std::string_view first) {
+  if (count == 0) return;
+  summary.skipped += count;
+  const auto known = std::ranges::find(summary.skipped_rows, reason, &SkippedRows::reason);
+  if (known != summary.skipped_rows.end()) {
+    known->count += count;
+  } else {
+    summary.skipped_rows.push_back({.reason = std::string(reason), .count = count, .first = std::string(first)});
+  }
+}
+
+Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary) {
+  CheckFilters(options);
+  TakeDigests(events);
+  ApplyFilters(events, options, summary);
+  if (events.size() == 0 && summary.skipped > 0) {
+    std::string reasons;
+    for (const SkippedRows& rows : summary.skipped_rows) {
+      reasons +=
+          fmt::format("\n  {}: {}{}{}", rows.reason, rows.count, rows.first.empty() ? "" : ", first at ", rows.first);
+    }
+    throw InvalidArgument("every row of the log was skipped:{}", reasons);
+  }
+  return MakeLog(std::move(events), options, std::move(summary));
+}
+
+}  // namespace walnut::data

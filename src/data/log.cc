@@ -1,0 +1,60 @@
+#include "walnut/log.h"
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "data/event_log.h"
+#include "data/interactions.h"
+
+namespace walnut {
+
+struct Log::State {
+  data::EventLog events;
+  ReadOptions options;
+  LogSummary summary;
+};
+
+const LogSummary& Log::summary() const { return state_->summary; }
+
+const ReadOptions& Log::options() const { return state_->options; }
+
+Event Log::at(int64_t index) const {
+  const data::EventLog& log = state_->events;
+  if (index < 0 || index >= log.size()) throw OutOfRange("no event {} in a log of {}", index, log.size());
+  Event event = {.user = std::string(log.users.Key(log.user[index])),
+                 .item = std::string(log.items.Key(log.item[index]))};
+  if (!log.value.empty()) event.value = log.value[index];
+  if (!log.time.empty()) event.time = log.time[index];
+  return event;
+}
+
+int64_t Log::CountPairs() const { return data::CountPairs(state_->events); }
+
+namespace data {
+
+class LogAccess {
+ public:
+  static const EventLog& Events(const Log& log) { return log.state_->events; }
+  static Log Make(EventLog events, ReadOptions options, LogSummary summary) {
+    return Log(
+        std::make_shared<const Log::State>(Log::State{std::move(events), std::move(options), std::move(summary)}));
+  }
+};
+
+const EventLog& EventsOf(const Log& log) { return LogAccess::Events(log); }
+
+Log MakeLog(EventLog events, ReadOptions options, LogSummary summary) {
+  summary.events = events.size();
+  summary.users = events.users.size();
+  summary.items = events.items.size();
+  summary.first_time = summary.last_time = std::nullopt;
+  if (!events.time.empty()) {
+    const auto [first, last] = TimeRange(events.time);
+    summary.first_time = first;
+    summary.last_time = last;
+  }
+  return LogAccess::Make(std::move(events), std::move(options), std::move(summary));
+}
+
+}  // namespace data
+}  // namespace walnut
