@@ -23,6 +23,7 @@ struct ModelData;
 }
 
 // Keeps the items whose cell in `column` is `value`, or has it among several values, as "Comedy|Drama" has "Drama".
+// A `value` with bars gives alternatives.
 struct Condition {
   std::string column;
   std::string value;
@@ -34,7 +35,7 @@ struct ListOptions {
   bool include_seen = false;                     // Whether a recommendation may be an item of the user's own history.
   std::optional<std::vector<std::string>> only;  // If given, nothing else; so an empty one gives empty lists.
   std::vector<std::string> exclude;
-  std::vector<Condition> where;  // An item must meet one of the conditions on each column that is named.
+  std::vector<Condition> where;  // An item must meet all of them.
 };
 
 // Rows [begin, end) of a model's users or items. `end` may lie past the last.
@@ -56,7 +57,7 @@ enum class LoadMode {
 
 struct ModelInfo {
   Settings settings;
-  ReadOptions read_options;  // How the training log was read, and so how to read later ones.
+  ReadOptions read_options;  // As they were given for the training log.
   IdType user_id_type = IdType::kText;
   IdType item_id_type = IdType::kText;
   int64_t users = 0;
@@ -115,10 +116,12 @@ class Model {
   Explanation ExplainForHistory(const History& history, std::string_view item) const;
 
   // A model with the log's events folded in: the users whose pairs changed and the new items are solved again, and all
-  // other factors stay. Files and events that the model already holds count only once. The second form reads the logs
-  // with info().read_options.
-  ChangedModel Update(const Log& log) const;
-  ChangedModel Update(const std::vector<std::filesystem::path>& logs) const;
+  // other factors stay. Files and events that the model already holds count only once. Read the log with
+  // later_read_options(), unless its form has changed.
+  ChangedModel Update(const Log& log, const ItemTable& items = {}) const;
+
+  // A model with these titles and attributes. Items and columns that the table lacks keep what they had.
+  ChangedModel UpdateItems(const ItemTable& items) const;
 
   // A model without these ids, their factors, their events and their attributes.
   ChangedModel Forget(const std::vector<std::string>& users, const std::vector<std::string>& items = {}) const;
@@ -127,6 +130,9 @@ class Model {
   std::vector<std::filesystem::path> Export(const std::filesystem::path& folder) const;
 
   const ModelInfo& info() const;
+
+  // The training's, without the least numbers of events, which make no sense for a part of a log.
+  ReadOptions later_read_options() const;
 
   std::optional<int32_t> FindUser(std::string_view id) const;
   std::optional<int32_t> FindItem(std::string_view id) const;

@@ -29,7 +29,8 @@ struct Scored {
 struct Ranking {
   std::vector<Scored> items;
   Source source = Source::kModel;
-  std::vector<std::string> unknown;  // Ids in the history or the filters that the model lacks.
+  std::vector<std::string>
+      unknown;  // Ids of the history or filters that the model lacks, and conditions no item meets.
 };
 
 // Many lists as columns, in the order of the queries. List q has the entries [offsets[q], offsets[q + 1]).
@@ -38,7 +39,7 @@ struct Rankings {
   std::vector<int32_t> rows;  // Of items: Model::ItemId gives their ids.
   std::vector<float> scores;
   std::vector<Source> sources;       // One for each list.
-  std::vector<std::string> unknown;  // Ids in the filters that the model lacks.
+  std::vector<std::string> unknown;  // As in a Ranking.
 
   int64_t size() const { return static_cast<int64_t>(sources.size()); }
 };
@@ -68,6 +69,8 @@ struct ChangeReport {
   int64_t removed_items = 0;
   int64_t removed_pairs = 0;         // Cancelled by returns, or forgotten.
   std::vector<std::string> unknown;  // Ids to forget that the model lacks.
+
+  std::vector<std::string> notes;  // Sentences on anything that the user may not expect.
 };
 
 }  // namespace walnut

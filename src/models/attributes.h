@@ -1,0 +1,46 @@
+// Items' titles and attributes.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.h"
+#include "data/ids.h"
+#include "walnut/log.h"
+#include "walnut/model.h"
+
+namespace walnut::models {
+
+// A table of text. It has ids of its own, so an item that first appears in a later log finds its title waiting.
+struct Attributes {
+  data::Ids ids;
+  data::Ids columns;
+  data::Ids texts;             // Each distinct cell, once.
+  SharedArray<int32_t> cells;  // [ids, columns], as rows of `texts`.
+  int32_t title_column = -1;
+
+  int32_t TextAt(int32_t row, int32_t column) const { return cells[int64_t{row} * columns.size() + column]; }
+
+  // Empty if the table lacks the id, or `column` is negative.
+  std::string_view Cell(std::string_view id, int32_t column) const;
+
+  // By its name, in any case. Throws InvalidArgument with the names that there are.
+  int32_t Column(std::string_view name) const;
+};
+
+// The cells of `newer`, and those of `older` that it does not cover. Throws InvalidArgument for a ragged table.
+Attributes Merged(const Attributes& older, const ItemTable& newer);
+
+// How many ids are new or have a different cell. `newer` must have been merged from `older`.
+int64_t CountChanges(const Attributes& older, const Attributes& newer);
+
+// No text of the rows that go stays behind, unless another row has it too.
+Attributes Without(const Attributes& attributes, std::span<const std::string> ids);
+
+// For each of `items`, 1 if it meets the condition and otherwise 0.
+std::vector<uint8_t> Matches(const Attributes& attributes, const Condition& condition, const data::Ids& items);
+
+}  // namespace walnut::models

@@ -1,0 +1,47 @@
+// Fitting one fully decided Settings.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "data/event_log.h"
+#include "data/interactions.h"
+#include "walnut/log.h"
+#include "walnut/model.h"
+#include "walnut/settings.h"
+
+namespace walnut::models {
+
+// All that a fit needs of a log, so that the events can be freed first. Copies share the arrays.
+struct TrainingData {
+  data::Ids users;
+  data::Ids items;
+  data::Interactions pairs;
+  int64_t events = 0;
+  std::vector<uint64_t> digests;
+  ReadOptions read_options;
+};
+
+// The result serves all settings with the same feedback and half-life.
+TrainingData Prepare(const data::EventLog& events, const Settings& settings);
+TrainingData Prepare(const Log& log, const Settings& settings);
+
+struct FitOptions {
+  // The fallback counts the users of this last stretch of the log. Zero means all time.
+  double fallback_window_seconds = 0;
+
+  // A model of the same kind on the same ids, whose factors take the place of the first random ones. It may have fewer.
+  const Model* warm_start = nullptr;
+
+  // If given, gets the duration of each epoch, which a model does not hold.
+  std::vector<double>* epoch_seconds = nullptr;
+};
+
+// Throws InvalidArgument for bad settings or a log without pairs, and ResourceExhausted, before allocating, for
+// factors that would not fit in memory. Model::UpdateItems adds the items' attributes.
+Model Fit(TrainingData data, const Settings& settings, const FitOptions& options = {});
+
+// Frees the events before it trains, if this is the last copy of the log.
+Model Fit(Log log, const Settings& settings, const FitOptions& options = {});
+
+}  // namespace walnut::models

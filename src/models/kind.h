@@ -1,0 +1,71 @@
+// What differs between kinds of model: how the vectors are made. Ids, lists, filters and the file are common to all.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "models/model_data.h"
+#include "models/wals/factorize.h"
+#include "walnut/settings.h"
+
+namespace walnut::models {
+
+// A stored pair counts as one event, of its strength and at its latest time.
+struct PastEvent {
+  int32_t item = 0;
+  float value = 1;
+  int64_t time = 0;  // No later than the model's latest.
+};
+
+// A score in parts.
+struct Shares {
+  float base = 0;
+  std::vector<int32_t> items;
+  std::vector<float> amounts;
+};
+
+// The rows whose factors no longer fit their pairs, ascending. They include all that have no factors yet.
+struct StaleRows {
+  std::vector<int32_t> users;
+  std::vector<int32_t> items;
+};
+
+// Has no state: a model's numbers are all in its ModelData.
+class Kind {
+ public:
+  virtual ~Kind() = default;
+
+  // Whether users differ. If not, nothing is similar to anything, and there is nothing to explain.
+  virtual bool is_personal() const { return true; }
+
+  // The columns of the factors.
+  virtual int64_t Width(const Settings& settings) const = 0;
+
+  // Those of them by which rows are alike.
+  virtual MatrixView<const float> Tastes(MatrixView<const float> factors) const { return factors; }
+
+  // Makes the factors from the ids, the pairs and the settings. `warm_start` is null, or a model of this kind with the
+  // same ids.
+  virtual std::vector<wals::EpochRecord> Fit(ModelData& model, const ModelData* warm_start) const = 0;
+
+  // Brings the factors into step with changed pairs, and gives them a row for each id.
+  virtual void Refresh(ModelData& model, const StaleRows& stale) const = 0;
+
+  // The vector of a user with this history, which is in the order of its events.
+  virtual void FoldIn(const ModelData& model, std::span<const PastEvent> history, std::span<float> vector) const = 0;
+
+  // The parts of that vector's score for the item.
+  virtual Shares Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const = 0;
+};
+
+const Kind& WalsKind();
+const Kind& RatingsKind();
+const Kind& PopularKind();
+
+inline const Kind& KindOf(const Settings& settings) {
+  if (settings.model == ModelKind::kPopular) return PopularKind();
+  return settings.feedback == Feedback::kExplicit ? RatingsKind() : WalsKind();
+}
+
+}  // namespace walnut::models

@@ -1,0 +1,46 @@
+// What a Model is made of. Under every kind of model, a score is the dot product of a user's vector and an item's.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/buffer.h"
+#include "data/ids.h"
+#include "data/interactions.h"
+#include "models/attributes.h"
+#include "models/factors.h"
+#include "models/lazy.h"
+#include "walnut/model.h"
+
+namespace walnut::models {
+
+// Copies share the large arrays, so a changed model starts as a copy of the old one.
+struct ModelData {
+  ModelInfo info;
+  data::Ids users;
+  data::Ids items;
+  data::Interactions pairs;
+  Factors user_factors;
+  Factors item_factors;
+  Factors fallback;  // [items, 1]: the scores for a user of whom nothing is known.
+  Attributes attributes;
+
+  // Of the training, under explicit feedback.
+  double mean_rating = 0;
+  double top_rating = 0;
+
+  int32_t trained_items = 0;      // Items from this row on came with an update.
+  std::vector<uint64_t> digests;  // Of the files applied, ascending.
+  uint64_t journal_position = 0;  // How much of a server's journal of events is applied.
+
+  Lazy<Matrix<float>> item_gramian;
+  Lazy<Buffer<float>> inverse_user_norms;
+  Lazy<Buffer<float>> inverse_item_norms;
+
+  const Settings& settings() const { return info.settings; }
+};
+
+// Fills in those parts of `data.info` that follow from the rest.
+Model MakeModel(ModelData data);
+
+}  // namespace walnut::models
