@@ -1,0 +1,309 @@
+// A block of the right operand stays in the L2 cache, while strips of the left one pass through L1.
+#include "kernels/matmul.h"
+
+#include <algorithm>
+#include <cassert>
+
+#include "core/arithmetic.h"
+#include "core/dispatch.h"
+#include "core/parallel.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/matmul.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/pack-inl.h"
+#include "kernels/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace walnut::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr int64_t kBlockDepth = 256;
+constexpr int64_t kBlockPanels = 16;
+constexpr int64_t kBlockRows = 48;  // Of a transposed left operand: whole strips, and whole cache lines.
+constexpr int64_t kFewRows = 16;    // Up to here, packing the right operand costs more than it saves.
+
+template <typename T>
+T* RightScratch() {
+  thread_local Buffer<T> scratch(kBlockDepth * kBlockPanels * kLine<T>);
+  return scratch.data();
+}
+
+template <typename T>
+T* LeftScratch() {
+  thread_local Buffer<T> scratch(kBlockDepth * kBlockRows);
+  return scratch.data();
+}
+
+constexpr Write WriteAt(int64_t depth, Write write) { return depth == 0 ? write : Write::kAccumulate; }
+
+template <typename T, int kRows, int kPanels>
+HWY_INLINE void MultiplyTile(Strip<T> a, Panels<T> b, int64_t depth, T* out, int64_t stride, Write write) {
+  const hn::ScalableTag<T> d;
+  const OuterTile<T, kRows, kPanels> tile(a, b, depth);
+  WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+    WALNUT_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
+      T* to = out + r * stride + v * kLanesOf<T>;
+      hn::StoreU(write == Write::kAccumulate ? hn::Add(hn::LoadU(d, to), tile.sums[r][v]) : tile.sums[r][v], d, to);
+    }
+  }
+}
+
+// One panel, of which `out` may take only the first columns.
+template <typename T, int kRows>
+HWY_INLINE void MultiplyEdge(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<T> out, Write write) {
+  const hn::ScalableTag<T> d;
+  T sums[kRows][kLine<T>];
+  MultiplyTile<T, kRows, 1>(a, b, depth, sums[0], kLine<T>, Write::kOverwrite);
+  for (int r = 0; r < kRows; ++r) {
+    for (int64_t j = 0; j < out.cols(); j += kLanesOf<T>) {
+      const int64_t count = std::min<int64_t>(kLanesOf<T>, out.cols() - j);
+      auto sum = hn::LoadU(d, &sums[r][j]);
+      if (write == Write::kAccumulate) sum = hn::Add(LoadFirst(d, &out(r, j), count), sum);
+      count == kLanesOf<T> ? hn::StoreU(sum, d, &out(r, j)) : StoreFirst(sum, d, &out(r, j), count);
+    }
+  }
+}
+
+template <typename T, int kRows>
+HWY_NOINLINE void MultiplyStrip(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<T> out, Write write) {
+  constexpr int kPanels = TilePanels<T>(kRows);
+  constexpr int64_t kWidth = kPanels * kLine<T>;
+  int64_t j = 0;
+  for (; j + kWidth <= out.cols(); j += kWidth) {
+    MultiplyTile<T, kRows, kPanels>(a, b.From(j / kLine<T>, 0), depth, &out(0, j), out.stride(), write);
+  }
+  for (; j < out.cols(); j += kLine<T>) {
+    MultiplyEdge<T, kRows>(a, b.From(j / kLine<T>, 0), depth, out.Cols(j, std::min(j + kLine<T>, out.cols())), write);
+  }
+}
+
+// `a` is the first strip, and the others follow every `strip_stride` elements.
+template <typename T>
+void MultiplyStrips(Strip<T> a, int64_t strip_stride, Panels<T> b, int64_t depth, MatrixView<T> out, Write write) {
+  for (int64_t i = 0; i < out.rows(); i += kTileRows<T>) {
+    const MatrixView<T> rows = out.Rows(i, std::min(i + kTileRows<T>, out.rows()));
+    const Strip<T> strip = {a.data + i / kTileRows<T> * strip_stride, a.row_stride, a.depth_stride};
+    WithConstant<kTileRows<T>>(rows.rows(),
+                               [&](auto height) { MultiplyStrip<T, height>(strip, b, depth, rows, write); });
+  }
+}
+
+// All of `a`, at most kBlockDepth deep, times a block of the right operand.
+template <typename T>
+void MultiplyBlock(Operand<T> a, Panels<T> b, MatrixView<T> out, Write write) {
+  const MatrixView<const T> stored = a.stored();
+  const int64_t depth = a.cols();
+  if (!a.transposed()) {
+    return MultiplyStrips({stored.data(), stored.stride(), 1}, kTileRows<T> * stored.stride(), b, depth, out, write);
+  }
+  T* packed = LeftScratch<T>();
+  for (int64_t i = 0; i < a.rows(); i += kBlockRows) {
+    const int64_t end = std::min(i + kBlockRows, a.rows());
+    PackTransposedLeft(stored.Cols(i, end), packed);
+    MultiplyStrips({packed, 1, kTileRows<T>}, kTileRows<T> * depth, b, depth, out.Rows(i, end), write);
+  }
+}
+
+// `block(p, p_end, j, j_end)` gives the panels of those rows and columns of the right operand.
+template <typename T, typename Block>
+void MultiplyBlocks(Operand<T> a, const Block& block, MatrixView<T> out, Write write) {
+  for (int64_t j = 0; j < out.cols(); j += kBlockPanels * kLine<T>) {
+    const int64_t j_end = std::min(j + kBlockPanels * kLine<T>, out.cols());
+    for (int64_t p = 0; p < a.cols(); p += kBlockDepth) {
+      const int64_t p_end = std::min(p + kBlockDepth, a.cols());
+      MultiplyBlock(a.Cols(p, p_end), block(p, p_end, j, j_end), out.Cols(j, j_end), WriteAt(p, write));
+    }
+  }
+}
+
+template <typename T>
+void PackAndMultiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
+  const auto pack = [b](int64_t p, int64_t p_end, int64_t j, int64_t j_end) {
+    return PackRight(b.Rows(p, p_end).Cols(j, j_end), RightScratch<T>());
+  };
+  MultiplyBlocks(a, pack, out, write);
+}
+
+// Reads the whole panels of `b` where they lie. A wide `b` is taken a few rows at a time, which the prefetcher follows.
+template <typename T>
+void MultiplyInPlace(Operand<T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+  const int64_t whole = b.cols() / kLine<T> * kLine<T>;
+  const int64_t step = b.stride() * sizeof(T) <= 512 ? 128 : 16;
+  for (int64_t p = 0; whole > 0 && p < b.rows(); p += step) {
+    const Panels<T> panels = {&b(p, 0), kLine<T>, b.stride()};
+    MultiplyBlock(a.Cols(p, std::min(p + step, b.rows())), panels, out.Cols(0, whole), WriteAt(p, write));
+  }
+  if (whole < b.cols()) PackAndMultiply<T>(a, b.Cols(whole, b.cols()), out.Cols(whole, b.cols()), write);
+}
+
+template <typename T, int kRows>
+HWY_NOINLINE void DotStrip(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+  for (int64_t j = 0; j < b.rows(); j += kDotCols) {
+    DotTile<T, kRows> tile;
+    tile.Add(a, 0, b, j);
+    WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+      if (write == Write::kOverwrite && j + kDotCols <= b.rows()) {
+        tile.Sum(r, &out(r, j));
+        continue;
+      }
+      T sums[kDotCols];
+      tile.Sum(r, sums);
+      for (int64_t c = 0; c < std::min<int64_t>(kDotCols, b.rows() - j); ++c) {
+        out(r, j + c) = write == Write::kAccumulate ? out(r, j + c) + sums[c] : sums[c];
+      }
+    }
+  }
+}
+
+// out = a bᵀ, by blocks of `b` that stay in the cache while every strip of `a` meets them.
+template <typename T>
+void MultiplyByDots(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+  constexpr int64_t kStep = 32;
+  for (int64_t j = 0; j < b.rows(); j += kStep) {
+    const int64_t j_end = std::min(j + kStep, b.rows());
+    for (int64_t i = 0; i < a.rows(); i += kDotRows) {
+      const int64_t i_end = std::min(i + kDotRows, a.rows());
+      WithConstant<kDotRows>(i_end - i, [&](auto height) {
+        DotStrip<T, height>(a.Rows(i, i_end), b.Rows(j, j_end), out.Rows(i, i_end).Cols(j, j_end), write);
+      });
+    }
+  }
+}
+
+template <typename T>
+void Multiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
+  if (a.rows() <= kFewRows && !b.transposed()) return MultiplyInPlace(a, b.stored(), out, write);
+  if (a.rows() <= kFewRows && !a.transposed()) return MultiplyByDots(a.stored(), b.stored(), out, write);
+  PackAndMultiply(a, b, out, write);
+}
+
+template <typename T>
+void MultiplyPacked(Operand<T> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write) {
+  const auto locate = [&b](int64_t p, int64_t, int64_t j, int64_t) { return PanelsOf(b).From(j / kLine<T>, p); };
+  MultiplyBlocks(a, locate, out, write);
+}
+
+// Highway exports functions, not templates.
+void MultiplyFloat(Operand<float> a, Operand<float> b, MatrixView<float> out, Write write) {
+  Multiply(a, b, out, write);
+}
+void MultiplyDouble(Operand<double> a, Operand<double> b, MatrixView<double> out, Write write) {
+  Multiply(a, b, out, write);
+}
+void MultiplyPackedFloat(Operand<float> a, const PackedMatrix<float>& b, MatrixView<float> out, Write write) {
+  MultiplyPacked(a, b, out, write);
+}
+void MultiplyPackedDouble(Operand<double> a, const PackedMatrix<double>& b, MatrixView<double> out, Write write) {
+  MultiplyPacked(a, b, out, write);
+}
+void PackFloat(Operand<float> b, float* to) { PackRight(b, to); }
+void PackDouble(Operand<double> b, double* to) { PackRight(b, to); }
+
+}  // namespace
+}  // namespace walnut::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace walnut::kernels {
+namespace {
+
+HWY_EXPORT(MultiplyFloat);
+HWY_EXPORT(MultiplyDouble);
+HWY_EXPORT(MultiplyPackedFloat);
+HWY_EXPORT(MultiplyPackedDouble);
+HWY_EXPORT(PackFloat);
+HWY_EXPORT(PackDouble);
+
+// The one of two functions that takes T.
+template <typename T>
+auto For(auto for_float, auto for_double) {
+  if constexpr (std::is_same_v<T, float>) {
+    return for_float;
+  } else {
+    return for_double;
+  }
+}
+
+// Completes a product that has no terms, and says whether it was one.
+template <typename T>
+bool FinishIfEmpty(int64_t depth, MatrixView<T> out, Write write) {
+  if (out.empty()) return true;
+  if (depth > 0) return false;
+  for (int64_t i = 0; write == Write::kOverwrite && i < out.rows(); ++i) std::ranges::fill(out.Row(i), T{0});
+  return true;
+}
+
+// Below this many multiplications, waking a thread takes longer than the work.
+constexpr double kWorkPerThread = 1 << 19;
+constexpr int64_t kTaskRows = 384;
+constexpr int64_t kTaskCols = 256;
+
+template <typename T>
+bool IsSmall(int64_t depth, MatrixView<T> out) {
+  return static_cast<double>(depth) * out.rows() * out.cols() < 2 * kWorkPerThread;
+}
+
+}  // namespace
+
+template <typename T>
+PackedMatrix<T>::PackedMatrix(Operand<T> matrix)
+    : panels_(matrix.rows() * RoundUp(matrix.cols(), kLine<T>)), rows_(matrix.rows()), cols_(matrix.cols()) {
+  if (!panels_.empty()) For<T>(WALNUT_DISPATCH(PackFloat), WALNUT_DISPATCH(PackDouble))(matrix, panels_.data());
+}
+
+template <typename T>
+void MatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out, Write write) {
+  assert(a.rows() == out.rows() && a.cols() == b.rows() && b.cols() == out.cols());
+  if (FinishIfEmpty(a.cols(), out, write)) return;
+  For<T>(WALNUT_DISPATCH(MultiplyFloat), WALNUT_DISPATCH(MultiplyDouble))(a, b, out, write);
+}
+
+template <typename T>
+void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write) {
+  assert(a.rows() == out.rows() && a.cols() == b.rows() && b.cols() == out.cols());
+  if (FinishIfEmpty(a.cols(), out, write)) return;
+  For<T>(WALNUT_DISPATCH(MultiplyPackedFloat), WALNUT_DISPATCH(MultiplyPackedDouble))(a, b, out, write);
+}
+
+template <typename T>
+void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
+                    Write write) {
+  if (IsSmall(a.cols(), out)) return MatMul(a, b, out, write);
+  // Each task packs its own part of `b`, so tasks are as tall as they can be while there are a few to share.
+  const int64_t across = CeilDiv(out.cols(), kTaskCols);
+  const int64_t down =
+      std::max(CeilDiv(out.rows(), kTaskRows), across == 1 ? std::min<int64_t>(out.rows() / 24, 2) : 1);
+  const int64_t height = RoundUp(CeilDiv(out.rows(), down), 6);
+  ParallelFor(CeilDiv(out.rows(), height) * across, 1, [&](int64_t task, int64_t) {
+    const int64_t i = task / across * height;
+    const int64_t j = task % across * kTaskCols;
+    const int64_t i_end = std::min(i + height, out.rows());
+    const int64_t j_end = std::min(j + kTaskCols, out.cols());
+    MatMul(a.Rows(i, i_end), b.Cols(j, j_end), out.Rows(i, i_end).Cols(j, j_end), write);
+  });
+}
+
+template <typename T>
+void ParallelMatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write) {
+  if (IsSmall(a.cols(), out)) return MatMul(a, b, out, write);
+  const int64_t grain = RoundUp(CeilDiv(kWorkPerThread, b.rows() * b.cols()), 48);
+  ParallelFor(out.rows(), grain,
+              [&](int64_t begin, int64_t end) { MatMul(a.Rows(begin, end), b, out.Rows(begin, end), write); });
+}
+
+template class PackedMatrix<float>;
+template class PackedMatrix<double>;
+template void MatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, Write);
+template void MatMul<float>(Operand<float>, const PackedMatrix<float>&, MatrixView<float>, Write);
+template void MatMul<double>(Operand<double>, Operand<double>, MatrixView<double>, Write);
+template void MatMul<double>(Operand<double>, const PackedMatrix<double>&, MatrixView<double>, Write);
+template void ParallelMatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, Write);
+template void ParallelMatMul<float>(Operand<float>, const PackedMatrix<float>&, MatrixView<float>, Write);
+template void ParallelMatMul<double>(Operand<double>, Operand<double>, MatrixView<double>, Write);
+template void ParallelMatMul<double>(Operand<double>, const PackedMatrix<double>&, MatrixView<double>, Write);
+
+}  // namespace walnut::kernels
+#endif

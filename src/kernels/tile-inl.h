@@ -1,0 +1,196 @@
+// The register tiles at the heart of every dense product. Compiled once for each SIMD target.
+#if defined(WALNUT_KERNELS_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WALNUT_KERNELS_TILE_INL_H
+#undef WALNUT_KERNELS_TILE_INL_H
+#else
+#define WALNUT_KERNELS_TILE_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <type_traits>
+
+#include "kernels/matmul.h"
+
+// An array of vectors stays in registers only if every loop over it is unrolled.
+#define WALNUT_UNROLL _Pragma("GCC unroll 16")
+
+HWY_BEFORE_NAMESPACE();
+namespace walnut::kernels::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <typename T>
+inline constexpr int kLanesOf = hn::MaxLanes(hn::ScalableTag<T>());
+
+// Three quarters of the vector registers hold sums, and the rest operands.
+inline constexpr int kAccumulators = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
+
+// The first `count` lanes from memory, and zeros after them. These two touch nothing past `count` elements.
+template <class D>
+HWY_INLINE hn::Vec<D> LoadFirst(D d, const hn::TFromD<D>* from, int64_t count) {
+#if HWY_MEM_OPS_MIGHT_FAULT
+  hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
+  std::copy_n(from, count, lanes);
+  return hn::LoadU(d, lanes);
+#else
+  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
+#endif
+}
+
+template <class D>
+HWY_INLINE void StoreFirst(hn::Vec<D> vector, D d, hn::TFromD<D>* to, int64_t count) {
+#if HWY_TARGET == HWY_AVX3
+  hn::BlendedStore(vector, hn::FirstN(d, count), d, to);
+#else  // AVX2 has a masked store too, which is very slow on AMD.
+  hn::TFromD<D> lanes[hn::MaxLanes(D())];
+  hn::StoreU(vector, d, lanes);
+  std::copy_n(lanes, count, to);
+#endif
+}
+
+// Calls `body` with `count`, from 1 to kMost, as a compile-time constant.
+template <int kMost, typename Body>
+HWY_INLINE void WithConstant(int64_t count, const Body& body) {
+  if (count == kMost) return body(std::integral_constant<int, kMost>());
+  if constexpr (kMost > 1) WithConstant<kMost - 1>(count, body);
+}
+
+// A few rows of a left operand: element (r, p) is at data[r * row_stride + p * depth_stride].
+template <typename T>
+struct Strip {
+  const T* data;
+  int64_t row_stride;
+  int64_t depth_stride;
+};
+
+// A right operand, packed or not: row p of panel j is the kLine<T> elements at data[j * panel_stride + p *
+// depth_stride].
+template <typename T>
+struct Panels {
+  const T* data;
+  int64_t panel_stride;
+  int64_t depth_stride;
+
+  Panels From(int64_t panel, int64_t depth) const {
+    return {data + panel * panel_stride + depth * depth_stride, panel_stride, depth_stride};
+  }
+};
+
+template <typename T>
+Panels<T> PanelsOf(const PackedMatrix<T>& matrix) {
+  return {matrix.data(), matrix.rows() * kLine<T>, kLine<T>};
+}
+
+template <typename T>
+inline constexpr int kVectorsPerPanel = kLine<T> / kLanesOf<T>;
+
+// The tallest OuterTile, and how many panels fill the registers at a given height.
+template <typename T>
+inline constexpr int kTileRows = std::clamp(kAccumulators / kVectorsPerPanel<T>, 1, 6);
+template <typename T>
+constexpr int TilePanels(int rows) {
+  return static_cast<int>(std::bit_floor(std::clamp<unsigned>(kAccumulators / (rows * kVectorsPerPanel<T>), 1, 4)));
+}
+
+// kRows rows by kPanels panels of a product, as a sum of outer products. Each element is summed in order of depth,
+// so it rounds alike in a tile of any shape.
+template <typename T, int kRows, int kPanels>
+struct OuterTile {
+  static constexpr hn::ScalableTag<T> d{};
+  static constexpr int kVectors = kPanels * kVectorsPerPanel<T>;
+
+  HWY_INLINE OuterTile(Strip<T> a, Panels<T> b, int64_t depth) {
+    WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+      WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
+    }
+    _Pragma("GCC unroll 2") for (int64_t p = 0; p < depth; ++p) {
+      hn::Vec<decltype(d)> right[kVectors];
+      WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        right[v] = hn::LoadU(d, b.From(v / kVectorsPerPanel<T>, p).data + v % kVectorsPerPanel<T> * kLanesOf<T>);
+      }
+      WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+        const auto left = hn::Set(d, a.data[r * a.row_stride + p * a.depth_stride]);
+        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::MulAdd(left, right[v], sums[r][v]);
+      }
+    }
+  }
+
+  hn::Vec<decltype(d)> sums[kRows][kVectors];
+};
+
+inline constexpr int kDotCols = 4;
+inline constexpr int kDotRows = kAccumulators == 24 ? 4 : 3;
+
+// out[c] = the sum of the lanes of vectors[c], for four vectors, which share their shuffles.
+template <class D>
+HWY_INLINE void SumFour([[maybe_unused]] D d, const hn::Vec<D> (&vectors)[kDotCols], hn::TFromD<D>* out) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (sizeof(*out) == 4) {
+    const auto fold = [d](hn::Vec<D> x, hn::Vec<D> y)
+                          HWY_ATTR { return hn::Add(hn::InterleaveLower(d, x, y), hn::InterleaveUpper(d, x, y)); };
+    const auto add_blocks = [](const auto& self, auto tag, auto vector) HWY_ATTR {
+      if constexpr (hn::MaxLanes(decltype(tag)()) == kDotCols) {
+        return vector;
+      } else {
+        const hn::Half<decltype(tag)> half;
+        return self(self, half, hn::Add(hn::LowerHalf(half, vector), hn::UpperHalf(half, vector)));
+      }
+    };
+    const auto blocks = fold(fold(vectors[0], vectors[2]), fold(vectors[1], vectors[3]));
+    hn::StoreU(add_blocks(add_blocks, d, blocks), hn::Full128<hn::TFromD<D>>(), out);
+    return;
+  }
+#endif
+  WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) out[c] = hn::GetLane(hn::SumOfLanes(d, vectors[c]));
+}
+
+// The dot products of kRows rows of one matrix with four rows of another. It needs no packing, and pays for that with
+// a sum across the lanes. An element rounds alike in a tile of any height.
+template <typename T, int kRows>
+class DotTile {
+ public:
+  HWY_INLINE DotTile() {
+    WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+      WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) sums_[r][c] = hn::Zero(d);
+    }
+  }
+
+  // Adds a[row + r] · b[col + c]. Where `b` ends, its last row stands in for the missing ones.
+  HWY_INLINE void Add(MatrixView<const T> a, int64_t row, MatrixView<const T> b, int64_t col) {
+    const T* right[kDotCols];
+    WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) right[c] = b.Row(std::min(col + c, b.rows() - 1)).data();
+    const T* left = a.Row(row).data();
+    int64_t p = 0;
+    for (; p + kLanesOf<T> <= a.cols(); p += kLanesOf<T>) Step<true>(left, a.stride(), right, p, kLanesOf<T>);
+    if (p < a.cols()) Step<false>(left, a.stride(), right, p, a.cols() - p);
+  }
+
+  // Writes the four results of row r.
+  HWY_INLINE void Sum(int r, T* out) const { SumFour(d, sums_[r], out); }
+
+ private:
+  static constexpr hn::ScalableTag<T> d{};
+
+  template <bool kWhole>
+  HWY_INLINE void Step(const T* left, int64_t stride, const T* const (&right)[kDotCols], int64_t p, int64_t count) {
+    hn::Vec<decltype(d)> rows[kRows];
+    WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+      rows[r] = kWhole ? hn::LoadU(d, left + r * stride + p) : LoadFirst(d, left + r * stride + p, count);
+    }
+    WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) {
+      auto col = kWhole ? hn::LoadU(d, right[c] + p) : LoadFirst(d, right[c] + p, count);
+      WALNUT_UNROLL for (int r = 0; r < kRows; ++r) sums_[r][c] = hn::MulAdd(rows[r], col, sums_[r][c]);
+    }
+  }
+
+  hn::Vec<decltype(d)> sums_[kRows][kDotCols];
+};
+
+}  // namespace walnut::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
