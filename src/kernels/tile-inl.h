@@ -11,53 +11,12 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
-#include <type_traits>
 
 #include "kernels/matmul.h"
-
-// An array of vectors stays in registers only if every loop over it is unrolled.
-#define WALNUT_UNROLL _Pragma("GCC unroll 16")
+#include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
-
-template <typename T>
-inline constexpr int kLanesOf = hn::MaxLanes(hn::ScalableTag<T>());
-
-// Three quarters of the vector registers hold sums, and the rest operands.
-inline constexpr int kAccumulators = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
-
-// The first `count` lanes from memory, and zeros after them. These two touch nothing past `count` elements.
-template <class D>
-HWY_INLINE hn::Vec<D> LoadFirst(D d, const hn::TFromD<D>* from, int64_t count) {
-#if HWY_MEM_OPS_MIGHT_FAULT
-  hn::TFromD<D> lanes[hn::MaxLanes(D())] = {};
-  std::copy_n(from, count, lanes);
-  return hn::LoadU(d, lanes);
-#else
-  return hn::MaskedLoad(hn::FirstN(d, count), d, from);
-#endif
-}
-
-template <class D>
-HWY_INLINE void StoreFirst(hn::Vec<D> vector, D d, hn::TFromD<D>* to, int64_t count) {
-#if HWY_TARGET == HWY_AVX3
-  hn::BlendedStore(vector, hn::FirstN(d, count), d, to);
-#else  // AVX2 has a masked store too, which is very slow on AMD.
-  hn::TFromD<D> lanes[hn::MaxLanes(D())];
-  hn::StoreU(vector, d, lanes);
-  std::copy_n(lanes, count, to);
-#endif
-}
-
-// Calls `body` with `count`, from 1 to kMost, as a compile-time constant.
-template <int kMost, typename Body>
-HWY_INLINE void WithConstant(int64_t count, const Body& body) {
-  if (count == kMost) return body(std::integral_constant<int, kMost>());
-  if constexpr (kMost > 1) WithConstant<kMost - 1>(count, body);
-}
 
 // A few rows of a left operand: element (r, p) is at data[r * row_stride + p * depth_stride].
 template <typename T>

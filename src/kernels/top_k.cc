@@ -1,0 +1,190 @@
+// Only exact scores ever enter a list. A batch is screened first, against bars that lie below each list's worst score
+// by more than the screen can err, so the screen changes the time and never the result.
+#include "kernels/top_k.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <optional>
+
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+#include "kernels/dot.h"
+#include "kernels/screen.h"
+
+namespace walnut::kernels {
+namespace {
+
+constexpr int64_t kFewQueries = 6;           // Below this, computing every score exactly beats screening.
+constexpr int64_t kSliceElements = 1 << 19;  // Of the items: the least that is worth a thread.
+
+// Whether `a` ranks above `b`.
+struct Better {
+  const Catalogue* catalogue;
+
+  bool operator()(ScoredItem a, ScoredItem b) const {
+    if (a.score != b.score) [[likely]]
+      return a.score > b.score;
+    return catalogue->before ? catalogue->before(a.item, b.item) : a.item < b.item;
+  }
+};
+
+// The best items that one query has met so far.
+class Shortlist {
+ public:
+  Shortlist(const Catalogue& catalogue, int64_t count, std::span<const int32_t> excluded)
+      : better_{&catalogue}, count_(count), excluded_(excluded) {
+    heap_.reserve(count);
+  }
+
+  // No lower score can enter.
+  float bar() const { return bar_; }
+
+  // Items must come in ascending order.
+  void Offer(ScoredItem candidate) {
+    if (!(candidate.score >= bar_)) return;
+    while (!excluded_.empty() && excluded_.front() < candidate.item) excluded_ = excluded_.subspan(1);
+    if (!excluded_.empty() && excluded_.front() == candidate.item) return;
+    if (std::ssize(heap_) < count_) {
+      heap_.push_back(candidate);
+      if (std::ssize(heap_) < count_) return;
+      std::ranges::make_heap(heap_, better_);
+    } else if (better_(candidate, heap_.front())) {
+      ReplaceWorst(candidate);
+    }
+    bar_ = heap_.front().score;
+  }
+
+  // In no order.
+  std::vector<ScoredItem> Take() && { return std::move(heap_); }
+
+ private:
+  // One descent, where the standard library's pop and push would take two.
+  void ReplaceWorst(ScoredItem candidate) {
+    int64_t hole = 0;
+    for (int64_t child = 1; child < count_; child = 2 * hole + 1) {
+      if (child + 1 < count_) child += better_(heap_[child], heap_[child + 1]);
+      if (!better_(candidate, heap_[child])) break;
+      heap_[hole] = heap_[child];
+      hole = child;
+    }
+    heap_[hole] = candidate;
+  }
+
+  Better better_;
+  int64_t count_;
+  std::span<const int32_t> excluded_;  // Those not yet passed.
+  std::vector<ScoredItem> heap_;       // Once full, a heap with the worst on top.
+  float bar_ = -INFINITY;
+};
+
+bool IsAllowed(const Catalogue& catalogue, int64_t item) {
+  return catalogue.allowed.empty() || catalogue.allowed[item] != 0;
+}
+
+float Scaled(const Catalogue& catalogue, int32_t item, float dot) {
+  return catalogue.scales.empty() ? dot : dot * catalogue.scales[item];
+}
+
+// Both scans offer the items [begin, end) to the lists, one for each query.
+void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
+                 std::span<Shortlist> lists) {
+  constexpr size_t kBlock = 256;
+  std::array<int32_t, kBlock> rows;
+  std::array<float, kBlock> dots;
+  for (int64_t item = begin; item < end;) {
+    size_t size = 0;
+    for (; item < end && size < kBlock; ++item) {
+      rows[size] = static_cast<int32_t>(item);
+      size += IsAllowed(catalogue, item);
+    }
+    for (int64_t q = 0; q < queries.rows(); ++q) {
+      DotRows(queries.Row(q), catalogue.items, {rows.data(), size}, {dots.data(), size});
+      for (size_t e = 0; e < size; ++e) {
+        const float score = Scaled(catalogue, rows[e], dots[e]);
+        if (score >= lists[q].bar()) lists[q].Offer({rows[e], score});
+      }
+    }
+  }
+}
+
+void ScanWithScreen(MatrixView<const float> queries, const Catalogue& catalogue, const ScreenError& error,
+                    int64_t begin, int64_t end, std::span<Shortlist> lists) {
+  const PackedMatrix<float> packed(Transposed(queries));
+  const uint64_t present = ~uint64_t{0} >> (kScreenQueries - queries.rows());
+  std::array<float, kScreenQueries> margins;
+  for (int64_t q = 0; q < queries.rows(); ++q) margins[q] = error.For(queries.Row(q));
+  std::array<float, kScreenQueries> bars;
+  bars.fill(-INFINITY);
+
+  std::array<uint64_t, 24> passed;  // Few, so that the bars are fresh and the items still in the L1 cache.
+  for (int64_t first = begin; first < end; first += std::ssize(passed)) {
+    const int64_t size = std::min(std::ssize(passed), end - first);
+    Screen(catalogue.items.Rows(first, first + size),
+           catalogue.scales.empty() ? catalogue.scales : catalogue.scales.subspan(first, size), packed, bars, passed);
+    uint32_t wanted = 0;
+    for (int64_t i = 0; i < size; ++i) wanted |= static_cast<uint32_t>((passed[i] & present) != 0) << i;
+    for (; wanted != 0; wanted &= wanted - 1) {
+      const auto item = static_cast<int32_t>(first + std::countr_zero(wanted));
+      if (!IsAllowed(catalogue, item)) continue;
+      for (uint64_t bits = passed[item - first] & present; bits != 0; bits &= bits - 1) {
+        const int q = std::countr_zero(bits);
+        lists[q].Offer({item, Scaled(catalogue, item, Dot(queries.Row(q), catalogue.items.Row(item)))});
+        bars[q] = lists[q].bar() - margins[q];
+      }
+    }
+  }
+}
+
+// The screen scores every item, about four times as fast as the exact scan scores those that are allowed.
+bool IsWorthScreening(int64_t queries, const Catalogue& catalogue) {
+  return queries >= kFewQueries && 4 * std::ranges::count(catalogue.allowed, 0) <= 3 * catalogue.items.rows();
+}
+
+}  // namespace
+
+std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const Catalogue& catalogue, int64_t count,
+                                          std::span<const std::span<const int32_t>> excluded) {
+  const int64_t n = queries.rows();
+  const int64_t m = catalogue.items.rows();
+  count = std::min(count, m);
+  if (n == 0 || count <= 0) return std::vector<std::vector<ScoredItem>>(n);
+  std::optional<ScreenError> error;
+  if (IsWorthScreening(n, catalogue)) error.emplace(catalogue.items, catalogue.scales);
+
+  // A task is a group of queries, and a slice of the items if the groups are too few to go round.
+  const int64_t groups = CeilDiv(n, kScreenQueries);
+  const int64_t slices = std::max<int64_t>(1, std::min(ThreadCount() / groups, m * queries.cols() / kSliceElements));
+  std::vector<std::vector<ScoredItem>> found(slices * n);
+  ParallelFor(groups * slices, 1, [&](int64_t task, int64_t) {
+    const int64_t slice = task % slices;
+    const int64_t first = task / slices * kScreenQueries;
+    const MatrixView<const float> group = queries.Rows(first, std::min(first + kScreenQueries, n));
+    std::vector<Shortlist> lists;
+    lists.reserve(group.rows());
+    for (int64_t q = first; q < first + group.rows(); ++q) {
+      lists.emplace_back(catalogue, count, excluded.empty() ? std::span<const int32_t>() : excluded[q]);
+    }
+    const int64_t begin = m * slice / slices;
+    const int64_t end = m * (slice + 1) / slices;
+    error ? ScanWithScreen(group, catalogue, *error, begin, end, lists)
+          : ScanExactly(group, catalogue, begin, end, lists);
+    for (int64_t q = 0; q < group.rows(); ++q) found[slice * n + first + q] = std::move(lists[q]).Take();
+  });
+
+  ParallelFor(n, kScreenQueries, [&](int64_t begin, int64_t end) {
+    for (int64_t q = begin; q < end; ++q) {
+      std::vector<ScoredItem>& list = found[q];
+      for (int64_t other = q + n; other < slices * n; other += n) {
+        list.insert(list.end(), found[other].begin(), found[other].end());
+      }
+      std::ranges::sort(list, Better{&catalogue});
+      list.resize(std::min(std::ssize(list), count));
+    }
+  });
+  found.resize(n);
+  return found;
+}
+
+}  // namespace walnut::kernels

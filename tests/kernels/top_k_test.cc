@@ -1,0 +1,142 @@
+#include "kernels/top_k.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ostream>
+
+#include "core/random.h"
+#include "kernels/dot.h"
+#include "support/every_target.h"
+#include "support/matrices.h"
+
+namespace walnut::kernels {
+
+void PrintTo(ScoredItem scored, std::ostream* out) { *out << scored.item << ':' << scored.score; }
+
+namespace {
+
+using test::NormalMatrix;
+using List = std::vector<ScoredItem>;
+using Exclusions = std::vector<std::span<const int32_t>>;
+
+List SortEverything(std::span<const float> query, const Catalogue& catalogue, int64_t count,
+                    std::span<const int32_t> excluded) {
+  List list;
+  for (int32_t item = 0; item < catalogue.items.rows(); ++item) {
+    if ((!catalogue.allowed.empty() && catalogue.allowed[item] == 0) ||
+        std::binary_search(excluded.begin(), excluded.end(), item)) {
+      continue;
+    }
+    const float score = Dot(query, catalogue.items.Row(item)) * (catalogue.scales.empty() ? 1 : catalogue.scales[item]);
+    if (!std::isnan(score)) list.push_back({item, score});
+  }
+  count = std::min(count, std::ssize(list));
+  std::partial_sort(list.begin(), list.begin() + count, list.end(), [&](ScoredItem a, ScoredItem b) {
+    if (a.score != b.score) return a.score > b.score;
+    return catalogue.before ? catalogue.before(a.item, b.item) : a.item < b.item;
+  });
+  list.resize(count);
+  return list;
+}
+
+// In the batch, and each query alone.
+void ExpectSortedLists(MatrixView<const float> queries, const Catalogue& catalogue, int64_t count,
+                       Exclusions excluded = {}) {
+  const std::vector<List> lists = TopK(queries, catalogue, count, excluded);
+  ASSERT_EQ(std::ssize(lists), queries.rows());
+  excluded.resize(queries.rows());
+  for (int64_t q = 0; q < queries.rows(); ++q) {
+    const List want = SortEverything(queries.Row(q), catalogue, count, excluded[q]);
+    ASSERT_EQ(lists[q], want) << "query " << q;
+    ASSERT_EQ(TopK(queries.Rows(q, q + 1), catalogue, count, {&excluded[q], 1}).front(), want) << "query " << q;
+  }
+}
+
+using TopKTest = test::EveryTarget;
+WALNUT_ON_EVERY_TARGET(TopKTest);
+
+TEST_P(TopKTest, RanksAWorkedExample) {
+  const std::vector<float> items = {1, 0, 0, 2, 1, 1, -1, 0};
+  const std::vector<float> query = {3, 1};
+  const Catalogue catalogue = {.items = {items.data(), 4, 2}};
+  EXPECT_EQ(TopK({query.data(), 1, 2}, catalogue, 3).front(), (List{{2, 4}, {0, 3}, {1, 2}}));
+}
+
+TEST_P(TopKTest, EqualsASortOnAwkwardSizes) {
+  for (const auto [n, m, k, count] : std::initializer_list<std::array<int64_t, 4>>{{0, 9, 4, 3},
+                                                                                   {7, 0, 4, 3},
+                                                                                   {7, 9, 0, 3},
+                                                                                   {7, 9, 4, 0},
+                                                                                   {3, 300, 1, 1},
+                                                                                   {17, 31, 15, INT64_MAX},
+                                                                                   {49, 203, 33, 10},
+                                                                                   {131, 101, 130, 2}}) {
+    ExpectSortedLists(NormalMatrix(n, k, 1).view(), {.items = NormalMatrix(m, k, 2).view()}, count);
+  }
+}
+
+TEST_P(TopKTest, AppliesFiltersAndScalesBeforeTheCut) {
+  const Matrix<float> queries = NormalMatrix(20, 24, 1);
+  const Matrix<float> items = NormalMatrix(200, 24, 2);
+  const Matrix<float> scales = NormalMatrix(1, 200, 3);
+  Random random(4);
+  std::vector<std::vector<int32_t>> seen(20);
+  for (int q = 0; q < 20; ++q) {
+    for (int32_t item = 0; item < 200; ++item) {
+      if (random.Below(19) < q) seen[q].push_back(item);  // From none of the items to all.
+    }
+  }
+  for (const double share : {1.0, 0.6, 0.1, 0.0}) {
+    std::vector<uint8_t> allowed(200);
+    for (uint8_t& flag : allowed) flag = random.Uniform() < share;
+    ExpectSortedLists(queries.view(), {items.view(), scales.Row(0), allowed}, 10, {seen.begin(), seen.end()});
+  }
+}
+
+TEST_P(TopKTest, BreaksThousandsOfTiesByTheGivenOrder) {
+  const Matrix<float> items(3000, 20, 0.3F);
+  const Catalogue catalogue = {.items = items.view(), .before = std::greater<>()};
+  Matrix<float> queries = NormalMatrix(8, 20, 1);
+  std::ranges::fill(queries.Row(0), 0);
+  for (const List& list : TopK(queries.view(), catalogue, 2)) {
+    EXPECT_EQ(list, (List{{2999, list.at(0).score}, {2998, list.at(0).score}}));
+  }
+}
+
+// The items are shuffles of one vector and the queries are constant, so the scores differ by rounding alone.
+TEST_P(TopKTest, KeepsOneListWhenScoresDifferInTheLastBits) {
+  for (const float magnitude : {1.0F, 1e-21F, 3e18F}) {
+    Matrix<float> items = NormalMatrix(2000, 70, 1, magnitude);
+    Random random(2);
+    for (int64_t i = 1; i < items.rows(); ++i) {
+      std::ranges::copy(items.Row(i - 1), items.Row(i).begin());
+      for (int swaps = 0; swaps < 8; ++swaps) std::swap(items(i, random.Below(70)), items(i, random.Below(70)));
+    }
+    Matrix<float> queries(8, 70);
+    for (int64_t q = 0; q < 8; ++q) std::ranges::fill(queries.Row(q), magnitude * random.Normal());
+    ExpectSortedLists(queries.view(), {.items = items.view(), .before = std::greater<>()}, 25);
+  }
+}
+
+TEST_P(TopKTest, LeavesOutNanAndRanksInfinities) {
+  Matrix<float> queries = NormalMatrix(8, 19, 1);
+  Matrix<float> items = NormalMatrix(100, 19, 2);
+  items(3, 18) = NAN;
+  items(70, 0) = INFINITY;
+  queries(5, 2) = NAN;
+  ExpectSortedLists(queries.view(), {.items = items.view()}, 5);
+  ExpectSortedLists(queries.view(), {.items = items.view()}, 100);
+}
+
+TEST(TopKThreadsTest, SlicesOfTheItemsGiveTheSameLists) {
+  const Matrix<float> queries = NormalMatrix(7, 256, 1);
+  const Matrix<float> items = NormalMatrix(6500, 256, 2);
+  const std::vector<int32_t> seen = {0, 2166, 2167, 6499};
+  const RunScope scope({.threads = 3});
+  ExpectSortedLists(queries.view(), {.items = items.view()}, 500, Exclusions(7, seen));
+}
+
+}  // namespace
+}  // namespace walnut::kernels
