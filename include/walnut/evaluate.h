@@ -56,7 +56,8 @@ struct Lead {
 };
 
 struct Baseline {
-  std::string name;  // "popularity", "recent_popularity" or "buy_again".
+  std::string name;         // "popularity", "recent_popularity" or "buy_again".
+  std::string description;  // Such as "the items with the most users".
   Scores scores;
   Lead lead;  // The model's, in NDCG.
 };

@@ -1,0 +1,134 @@
+#include "data/split.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "core/errors.h"
+#include "core/hash.h"
+
+namespace walnut {
+namespace data {
+namespace {
+
+constexpr int64_t kNever = std::numeric_limits<int64_t>::max();
+
+// The key from which on lie as nearly `fraction` of the keys as ties allow. Unless all are equal, some lie below it.
+int64_t FindCut(std::span<const int64_t> keys, double fraction) {
+  if (keys.empty()) return kNever;
+  const int64_t count = std::ssize(keys);
+  const int64_t wanted_below = std::min<int64_t>(std::llround((1 - fraction) * static_cast<double>(count)), count - 1);
+  Buffer<int64_t> ordered(keys.begin(), keys.end());
+  std::ranges::nth_element(ordered, ordered.begin() + wanted_below);
+  const int64_t tied = ordered[wanted_below];
+
+  int64_t below = 0;
+  int64_t up_to = 0;
+  int64_t next = kNever;
+  for (const int64_t key : keys) {
+    below += key < tied;
+    up_to += key <= tied;
+    if (key > tied) next = std::min(next, key);
+  }
+  const bool ties_go_below = up_to < count && (below == 0 || up_to - wanted_below < wanted_below - below);
+  return ties_go_below ? next : tied;
+}
+
+Buffer<uint8_t> AtLeast(std::span<const int64_t> keys, int64_t cut) {
+  Buffer<uint8_t> marks(keys.size());
+  std::ranges::transform(keys, marks.begin(), [cut](int64_t key) { return key >= cut; });
+  return marks;
+}
+
+Buffer<uint8_t> LastOfEachUser(const EventLog& log) {
+  const auto when = [&](int64_t event) { return log.time.empty() ? event : log.time[event]; };
+  std::vector<int64_t> first(log.users.size(), kNever);
+  std::vector<int64_t> last(log.users.size(), -kNever);
+  for (int64_t event = 0; event < log.size(); ++event) {
+    const int32_t user = log.user[event];
+    first[user] = std::min(first[user], when(event));
+    last[user] = std::max(last[user], when(event));
+  }
+  Buffer<uint8_t> marks(log.size());
+  for (int64_t event = 0; event < log.size(); ++event) {
+    const int32_t user = log.user[event];
+    marks[event] = when(event) == last[user] && first[user] < last[user];
+  }
+  return marks;
+}
+
+// A random number for each event, the same for those that must stay together.
+Buffer<int64_t> Lots(const EventLog& log, uint64_t seed) {
+  Buffer<int64_t> lots(log.size());
+  for (int64_t event = 0; event < log.size(); ++event) {
+    const int64_t group = log.time.empty() ? log.item[event] : log.time[event];
+    lots[event] = static_cast<int64_t>(Mix(Mix(Mix(~seed) + log.user[event]) + group) >> 1);
+  }
+  return lots;
+}
+
+SplitKind ChooseKind(const EventLog& log, const SplitOptions& options) {
+  if (!(options.test_fraction > 0 && options.test_fraction < 1)) {
+    throw InvalidArgument("--test-fraction must lie between 0 and 1, got {}", options.test_fraction);
+  }
+  const bool has_times = !log.time.empty();
+  const SplitKind kind = options.kind.value_or(has_times || options.test_from ? SplitKind::kTime : SplitKind::kRandom);
+  if (options.test_from && kind != SplitKind::kTime) throw InvalidArgument("--test-from goes only with --split time");
+  if (kind == SplitKind::kTime && !has_times) {
+    throw InvalidArgument(
+        "a split by time needs times, and this log has none; name them with --time-column, or use --split random");
+  }
+  return kind;
+}
+
+std::string_view WhyUnsplit(const HeldOut& held, const SplitOptions& options) {
+  if (options.test_from) {
+    return held.count == 0 ? "every event comes before --test-from, so none is left to test on; give an earlier date"
+                           : "no event comes before --test-from, so none is left to train on; give a later date";
+  }
+  if (held.kind == SplitKind::kLast) return "no user has an event later than their first; use --split random";
+  return "its events share one timestamp, or one pair, and so must stay together; try --time-column none";
+}
+
+Log Part(const Log& log, std::span<const uint8_t> keep) {
+  return MakeLog(WithoutUnusedIds(Subset(EventsOf(log), keep)), log.options());
+}
+
+}  // namespace
+
+HeldOut HoldOut(const EventLog& log, const SplitOptions& options) {
+  HeldOut held = {.kind = ChooseKind(log, options)};
+  switch (held.kind) {
+    case SplitKind::kTime:
+      held.test_from = options.test_from ? *options.test_from : FindCut(log.time, options.test_fraction);
+      held.is_test = AtLeast(log.time, *held.test_from);
+      break;
+    case SplitKind::kLast:
+      held.is_test = LastOfEachUser(log);
+      break;
+    case SplitKind::kRandom: {
+      const Buffer<int64_t> lots = Lots(log, options.seed);
+      held.is_test = AtLeast(lots, FindCut(lots, options.test_fraction));
+      break;
+    }
+  }
+  held.count = std::ranges::count(held.is_test, 1);
+  return held;
+}
+
+}  // namespace data
+
+Split SplitLog(const Log& log, const SplitOptions& options) {
+  data::HeldOut held = data::HoldOut(data::EventsOf(log), options);
+  if (held.count == 0 || held.count == log.size()) {
+    throw InvalidArgument("cannot split the log: {}", data::WhyUnsplit(held, options));
+  }
+  Log test = data::Part(log, held.is_test);
+  for (uint8_t& mark : held.is_test) mark ^= 1;
+  return {
+      .train = data::Part(log, held.is_test), .test = std::move(test), .kind = held.kind, .test_from = held.test_from};
+}
+
+}  // namespace walnut
