@@ -94,7 +94,7 @@ class Resource {
  public:
   virtual ~Resource() = default;
 
-  // A copy of the whole state, in tensors of any dtype but kResource.
+  // A copy of the whole state, in tensors of any dtype but kResource, under names in UTF-8.
   virtual NamedTensors Save() const = 0;
 
   // Replaces the whole state with one that Save returned. If that does not fit, throws and changes nothing.

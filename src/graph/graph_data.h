@@ -17,11 +17,14 @@ enum class NodeKind { kInput, kConstant, kVariable, kOperator };
 struct OutputData {
   DType dtype;
   Shape shape;
-  bool is_variable = false;  // Its storage is a variable's, whichever way a run goes.
+  bool is_variable = false;    // Its storage is a variable's, whichever way a run goes.
+  bool may_be_stored = false;  // Its storage may be a variable's or a constant's.
 };
 
 struct NodeData {
-  const OpDef& def() const { return instance->def(); }  // For an operator.
+  // Both are for an operator.
+  const OpDef& def() const { return instance->def(); }
+  std::span<const Value> OperandsOf(std::string_view input) const;
 
   GraphData* graph = nullptr;
   int position = 0;    // Among the nodes; every operand comes from an earlier one.
@@ -40,6 +43,7 @@ struct NodeData {
 };
 
 inline int SlotOf(Value value) { return value.node().first_slot + value.output(); }
+inline const OutputData& DataOf(Value value) { return value.node().outputs[value.output()]; }
 
 class Executor;
 
@@ -52,12 +56,17 @@ struct GraphData {
   // Throws InvalidArgument if the node is another graph's.
   void CheckOwns(const NodeData& node) const;
 
-  // Removes all but the first `count` nodes, none of which may have run.
+  // `name` if it is free, or for an empty one, a free variation of `stem`.
+  std::string FreeName(std::string name, std::string_view stem);
+
+  const NodeData& Append(std::unique_ptr<NodeData> node);
+
+  // Removes all but the first `count` nodes.
   void Truncate(size_t count);
 
   Graph* owner = nullptr;
   std::vector<std::unique_ptr<NodeData>> nodes;
-  std::map<std::string, int, std::less<>> names;  // Each with the last suffix that was used to vary it.
+  std::map<std::string, int, std::less<>> names;  // Each with the lowest suffix that may still be free.
   std::unique_ptr<Executor> executor;
 };
 

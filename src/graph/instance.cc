@@ -54,7 +54,7 @@ std::vector<Shape> InferShapes(const ShapeContext& context) {
 void Call::Run() {
   const OpDef& def = binding->def();
   shapes = InferShapes(ShapeContext(*this));
-  outputs.assign(def.outputs.size(), std::nullopt);
+  outputs.resize(def.outputs.size());
   KernelContext context(*this);
   binding->kernel->run(context);
 

@@ -85,7 +85,7 @@ Binding Bind(Instance& instance, const std::vector<Argument<T>>& arguments, std:
 std::vector<Shape> InferShapes(const ShapeContext& context);
 
 struct Call {
-  // Applies the shape rule, runs the kernel, and checks what it made.
+  // Applies the shape rule, runs the kernel, and checks what it made. No output may be set yet.
   void Run();
 
   const Binding* binding = nullptr;

@@ -24,9 +24,7 @@ ShapeContext::ShapeContext(const graph::Call& call) : OpContext(*call.binding), 
 
 const Shape& ShapeContext::Input(std::string_view name, int64_t index) const {
   const int operand = binding().Operand(name, index);
-  if (call_ != nullptr) return call_->operands[operand]->shape();
-  const Value value = node_->operands[operand];
-  return value.node().outputs[value.output()].shape;
+  return call_ != nullptr ? call_->operands[operand]->shape() : node_->operands[operand].shape();
 }
 
 Shape ShapeContext::Expect(std::string_view name, const Shape& pattern) const {

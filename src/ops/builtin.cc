@@ -2,6 +2,8 @@
 
 #include "graph/builtin_ops.h"
 #include "ops/trainer/ref_by_trainer_id.h"
+#include "ops/training/training_ops.h"
+#include "ops/wals/wals_ops.h"
 
 namespace walnut::graph {
 
@@ -10,7 +12,11 @@ std::vector<OpDef> BuiltinOps() {
   const auto add = [&](std::vector<OpDef> family) {
     for (OpDef& def : family) all.push_back(std::move(def));
   };
+  add({ops::PartialLhsAndRhsOp(), ops::MaskedMatmulOp()});
   add({ops::RefByTrainerIdOp()});
+  add(ops::ArithmeticOps());
+  add(ops::RowOps());
+  add(ops::UpdateOps());
   return all;
 }
 

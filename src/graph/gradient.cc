@@ -1,0 +1,183 @@
+// Reverse-mode differentiation. The nodes that it adds are those of ops/training/, which it knows only by name.
+
+#include "walnut/gradient.h"
+
+#include <algorithm>
+
+#include "core/format.h"
+#include "graph/graph_data.h"
+
+namespace walnut {
+namespace {
+
+Value FilledLike(Value like, float value) {
+  const Tensor scalar = like.dtype() == DType::kFloat32 ? Tensor::Scalar(value) : Tensor::Scalar<double>(value);
+  return like.graph().Apply("FillLike", {{"like", like}, {"value", like.graph().Constant(scalar)}});
+}
+
+Value PlusRows(Value base, Value rows, Value values) {
+  return base.graph().Apply("ScatterAdd", {{"base", base}, {"rows", rows}, {"values", values}});
+}
+
+void CheckFloat(Value value, std::string_view role) {
+  if (!IsFloat(value.dtype())) {
+    throw InvalidArgument("expected the {} {} to be float32 or float64, got {}", role, Quoted(value.name()),
+                          value.dtype());
+  }
+}
+
+void CheckTerm(Value input, Value term, const Shape& shape) {
+  input.node().graph->CheckOwns(term.node());
+  if (term.dtype() != input.dtype() || !MayEqual(term.shape(), shape)) {
+    throw InvalidArgument("expected the gradient for {} to be {} {}, got {} {}", Quoted(input.name()), input.dtype(),
+                          shape, term.dtype(), term.shape());
+  }
+}
+
+}  // namespace
+
+namespace graph {
+
+class BackwardPass {
+ public:
+  BackwardPass(const GraphData& graph, const std::vector<Value>& sources) : graph_(graph), slots_(graph.slots()) {
+    for (const Value source : sources) slots_[SlotOf(source)].wanted = true;
+    for (const auto& node : graph.nodes) {
+      if (!LeadsToSource(*node)) continue;
+      for (size_t output = 0; output < node->outputs.size(); ++output) {
+        slots_[node->first_slot + output].wanted = IsFloat(node->outputs[output].dtype);
+      }
+    }
+  }
+
+  void Propagate(Value loss) {
+    if (Wants(loss)) Add(loss, FilledLike(loss, 1));
+    for (int position = loss.node().position; position >= 0; --position) {
+      const NodeData& node = *graph_.nodes[position];
+      if (!LeadsToSource(node) || !ReachesLoss(node)) continue;
+      node.instance->Attributed([&] {
+        if (!node.def().gradient) throw Unimplemented("it lies between a source and the loss, and has no gradient");
+        GradientBuilder builder(*this, node);
+        node.def().gradient(builder);
+      });
+    }
+  }
+
+  bool Wants(Value value) const { return slots_[SlotOf(value)].wanted; }
+
+  void Add(Value value, Value term) {
+    std::optional<Value>& sum = slots_[SlotOf(value)].dense;
+    sum = sum ? value.graph().Apply("Add", {{"x", *sum}, {"y", term}}) : term;
+  }
+
+  void AddRows(Value value, Value rows, Value values) {
+    slots_[SlotOf(value)].rows.push_back(rows);
+    slots_[SlotOf(value)].row_values.push_back(values);
+  }
+
+  // The sum of the terms, once every user of the value has added its own. It is sparse only if all of them are.
+  const Gradient& Total(Value value) {
+    Slot& slot = slots_[SlotOf(value)];
+    if (slot.total) return *slot.total;
+    if (slot.rows.empty()) return slot.total.emplace(Gradient{value, slot.dense ? *slot.dense : FilledLike(value, 0)});
+    const Node merged = value.graph().Apply("MergeRows", {{"rows", slot.rows}, {"values", slot.row_values}});
+    const Value rows = merged["distinct_rows"];
+    const Value sums = merged["sums"];
+    return slot.total.emplace(slot.dense ? Gradient{value, PlusRows(*slot.dense, rows, sums)}
+                                         : Gradient{value, sums, rows});
+  }
+
+ private:
+  struct Slot {
+    bool wanted = false;  // It is a source, or is computed from one.
+    std::optional<Value> dense;
+    std::vector<Value> rows;
+    std::vector<Value> row_values;
+    std::optional<Gradient> total;
+  };
+
+  bool LeadsToSource(const NodeData& node) const {
+    return std::ranges::any_of(node.operands, [&](Value operand) { return Wants(operand); });
+  }
+
+  bool ReachesLoss(const NodeData& node) const {
+    return std::ranges::any_of(std::span(slots_).subspan(node.first_slot, node.outputs.size()),
+                               [](const Slot& slot) { return slot.dense || !slot.rows.empty(); });
+  }
+
+  const GraphData& graph_;
+  std::vector<Slot> slots_;  // Of the nodes that were there at the start.
+};
+
+}  // namespace graph
+
+Value Gradient::Dense() const { return rows ? PlusRows(FilledLike(source, 0), *rows, values) : values; }
+
+std::vector<Gradient> Gradients(Value loss, const std::vector<Value>& sources) {
+  graph::GraphData& graph = *loss.node().graph;
+  CheckFloat(loss, "loss");
+  for (const Value source : sources) {
+    graph.CheckOwns(source.node());
+    CheckFloat(source, "source");
+  }
+  const size_t forward_nodes = graph.nodes.size();
+  try {
+    graph::BackwardPass pass(graph, sources);
+    pass.Propagate(loss);
+    std::vector<Gradient> gradients;
+    gradients.reserve(sources.size());
+    for (const Value source : sources) gradients.push_back(pass.Total(source));
+    return gradients;
+  } catch (...) {
+    graph.Truncate(forward_nodes);
+    throw;
+  }
+}
+
+GradientBuilder::GradientBuilder(graph::BackwardPass& pass, const graph::NodeData& node)
+    : OpContext(*node.binding), pass_(&pass), node_(&node) {}
+
+Graph& GradientBuilder::graph() const { return *node_->graph->owner; }
+
+Attrs GradientBuilder::attrs() const {
+  Attrs attrs;
+  for (size_t index = 0; index < def().attrs.size(); ++index) attrs[def().attrs[index].name] = binding().attrs[index];
+  return attrs;
+}
+
+Value GradientBuilder::Input(std::string_view name, int64_t index) const {
+  return node_->operands[binding().Operand(name, index)];
+}
+
+Value GradientBuilder::Output(std::string_view name) const { return Node(*node_)[name]; }
+
+std::vector<Argument<Value>> GradientBuilder::Inputs() const {
+  std::vector<Argument<Value>> arguments;
+  for (const InputDef& input : def().inputs) {
+    const std::span<const Value> operands = node_->OperandsOf(input.name);
+    if (!operands.empty()) arguments.emplace_back(input.name, std::vector(operands.begin(), operands.end()));
+  }
+  return arguments;
+}
+
+Value GradientBuilder::OutputGradient(std::string_view name) { return pass_->Total(Output(name)).Dense(); }
+
+bool GradientBuilder::Wants(std::string_view input, int64_t index) const {
+  return Has(input) && pass_->Wants(Input(input, index));
+}
+
+void GradientBuilder::Accumulate(std::string_view input, Value gradient, int64_t index) {
+  if (!Wants(input, index)) return;
+  const Value value = Input(input, index);
+  CheckTerm(value, gradient, value.shape());
+  pass_->Add(value, gradient);
+}
+
+void GradientBuilder::AccumulateRows(std::string_view input, Value rows, Value values) {
+  if (!Wants(input)) return;
+  const Value value = Input(input);
+  CheckTerm(value, values, Concat({rows.shape()[0]}, value.shape().Slice(1)));
+  pass_->AddRows(value, rows, values);
+}
+
+}  // namespace walnut

@@ -1,0 +1,82 @@
+#include "walnut/training.h"
+
+namespace walnut {
+namespace {
+
+Value Binary(std::string_view type, Value x, Value y) { return x.graph().Apply(type, {{"x", x}, {"y", y}}); }
+
+// A constant scalar that can be combined with `like`.
+Value ScalarFor(Value like, double value) {
+  return like.graph().Constant(like.dtype() == DType::kFloat64 ? Tensor::Scalar(value)
+                                                               : Tensor::Scalar(static_cast<float>(value)));
+}
+
+std::vector<Argument<Value>> OptimiserInputs(const Gradient& gradient, Value learning_rate) {
+  std::vector<Argument<Value>> inputs = {
+      {"variable", gradient.source}, {"gradient", gradient.values}, {"learning_rate", learning_rate}};
+  if (gradient.rows) inputs.emplace_back("rows", *gradient.rows);
+  return inputs;
+}
+
+Node SgdNode(const Gradient& gradient, Value learning_rate) {
+  return gradient.source.graph().Apply("Sgd", OptimiserInputs(gradient, learning_rate));
+}
+
+Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& options) {
+  const Value source = gradient.source;
+  Graph& graph = source.graph();
+  std::vector<Argument<Value>> inputs = OptimiserInputs(gradient, learning_rate);
+  for (const char* mean : {"mean", "square_mean"}) {
+    inputs.emplace_back(mean, graph.Variable(source.name() + '/' + mean, Tensor(source.dtype(), source.shape())));
+  }
+  inputs.emplace_back("steps", graph.Variable(source.name() + "/steps", Tensor::Scalar<int64_t>(0)));
+  return graph.Apply("Adam", inputs,
+                     {{"beta1", options.beta1}, {"beta2", options.beta2}, {"epsilon", options.epsilon}});
+}
+
+template <typename MakeNode>
+std::vector<Node> NodeForEach(const std::vector<Gradient>& gradients, const MakeNode& make_node) {
+  std::vector<Node> nodes;
+  nodes.reserve(gradients.size());
+  for (const Gradient& gradient : gradients) nodes.push_back(make_node(gradient));
+  return nodes;
+}
+
+}  // namespace
+
+Value operator+(Value x, Value y) { return Binary("Add", x, y); }
+
+Value operator-(Value x, Value y) { return Binary("Subtract", x, y); }
+
+Value operator*(Value x, Value y) { return Binary("Multiply", x, y); }
+
+Value Scale(Value x, Value factor) { return x.graph().Apply("Scale", {{"x", x}, {"factor", factor}}); }
+
+Value operator*(double factor, Value x) { return Scale(x, ScalarFor(x, factor)); }
+
+Value Sum(Value x) { return x.graph().Apply("Sum", {{"x", x}}); }
+
+Value Gather(Value table, Value rows) { return table.graph().Apply("Gather", {{"table", table}, {"rows", rows}}); }
+
+Node Assign(Value variable, Value value) {
+  return variable.graph().Apply("Assign", {{"variable", variable}, {"value", value}});
+}
+
+std::vector<Node> Sgd(const std::vector<Gradient>& gradients, double learning_rate) {
+  return NodeForEach(gradients, [&](const Gradient& g) { return SgdNode(g, ScalarFor(g.source, learning_rate)); });
+}
+
+std::vector<Node> Sgd(const std::vector<Gradient>& gradients, Value learning_rate) {
+  return NodeForEach(gradients, [&](const Gradient& g) { return SgdNode(g, learning_rate); });
+}
+
+std::vector<Node> Adam(const std::vector<Gradient>& gradients, double learning_rate, const AdamOptions& options) {
+  return NodeForEach(gradients,
+                     [&](const Gradient& g) { return AdamNode(g, ScalarFor(g.source, learning_rate), options); });
+}
+
+std::vector<Node> Adam(const std::vector<Gradient>& gradients, Value learning_rate, const AdamOptions& options) {
+  return NodeForEach(gradients, [&](const Gradient& g) { return AdamNode(g, learning_rate, options); });
+}
+
+}  // namespace walnut

@@ -1,0 +1,110 @@
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "kernels/dot.h"
+#include "ops/wals/wals_ops.h"
+
+namespace walnut::ops {
+namespace {
+
+// About how many elements are worth a task of their own.
+constexpr int64_t kGrain = int64_t{1} << 17;
+
+// The size that an operand shares with the other. Untransposed, that is its axis `inner_axis`.
+int64_t InnerSize(const ShapeContext& ctx, std::string_view operand, std::string_view flag, int inner_axis) {
+  const Shape shape = ctx.Expect(operand, {kUnknown, kUnknown});
+  ctx.Expect(flag, {});
+  const Tensor* transposed = ctx.Known(flag);
+  return transposed == nullptr ? kUnknown : shape[transposed->Item<bool>() ? 1 - inner_axis : inner_axis];
+}
+
+Shape ProductShape(const ShapeContext& ctx) {
+  const int64_t of_a = InnerSize(ctx, "a", "transpose_a", 1);
+  const int64_t of_b = InnerSize(ctx, "b", "transpose_b", 0);
+  if (!MayEqual(of_a, of_b)) {
+    throw ctx.Error("expected equal inner sizes, got ", of_a, " from a ", ctx.Input("a"), " and ", of_b, " from b ",
+                    ctx.Input("b"));
+  }
+  return {ctx.Expect("mask_indices", {kUnknown, 2})[0]};
+}
+
+// The vectors that one column of the mask picks from: an operand's rows, or its columns.
+struct Side {
+  int64_t count() const { return matrix.shape()[in_columns ? 1 : 0]; }
+
+  Tensor matrix;
+  bool in_columns;
+};
+
+// Copies the columns `pick(0)` to `pick(count - 1)` into rows, a cache line's worth at a time.
+template <typename Pick>
+Tensor ColumnsAsRows(KernelContext& ctx, MatrixView<const float> matrix, int64_t count, const Pick& pick) {
+  constexpr int64_t kStrip = 16;
+  Tensor copy = ctx.Scratch(DType::kFloat32, {count, matrix.rows()});
+  const MatrixView rows = copy.Matrix<float>();
+  ParallelFor(count, (kGrain / kStrip / (matrix.rows() + 1) + 1) * kStrip, [&](int64_t begin, int64_t end) {
+    for (int64_t strip = begin; strip < end; strip += kStrip) {
+      for (int64_t t = 0; t < matrix.rows(); ++t) {
+        for (int64_t i = strip; i < std::min(strip + kStrip, end); ++i) rows(i, t) = matrix(t, pick(i));
+      }
+    }
+  });
+  return copy;
+}
+
+// The side's vectors as rows, which the kernel needs. If they outnumber the entries, each entry gets a copy of its own
+// and is renumbered in a copy of the mask, so that the cost never passes O(nnz·d).
+Tensor AsRows(KernelContext& ctx, const Side& side, Tensor& mask, int axis) {
+  if (!side.in_columns) return side.matrix;
+  const MatrixView matrix = side.matrix.Matrix<float>();
+  const int64_t nnz = mask.shape()[0];
+  if (side.count() <= nnz) return ColumnsAsRows(ctx, matrix, side.count(), [](int64_t i) { return i; });
+  mask = mask.Clone();
+  const MatrixView pairs = mask.Matrix<int64_t>();
+  Tensor rows = ColumnsAsRows(ctx, matrix, nnz, [&](int64_t e) { return pairs(e, axis); });
+  for (int64_t e = 0; e < nnz; ++e) pairs(e, axis) = e;
+  return rows;
+}
+
+void CheckMask(const KernelContext& ctx, int64_t rows, int64_t columns) {
+  const MatrixView pairs = ctx.InputMatrix<int64_t>("mask_indices");
+  for (int64_t e = 0; e < pairs.rows(); ++e) {
+    if (pairs(e, 0) < 0 || pairs(e, 0) >= rows || pairs(e, 1) < 0 || pairs(e, 1) >= columns) {
+      throw ctx.Error("expected mask_indices[", e, "] to lie within the product ", Shape{rows, columns}, ", got (",
+                      pairs(e, 0), ", ", pairs(e, 1), ")");
+    }
+  }
+}
+
+void RunMaskedMatmul(KernelContext& ctx) {
+  const Side left = {ctx.Input("a"), ctx.InputScalar<bool>("transpose_a")};
+  const Side right = {ctx.Input("b"), !ctx.InputScalar<bool>("transpose_b")};
+  CheckMask(ctx, left.count(), right.count());
+  Tensor mask = ctx.Input("mask_indices");
+  const Tensor a = AsRows(ctx, left, mask, 0);
+  const Tensor b = AsRows(ctx, right, mask, 1);
+  const std::span out = ctx.OutputFlat<float>("prod_values");
+  ParallelFor(std::ssize(out), kGrain / std::max<int64_t>(a.shape()[1], 16) + 1, [&](int64_t begin, int64_t end) {
+    kernels::MaskedProduct(a.Matrix<float>(), b.Matrix<float>(), mask.Matrix<int64_t>().Rows(begin, end),
+                           out.subspan(begin, end - begin));
+  });
+}
+
+}  // namespace
+
+OpDef MaskedMatmulOp() {
+  return {.name = "MaskedMatmul",
+          .doc =
+              "Computes chosen entries of a matrix product. With A [p, d] and B [d, q] the operands after any "
+              "transposition, it costs O(nnz·d), and is fastest when only `b` is transposed.",
+          .inputs = {{"a", "A, or its transpose.", DType::kFloat32},
+                     {"b", "B, or its transpose.", DType::kFloat32},
+                     {"mask_indices", "Each entry's (i, j), [nnz, 2], in any order. They may repeat.", DType::kInt64},
+                     {"transpose_a", "A scalar.", DType::kBool},
+                     {"transpose_b", "A scalar.", DType::kBool}},
+          .outputs = {{"prod_values", "`Σ_t A[i,t] B[t,j]` for each entry, [nnz].", DType::kFloat32}},
+          .shape = ProductShape,
+          .kernels = {{DType::kFloat32, RunMaskedMatmul}}};
+}
+
+}  // namespace walnut::ops

@@ -1,0 +1,165 @@
+#include <limits>
+#include <numeric>
+
+#include "core/parallel.h"
+#include "kernels/wals.h"
+#include "ops/wals/wals_ops.h"
+
+namespace walnut::ops {
+namespace {
+
+// About how many multiplications are worth a task of their own.
+constexpr double kWorkGrain = 1 << 19;
+
+int64_t BlockSize(const ShapeContext& ctx) {
+  ctx.Expect("input_block_size", {});
+  const Tensor* known = ctx.Known("input_block_size");
+  if (known == nullptr) return kUnknown;
+  const int64_t size = known->Item<int64_t>();
+  if (size < 0) throw ctx.Error("expected input_block_size to be 0 or more, got ", size);
+  return size;
+}
+
+void CheckWeightMode(const ShapeContext& ctx, int64_t n, int64_t m, int64_t nnz) {
+  const Shape by_factor = ctx.Expect("factor_weights", {kUnknown});
+  const Shape by_row = ctx.Expect("input_weights", {kUnknown});
+  const Shape by_entry = ctx.Expect("entry_weights", {kUnknown});
+  const bool product =
+      MayEqual(by_entry[0], 0) && MayEqual(by_factor[0], m) && (by_row[0] == kUnknown || by_row[0] >= n);
+  const bool per_entry = MayEqual(by_entry[0], nnz) && MayEqual(by_factor[0], 0) && MayEqual(by_row[0], 0);
+  if (!product && !per_entry) {
+    throw ctx.Error("expected either factor_weights ", Shape{m}, " and input_weights of at least ", Shape{n},
+                    ", or entry_weights ", Shape{nnz}, ", with the rest empty; got factor_weights ", by_factor,
+                    ", input_weights ", by_row, " and entry_weights ", by_entry);
+  }
+}
+
+OutputShapes PartialShapes(const ShapeContext& ctx) {
+  const Shape factors = ctx.Expect("factors", {kUnknown, kUnknown});
+  const Shape indices = ctx.Expect("input_indices", {kUnknown, 2});
+  const int64_t nnz = ctx.Expect("input_values", {indices[0]})[0];
+  ctx.Expect("unobserved_weights", {});
+  ctx.Expect("input_is_transpose", {});
+  const int64_t n = BlockSize(ctx);
+  const int64_t k = factors[1];
+  CheckWeightMode(ctx, n, factors[0], nnz);
+  return {Shape{n, k, k}, Shape{n, k}};
+}
+
+// The observed entries, whichever way they are laid out and weighted.
+class Entries {
+ public:
+  // Checks every one of them.
+  explicit Entries(const KernelContext& ctx)
+      : indices_(ctx.InputMatrix<int64_t>("input_indices")),
+        row_axis_(ctx.InputScalar<bool>("input_is_transpose") ? 1 : 0),
+        by_row_(ctx.InputFlat<float>("input_weights")),
+        by_factor_(ctx.InputFlat<float>("factor_weights")),
+        by_entry_(ctx.InputFlat<float>("entry_weights")) {
+    const int64_t n = ctx.InputScalar<int64_t>("input_block_size");
+    const int64_t m = ctx.Input("factors").shape()[0];
+    for (int64_t e = 0; e < size(); ++e) {
+      if (Row(e) < 0 || Row(e) >= n || Column(e) < 0 || Column(e) >= m) {
+        throw ctx.Error("expected input_indices[", e, "] to lie within ", row_axis_ == 0 ? Shape{n, m} : Shape{m, n},
+                        ", got (", indices_(e, 0), ", ", indices_(e, 1), ")");
+      }
+      if (!(Weight(e) >= 0)) throw ctx.Error("expected the weight of entry ", e, " to be 0 or more, got ", Weight(e));
+    }
+  }
+
+  int64_t size() const { return indices_.rows(); }
+  int64_t Row(int64_t e) const { return indices_(e, row_axis_); }
+  int64_t Column(int64_t e) const { return indices_(e, 1 - row_axis_); }
+  float Weight(int64_t e) const { return by_entry_.empty() ? by_row_[Row(e)] * by_factor_[Column(e)] : by_entry_[e]; }
+
+ private:
+  MatrixView<const int64_t> indices_;
+  int row_axis_;
+  std::span<const float> by_row_;
+  std::span<const float> by_factor_;
+  std::span<const float> by_entry_;
+};
+
+// The entries grouped by row, by a counting sort that keeps their order.
+class Rows {
+ public:
+  Rows(KernelContext& ctx, const Entries& entries, int64_t rows)
+      : offsets_(ctx.Scratch(DType::kInt64, {rows + 2})),
+        columns_(ctx.Scratch(DType::kInt32, {entries.size()})),
+        weights_(ctx.Scratch(DType::kFloat32, {entries.size()})),
+        values_(ctx.Scratch(DType::kFloat32, {entries.size()})) {
+    // Row i is counted at i + 2, so that its cursor stands at i + 1 and ends there as the start of the next row.
+    const std::span offsets = offsets_.Flat<int64_t>();
+    std::ranges::fill(offsets, 0);
+    for (int64_t e = 0; e < entries.size(); ++e) ++offsets[entries.Row(e) + 2];
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+
+    const std::span given_values = ctx.InputFlat<float>("input_values");
+    const std::span columns = columns_.Flat<int32_t>();
+    const std::span weights = weights_.Flat<float>();
+    const std::span values = values_.Flat<float>();
+    for (int64_t e = 0; e < entries.size(); ++e) {
+      const int64_t slot = offsets[entries.Row(e) + 1]++;
+      columns[slot] = static_cast<int32_t>(entries.Column(e));
+      weights[slot] = entries.Weight(e);
+      values[slot] = given_values[e];
+    }
+    view_ = {offsets.first(rows + 1), columns, weights, values};
+  }
+
+  kernels::SparseRow operator[](int64_t row) const { return view_.Row(row); }
+
+ private:
+  Tensor offsets_;
+  Tensor columns_;
+  Tensor weights_;
+  Tensor values_;
+  kernels::SparseView view_;
+};
+
+void RunPartial(KernelContext& ctx) {
+  const Entries entries(ctx);
+  const MatrixView factors = ctx.InputMatrix<float>("factors");
+  const MatrixView lhs = ctx.OutputMatrix<float>("partial_lhs");
+  const MatrixView rhs = ctx.OutputMatrix<float>("partial_rhs");
+  if (rhs.empty()) return;
+  if (factors.rows() > std::numeric_limits<int32_t>::max()) {
+    throw ctx.Error("expected factors to have fewer than 2^31 rows, got ", factors.rows());
+  }
+  const Rows rows(ctx, entries, rhs.rows());
+  const float unobserved_weight = ctx.InputScalar<float>("unobserved_weights");
+  const int64_t k = factors.cols();
+  const double row_work = (1 + 1.0 * entries.size() / rhs.rows()) * (k + 8) * (k + 8);
+  ParallelFor(rhs.rows(), static_cast<int64_t>(kWorkGrain / row_work) + 1, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      kernels::PartialLhsAndRhs(rows[i], factors, unobserved_weight, {lhs.Row(i).data(), k, k}, rhs.Row(i));
+    }
+  });
+}
+
+}  // namespace
+
+OpDef PartialLhsAndRhsOp() {
+  constexpr DType kFloat = DType::kFloat32;
+  return {.name = "WALSComputePartialLhsAndRhs",
+          .doc =
+              "Sums the observed entries' share of each row's WALS system. Entry e lies in row i and column j, and "
+              "weighs `w_e = r_i c_j` or else `entry_weights[e]`, which must be 0 or more. Entries may come in any "
+              "order, and repeat. With F the factors, the row's solution u satisfies "
+              "`(w0 FᵀF + λI + partial_lhs[i]) u = partial_rhs[i]`.",
+          .inputs = {{"factors", "The side held fixed, [m, k]. Row j is `f_j`.", kFloat},
+                     {"factor_weights", "`c_j`, [m]; or [0] with entry weights.", kFloat},
+                     {"unobserved_weights", "`w0`, a scalar.", kFloat},
+                     {"input_weights", "`r_i`, [n] or longer; or [0] with entry weights.", kFloat},
+                     {"input_indices", "Each entry's (i, j), [nnz, 2].", DType::kInt64},
+                     {"input_values", "`a_e`, [nnz].", kFloat},
+                     {"entry_weights", "`w_e`, [nnz]; or [0] with the other two weights.", kFloat},
+                     {"input_block_size", "n, a scalar: the number of rows being solved.", DType::kInt64},
+                     {"input_is_transpose", "A scalar: whether the indices are (j, i).", DType::kBool}},
+          .outputs = {{"partial_lhs", "`Σ w_e f_j f_jᵀ`, [n, k, k], exactly symmetric.", kFloat},
+                      {"partial_rhs", "`Σ (w0 + w_e) a_e f_j`, [n, k].", kFloat}},
+          .shape = PartialShapes,
+          .kernels = {{kFloat, RunPartial}}};
+}
+
+}  // namespace walnut::ops
