@@ -33,13 +33,14 @@ class RowSolver {
     float loss = totals.loss_at_zero + Start(solution, ridge, totals.weight);
     loss += sweep_.Run<RowSweep::kGradient>(Data(kX), Data(kGradient));
 
+    // Beside the k² that its rotation costs, the steps of a short row are cheap.
+    const float tolerance = convergence_.tolerance * std::min(1.0F, static_cast<float>(row.size()) / static_cast<float>(width_));
     float slope = 0;  // gradient · preconditioned gradient
     float length = 1;
     for (int step = 1;; ++step) {
       const float previous_slope = std::exchange(slope, Slope());
       float curvature = Turn(step == 1 ? 0 : slope / previous_slope);
-      const bool is_last = step == convergence_.max_steps ||
-                           (step >= convergence_.min_steps && length * slope < convergence_.tolerance * loss);
+      const bool is_last = step == convergence_.max_steps || length * slope < tolerance * loss;
       curvature += is_last ? sweep_.Run<RowSweep::kCurvature>(Data(kDirection), nullptr)
                            : sweep_.Run<RowSweep::kProduct>(Data(kDirection), Data(kProduct));
       if (!(slope > 0 && curvature > 0)) break;  // Solved already, or singular in this direction.

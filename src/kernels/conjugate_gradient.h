@@ -26,7 +26,6 @@ struct DiagonalizedSide {
 };
 
 struct Convergence {
-  int min_steps = 1;
   int max_steps = 1;
   float tolerance = 0;  // A step that promises less than this share of the row's loss is its last.
 };

@@ -16,11 +16,10 @@
 #include "core/arithmetic.h"
 #include "core/buffer.h"
 #include "kernels/conjugate_gradient.h"
+#include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
-
-namespace hn = hwy::HWY_NAMESPACE;
 
 class RowSweep {
  public:
@@ -94,6 +93,7 @@ class RowSweep {
   static constexpr int64_t kGroup = 8;  // Entries that share each load of x or of the sum.
   static constexpr int64_t kMaxBlock = 32;
   static constexpr int64_t kPrefetchDistance = 16;
+  static constexpr int64_t kCachedEntries = 1024;  // A longer row is prefetched on every pass.
 
   HWY_INLINE void Set(int64_t e, int32_t column, float weight, float target) {
     selected_[e] = factors_.Row(column).data();
@@ -106,48 +106,22 @@ class RowSweep {
     return hn::PromoteTo(kFull, hn::LoadU(half, reinterpret_cast<const hwy::float16_t*>(halves)));
   }
 
-#if HWY_TARGET == HWY_SCALAR
-  static HWY_INLINE Quad SumsOfLanes(const Vector* v) { return v[0]; }
-#else
-  template <typename D>
-  static HWY_INLINE Quad SumOfQuads(D, hn::Vec<D> v) {
-    if constexpr (hn::MaxLanes(D()) <= 4) {
-      return v;
-    } else {
-      const hn::Half<D> half;
-      return SumOfQuads(half, hn::Add(hn::LowerHalf(half, v), hn::UpperHalf(half, v)));
-    }
-  }
-
-  // Lane i is the sum of the lanes of v[i]: a transposition that adds as it goes.
-  static HWY_INLINE Quad SumsOfLanes(const Vector* v) {
-    const auto fold = [](auto d, Vector a, Vector b) HWY_ATTR {
-      return hn::Add(hn::BitCast(kFull, hn::InterleaveLower(d, hn::BitCast(d, a), hn::BitCast(d, b))),
-                     hn::BitCast(kFull, hn::InterleaveUpper(d, hn::BitCast(d, a), hn::BitCast(d, b))));
-    };
-    const hn::Repartition<uint64_t, decltype(kFull)> pairs;
-    return SumOfQuads(kFull, fold(pairs, fold(kFull, v[0], v[1]), fold(kFull, v[2], v[3])));
-  }
-#endif
-
   template <Pass kPass, int64_t kCount>
   HWY_INLINE void Score(int64_t first, const float* x, float* coefficients, Quad& total) {
     if (kPass == kGradient || size_ > kCachedEntries) Prefetch(start_ + first + kPrefetchDistance, kCount);
     const Half* rows[kCount];
-    Vector dots[kCount];
-#pragma GCC unroll 8
-    for (int64_t e = 0; e < kCount; ++e) {
+    Vector dots[kCount / 4][4];
+WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
       rows[e] = selected_[first + e];
-      dots[e] = hn::Zero(kFull);
+      dots[e / 4][e % 4] = hn::Zero(kFull);
     }
     for (int64_t i = 0; i < factors_.cols(); i += kLanes) {
       const Vector xi = hn::Load(kFull, x + i);
-#pragma GCC unroll 8
-      for (int64_t e = 0; e < kCount; ++e) dots[e] = hn::MulAdd(Widen(rows[e] + i), xi, dots[e]);
+WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) dots[e / 4][e % 4] = hn::MulAdd(Widen(rows[e] + i), xi, dots[e / 4][e % 4]);
     }
-#pragma GCC unroll 8
-    for (int64_t e = 0; e < kCount; e += hn::MaxLanes(kQuad)) {
-      const Quad scores = SumsOfLanes(dots + e);
+WALNUT_UNROLL for (int64_t e = 0; e < kCount; e += hn::MaxLanes(kQuad)) {
+      if (e % 4 == 0) SumFour(kFull, dots[e / 4], coefficients + e);
+      const Quad scores = hn::Load(kQuad, coefficients + e);
       const Quad targets = kPass == kGradient ? hn::Load(kQuad, &targets_[first + e]) : hn::Zero(kQuad);
       const Quad scaled = hn::MulSub(hn::Load(kQuad, &weights_[first + e]), scores, targets);
       total = hn::MulAdd(scores, hn::Sub(scaled, targets), total);
@@ -159,16 +133,14 @@ class RowSweep {
   HWY_INLINE void Accumulate(int64_t first, const float* coefficients, float* sum) {
     const Half* rows[kCount];
     Vector scales[kCount];
-#pragma GCC unroll 8
-    for (int64_t e = 0; e < kCount; ++e) {
+WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
       rows[e] = selected_[first + e];
       scales[e] = hn::Set(kFull, coefficients[e]);
     }
     const int64_t width = factors_.cols();
     for (int64_t i = 0; i < width; i += kLanes) {
       Vector part = hn::Load(kFull, sum + i);
-#pragma GCC unroll 8
-      for (int64_t e = 0; e < kCount; ++e) part = hn::MulAdd(Widen(rows[e] + i), scales[e], part);
+WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) part = hn::MulAdd(Widen(rows[e] + i), scales[e], part);
       hn::Store(part, kFull, sum + i);
     }
   }
@@ -176,12 +148,9 @@ class RowSweep {
   HWY_INLINE void Prefetch(int64_t first, int64_t count) const {
     if (first + count > std::ssize(upcoming_)) return;
     for (int64_t i = 0; i < factors_.cols(); i += kAlignment / sizeof(Half)) {
-#pragma GCC unroll 8
-      for (int64_t e = 0; e < count; ++e) hwy::Prefetch(&factors_(upcoming_[first + e], i));
+WALNUT_UNROLL for (int64_t e = 0; e < count; ++e) hwy::Prefetch(&factors_(upcoming_[first + e], i));
     }
   }
-
-  static constexpr int64_t kCachedEntries = 1024;
 
   MatrixView<const Half> factors_;
   std::span<const int32_t> upcoming_;

@@ -12,52 +12,35 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/tile-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
 namespace {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 constexpr hn::ScalableTag<float> kTag;
 constexpr int64_t kLanes = hn::MaxLanes(kTag);
-constexpr int64_t kBand = 4;                           // The rows of a tile.
-constexpr int64_t kTileVectors = kLanes > 8 ? 4 : 3;  // Its width, for 32 or 16 registers.
+constexpr int kBand = 4;  // The rows of a tile.
 
 // A pivot this small beside its diagonal element is rounding error.
 constexpr float kSingularPivot = 16 * std::numeric_limits<float>::epsilon();
 
-// c += sign · aᵀ b for one tile, over `depth` rows of a and b. All three have the same stride.
-template <int64_t kVectors>
-HWY_INLINE void UpdateTile(const float* a, const float* b, int64_t depth, int64_t stride, float sign, float* c) {
-  hn::Vec<decltype(kTag)> sums[kBand * kVectors];
-#pragma GCC unroll 16
-  for (auto& sum : sums) sum = hn::Zero(kTag);
-  for (int64_t p = 0; p < depth * stride; p += stride) {
-#pragma GCC unroll 16
-    for (int64_t t = 0; t < kBand * kVectors; ++t) {
-      sums[t] = hn::MulAdd(hn::Set(kTag, a[p + t / kVectors]), hn::Load(kTag, b + p + t % kVectors * kLanes), sums[t]);
-    }
-  }
-#pragma GCC unroll 16
-  for (int64_t t = 0; t < kBand * kVectors; ++t) {
-    float* out = c + t / kVectors * stride + t % kVectors * kLanes;
-    hn::Store(hn::MulAdd(sums[t], hn::Set(kTag, sign), hn::Load(kTag, out)), kTag, out);
-  }
-}
-
-// The same for the rows [row, row + kBand) of c, from the vector that holds their diagonal onwards.
+// c += sign · aᵀ b for the rows [row, row + kBand) of c, from the cache line that holds their diagonal onwards.
 void UpdateBand(MatrixView<const float> a, MatrixView<const float> b, int64_t row, float sign, MatrixView<float> c) {
-  const float* left = a.data() + row;
-  for (int64_t col = row / kLanes * kLanes; col < c.cols();) {
-    const int64_t left_over = (c.cols() - col) / kLanes;
-    // A tile of one vector waits for its own sums, so one is left over only if it is all there is.
-    const int64_t vectors = left_over == kTileVectors + 1 ? kTileVectors - 1 : std::min(left_over, kTileVectors);
-    const auto update = vectors == 1   ? UpdateTile<1>
-                        : vectors == 2 ? UpdateTile<2>
-                        : vectors == 3 ? UpdateTile<3>
-                                       : UpdateTile<kTileVectors>;
-    update(left, b.data() + col, a.rows(), c.stride(), sign, &c(row, col));
-    col += vectors * kLanes;
+  constexpr int kWidest = TilePanels<float>(kBand);
+  const Strip<float> left{a.data() + row, 1, a.stride()};
+  const Panels<float> right{b.data(), kLine<float>, b.stride()};
+  for (int64_t panel = row / kLine<float>; panel < c.cols() / kLine<float>;) {
+    WithConstant<kWidest>(std::min<int64_t>(c.cols() / kLine<float> - panel, kWidest), [&](auto panels) HWY_ATTR {
+      const OuterTile<float, kBand, panels> tile(left, right.From(panel, 0), a.rows());
+      WALNUT_UNROLL for (int r = 0; r < kBand; ++r) {
+        WALNUT_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
+          float* out = &c(row + r, panel * kLine<float> + v * kLanes);
+          hn::Store(hn::MulAdd(tile.sums[r][v], hn::Set(kTag, sign), hn::Load(kTag, out)), kTag, out);
+        }
+      }
+      panel += panels;
+    });
   }
 }
 

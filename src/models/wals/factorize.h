@@ -26,6 +26,7 @@ struct Observations {
 struct EpochRecord {
   double seconds = 0;
   double loss = 0;  // Loss::total() after the epoch.
+  int64_t singular_systems = 0;  // See SolveRows. Conjugate gradients do not notice them.
 };
 
 // Improves both sides in place, from whatever they hold; an epoch solves the rows and then the columns. The factors

@@ -1,0 +1,46 @@
+// From a log to a model.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "walnut/log.h"
+#include "walnut/model.h"
+#include "walnut/settings.h"
+#include "walnut/tuning.h"
+
+namespace walnut {
+
+// What is given here stays fixed. The rest comes from `settings_from` if there is one, else from a search on held-out
+// events, else from fixed defaults. See Settings for the meaning of each.
+struct TrainOptions {
+  std::optional<ModelKind> model;
+  std::optional<Feedback> feedback;
+  std::optional<int> factors;
+  std::optional<int> epochs;
+  std::optional<double> regularization;
+  std::optional<double> unobserved_weight;
+  std::optional<double> frequency_scaling;
+  std::optional<Solver> solver;
+  std::optional<Weighting> weighting;
+  std::optional<double> half_life_seconds;
+  std::optional<uint64_t> seed;
+
+  bool tune = true;
+  Effort effort = Effort::kNormal;
+  std::optional<Settings> settings_from;  // Such as an earlier model's info().settings.
+};
+
+// How a training went. A model holds none of this, so that the same log and seed give the same bytes.
+struct TrainingRecord {
+  Tuning tuning;
+  double tuning_seconds = 0;
+  std::vector<double> epoch_seconds;  // Of the final fit.
+};
+
+// Tunes, and then fits on all of the log. Move the log in, and its events are freed before the fit. Throws
+// InvalidArgument for bad options or a log without pairs, and ResourceExhausted for factors that would not fit.
+Model Train(Log log, const TrainOptions& options = {}, TrainingRecord* record = nullptr);
+
+}  // namespace walnut

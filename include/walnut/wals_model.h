@@ -1,0 +1,110 @@
+// Weighted alternating least squares on a plain sparse matrix, as TensorFlow 1's WALSModel had it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "walnut/settings.h"
+#include "walnut/tensor.h"
+
+namespace walnut {
+
+// Observed cells of a matrix, in any order.
+struct SparseEntries {
+  Tensor indices;  // int64 [nnz, 2]: (row, column), whichever side is being solved.
+  Tensor values;   // float32 [nnz]
+
+  // float32 [nnz]. If given, these replace the product of the model's row and column weights.
+  std::optional<Tensor> weights;
+};
+
+struct WalsOptions {
+  double unobserved_weight = 0.1;
+  double regularization = 0;
+
+  // An observed cell weighs unobserved_weight + row weight · column weight. Each holds one weight for all, or one
+  // for each row or column. With both empty, every cell weighs the same.
+  std::vector<float> row_weights = {1};
+  std::vector<float> col_weights = {1};
+
+  uint64_t seed = 0;  // Of the starting factors, which are standard normal.
+};
+
+struct WalsLoss {
+  double error = 0;         // Σ weight · (value − score)² over all cells, with the value 0 where unobserved.
+  double penalty = 0;       // regularization · (|U|² + |V|²)
+  double total_weight = 0;  // Σ weight
+
+  double total() const { return error + penalty; }
+  double weighted_rmse() const;
+};
+
+// Factors for rows, or columns, that the model does not hold.
+struct Projection {
+  std::vector<int64_t> ids;  // In order of their first appearance among the entries.
+  Tensor factors;            // float32 [ids, factors]
+};
+
+// Approximates a sparse matrix by U Vᵀ. A singular system is InvalidArgument, and like every failure changes nothing.
+// Const methods may run side by side.
+class WalsModel {
+ public:
+  WalsModel(int64_t rows, int64_t cols, int64_t factors, WalsOptions options = {});
+
+  // U and V, float32 [rows, factors] and [cols, factors]. An update makes a new tensor, so one that was taken earlier
+  // keeps its values. The setters copy.
+  const Tensor& row_factors() const { return factors_[kRows]; }
+  const Tensor& col_factors() const { return factors_[kCols]; }
+  void set_row_factors(const Tensor& factors) { SetFactors(kRows, factors); }
+  void set_col_factors(const Tensor& factors) { SetFactors(kCols, factors); }
+
+  // Solves every row exactly, with the other side fixed. A row without entries becomes zero.
+  void UpdateRowFactors(const SparseEntries& entries) { Update(kRows, entries, std::nullopt); }
+  void UpdateColFactors(const SparseEntries& entries) { Update(kCols, entries, std::nullopt); }
+
+  // The same for a batch of distinct rows, which must hold all the entries. The others keep their factors.
+  void UpdateRowFactors(const SparseEntries& entries, std::span<const int64_t> rows) { Update(kRows, entries, rows); }
+  void UpdateColFactors(const SparseEntries& entries, std::span<const int64_t> cols) { Update(kCols, entries, cols); }
+
+  // Updates the rows and then the columns, `sweeps` times, and returns the total loss after each time. The entries
+  // must be distinct. Conjugate gradients are several times faster, leave both sides in a rotated basis, and take a
+  // singular system without complaint.
+  std::vector<double> Fit(const SparseEntries& entries, int sweeps, Solver solver = Solver::kExact);
+
+  // Solves for new rows and stores nothing; their ids only group the entries. `weights` stands for their row weights:
+  // one for all, or one for each in the order of Projection::ids. Empty means 1.
+  Projection ProjectRowFactors(const SparseEntries& entries, std::span<const float> weights = {}) const {
+    return Project(kRows, entries, weights);
+  }
+  Projection ProjectColFactors(const SparseEntries& entries, std::span<const float> weights = {}) const {
+    return Project(kCols, entries, weights);
+  }
+
+  // The entries must be distinct.
+  WalsLoss Loss(const SparseEntries& entries) const { return BatchLoss(kRows, entries, std::nullopt); }
+
+  // An estimate of that loss from a batch of distinct rows, or columns, which must hold all the entries.
+  WalsLoss RowBatchLoss(const SparseEntries& entries, std::span<const int64_t> rows) const {
+    return BatchLoss(kRows, entries, rows);
+  }
+  WalsLoss ColBatchLoss(const SparseEntries& entries, std::span<const int64_t> cols) const {
+    return BatchLoss(kCols, entries, cols);
+  }
+
+ private:
+  using Batch = std::optional<std::span<const int64_t>>;
+  static constexpr int kRows = 0;
+  static constexpr int kCols = 1;
+
+  void SetFactors(int side, const Tensor& factors);
+  void Update(int side, const SparseEntries& entries, Batch batch);
+  Projection Project(int side, const SparseEntries& entries, std::span<const float> weights) const;
+  WalsLoss BatchLoss(int side, const SparseEntries& entries, Batch batch) const;
+
+  WalsOptions options_;
+  Tensor factors_[2];
+};
+
+}  // namespace walnut

@@ -1,0 +1,90 @@
+#include "models/wals/factorize.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <optional>
+
+#include "core/errors.h"
+#include "core/hash.h"
+#include "core/progress.h"
+#include "core/random.h"
+#include "kernels/symmetric.h"
+#include "models/wals/eigenbasis_sweep.h"
+#include "models/wals/exact.h"
+#include "models/wals/loss.h"
+
+namespace walnut::wals {
+namespace {
+
+void CheckFinite(double value) {
+  if (std::isfinite(value)) return;
+  throw InvalidArgument(
+      "the training overflowed: the weights or values are too large for the regularization; try --weighting log or a "
+      "larger --regularization");
+}
+
+Matrix<float> CheckedGramian(MatrixView<const float> factors) {
+  Matrix<float> gramian = Gramian(factors);
+  for (int64_t i = 0; i < gramian.rows(); ++i) CheckFinite(gramian(i, i));
+  return gramian;
+}
+
+EpochRecord ExactEpoch(const Observations& observed, const Objective& objective, MatrixView<float> row_factors,
+                       MatrixView<float> column_factors, Stage& stage) {
+  const auto sweep = [&](const kernels::SparseView& rows, MatrixView<const float> fixed, MatrixView<float> solved) {
+    const int64_t singular = SolveRows(rows, {fixed, CheckedGramian(fixed).view()}, objective, solved);
+    stage.Advance(rows.entries());
+    return singular;
+  };
+  EpochRecord record{.singular_systems = sweep(observed.by_row, column_factors, row_factors)};
+  record.singular_systems += sweep(observed.by_column, row_factors, column_factors);
+  record.loss = ComputeLoss(observed.by_row, row_factors, column_factors, objective).total();
+  return record;
+}
+
+// The loss is a by-product of the second sweep, and needs no pass over the entries of its own.
+EpochRecord ConjugateGradientEpoch(const Observations& observed, const Objective& objective, EigenbasisSweep& sweep,
+                                   MatrixView<float> row_factors, MatrixView<float> column_factors, Stage& stage) {
+  sweep.Run(observed.by_row, objective, CheckedGramian(column_factors).view(), column_factors, row_factors, stage);
+  const double loss =
+      sweep.Run(observed.by_column, objective, CheckedGramian(row_factors).view(), row_factors, column_factors, stage);
+  const auto ridge = [&](int64_t i) { return objective.Ridge(observed.by_row.Row(i).size(), column_factors.rows()); };
+  return {.loss = loss + Penalty(row_factors, ridge)};
+}
+
+}  // namespace
+
+void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factors) {
+  Random random(seed, Hash(id));
+  const float deviation = 0.1F / std::sqrt(static_cast<float>(factors.size()));
+  for (float& factor : factors) factor = deviation * random.Normal();
+}
+
+std::vector<EpochRecord> Factorize(const Observations& observed, const Objective& objective, Solver solver, int epochs,
+                                   MatrixView<float> row_factors, MatrixView<float> column_factors) {
+  Stage stage("training", 2 * observed.by_row.entries() * epochs);
+  std::optional<EigenbasisSweep> sweep;
+  if (solver == Solver::kConjugateGradient) {
+    sweep.emplace(std::max(row_factors.rows(), column_factors.rows()), row_factors.cols());
+  }
+  std::vector<EpochRecord> records;
+  for (int epoch = 0; epoch < epochs; ++epoch) {
+    const auto start = std::chrono::steady_clock::now();
+    EpochRecord record = sweep ? ConjugateGradientEpoch(observed, objective, *sweep, row_factors, column_factors, stage)
+                               : ExactEpoch(observed, objective, row_factors, column_factors, stage);
+    CheckFinite(record.loss);
+    record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    records.push_back(record);
+  }
+  return records;
+}
+
+double WorkspaceBytes(int64_t rows, int64_t columns, int64_t factors) {
+  const auto width = static_cast<double>(kernels::PaddedWidth(factors));
+  const auto longer_side = static_cast<double>(std::max(rows, columns));
+  const double gramian_parts = std::min(64.0, 1 + longer_side / (8 * width));
+  return sizeof(kernels::Half) * longer_side * width + sizeof(float) * (gramian_parts + 6) * width * width;
+}
+
+}  // namespace walnut::wals

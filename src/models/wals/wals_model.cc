@@ -1,0 +1,175 @@
+#include "walnut/wals_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/format.h"
+#include "core/progress.h"
+#include "core/random.h"
+#include "models/wals/coordinates.h"
+#include "models/wals/exact.h"
+#include "models/wals/factorize.h"
+#include "models/wals/loss.h"
+
+namespace walnut {
+namespace {
+
+using wals::kSideNames;
+
+wals::Objective ObjectiveOf(const WalsOptions& options) {
+  return {.unobserved_weight = options.unobserved_weight, .regularization = options.regularization};
+}
+
+std::span<const float> WeightsOf(const WalsOptions& options, int side) {
+  return side == 0 ? options.row_weights : options.col_weights;
+}
+
+int64_t RowsOf(const Tensor& factors) { return factors.shape()[0]; }
+
+bool AllFinite(const Tensor& tensor) {
+  return std::ranges::all_of(tensor.Flat<float>(), [](float x) { return std::isfinite(x); });
+}
+
+void CheckOptions(int64_t rows, int64_t cols, int64_t factors, const WalsOptions& options) {
+  constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
+  if (std::min({rows, cols, factors}) < 1 || std::max({rows, cols, factors}) > kMaxSize) {
+    throw InvalidArgument("WalsModel: expected rows, columns and factors from 1 to {}, got {}, {} and {}", kMaxSize, rows,
+                          cols, factors);
+  }
+  RequireMemory(4.0 * static_cast<double>(rows + cols) * static_cast<double>(factors) +
+                    wals::WorkspaceBytes(rows, cols, factors),
+                "WalsModel: the factors");
+  wals::CheckWeights({{static_cast<float>(options.unobserved_weight)}}, 1, "unobserved_weight");
+  wals::CheckWeights({{static_cast<float>(options.regularization)}}, 1, "regularization");
+  if (options.row_weights.empty() && options.col_weights.empty()) return;
+  wals::CheckWeights(options.row_weights, rows, "row_weights");
+  wals::CheckWeights(options.col_weights, cols, "col_weights");
+}
+
+// Rows, or columns, of the model with their entries.
+struct Block {
+  std::vector<int64_t> ids;
+  wals::SparseMatrix matrix;
+};
+
+enum class Repeats { kAllowed, kRefused };
+
+Block MakeBlock(const SparseEntries& entries, int side, std::optional<std::span<const int64_t>> batch,
+                std::span<const Tensor, 2> factors, const WalsOptions& options, Repeats repeats) {
+  const int64_t count = RowsOf(factors[side]);
+  Block block{.ids = batch ? std::vector(batch->begin(), batch->end()) : std::vector<int64_t>(count)};
+  if (!batch) std::iota(block.ids.begin(), block.ids.end(), 0);
+  const std::span<const float> all_weights = WeightsOf(options, side);
+  std::vector<float> weights;
+  for (const int64_t id : block.ids) {
+    if (id < 0 || id >= count) {
+      throw InvalidArgument("WalsModel: the batch has {} {}, and the model has {}", kSideNames[side], id, count);
+    }
+    if (all_weights.size() > 1) weights.push_back(all_weights[id]);
+  }
+  const wals::Coordinates coordinates(entries, side, RowsOf(factors[1 - side]));
+  block.matrix = coordinates.Group(block.ids, weights.empty() ? all_weights : weights, WeightsOf(options, 1 - side));
+  if (repeats == Repeats::kRefused) coordinates.CheckDistinct(block.matrix, block.ids);
+  return block;
+}
+
+void RefuseSingular(int64_t systems) {
+  if (systems == 0) return;
+  throw InvalidArgument("WalsModel: {} systems are singular; raise the regularization or use fewer factors", systems);
+}
+
+Tensor SolveExactly(const kernels::SparseView& rows, const Tensor& fixed, const WalsOptions& options) {
+  const Matrix<float> gramian = wals::Gramian(fixed.Matrix<float>());
+  Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), fixed.shape()[1]});
+  const int64_t singular =
+      wals::SolveRows(rows, {fixed.Matrix<float>(), gramian.view()}, ObjectiveOf(options), solved.Matrix<float>());
+  if (!AllFinite(solved)) throw InvalidArgument("WalsModel: the factors overflowed; scale the values or weights down");
+  RefuseSingular(singular);
+  return solved;
+}
+
+}  // namespace
+
+double WalsLoss::weighted_rmse() const { return total_weight > 0 ? std::sqrt(std::max(error, 0.0) / total_weight) : 0; }
+
+WalsModel::WalsModel(int64_t rows, int64_t cols, int64_t factors, WalsOptions options) : options_(std::move(options)) {
+  CheckOptions(rows, cols, factors, options_);
+  for (const int side : {kRows, kCols}) {
+    factors_[side] = Tensor::Uninitialized(DType::kFloat32, {side == kRows ? rows : cols, factors});
+    Random random(options_.seed, side);
+    std::ranges::generate(factors_[side].Flat<float>(), [&] { return random.Normal(); });
+  }
+}
+
+void WalsModel::SetFactors(int side, const Tensor& factors) {
+  if (factors.dtype() != DType::kFloat32 || factors.shape() != factors_[side].shape()) {
+    throw InvalidArgument("WalsModel: expected {} factors of float32 {}, got {} {}", kSideNames[side],
+                          factors_[side].shape(), factors.dtype(), factors.shape());
+  }
+  if (!AllFinite(factors)) throw InvalidArgument("WalsModel: the {} factors must be finite", kSideNames[side]);
+  factors_[side] = factors.Clone();
+}
+
+void WalsModel::Update(int side, const SparseEntries& entries, Batch batch) {
+  const Stage stage("solving", 0);
+  const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kAllowed);
+  const Tensor solved = SolveExactly(block.matrix.view(), factors_[1 - side], options_);
+  Tensor updated = batch ? factors_[side].Clone() : solved;
+  for (int64_t p = 0; batch && p < RowsOf(solved); ++p) {
+    std::ranges::copy(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(block.ids[p]).begin());
+  }
+  factors_[side] = std::move(updated);
+}
+
+std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Solver solver) {
+  if (sweeps < 0) throw InvalidArgument("WalsModel: sweeps must not be negative, got {}", sweeps);
+  const Block block = MakeBlock(entries, kRows, std::nullopt, factors_, options_, Repeats::kRefused);
+  const wals::SparseMatrix transposed = wals::Transpose(block.matrix.view(), RowsOf(col_factors()));
+  Tensor rows = row_factors().Clone();
+  Tensor cols = col_factors().Clone();
+  std::vector<double> losses;
+  for (const wals::EpochRecord& epoch : wals::Factorize({block.matrix.view(), transposed.view()}, ObjectiveOf(options_),
+                                                        solver, sweeps, rows.Matrix<float>(), cols.Matrix<float>())) {
+    RefuseSingular(epoch.singular_systems);
+    losses.push_back(epoch.loss);
+  }
+  factors_[kRows] = std::move(rows);
+  factors_[kCols] = std::move(cols);
+  return losses;
+}
+
+Projection WalsModel::Project(int side, const SparseEntries& entries, std::span<const float> weights) const {
+  static constexpr float kDefaultWeight = 1;
+  if (weights.empty()) weights = {&kDefaultWeight, 1};
+  const Stage stage("solving", 0);
+  const wals::Coordinates coordinates(entries, side, RowsOf(factors_[1 - side]));
+  Projection projection{.ids = coordinates.OwnIds()};
+  wals::CheckWeights(weights, std::ssize(projection.ids), "projection weights");
+  const wals::SparseMatrix matrix = coordinates.Group(projection.ids, weights, WeightsOf(options_, 1 - side));
+  projection.factors = SolveExactly(matrix.view(), factors_[1 - side], options_);
+  return projection;
+}
+
+WalsLoss WalsModel::BatchLoss(int side, const SparseEntries& entries, Batch batch) const {
+  const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kRefused);
+  if (block.ids.empty()) throw InvalidArgument("WalsModel: the batch is empty");
+  const MatrixView<const float> all = factors_[side].Matrix<float>();
+  const MatrixView<const float> other = factors_[1 - side].Matrix<float>();
+  Matrix<float> own(std::ssize(block.ids), all.cols());
+  for (int64_t p = 0; p < own.rows(); ++p) std::ranges::copy(all.Row(block.ids[p]), own.Row(p).begin());
+
+  const wals::Loss loss = wals::ComputeLoss(block.matrix.view(), own.view(), other, ObjectiveOf(options_));
+  const double scale = static_cast<double>(all.rows()) / static_cast<double>(own.rows());
+  const double other_penalty = wals::Penalty(other, [&](int64_t) { return options_.regularization; });
+  const double observed_weight = std::accumulate(block.matrix.weights.begin(), block.matrix.weights.end(), 0.0);
+  return {.error = scale * loss.error,
+          .penalty = scale * (loss.penalty - other_penalty) + other_penalty,
+          .total_weight = options_.unobserved_weight * static_cast<double>(all.rows() * other.rows()) +
+                          scale * observed_weight};
+}
+
+}  // namespace walnut
