@@ -1,1 +1,1 @@
-walnut_layer(eval)
+walnut_layer(eval simdjson::simdjson)

@@ -1,0 +1,87 @@
+#include "eval/bootstrap.h"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <iterator>
+
+#include "core/parallel.h"
+#include "core/random.h"
+
+namespace walnut::eval {
+namespace {
+
+constexpr int64_t kMaxBlocks = 2048;
+constexpr int64_t kResamples = 999;
+constexpr int64_t kTail = 24;  // The 25th of 999 is the 2.5th percentile.
+
+// The bootstrap is overconfident about a handful of users. Fewer than six cannot pass a sign test at 5% even when they
+// all agree, so they decide nothing.
+constexpr int64_t kLeastDiffering = 6;
+
+Estimate WithInterval(double value, std::vector<double> resampled) {
+  std::ranges::sort(resampled);
+  return {.value = value, .low = resampled[kTail], .high = resampled[kResamples - 1 - kTail]};
+}
+
+}  // namespace
+
+Blocks::Blocks(int64_t users, uint64_t seed)
+    : size_(std::min(users, kMaxBlocks)), dealt_(users > kMaxBlocks), seed_(seed) {}
+
+int64_t Blocks::Of(int64_t user) const { return dealt_ ? Random(~seed_, user).Below(size_) : user; }
+
+Mean::Mean(const Blocks& blocks, Form form) : blocks_(blocks), form_(form), sums_(blocks.size()) {}
+
+void Mean::Add(int64_t user, double value) {
+  Block& block = sums_[blocks_.Of(user)];
+  block.sum += value;
+  ++block.count;
+}
+
+int64_t Mean::count() const { return Total().count; }
+
+Estimate Mean::Summary() const { return WithInterval(Value(Total()), Resample()); }
+
+Lead Mean::Over(const Mean& other) const {
+  std::vector<double> differences = Resample();
+  std::ranges::transform(differences, other.Resample(), differences.begin(), std::minus());
+  Lead lead = {.difference = WithInterval(Value(Total()) - other.Value(other.Total()), std::move(differences))};
+  int64_t differing = 0;
+  for (size_t block = 0; block < sums_.size(); ++block) differing += sums_[block].sum != other.sums_[block].sum;
+  if (differing < kLeastDiffering) return lead;
+  if (lead.difference.low > 0) lead.verdict = Verdict::kBetter;
+  if (lead.difference.high < 0) lead.verdict = Verdict::kWorse;
+  return lead;
+}
+
+double Mean::Value(const Block& total) const {
+  const double mean = total.count == 0 ? 0 : total.sum / static_cast<double>(total.count);
+  return form_ == Form::kRoot ? std::sqrt(mean) : mean;
+}
+
+Mean::Block Mean::Total() const {
+  Block total;
+  for (const Block& block : sums_) total = {total.sum + block.sum, total.count + block.count};
+  return total;
+}
+
+std::vector<double> Mean::Resample() const {
+  std::vector<Block> filled;
+  std::ranges::copy_if(sums_, std::back_inserter(filled), [](const Block& block) { return block.count > 0; });
+  std::vector<double> values(kResamples);
+  ParallelFor(kResamples, 128, [&](int64_t begin, int64_t end) {
+    for (int64_t resample = begin; resample < end; ++resample) {
+      Random random(blocks_.seed(), resample);
+      Block total;
+      for (size_t draw = 0; draw < filled.size(); ++draw) {
+        const Block& block = filled[random.Below(std::ssize(filled))];
+        total = {total.sum + block.sum, total.count + block.count};
+      }
+      values[resample] = Value(total);
+    }
+  });
+  return values;
+}
+
+}  // namespace walnut::eval

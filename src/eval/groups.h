@@ -1,0 +1,34 @@
+// Test users by their activity, and test pairs by their item's popularity.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/buffer.h"
+#include "eval/test_set.h"
+#include "walnut/evaluate.h"
+
+namespace walnut::eval {
+
+// Each list ascends. It has a group for those with no training pair, if there are any, and the quartiles of the rest,
+// which are fewer than four where ties span a boundary.
+class Groups {
+ public:
+  explicit Groups(const TestSet& test);
+
+  const std::vector<Group>& users() const { return users_; }
+  const std::vector<Group>& items() const { return items_; }
+
+  size_t OfUser(int64_t user) const;
+  size_t OfItem(int32_t item) const;  // The item must be in a test pair.
+
+ private:
+  int64_t Popularity(int32_t item) const { return test_.IsKnown(item) ? static_cast<int64_t>(popularity_[item]) : 0; }
+
+  const TestSet& test_;
+  Buffer<float> popularity_;
+  std::vector<Group> users_;
+  std::vector<Group> items_;
+};
+
+}  // namespace walnut::eval
