@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "eval/report/charts.h"
+#include "eval/report/parts.h"
+#include "eval/report/sections.h"
+#include "eval/wording.h"
+#include "models/settings.h"
+
+namespace walnut::eval {
+namespace {
+
+constexpr size_t kFilesNamed = 3;
+
+std::string Date(int64_t microseconds) {
+  namespace chrono = std::chrono;
+  const chrono::year_month_day date(chrono::sys_days(chrono::floor<chrono::days>(chrono::microseconds(microseconds))));
+  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+                     static_cast<unsigned>(date.day()));
+}
+
+// The files without their folders, which would tell a colleague nothing and may name a person.
+std::string Origin(const LogSummary& log) {
+  if (log.files.empty()) return "";
+  std::string text = "From";
+  for (size_t i = 0; i < std::min(log.files.size(), kFilesNamed); ++i) {
+    text += fmt::format("{} {}", i == 0 ? "" : ",", std::filesystem::path(log.files[i]).filename().string());
+  }
+  if (log.files.size() > kFilesNamed) text += fmt::format(" and {} more", log.files.size() - kFilesNamed);
+  if (!log.format.empty()) text += fmt::format(" ({})", log.format);
+  const std::array<std::pair<const char*, const std::string&>, 5> columns = {{{"user", log.user_column},
+                                                                              {"item", log.item_column},
+                                                                              {"value", log.value_column},
+                                                                              {"time", log.time_column},
+                                                                              {"event", log.event_column}}};
+  const char* lead_in = ". Columns:";
+  for (const auto& [role, name] : columns) {
+    if (!name.empty()) text += fmt::format("{} {} “{}”", std::exchange(lead_in, ","), role, name);
+  }
+  return text + ".";
+}
+
+Html LogPart(std::string_view title, const LogSummary& log) {
+  Html facts("{}{}{}{}", Fact("Events", Count(log.events)), Fact("Users", Count(log.users)),
+             Fact("Items", Count(log.items)), Fact("Rows skipped", Count(log.skipped)));
+  if (log.first_time && log.last_time) {
+    facts.Add("{}{}", Fact("First event", Date(*log.first_time)), Fact("Last event", Date(*log.last_time)));
+  }
+  std::string remarks = Origin(log);
+  for (const std::string& note : log.notes) remarks += fmt::format(" {}.", Capitalised(note));
+  for (const SkippedRows& rows : log.skipped_rows) {
+    remarks += fmt::format(" Skipped {}: {}.", Count(rows.count), rows.reason);
+  }
+  return Html("<h3>{}</h3>{}{}", title, Facts(facts), Note(remarks));
+}
+
+struct NamedSetting {
+  const char* label;
+  std::string value;
+};
+
+std::vector<NamedSetting> Listed(const Settings& settings) {
+  if (settings.model == ModelKind::kPopular) return {{"Model", "popular"}};
+  std::vector<NamedSetting> listed = {{"Factors", std::to_string(settings.factors)},
+                                      {"Epochs", std::to_string(settings.epochs)},
+                                      {"Regularisation", fmt::format("{:.3g}", settings.regularization)}};
+  if (settings.feedback == Feedback::kImplicit) {
+    listed.push_back({"Unobserved weight", fmt::format("{:.3g}", settings.unobserved_weight)});
+    listed.push_back(
+        {"Weighting", std::string(models::NamesOf(settings.weighting).at(static_cast<size_t>(settings.weighting)))});
+  }
+  listed.push_back({"Half-life", settings.half_life_seconds > 0 ? Duration(settings.half_life_seconds) : "none"});
+  return listed;
+}
+
+Html TrialsTable(const Tuning& tuning) {
+  Html head("<th>Trial</th><th>{}</th>", tuning.metric);
+  for (const NamedSetting& setting : Listed(tuning.trials[0].settings)) head.Add("<th>{}</th>", setting.label);
+  Html rows;
+  for (int64_t i = 0; i < std::ssize(tuning.trials); ++i) {
+    rows.Add(R"(<tr class="{}"><td>{}</td><td>{:.4f}</td>)", i == tuning.best_trial ? "chosen" : "", i + 1,
+             tuning.trials[i].score);
+    for (const NamedSetting& setting : Listed(tuning.trials[i].settings)) rows.Add("<td>{}</td>", setting.value);
+    rows.Add("</tr>");
+  }
+  return Html("<details><summary>Every trial</summary>{}</details>", Table(head, rows));
+}
+
+Html SearchChart(const Tuning& tuning) {
+  std::vector<double> scores;
+  scores.reserve(tuning.trials.size());
+  for (const Trial& trial : tuning.trials) scores.push_back(trial.score);
+  return StepChart(fmt::format("The search: {} on {} held-out users", tuning.metric, Count(tuning.users_scored)),
+                   scores,
+                   {.step = "Trial",
+                    .marked = tuning.best_trial,
+                    .reference_label = tuning.metric == "RMSE" ? "biases" : "popularity",
+                    .reference = tuning.baseline_score});
+}
+
+}  // namespace
+
+Html ReadingSection(const ModelInfo& model, const ReportOptions& options) {
+  Html body;
+  if (options.log) {
+    body = LogPart("The log", *options.log);
+  } else {
+    Html facts("{}{}{}{}", Fact("Events", Count(model.events)), Fact("Users", Count(model.users)),
+               Fact("Items", Count(model.items)), Fact("Pairs", Count(model.pairs)));
+    if (model.latest_time) facts.Add("{}", Fact("Last event", Date(*model.latest_time)));
+    body.Add("<h3>In the model</h3>{}", Facts(facts));
+  }
+  if (options.test_log) body.Add("{}", LogPart("The test log", *options.test_log));
+  return Section("What was read", body);
+}
+
+Html TrainingSection(const ModelInfo& model, const std::optional<Tuning>& tuning) {
+  Html facts;
+  for (const NamedSetting& setting : Listed(model.settings)) facts.Add("{}", Fact(setting.label, setting.value));
+  const bool searched = tuning && !tuning->trials.empty();
+  const Html loss = StepChart("The loss in the final fit", model.losses, {.step = "Epoch", .joined = true});
+  return Section("Training", Html("{}{}{}{}", Note(tuning ? tuning->note : ""), Facts(facts),
+                                  Halves(searched ? SearchChart(*tuning) : Html(), loss),
+                                  searched ? TrialsTable(*tuning) : Html()));
+}
+
+}  // namespace walnut::eval
