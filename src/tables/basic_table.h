@@ -1,0 +1,60 @@
+#pragma once
+
+#include <mutex>
+#include <shared_mutex>
+
+#include "tables/store.h"
+
+namespace walnut::tables {
+
+// A mutable table, and the base of the kinds that add rules to it. The virtual methods are those of Table. Callers
+// hold the lock, except for the checks, which read nothing that changes.
+class BasicTable {
+ public:
+  // Throws InvalidArgument for a schema that no table can have.
+  explicit BasicTable(const Schema& schema);
+  virtual ~BasicTable() = default;
+
+  static BasicTable& Of(const Table& table) { return *table.table_; }
+
+  const Schema& schema() const { return schema_; }
+
+  [[nodiscard]] std::shared_lock<std::shared_mutex> LockToRead() const;
+  [[nodiscard]] std::unique_lock<std::shared_mutex> LockToWrite();
+
+  // All three throw InvalidArgument. The other two expect keys that have passed the first.
+  virtual void CheckKeys(const Tensor& keys) const;
+  void CheckValues(const Tensor& keys, const Tensor& values) const;
+  void CheckDefault(const Tensor& keys, const Tensor& default_value) const;
+
+  int64_t size() const { return store_.size(); }
+  virtual bool initialized() const { return true; }
+
+  // The entries, for looking keys up.
+  virtual const Store& Entries() const { return store_; }
+
+  // These expect checked arguments.
+  virtual void Insert(const Tensor& keys, const Tensor& values) { store_.Insert(keys, values); }
+  virtual void Remove(const Tensor& keys) { store_.Remove(keys); }
+
+  virtual TableContents Export() const { return store_.Export(); }
+
+  // Checks its own arguments.
+  virtual void Import(const Tensor& keys, const Tensor& values);
+
+  // Export and Import for a checkpoint, to which the state of a static table is no obstacle.
+  virtual TableContents Snapshot() const { return store_.Export(); }
+  virtual void Restore(const Tensor& keys, const Tensor& values);
+
+ protected:
+  Store Filled(const Tensor& keys, const Tensor& values) const;
+  void Replace(Store store) { store_ = std::move(store); }
+
+ private:
+  const Schema schema_;
+  Store store_;
+  mutable std::shared_mutex mutex_;
+  mutable std::mutex gate_;  // A waiting writer holds it, so that a stream of readers cannot starve that writer.
+};
+
+}  // namespace walnut::tables
