@@ -1,6 +1,7 @@
 // Every operator that Walnut brings. A family is a folder here, with one function that lists its definitions.
 
 #include "graph/builtin_ops.h"
+#include "ops/lookup/lookup.h"
 #include "ops/trainer/ref_by_trainer_id.h"
 #include "ops/training/training_ops.h"
 #include "ops/wals/wals_ops.h"
@@ -17,6 +18,9 @@ std::vector<OpDef> BuiltinOps() {
   add(ops::ArithmeticOps());
   add(ops::RowOps());
   add(ops::UpdateOps());
+  add(ops::TableCreatorOps());
+  add(ops::TableAccessOps());
+  add(ops::TableInitializerOps());
   return all;
 }
 
