@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace walnut::cli {
+
+// The `walnut` command: takes the arguments after the program's name, and returns the exit status. It uses the
+// process's standard streams, and while it runs it handles SIGINT, SIGTERM and SIGPIPE itself. Throws nothing.
+int Main(const std::vector<std::string>& arguments);
+
+}  // namespace walnut::cli
