@@ -3,6 +3,7 @@ project(walnut VERSION 0.1.0 DESCRIPTION "An operator runtime for sparse models,
 
 option(WALNUT_BUILD_TESTS "Build the tests and the examples" OFF)
 option(WALNUT_BUILD_BENCHMARKS "Build the microbenchmarks" OFF)
+option(WALNUT_BUILD_FUZZERS "Link the fuzzers with libFuzzer, which needs Clang" OFF)
 option(WALNUT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
 set(WALNUT_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 
@@ -16,6 +17,9 @@ if(WALNUT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(examples)
+endif()
+if(WALNUT_BUILD_TESTS OR WALNUT_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
 endif()
 if(WALNUT_BUILD_BENCHMARKS)
   add_subdirectory(bench)
