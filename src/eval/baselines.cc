@@ -7,27 +7,17 @@
 #include <numeric>
 #include <tuple>
 
+#include "eval/fallback.h"
+#include "eval/metrics.h"
 #include "eval/wording.h"
 #include "models/popularity.h"
 
 namespace walnut::eval {
 namespace {
 
-// The window that tuning chose for the fallback, or else the one that holds the latest tenth of the pairs, which suits
-// a week's log and a decade's alike.
-double RecentSeconds(const TestSet& test) {
-  if (const double tuned = test.model().info().fallback_window_seconds; tuned > 0) return tuned;
-  const data::Interactions& pairs = test.training();
-  Buffer<int64_t> times(pairs.times.begin(), pairs.times.end());
-  const auto tenth = times.begin() + std::ssize(times) * 9 / 10;
-  std::ranges::nth_element(times, tenth);
-  return static_cast<double>(pairs.latest_time - *tenth + 1) / data::kMicrosPerSecond;
-}
-
-BaselineRanker RecentPopularity(const TestSet& test) {
-  const double seconds = RecentSeconds(test);
+BaselineRanker RecentPopularity(const TestSet& test, double seconds) {
   return {.name = "recent_popularity",
-          .description = fmt::format("the items with the most users in the last {}", Duration(std::max(seconds, 1.0))),
+          .description = fmt::format("the items with the most users in the last {}", Duration(seconds)),
           .chart = Chart(test.model(), models::FallbackScores(test.training(), seconds).elements())};
 }
 
@@ -60,20 +50,16 @@ void BaselineRanker::List(const TestSet& test, int64_t user, const EvaluateOptio
   list.clear();
   const std::span<const int32_t> seen = test.Seen(user);
   if (seen_first && !seen.empty()) ListSeen(test.training(), test.ModelRow(user), options.k, list);
-  const bool skip_seen = seen_first || !options.include_seen;
-  for (auto item = chart.begin(); item != chart.end() && std::ssize(list) < options.k; ++item) {
-    if (!skip_seen || !std::ranges::binary_search(seen, *item)) list.push_back(*item);
-  }
+  FillFromChart(chart, seen_first || !options.include_seen ? seen : std::span<const int32_t>(), options.k, list);
 }
 
 std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats) {
   const std::vector<int32_t> chart = Chart(test.model(), models::Popularity(test.training()));
   std::vector<BaselineRanker> baselines;
   baselines.push_back({.name = "popularity", .description = "the items with the most users", .chart = chart});
-  const std::span<const int64_t> times = test.training().times.span();
-  if (std::ranges::adjacent_find(times, std::not_equal_to()) != times.end()) {
-    baselines.push_back(RecentPopularity(test));
-  }
+  const double fallback_window = test.model().info().fallback_window_seconds;
+  const double window = fallback_window > 0 ? fallback_window : BestRecentWindow(test.training()).seconds;
+  if (window > 0) baselines.push_back(RecentPopularity(test, window));
   if (has_repeats) {
     baselines.push_back({.name = "buy_again",
                          .description = "the user's own items, strongest first, and then popular ones",

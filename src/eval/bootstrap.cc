@@ -39,14 +39,12 @@ void Mean::Add(int64_t user, double value) {
   ++block.count;
 }
 
-int64_t Mean::count() const { return Total().count; }
-
-Estimate Mean::Summary() const { return WithInterval(Value(Total()), Resample()); }
+Estimate Mean::Summary() const { return WithInterval(value(), Resample()); }
 
 Lead Mean::Over(const Mean& other) const {
   std::vector<double> differences = Resample();
   std::ranges::transform(differences, other.Resample(), differences.begin(), std::minus());
-  Lead lead = {.difference = WithInterval(Value(Total()) - other.Value(other.Total()), std::move(differences))};
+  Lead lead = {.difference = WithInterval(value() - other.value(), std::move(differences))};
   int64_t differing = 0;
   for (size_t block = 0; block < sums_.size(); ++block) differing += sums_[block].sum != other.sums_[block].sum;
   if (differing < kLeastDiffering) return lead;

@@ -32,7 +32,8 @@ class Mean {
   explicit Mean(const Blocks& blocks, Form form = Form::kPlain);
 
   void Add(int64_t user, double value);
-  int64_t count() const;
+  int64_t count() const { return Total().count; }
+  double value() const { return Value(Total()); }
   Estimate Summary() const;
 
   // How much higher this is than `other`, which has the same blocks and the same users. Both see each resample, so

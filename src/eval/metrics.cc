@@ -39,4 +39,11 @@ ListMetrics MeasureList(std::span<const int32_t> ranked, std::span<const int32_t
           .hit = 1};
 }
 
+void FillFromChart(std::span<const int32_t> chart, std::span<const int32_t> hidden, int64_t k,
+                   std::vector<int32_t>& list) {
+  for (auto item = chart.begin(); item != chart.end() && std::ssize(list) < k; ++item) {
+    if (!std::ranges::binary_search(hidden, *item)) list.push_back(*item);
+  }
+}
+
 }  // namespace walnut::eval

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 namespace walnut::eval {
 
@@ -18,5 +19,9 @@ struct ListMetrics {
 // Scores the first `k` of `ranked`, which is best first, has no item twice and may be shorter. `relevant` ascends. It
 // may hold items that no list could, which count as missed; if it is empty, every metric is zero.
 ListMetrics MeasureList(std::span<const int32_t> ranked, std::span<const int32_t> relevant, int64_t k);
+
+// Lengthens `list` to `k` with the first items of `chart` that are not in `hidden`, which ascends.
+void FillFromChart(std::span<const int32_t> chart, std::span<const int32_t> hidden, int64_t k,
+                   std::vector<int32_t>& list);
 
 }  // namespace walnut::eval

@@ -20,9 +20,10 @@ std::string Percent(double share) {
 
 std::string Duration(double seconds) {
   constexpr std::array<std::pair<std::string_view, double>, 3> kUnits = {
-      {{"days", 86'400}, {"hours", 3'600}, {"minutes", 60}}};
+      {{"day", 86'400}, {"hour", 3'600}, {"minute", 60}}};
   for (const auto& [unit, length] : kUnits) {
-    if (seconds >= 2 * length) return fmt::format("{:.0f} {}", seconds / length, unit);
+    if (seconds == length) return fmt::format("1 {}", unit);
+    if (seconds >= 2 * length) return fmt::format("{:.0f} {}s", seconds / length, unit);
   }
   return fmt::format("{:.3g} second{}", seconds, seconds == 1 ? "" : "s");
 }
