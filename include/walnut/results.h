@@ -56,9 +56,10 @@ struct Explanation {
 struct ChangeReport {
   bool changed = false;  // If not, the new model is the old one.
 
-  int64_t events = 0;           // Taken in.
-  int64_t repeated_events = 0;  // Skipped, because the model held them already.
-  int64_t repeated_files = 0;   // Skipped whole, for the same reason.
+  int64_t events = 0;            // Taken in.
+  int64_t repeated_events = 0;   // Skipped, because the model held them already.
+  int64_t repeated_files = 0;    // Skipped whole, for the same reason.
+  int64_t cancelled_events = 0;  // Skipped, because returns in the same log cancel a pair that the model lacks.
   int64_t new_users = 0;
   int64_t new_items = 0;
   int64_t new_pairs = 0;

@@ -40,6 +40,9 @@ struct ModelData {
   const Settings& settings() const { return info.settings; }
 };
 
+// Throws InvalidArgument if a solve or a sum has overflowed, which would make a model that cannot be loaded.
+void RequireFinite(const ModelData& model);
+
 // Fills in those parts of `data.info` that follow from the rest.
 Model MakeModel(ModelData data);
 

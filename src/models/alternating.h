@@ -1,0 +1,50 @@
+// What the two kinds of WALS model share.
+#pragma once
+
+#include <span>
+
+#include "kernels/sparse_view.h"
+#include "models/kind.h"
+#include "models/wals/objective.h"
+#include "models/wals/sparse_matrix.h"
+
+namespace walnut::models {
+
+// A kind in which the rows of either side follow from the other side by least squares.
+class AlternatingKind : public Kind {
+ public:
+  void Refresh(ModelData& model, const StaleRows& stale) const final;
+
+ protected:
+  // Each sets out[i] to the solution for row i of `rows`, whose columns are rows of the other side.
+  virtual void SolveUsers(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> items,
+                          MatrixView<float> out) const = 0;
+  virtual void SolveItems(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> users,
+                          MatrixView<float> out) const = 0;
+};
+
+wals::Objective ObjectiveOf(const Settings& settings);
+
+// A model's pairs by user, with their weights. Under explicit feedback the values are the ratings.
+class WeightedPairs {
+ public:
+  explicit WeightedPairs(const ModelData& model);
+
+  kernels::SparseView view() const { return {pairs_.offsets.span(), pairs_.items.span(), weights_, ratings_}; }
+
+ private:
+  const data::Interactions& pairs_;
+  Buffer<float> weights_;
+  std::span<const float> ratings_;
+};
+
+// The one row that a user with this history would have there.
+wals::SparseMatrix RowOfHistory(const ModelData& model, std::span<const PastEvent> history);
+
+// Throws ResourceExhausted unless a fit with factors of this width has room.
+void RequireRoomToFit(const ModelData& model, int64_t width);
+
+// Fills both with random factors, and puts the tastes of `warm_start`, if there is one, in their first columns.
+void Start(const ModelData& model, const ModelData* warm_start, MatrixView<float> users, MatrixView<float> items);
+
+}  // namespace walnut::models

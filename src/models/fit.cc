@@ -1,0 +1,82 @@
+#include "models/fit.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/errors.h"
+#include "models/kind.h"
+#include "models/popularity.h"
+#include "models/settings.h"
+
+namespace walnut::models {
+namespace {
+
+void CheckOptions(const ModelData& model, const FitOptions& options) {
+  if (!std::isfinite(options.fallback_window_seconds) || options.fallback_window_seconds < 0) {
+    throw InvalidArgument("the fallback's window must be 0 seconds or more, got {}", options.fallback_window_seconds);
+  }
+  if (options.warm_start == nullptr) return;
+  const ModelData& start = options.warm_start->data();
+  if (&KindOf(start.settings()) != &KindOf(model.settings()) || start.users.size() != model.users.size() ||
+      start.items.size() != model.items.size()) {
+    throw InvalidArgument("a warm start needs a model of the same kind, users and items");
+  }
+}
+
+}  // namespace
+
+TrainingData Prepare(const data::EventLog& events, const Settings& settings) {
+  Validate(settings);
+  TrainingData data = {.users = events.users,
+                       .items = events.items,
+                       .pairs = data::BuildInteractions(events, settings),
+                       .events = events.size()};
+  for (const data::Source& source : events.sources) data.digests.push_back(source.digest);
+  return data;
+}
+
+TrainingData Prepare(const Log& log, const Settings& settings) {
+  TrainingData data = Prepare(data::EventsOf(log), settings);
+  data.read_options = log.options();
+  return data;
+}
+
+Model Fit(TrainingData data, const Settings& settings, const FitOptions& options) {
+  Validate(settings);
+  if (data.pairs.size() == 0) {
+    throw InvalidArgument("there is nothing to train on: {}",
+                          data.pairs.cancelled_pairs == 0
+                              ? "the log has no events"
+                              : "negative values cancel every pair; if they are not returns, try --value-column none");
+  }
+  ModelData model = {
+      .info = {.settings = settings, .read_options = std::move(data.read_options), .events = data.events},
+      .users = std::move(data.users),
+      .items = std::move(data.items),
+      .pairs = std::move(data.pairs),
+      .digests = std::move(data.digests)};
+  CheckOptions(model, options);
+  std::ranges::sort(model.digests);
+  model.trained_items = model.items.size();
+  if (!model.pairs.times.empty()) {
+    model.info.latest_time = model.pairs.latest_time;
+    model.info.fallback_window_seconds = options.fallback_window_seconds;
+  }
+  model.fallback = FallbackScores(model.pairs, model.info.fallback_window_seconds);
+
+  const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &options.warm_start->data();
+  for (const wals::EpochRecord& epoch : KindOf(settings).Fit(model, warm_start)) {
+    model.info.losses.push_back(epoch.loss);
+    if (options.epoch_seconds != nullptr) options.epoch_seconds->push_back(epoch.seconds);
+  }
+  RequireFinite(model);
+  return MakeModel(std::move(model));
+}
+
+Model Fit(Log log, const Settings& settings, const FitOptions& options) {
+  TrainingData data = Prepare(Log(std::move(log)), settings);
+  return Fit(std::move(data), settings, options);
+}
+
+}  // namespace walnut::models

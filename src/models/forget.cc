@@ -1,0 +1,88 @@
+#include <algorithm>
+#include <utility>
+
+#include "models/kind.h"
+#include "models/pairs_builder.h"
+#include "models/popularity.h"
+#include "walnut/model.h"
+
+namespace walnut {
+namespace {
+
+using models::ModelData;
+constexpr int32_t kGone = tables::StringIndex::kAbsent;
+
+// One side without some of its ids.
+struct Remainder {
+  data::Ids ids;
+  std::vector<int32_t> old_rows;  // Of each that stays.
+  std::vector<int32_t> new_rows;  // Of each that there was, or kGone.
+};
+
+Remainder Without(const data::Ids& ids, const std::vector<std::string>& forgotten) {
+  Remainder rest = {.new_rows = std::vector<int32_t>(ids.size())};
+  for (const std::string& id : forgotten) {
+    if (const int32_t row = ids.Find(id); row != kGone) rest.new_rows[row] = kGone;
+  }
+  tables::StringIndex index;
+  for (int32_t row = 0; row < ids.size(); ++row) {
+    if (rest.new_rows[row] == kGone) continue;
+    rest.new_rows[row] = index.Add(ids.Key(row));
+    rest.old_rows.push_back(row);
+  }
+  rest.ids = data::Ids(std::move(index), ids.type());
+  return rest;
+}
+
+data::Interactions PairsAmong(const data::Interactions& pairs, const Remainder& users, const Remainder& items) {
+  models::PairsBuilder kept(pairs.size(), !pairs.times.empty());
+  for (const int32_t user : users.old_rows) {
+    for (int64_t pair = pairs.offsets[user]; pair < pairs.offsets[user + 1]; ++pair) {
+      const int32_t item = items.new_rows[pairs.items[pair]];
+      if (item != kGone) kept.Add(item, pairs.strength(pair), pairs.time(pair));
+    }
+    kept.EndUser();
+  }
+  return std::move(kept).Finish(items.ids.size(), pairs.latest_time);
+}
+
+std::vector<std::string> UnknownIds(const ModelData& model, const std::vector<std::string>& users,
+                                    const std::vector<std::string>& items) {
+  std::vector<std::string> unknown;
+  for (const std::string& id : users) {
+    if (model.users.Find(id) == kGone) unknown.push_back(id);
+  }
+  for (const std::string& id : items) {
+    if (model.items.Find(id) == kGone && model.attributes.ids.Find(id) == kGone) unknown.push_back(id);
+  }
+  return unknown;
+}
+
+}  // namespace
+
+ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vector<std::string>& items) const {
+  ChangeReport report = {.unknown = UnknownIds(*data_, users, items)};
+  report.changed = report.unknown.size() < users.size() + items.size();
+  if (!report.changed) return {*this, std::move(report)};
+
+  const Remainder user_rest = Without(data_->users, users);
+  const Remainder item_rest = Without(data_->items, items);
+  ModelData model = *data_;
+  model.users = user_rest.ids;
+  model.items = item_rest.ids;
+  model.pairs = PairsAmong(data_->pairs, user_rest, item_rest);
+  model.user_factors = models::Factors(models::GatherRows(user_factors(), user_rest.old_rows));
+  model.item_factors = models::Factors(models::GatherRows(item_factors(), item_rest.old_rows));
+  model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
+  model.trained_items = static_cast<int32_t>(std::ranges::lower_bound(item_rest.old_rows, model.trained_items) -
+                                             item_rest.old_rows.begin());
+  if (!items.empty()) model.attributes = Without(model.attributes, items);
+  models::KindOf(model.settings()).Refresh(model, {});
+
+  report.removed_users = info().users - model.users.size();
+  report.removed_items = info().items - model.items.size();
+  report.removed_pairs = info().pairs - model.pairs.size();
+  return {MakeModel(std::move(model)), std::move(report)};
+}
+
+}  // namespace walnut

@@ -1,0 +1,188 @@
+#include "models/merge.h"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <utility>
+
+#include "core/progress.h"
+#include "models/pairs_builder.h"
+#include "models/popularity.h"
+
+namespace walnut::models {
+namespace {
+
+using tables::StringIndex;
+
+bool SpellsInteger(std::string_view id) {
+  int64_t number = 0;
+  std::from_chars(id.data(), id.data() + id.size(), number);
+  return std::to_string(number) == id;
+}
+
+// Gives a log's ids their rows in a model, adding those that it lacks as they are asked for.
+class Numbering {
+ public:
+  Numbering(const data::Ids& known, const data::Ids& incoming)
+      : incoming_(incoming), index_(known.index()), type_(known.type()), rows_(incoming.size(), StringIndex::kAbsent) {}
+
+  int32_t RowOf(int32_t incoming_row) {
+    int32_t& row = rows_[incoming_row];
+    if (row != StringIndex::kAbsent) return row;
+    const std::string_view id = incoming_.Key(incoming_row);
+    row = data::FindId(index_, id);
+    if (row != StringIndex::kAbsent) return row;
+    if (incoming_.type() == IdType::kText && !SpellsInteger(id)) type_ = IdType::kText;
+    return row = index_.Add(id);
+  }
+
+  data::Ids Finish() && { return data::Ids(std::move(index_), type_); }
+
+ private:
+  const data::Ids& incoming_;
+  StringIndex index_;
+  IdType type_;
+  std::vector<int32_t> rows_;
+};
+
+struct NewEvent : PastEvent {
+  int32_t user = 0;
+};
+
+// The events of the files that the model lacks, in the order of reading. Adds their ids and digests.
+std::vector<NewEvent> TakeEvents(const data::EventLog& log, ModelData& model, ChangeReport& report) {
+  const bool uses_times = model.info.latest_time && !log.time.empty();
+  Numbering users(model.users, log.users);
+  Numbering items(model.items, log.items);
+  std::vector<NewEvent> events;
+  events.reserve(log.size());
+  int64_t end = 0;
+  for (const data::Source& source : log.sources) {
+    const int64_t begin = std::exchange(end, source.end);
+    const auto place = std::ranges::lower_bound(model.digests, source.digest);
+    if (place != model.digests.end() && *place == source.digest) {
+      ++report.repeated_files;
+      report.repeated_events += end - begin;
+      continue;
+    }
+    model.digests.insert(place, source.digest);
+    for (int64_t e = begin; e < end; ++e) {
+      const float value = log.value.empty() ? 1.0F : log.value[e];
+      const int64_t time = uses_times ? log.time[e] : model.pairs.latest_time;
+      events.push_back({{items.RowOf(log.item[e]), value, time}, users.RowOf(log.user[e])});
+    }
+  }
+  model.users = std::move(users).Finish();
+  model.items = std::move(items).Finish();
+  return events;
+}
+
+// Walks the stored pairs and the new events side by side, both sorted by user and item.
+class Merger {
+ public:
+  Merger(const ModelData& model, std::span<const NewEvent> events, bool skips_earlier, ChangeReport& report)
+      : model_(model),
+        stored_(model.pairs),
+        events_(events),
+        skips_earlier_(skips_earlier),
+        report_(report),
+        merged_(stored_.size() + std::ssize(events), model.info.latest_time.has_value()),
+        latest_time_(stored_.latest_time),
+        item_changed_(model.items.size()) {}
+
+  // Returns whether the user's pairs changed.
+  bool MergeUser(int32_t user) {
+    const int64_t end = stored_.offsets[std::min(user + 1, stored_.user_count())];
+    bool changed = false;
+    while (!events_.empty() && events_.front().user == user) {
+      const int32_t item = events_.front().item;
+      while (pair_ < end && stored_.items[pair_] < item) KeepStoredPair();
+      const auto others =
+          std::ranges::find_if(events_, [&](const NewEvent& e) { return e.user != user || e.item != item; });
+      if (MergePair({events_.begin(), others}, pair_ < end && stored_.items[pair_] == item)) {
+        changed = true;
+        item_changed_[item] = true;
+      }
+      events_ = {others, events_.end()};
+    }
+    while (pair_ < end) KeepStoredPair();
+    merged_.EndUser();
+    return changed;
+  }
+
+  bool ItemChanged(int32_t item) const { return item_changed_[item]; }
+  data::Interactions Finish() && { return std::move(merged_).Finish(model_.items.size(), latest_time_); }
+
+ private:
+  void KeepStoredPair() {
+    merged_.Add(stored_.items[pair_], stored_.strength(pair_), stored_.time(pair_));
+    ++pair_;
+  }
+
+  // Returns whether the pair changed.
+  bool MergePair(std::span<const NewEvent> events, bool is_stored) {
+    data::PairSum sum(model_.settings());
+    if (is_stored) sum.Add(stored_.strength(pair_), stored_.time(pair_));
+    int64_t taken = 0;
+    for (const NewEvent& event : events) {
+      if (is_stored && skips_earlier_ && event.time <= stored_.time(pair_)) continue;
+      sum.Add(event.value, event.time);
+      ++taken;
+    }
+    report_.repeated_events += std::ssize(events) - taken;
+    if (taken == 0) return false;
+    if (sum.cancelled() && !is_stored) {
+      report_.cancelled_events += taken;
+      return false;
+    }
+    report_.events += taken;
+    latest_time_ = std::max(latest_time_, sum.latest());
+    if (sum.cancelled()) {
+      ++report_.removed_pairs;
+    } else {
+      merged_.Add(events.front().item, sum.strength(), sum.latest());
+    }
+    ++(is_stored ? pair_ : report_.new_pairs);
+    return true;
+  }
+
+  const ModelData& model_;
+  const data::Interactions& stored_;
+  std::span<const NewEvent> events_;  // Those still to come.
+  int64_t pair_ = 0;                  // The next of the stored pairs.
+  bool skips_earlier_;
+  ChangeReport& report_;
+  PairsBuilder merged_;
+  int64_t latest_time_;
+  std::vector<bool> item_changed_;
+};
+
+}  // namespace
+
+StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport& report) {
+  const int32_t earlier_users = model.users.size();
+  const int32_t earlier_items = model.items.size();
+  std::vector<NewEvent> events = TakeEvents(log, model, report);
+  if (events.empty()) return {};
+  report.new_users = model.users.size() - earlier_users;
+  report.new_items = model.items.size() - earlier_items;
+  std::ranges::stable_sort(events, {}, [](const NewEvent& event) { return int64_t{event.user} << 32 | event.item; });
+  CheckCancelled();
+
+  StaleRows stale;
+  Merger merger(model, events, /*skips_earlier=*/model.info.latest_time && !log.time.empty(), report);
+  for (int32_t user = 0; user < model.users.size(); ++user) {
+    if (merger.MergeUser(user) || user >= earlier_users) stale.users.push_back(user);
+  }
+  report.changed_users = std::ssize(stale.users) - report.new_users;
+
+  const Buffer<float> earlier_use = Popularity(model.pairs);
+  for (int32_t item = 0; item < model.items.size(); ++item) {
+    const bool is_untrained = item >= model.trained_items || earlier_use[item] == 0;
+    if (item >= earlier_items || (is_untrained && merger.ItemChanged(item))) stale.items.push_back(item);
+  }
+  model.pairs = std::move(merger).Finish();
+  return stale;
+}
+
+}  // namespace walnut::models

@@ -1,0 +1,91 @@
+// A model's facts, ids and attributes.
+
+#include "walnut/model.h"
+
+#include <utility>
+
+#include "core/errors.h"
+#include "models/model_data.h"
+
+namespace walnut {
+namespace {
+
+std::optional<int32_t> Find(const data::Ids& ids, std::string_view id) {
+  const int32_t row = ids.Find(id);
+  return row == tables::StringIndex::kAbsent ? std::nullopt : std::optional(row);
+}
+
+int32_t Checked(int64_t row, const data::Ids& ids, std::string_view what) {
+  if (row < 0 || row >= ids.size())
+    throw OutOfRange("there is no row {} among the model's {} {}", row, ids.size(), what);
+  return static_cast<int32_t>(row);
+}
+
+}  // namespace
+
+void models::RequireFinite(const ModelData& model) {
+  if (AllFinite(model.user_factors.elements()) && AllFinite(model.item_factors.elements()) &&
+      AllFinite(model.pairs.strengths.span())) {
+    return;
+  }
+  throw InvalidArgument("the log's values are so large that the model overflows; scale them down");
+}
+
+Model models::MakeModel(ModelData data) {
+  ModelInfo& info = data.info;
+  info.user_id_type = data.users.type();
+  info.item_id_type = data.items.type();
+  info.users = data.users.size();
+  info.items = data.items.size();
+  info.pairs = data.pairs.size();
+  const Attributes& attributes = data.attributes;
+  info.item_columns.clear();
+  for (int32_t column = 0; column < attributes.columns.size(); ++column) {
+    info.item_columns.emplace_back(attributes.columns.Key(column));
+  }
+  info.title_column = attributes.title_column < 0 ? "" : info.item_columns[attributes.title_column];
+  return Model(std::make_shared<const ModelData>(std::move(data)));
+}
+
+std::string_view Name(Source source) {
+  return source == Source::kModel ? "model" : source == Source::kFoldIn ? "fold-in" : "fallback";
+}
+
+Model::Model(std::shared_ptr<const models::ModelData> data) : data_(std::move(data)) {}
+
+const ModelInfo& Model::info() const { return data_->info; }
+
+ReadOptions Model::later_read_options() const {
+  ReadOptions options = info().read_options;
+  options.min_user_events = 0;
+  options.min_item_events = 0;
+  return options;
+}
+
+std::optional<int32_t> Model::FindUser(std::string_view id) const { return Find(data_->users, id); }
+std::optional<int32_t> Model::FindItem(std::string_view id) const { return Find(data_->items, id); }
+
+std::string_view Model::UserId(int64_t user_row) const {
+  return data_->users.Key(Checked(user_row, data_->users, "users"));
+}
+
+std::string_view Model::ItemId(int64_t item_row) const {
+  return data_->items.Key(Checked(item_row, data_->items, "items"));
+}
+
+std::span<const int32_t> Model::SeenItems(int64_t user_row) const {
+  return data_->pairs.ItemsOf(Checked(user_row, data_->users, "users"));
+}
+
+std::string_view Model::Title(int64_t item_row) const {
+  return data_->attributes.Cell(ItemId(item_row), data_->attributes.title_column);
+}
+
+std::string_view Model::Attribute(int64_t item_row, std::string_view column) const {
+  return data_->attributes.Cell(ItemId(item_row), data_->attributes.Column(column));
+}
+
+MatrixView<const float> Model::user_factors() const { return data_->user_factors.view(); }
+MatrixView<const float> Model::item_factors() const { return data_->item_factors.view(); }
+
+}  // namespace walnut

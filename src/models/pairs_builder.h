@@ -1,0 +1,47 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "core/buffer.h"
+#include "data/interactions.h"
+
+namespace walnut::models {
+
+// Makes a changed copy of a matrix, pair by pair and in order.
+class PairsBuilder {
+ public:
+  PairsBuilder(int64_t most_pairs, bool has_times) : has_times_(has_times) {
+    items_.reserve(most_pairs);
+    strengths_.reserve(most_pairs);
+    times_.reserve(has_times ? most_pairs : 0);
+  }
+
+  void Add(int32_t item, float strength, int64_t time) {
+    items_.push_back(item);
+    strengths_.push_back(strength);
+    if (has_times_) times_.push_back(time);
+  }
+
+  void EndUser() { offsets_.push_back(std::ssize(items_)); }
+
+  data::Interactions Finish(int32_t item_count, int64_t latest_time) && {
+    if (std::ranges::all_of(strengths_, [](float strength) { return strength == 1; })) strengths_ = Buffer<float>();
+    return {.item_count = item_count,
+            .offsets = SharedArray(std::move(offsets_)),
+            .items = SharedArray(std::move(items_)),
+            .strengths = SharedArray(std::move(strengths_)),
+            .times = SharedArray(std::move(times_)),
+            .latest_time = latest_time};
+  }
+
+ private:
+  bool has_times_;
+  Buffer<int64_t> offsets_ = {0};
+  Buffer<int32_t> items_;
+  Buffer<float> strengths_;
+  Buffer<int64_t> times_;
+};
+
+}  // namespace walnut::models

@@ -1,0 +1,178 @@
+#include "models/retrieval.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/parallel.h"
+#include "core/progress.h"
+#include "kernels/dot.h"
+#include "kernels/top_k.h"
+
+namespace walnut::models {
+namespace {
+
+using List = std::vector<kernels::ScoredItem>;
+using Rows = std::span<const int32_t>;
+
+// Enough to keep every thread's scan at full speed, and few enough that progress shows.
+int64_t QueriesPerBatch() { return int64_t{512} * ThreadCount(); }
+
+kernels::Catalogue CatalogueOf(MatrixView<const float> vectors, const data::Ids& ids, const RowOptions& options) {
+  return {.items = vectors, .allowed = options.allowed, .before = [&ids](int32_t a, int32_t b) {
+            return ids.Key(a) < ids.Key(b);
+          }};
+}
+
+void Append(const List& list, Source source, Rankings& rankings) {
+  for (const kernels::ScoredItem& entry : list) {
+    rankings.rows.push_back(entry.item);
+    rankings.scores.push_back(entry.score);
+  }
+  rankings.offsets.push_back(std::ssize(rankings.rows));
+  rankings.sources.push_back(source);
+}
+
+// `answer` appends the lists of one batch of the queries.
+Rankings InBatches(Rows queries, int64_t list_length, FunctionRef<void(Rows, Rankings&)> answer) {
+  const int64_t count = std::ssize(queries);
+  const int64_t batch = QueriesPerBatch();
+  Rankings rankings;
+  if (count <= batch) {
+    answer(queries, rankings);
+    return rankings;
+  }
+  RequireMemory(static_cast<double>(count) * list_length * sizeof(kernels::ScoredItem), "these lists");
+  rankings.rows.reserve(count * list_length);
+  rankings.scores.reserve(count * list_length);
+  Stage stage("ranking", count);
+  for (int64_t begin = 0; begin < count; begin += batch) {
+    const Rows part = queries.subspan(begin, std::min(batch, count - begin));
+    answer(part, rankings);
+    stage.Advance(std::ssize(part));
+  }
+  return rankings;
+}
+
+int64_t ListLength(const RowOptions& options, const data::Ids& ids) { return std::min<int64_t>(options.n, ids.size()); }
+
+std::vector<Rows> SeenBy(const ModelData& model, Rows users, const RowOptions& options) {
+  std::vector<Rows> seen(users.size());
+  for (size_t i = 0; i < users.size() && !options.include_seen; ++i) {
+    if (users[i] != kUnknownRow) seen[i] = model.pairs.ItemsOf(users[i]);
+  }
+  return seen;
+}
+
+// One list for each of `seen`.
+std::vector<List> Rank(const ModelData& model, MatrixView<const float> queries, MatrixView<const float> items,
+                       std::span<const Rows> seen, const RowOptions& options) {
+  if (seen.empty()) return {};
+  return kernels::TopK(queries, CatalogueOf(items, model.items, options), ListLength(options, model.items), seen);
+}
+
+std::vector<List> RankByScore(const ModelData& model, std::span<const float> scores, std::span<const Rows> seen,
+                              const RowOptions& options) {
+  const Matrix<float> ones(std::ssize(seen), 1, 1);
+  return Rank(model, ones.view(), {scores.data(), std::ssize(scores), 1}, seen, options);
+}
+
+bool IsZero(std::span<const float> vector) {
+  return std::ranges::all_of(vector, [](float x) { return x == 0; });
+}
+
+// A user who has only new items, which only such users have, is left with a vector of zeros.
+bool HasTaste(const ModelData& model, int32_t user) {
+  return user != kUnknownRow && !model.pairs.ItemsOf(user).empty() && !IsZero(model.user_factors.Row(user));
+}
+
+}  // namespace
+
+Rankings TopItems(const ModelData& model, Rows users, const RowOptions& options) {
+  return InBatches(users, ListLength(options, model.items), [&](Rows batch, Rankings& rankings) {
+    std::vector<int32_t> known;
+    std::vector<int32_t> others;
+    for (const int32_t user : batch) (HasTaste(model, user) ? known : others).push_back(user);
+    const Matrix<float> queries = GatherRows(model.user_factors.view(), known);
+    const auto personal =
+        Rank(model, queries.view(), model.item_factors.view(), SeenBy(model, known, options), options);
+    const auto popular = RankByScore(model, model.fallback.elements(), SeenBy(model, others, options), options);
+
+    auto next_personal = personal.begin();
+    auto next_popular = popular.begin();
+    for (const int32_t user : batch) {
+      if (HasTaste(model, user)) {
+        Append(*next_personal++, Source::kModel, rankings);
+      } else {
+        Append(*next_popular++, Source::kFallback, rankings);
+      }
+    }
+  });
+}
+
+Rankings TopItemsByScore(const ModelData& model, std::span<const float> scores, Rows users, const RowOptions& options) {
+  return InBatches(users, ListLength(options, model.items), [&](Rows batch, Rankings& rankings) {
+    for (const List& list : RankByScore(model, scores, SeenBy(model, batch, options), options)) {
+      Append(list, Source::kFallback, rankings);
+    }
+  });
+}
+
+Rankings TopItemsForHistory(const ModelData& model, std::span<const PastEvent> history, const RowOptions& options) {
+  const Kind& kind = KindOf(model.settings());
+  Matrix<float> query(1, model.item_factors.width(), 0);
+  if (!history.empty()) kind.FoldIn(model, history, query.Row(0));
+  if (!AllFinite(query.Row(0))) throw InvalidArgument("the history's values are too large to fold in");
+
+  std::vector<int32_t> items;
+  for (const PastEvent& event : history) items.push_back(event.item);
+  std::ranges::sort(items);
+  items.erase(std::unique(items.begin(), items.end()), items.end());
+  const Rows seen[] = {options.include_seen ? Rows() : Rows(items)};
+
+  Rankings rankings;
+  if (IsZero(query.Row(0))) {
+    Append(RankByScore(model, model.fallback.elements(), seen, options)[0], Source::kFallback, rankings);
+  } else {
+    Append(Rank(model, query.view(), model.item_factors.view(), seen, options)[0],
+           kind.is_personal() ? Source::kFoldIn : Source::kModel, rankings);
+  }
+  return rankings;
+}
+
+Rankings Neighbours(const ModelData& model, Side side, Rows rows, const RowOptions& options) {
+  const bool of_users = side == Side::kUsers;
+  const data::Ids& ids = of_users ? model.users : model.items;
+  const auto vectors = KindOf(model.settings()).Tastes((of_users ? model.user_factors : model.item_factors).view());
+  kernels::Catalogue catalogue = CatalogueOf(vectors, ids, options);
+  catalogue.scales =
+      (of_users ? model.inverse_user_norms : model.inverse_item_norms).Get([&] { return InverseNorms(vectors); });
+
+  return InBatches(rows, ListLength(options, ids), [&](Rows batch, Rankings& rankings) {
+    Matrix<float> queries = GatherRows(vectors, batch);
+    std::vector<Rows> themselves;
+    for (size_t i = 0; i < batch.size(); ++i) {
+      for (float& x : queries.Row(i)) x *= catalogue.scales[batch[i]];
+      themselves.push_back(batch.subspan(i, 1));
+    }
+    std::vector<List> lists = kernels::TopK(queries.view(), catalogue, ListLength(options, ids), themselves);
+    for (size_t i = 0; i < batch.size(); ++i) {
+      if (catalogue.scales[batch[i]] == 0) lists[i].clear();
+      Append(lists[i], Source::kModel, rankings);
+    }
+  });
+}
+
+std::vector<float> ScorePairs(const ModelData& model, Rows users, Rows items) {
+  std::vector<float> scores(users.size(), std::numeric_limits<float>::quiet_NaN());
+  ParallelFor(std::ssize(users), 4096, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      if (users[i] == kUnknownRow || items[i] == kUnknownRow) continue;
+      scores[i] = kernels::Dot(model.user_factors.Row(users[i]), model.item_factors.Row(items[i]));
+    }
+  });
+  return scores;
+}
+
+}  // namespace walnut::models

@@ -1,0 +1,71 @@
+#include <utility>
+
+#include "core/errors.h"
+#include "core/progress.h"
+#include "models/merge.h"
+#include "models/popularity.h"
+#include "walnut/model.h"
+
+namespace walnut {
+namespace {
+
+using models::ModelData;
+
+void NoteDifferences(const ModelData& model, const data::EventLog& log, ChangeReport& report) {
+  if (model.info.latest_time && log.time.empty()) {
+    report.notes.emplace_back("The log has no times, so its events count as happening at the model's latest time.");
+  }
+  if (report.events > 0 && (!model.info.latest_time || log.time.empty()) && report.changed_users > 0) {
+    report.notes.emplace_back(
+        "Without times in both the model and the log, only whole files are recognised as repeats.");
+  }
+}
+
+void Describe(const ItemTable& table, ModelData& model, ChangeReport& report) {
+  if (table.ids.empty() && table.columns.empty()) return;
+  models::Attributes merged = Merged(model.attributes, table);
+  report.described_items = CountChanges(model.attributes, merged);
+  model.attributes = std::move(merged);
+  for (const std::string& id : table.ids) {
+    if (model.items.Find(id) != tables::StringIndex::kAbsent) return;
+  }
+  report.notes.emplace_back("No id of the item table is an item of the model; is its id column the right one?");
+}
+
+}  // namespace
+
+ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
+  const data::EventLog& events = data::EventsOf(log);
+  if (info().settings.feedback == Feedback::kExplicit && events.value.empty() && events.size() > 0) {
+    throw InvalidArgument("the model predicts ratings, and the log has none; name their column with --value-column");
+  }
+  const Stage stage("updating", 0);
+  ModelData model = *data_;
+  ChangeReport report;
+  const models::StaleRows stale = MergeEvents(events, model, report);
+  NoteDifferences(model, events, report);
+  Describe(items, model, report);
+
+  const bool has_news = !stale.users.empty() || !stale.items.empty();
+  report.changed = has_news || report.described_items > 0;
+  if (!report.changed) return {*this, std::move(report)};
+  if (has_news) {
+    models::KindOf(model.settings()).Refresh(model, stale);
+    RequireFinite(model);
+    model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
+    model.info.events += report.events;
+    ++model.info.updates;
+    if (model.info.latest_time) model.info.latest_time = model.pairs.latest_time;
+  }
+  return {MakeModel(std::move(model)), std::move(report)};
+}
+
+ChangedModel Model::UpdateItems(const ItemTable& items) const {
+  ModelData model = *data_;
+  ChangeReport report;
+  Describe(items, model, report);
+  report.changed = report.described_items > 0;
+  return {report.changed ? MakeModel(std::move(model)) : *this, std::move(report)};
+}
+
+}  // namespace walnut

@@ -1,0 +1,70 @@
+// WALS on implicit feedback.
+
+#include <utility>
+
+#include "models/alternating.h"
+#include "models/wals/exact.h"
+#include "models/wals/factorize.h"
+
+namespace walnut::models {
+namespace {
+
+wals::FixedSide FixedItems(const ModelData& model) {
+  const MatrixView<const float> items = model.item_factors.view();
+  return {items, model.item_gramian.Get([&] { return wals::Gramian(items); }).view()};
+}
+
+class Wals final : public AlternatingKind {
+ public:
+  int64_t Width(const Settings& settings) const override { return settings.factors; }
+
+  std::vector<wals::EpochRecord> Fit(ModelData& model, const ModelData* warm_start) const override {
+    const Settings& settings = model.settings();
+    RequireRoomToFit(model, settings.factors);
+    const WeightedPairs by_user(model);
+    const wals::SparseMatrix by_item = wals::Transpose(by_user.view(), model.items.size());
+
+    Matrix<float> users(model.users.size(), settings.factors);
+    Matrix<float> items(model.items.size(), settings.factors);
+    Start(model, warm_start, users.view(), items.view());
+    std::vector<wals::EpochRecord> epochs =
+        wals::Factorize({by_user.view(), by_item.view()}, ObjectiveOf(settings), settings.solver, settings.epochs,
+                        users.view(), items.view());
+    model.user_factors = Factors(std::move(users));
+    model.item_factors = Factors(std::move(items));
+    return epochs;
+  }
+
+  void FoldIn(const ModelData& model, std::span<const PastEvent> history, std::span<float> vector) const override {
+    wals::SolveRow(RowOfHistory(model, history).view().Row(0), FixedItems(model), ObjectiveOf(model.settings()),
+                   vector);
+  }
+
+  Shares Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const override {
+    const wals::SparseMatrix row = RowOfHistory(model, history);
+    return {.items = {row.columns.begin(), row.columns.end()},
+            .amounts = wals::Contributions(row.view().Row(0), FixedItems(model), ObjectiveOf(model.settings()),
+                                           model.item_factors.Row(item))};
+  }
+
+ private:
+  void SolveUsers(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> items,
+                  MatrixView<float> out) const override {
+    if (rows.rows() == 0) return;
+    wals::SolveRows(rows, {items, wals::Gramian(items).view()}, ObjectiveOf(model.settings()), out);
+  }
+
+  void SolveItems(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> users,
+                  MatrixView<float> out) const override {
+    SolveUsers(model, rows, users, out);  // The objective is symmetric.
+  }
+};
+
+}  // namespace
+
+const Kind& WalsKind() {
+  static const Wals kind;
+  return kind;
+}
+
+}  // namespace walnut::models
