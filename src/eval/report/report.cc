@@ -12,18 +12,30 @@ namespace walnut {
 namespace eval {
 namespace {
 
-// The page in a sentence, and its warnings.
+Html Tile(std::string_view figure, std::string_view meaning, std::string_view context) {
+  return Html("<div><b>{}</b>{}<small>{}</small></div>", figure, meaning, context);
+}
+
+// The page in three figures, and its warnings.
 Html Findings(const Evaluation& evaluation) {
+  const Scores& own = evaluation.scores;
   const Baseline& best =
       *std::ranges::max_element(evaluation.baselines, {}, [](const Baseline& one) { return one.scores.ndcg.value; });
-  Html findings("<p>");
-  if (const auto& ratings = evaluation.ratings) {
-    findings.Add("The RMSE of its ratings is <b>{:.4f}</b>, against {:.4f} for user and item biases. ",
-                 ratings->rmse.value, ratings->biases.rmse.value);
+  const auto against = [&](std::string_view figure) { return fmt::format("{}: {}", Spaced(best.name), figure); };
+  const Html quality =
+      evaluation.ratings
+          ? Tile(fmt::format("{:.3f}", evaluation.ratings->rmse.value), "RMSE of its ratings, where 0 is perfect",
+                 fmt::format("user and item biases: {:.3f}", evaluation.ratings->biases.rmse.value))
+          : Tile(fmt::format("{:.3f}", own.ndcg.value), fmt::format("NDCG@{}, where 1 is a perfect list", evaluation.k),
+                 against(fmt::format("{:.3f}", best.scores.ndcg.value)));
+  Html findings(R"(<div class="tiles">{}{}{}</div>)", quality,
+                Tile(Percent(own.hit_rate.value), fmt::format("of test users chose from their top {}", evaluation.k),
+                     against(Percent(best.scores.hit_rate.value))),
+                Tile(Percent(own.coverage), "of the catalogue is recommended", against(Percent(best.scores.coverage))));
+  if (std::ranges::all_of(evaluation.baselines,
+                          [](const Baseline& one) { return one.lead.verdict == Verdict::kBetter; })) {
+    findings.Add(R"(<p class="verdict">The model's lists beat every baseline by more than chance can explain.</p>)");
   }
-  findings.Add("<b>{}</b> of test users find something that they went on to choose among the model's top {}. ",
-               Percent(evaluation.scores.hit_rate.value), evaluation.k);
-  findings.Add("With the best baseline, {}, {} do.</p>", Spaced(best.name), Percent(best.scores.hit_rate.value));
   for (const std::string& warning : evaluation.warnings) findings.Add(R"(<p class="warning">{}</p>)", warning);
   return findings;
 }
@@ -37,7 +49,7 @@ Html Page(std::string_view title, const Html& body) {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>{0}</title>
-{1}
+<style>{1}</style>
 </head>
 <body><main>
 <p class="brand">WALNUT</p><h1>{0}</h1>
@@ -45,7 +57,7 @@ Html Page(std::string_view title, const Html& body) {
 </main></body>
 </html>
 )",
-              title, Style(), body, Version());
+              title, Html::Verbatim(kStyle), body, Version());
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #include <vector>
 
 #include "eval/baselines.h"
-#include "eval/report/parts.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"
 #include "models/model_data.h"

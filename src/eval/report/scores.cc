@@ -5,7 +5,6 @@
 
 #include "eval/named_metrics.h"
 #include "eval/report/charts.h"
-#include "eval/report/parts.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"
 

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "eval/report/charts.h"
-#include "eval/report/parts.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"
 #include "models/settings.h"
