@@ -4,6 +4,7 @@
 #include <cmath>
 #include <functional>
 #include <iterator>
+#include <numbers>
 
 #include "core/parallel.h"
 #include "core/random.h"
@@ -13,15 +14,19 @@ namespace {
 
 constexpr int64_t kMaxBlocks = 2048;
 constexpr int64_t kResamples = 999;
-constexpr int64_t kTail = 24;  // The 25th of 999 is the 2.5th percentile.
 
 // The bootstrap is overconfident about a handful of users. Fewer than six cannot pass a sign test at 5% even when they
 // all agree, so they decide nothing.
 constexpr int64_t kLeastDiffering = 6;
 
-Estimate WithInterval(double value, std::vector<double> resampled) {
+// Plain percentiles are too narrow for few users: with ten, equals would differ one time in ten. So the tails shrink
+// from 2.5% as far as Student's t would widen a normal interval, of which `stretch` is a close fit.
+Estimate WithInterval(double value, std::vector<double> resampled, int64_t users) {
+  const double stretch = 1 + 1.8 / std::max(static_cast<double>(users) - 2, 1.0);
+  const double share = std::erfc(1.96 * stretch / std::numbers::sqrt2) / 2;
+  const int64_t tail = std::max<int64_t>(std::llround(share * (kResamples + 1)) - 1, 0);
   std::ranges::sort(resampled);
-  return {.value = value, .low = resampled[kTail], .high = resampled[kResamples - 1 - kTail]};
+  return {.value = value, .low = resampled[tail], .high = resampled[kResamples - 1 - tail]};
 }
 
 }  // namespace
@@ -39,12 +44,12 @@ void Mean::Add(int64_t user, double value) {
   ++block.count;
 }
 
-Estimate Mean::Summary() const { return WithInterval(value(), Resample()); }
+Estimate Mean::Summary() const { return WithInterval(value(), Resample(), FilledBlocks()); }
 
 Lead Mean::Over(const Mean& other) const {
   std::vector<double> differences = Resample();
   std::ranges::transform(differences, other.Resample(), differences.begin(), std::minus());
-  Lead lead = {.difference = WithInterval(value() - other.value(), std::move(differences))};
+  Lead lead = {.difference = WithInterval(value() - other.value(), std::move(differences), FilledBlocks())};
   int64_t differing = 0;
   for (size_t block = 0; block < sums_.size(); ++block) differing += sums_[block].sum != other.sums_[block].sum;
   if (differing < kLeastDiffering) return lead;
@@ -63,6 +68,8 @@ Mean::Block Mean::Total() const {
   for (const Block& block : sums_) total = {total.sum + block.sum, total.count + block.count};
   return total;
 }
+
+int64_t Mean::FilledBlocks() const { return std::ssize(sums_) - std::ranges::count(sums_, 0, &Block::count); }
 
 std::vector<double> Mean::Resample() const {
   std::vector<Block> filled;

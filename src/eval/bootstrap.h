@@ -48,6 +48,7 @@ class Mean {
 
   double Value(const Block& total) const;
   Block Total() const;
+  int64_t FilledBlocks() const;
   std::vector<double> Resample() const;
 
   Blocks blocks_;
