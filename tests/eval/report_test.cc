@@ -1,0 +1,88 @@
+#include "walnut/report.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <string>
+#include <vector>
+
+#include "eval/logs.h"
+#include "eval/report/html.h"
+
+namespace walnut {
+namespace {
+
+using testing::HasSubstr;
+using testing::Not;
+
+Tuning ThreeTrials() {
+  return {.trials = {{.score = 0.11}, {.score = 0.1375}, {.score = std::nan("")}},
+          .best_trial = 1,
+          .metric = "NDCG@20",
+          .note = "A tenth was held out.",
+          .users_scored = 1234,
+          .baseline_score = 0.05};
+}
+
+TEST(Html, EscapesEverythingButLiteralsAndMarkup) {
+  const eval::Html inner("<b>{}</b>", "a<b>&\"'{}");
+  EXPECT_EQ(eval::Html("<p>{} {:.1f}</p>", inner, 0.26).markup(), "<p><b>a&lt;b&gt;&amp;&quot;&#39;{}</b> 0.3</p>");
+  EXPECT_EQ(eval::Html("{} {}", "café", std::string("a\xFF\0z", 4)).markup(), "café a&#xFFFD; z");
+}
+
+TEST(HtmlReport, HasEverySectionAndNamesUsersOnlyOnRequest) {
+  const Split split = SplitLog(test::Listeners(4, 1));
+  const Model model = test::Wals(split.train);
+  ReportOptions options = {.log = split.train.summary(),
+                           .tuning = ThreeTrials(),
+                           .evaluation = Evaluate(model, split.test, {.include_seen = true, .against = &model})};
+  const std::string page = HtmlReport(model, options);
+  for (const char* part : {"What was read", "2,880", "Scores against baselines", "Recent popularity", "Buy again",
+                           "Earlier model", "On repeated items", "By activity and popularity", "1,234 held-out users",
+                           "0.1375", "The loss", "Items and their neighbours", "song-"}) {
+    EXPECT_THAT(page, HasSubstr(part));
+  }
+  EXPECT_THAT(page, HasSubstr(fmt::format("{:.4f}", options.evaluation->scores.ndcg.value)));
+  for (const char* part : {"person-", "<script", "src=", "href=", "url(", "@import", "\"nan"}) {
+    EXPECT_THAT(page, Not(HasSubstr(part)));
+  }
+  options.show_users = true;
+  EXPECT_THAT(HtmlReport(model, options), HasSubstr("person-0"));
+}
+
+TEST(HtmlReport, KeepsEveryOutsideStringAsText) {
+  const std::string tag = "<script>\"";
+  const std::vector<Event> events = {{tag, tag}, {tag, "=1+1"}, {"bob", "=1+1"}, {"bob", "c"}};
+  const Log log = Log::FromEvents(events);
+  const ItemTable titles = {.ids = {"c"}, .columns = {"title"}, .cells = {{"<script>c"}}, .title_column = 0};
+  const Model model = test::Wals(log).UpdateItems(titles).model;
+  const LogSummary summary = {
+      .skipped_rows = {{tag, 1, tag}}, .files = {tag}, .format = tag, .user_column = tag, .notes = {tag}};
+  Tuning tuning = ThreeTrials();
+  tuning.note = tuning.metric = tag;
+  const std::string page = HtmlReport(model, {.title = tag,
+                                              .log = summary,
+                                              .test_log = summary,
+                                              .tuning = tuning,
+                                              .evaluation = Evaluate(model, log),
+                                              .evaluation_note = tag,
+                                              .show_users = true});
+  EXPECT_THAT(page, Not(HasSubstr("<script")));
+  EXPECT_THAT(page, HasSubstr("<title>&lt;script&gt;&quot;</title>"));
+  EXPECT_THAT(page, HasSubstr("<bdi>&lt;script&gt;c</bdi>"));
+  EXPECT_THAT(page, HasSubstr("<bdi>=1+1</bdi>"));
+}
+
+TEST(HtmlReport, DrawsTheSmallestModelsAndShowsTheirWarnings) {
+  const Log log = test::Pairs("ann:a=4");
+  for (const Model& model : {test::Popular(log), test::Wals(log), test::Wals(log, Feedback::kExplicit)}) {
+    const std::string page = HtmlReport(
+        model, {.tuning = Tuning{.note = "Too small to tune."}, .evaluation = Evaluate(model, test::Pairs("eve:z=3"))});
+    EXPECT_THAT(page, HasSubstr("Too small to tune."));
+    EXPECT_THAT(page, HasSubstr("does not know 100% of the test users"));
+    EXPECT_THAT(page, Not(testing::ContainsRegex("[\">-](nan|inf)")));
+  }
+}
+
+}  // namespace
+}  // namespace walnut
