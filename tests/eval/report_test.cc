@@ -50,6 +50,17 @@ TEST(HtmlReport, HasEverySectionAndNamesUsersOnlyOnRequest) {
   EXPECT_THAT(HtmlReport(model, options), HasSubstr("person-0"));
 }
 
+TEST(HtmlReport, PraisesAModelOnlyIfNothingSpeaksAgainstIt) {
+  const Split split = SplitLog(test::Listeners(4, 1), {.kind = SplitKind::kRandom});
+  const Model model = test::Wals(split.train);
+  ReportOptions options = {.evaluation = Evaluate(model, split.test)};
+  options.evaluation->baselines.resize(1);
+  options.evaluation->warnings.clear();
+  EXPECT_THAT(HtmlReport(model, options), HasSubstr("beats every baseline"));
+  options.evaluation->warnings = {"The test log was trained on."};
+  EXPECT_THAT(HtmlReport(model, options), Not(HasSubstr("beats every baseline")));
+}
+
 TEST(HtmlReport, KeepsEveryOutsideStringAsText) {
   const std::string tag = "<script>\"";
   const std::vector<Event> events = {{tag, tag}, {tag, "=1+1"}, {"bob", "=1+1"}, {"bob", "c"}};
@@ -79,6 +90,7 @@ TEST(HtmlReport, DrawsTheSmallestModelsAndShowsTheirWarnings) {
     const std::string page = HtmlReport(
         model, {.tuning = Tuning{.note = "Too small to tune."}, .evaluation = Evaluate(model, test::Pairs("eve:z=3"))});
     EXPECT_THAT(page, HasSubstr("Too small to tune."));
+    EXPECT_THAT(page, Not(HasSubstr("beats every baseline")));
     EXPECT_THAT(page, HasSubstr("does not know 100% of the test users"));
     EXPECT_THAT(page, Not(testing::ContainsRegex("[\">-](nan|inf)")));
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "core/arithmetic.h"
 
@@ -11,6 +12,14 @@ namespace {
 constexpr double kPlotTop = 10;  // Pixels.
 constexpr double kPlotHeight = 170;
 constexpr double kPlotBottom = kPlotTop + kPlotHeight;
+
+// Short enough for the margin: "40k" and "1.25M".
+std::string TickLabel(double value) {
+  for (const auto& [size, suffix] : {std::pair(1e9, "G"), {1e6, "M"}, {1e3, "k"}}) {
+    if (std::abs(value) >= size) return fmt::format("{:.5g}{}", value / size, suffix);
+  }
+  return fmt::format("{:.5g}", value);
+}
 
 // A vertical scale that covers [least, most] and has round ticks.
 class Axis {
@@ -33,7 +42,7 @@ class Axis {
     for (int tick = 0; tick <= steps_; ++tick) {
       const double value = (first_ + tick) * step_;
       grid.Add(R"(<line class="grid" x2="100%" y1="{0:.1f}" y2="{0:.1f}"/>)", Y(value));
-      grid.Add(R"(<text class="end" x="-8" y="{:.1f}">{:.5g}</text>)", Y(value) + 4, value);
+      grid.Add(R"(<text class="end" x="-8" y="{:.1f}">{}</text>)", Y(value) + 4, TickLabel(value));
     }
     return grid;
   }

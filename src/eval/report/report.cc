@@ -16,6 +16,18 @@ Html Tile(std::string_view figure, std::string_view meaning, std::string_view co
   return Html("<div><b>{}</b>{}<small>{}</small></div>", figure, meaning, context);
 }
 
+Html Praise(const Evaluation& evaluation) {
+  const auto is_beaten = [](const Baseline& one) { return one.lead.verdict == Verdict::kBetter; };
+  if (!evaluation.warnings.empty() || !std::ranges::all_of(evaluation.baselines, is_beaten)) return {};
+  std::string_view comparison;
+  if (evaluation.against) {
+    comparison = evaluation.against->lead.verdict == Verdict::kBetter ? " It beats the earlier model too."
+                                                                      : " It is level with the earlier model.";
+  }
+  return Html(R"(<p class="verdict">The model beats every baseline by more than chance can explain.{}</p>)",
+              comparison);
+}
+
 // The page in three figures, and its warnings.
 Html Findings(const Evaluation& evaluation) {
   const Scores& own = evaluation.scores;
@@ -29,13 +41,10 @@ Html Findings(const Evaluation& evaluation) {
           : Tile(fmt::format("{:.3f}", own.ndcg.value), fmt::format("NDCG@{}, where 1 is a perfect list", evaluation.k),
                  against(fmt::format("{:.3f}", best.scores.ndcg.value)));
   Html findings(R"(<div class="tiles">{}{}{}</div>)", quality,
-                Tile(Percent(own.hit_rate.value), fmt::format("of test users chose from their top {}", evaluation.k),
+                Tile(Percent(own.hit_rate.value), fmt::format("of test users got a hit in their top {}", evaluation.k),
                      against(Percent(best.scores.hit_rate.value))),
                 Tile(Percent(own.coverage), "of the catalogue is recommended", against(Percent(best.scores.coverage))));
-  if (std::ranges::all_of(evaluation.baselines,
-                          [](const Baseline& one) { return one.lead.verdict == Verdict::kBetter; })) {
-    findings.Add(R"(<p class="verdict">The model's lists beat every baseline by more than chance can explain.</p>)");
-  }
+  findings.Add("{}", Praise(evaluation));
   for (const std::string& warning : evaluation.warnings) findings.Add(R"(<p class="warning">{}</p>)", warning);
   return findings;
 }

@@ -95,7 +95,7 @@ Html TestFacts(const Evaluation& evaluation) {
              Fact("Test pairs", Count(evaluation.pairs)),
              Fact("With a new item", share(evaluation.unknown_item_pairs, evaluation.pairs)),
              Fact("Repeats", Percent(evaluation.repeat_share())));
-  if (evaluation.against) facts.Add("{}", Fact("Lists unchanged", Percent(evaluation.against->overlap)));
+  if (evaluation.against) facts.Add("{}", Fact("Overlap of lists", Percent(evaluation.against->overlap)));
   return Facts(facts);
 }
 

@@ -16,6 +16,7 @@ body { margin: 0; background: var(--page); color: var(--ink); font: 15px/1.5 sys
 main { max-width: 1080px; margin: auto; padding: clamp(12px, 3vw, 32px); }
 h1 { margin: 0 0 4px; font-size: clamp(22px, 4vw, 30px); line-height: 1.2; }
 h2 { margin: 0 0 2px; font-size: 19px; }
+h2 + h3 { margin-top: 10px; }
 h3, figcaption { margin: 0 0 8px; font-size: 14px; font-weight: 600; }
 p { margin: 0 0 14px; }
 .brand { margin: 0; color: var(--accent); font-size: 13px; font-weight: 700; letter-spacing: .08em; }
@@ -38,10 +39,15 @@ dl { grid-template-columns: repeat(auto-fill, minmax(125px, 1fr)); gap: 12px 20p
 dt { font-size: 13px; }
 dd { margin: 0; font-size: 19px; font-weight: 600; }
 ol { margin: 0; padding: 0; list-style: none; font-size: 14px; }
-li { display: flex; justify-content: space-between; gap: 12px; padding: 3px 0; border-top: 1px solid var(--rule); }
+li { display: flex; justify-content: space-between; align-items: baseline; gap: 12px; padding: 3px 0;
+     border-top: 1px solid var(--rule); }
+h3 small { font-weight: 400; white-space: nowrap; }
 li small { flex: none; }
 summary { margin-bottom: 8px; color: var(--accent); cursor: pointer; }
-.scroll { margin-bottom: 18px; overflow-x: auto; }
+/* A shadow says that there is more to the right, until the patch that scrolls with the table covers it. */
+.scroll { margin-bottom: 18px; overflow-x: auto;
+          background: linear-gradient(var(--card), var(--card)) right / 16px 100% no-repeat local,
+                      linear-gradient(to left, #8886, #8880) right / 16px 100% no-repeat; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; white-space: nowrap; }
 th, td { padding: 6px 0 6px 16px; border-bottom: 1px solid var(--rule); text-align: right; }
 th { font-size: 13px; font-weight: 500; }
@@ -69,6 +75,12 @@ svg .strong { fill: var(--ink); }
 .popularity, .biases { fill: #a9a298; background: #a9a298; }
 .recent_popularity { fill: #6c93b5; background: #6c93b5; }
 .buy_again { fill: #79a884; background: #79a884; }
+@media (max-width: 520px) {
+  td small { display: none; }
+  th, td { padding-left: 10px; }
+  table { font-size: 13px; }
+}
+@media print { section { break-inside: avoid; } }
 )css";
 
 }  // namespace walnut::eval
