@@ -141,10 +141,13 @@ double ImproveRows(const SparseView& rows, std::span<const float> ridges, const 
 void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to) {
   constexpr hn::ScalableTag<float> d;
   const hn::Rebind<hwy::float16_t, decltype(d)> half;
+  const hn::RebindToUnsigned<decltype(d)> bits;
   for (int64_t row = 0; row < from.rows(); ++row) {
     for (int64_t i = 0; i < from.cols(); i += hn::MaxLanes(d)) {
       const auto scaled = hn::Mul(hn::LoadU(d, &from(row, i)), hn::Set(d, 1 / unit));
-      hn::StoreU(hn::DemoteTo(half, scaled), half, reinterpret_cast<hwy::float16_t*>(&to(row, i)));
+      // Rounded here, because a target without the instruction cuts the last bits off.
+      const auto rounded = hn::And(hn::Add(hn::BitCast(bits, scaled), hn::Set(bits, 0x1000)), hn::Set(bits, ~0x1FFFU));
+      hn::StoreU(hn::DemoteTo(half, hn::BitCast(d, rounded)), half, reinterpret_cast<hwy::float16_t*>(&to(row, i)));
     }
   }
 }

@@ -13,8 +13,12 @@
 namespace walnut::wals {
 namespace {
 
-// Most rows stop after two or three steps, and after one once the factors settle.
-constexpr kernels::Convergence kConvergence = {.max_steps = 16, .tolerance = 0.01F};
+// On a large matrix most rows stop after two or three steps, and after one once the factors settle. A small one is
+// solved more tightly, since nobody will wait for it.
+kernels::Convergence ConvergenceFor(int64_t entries, int64_t factors) {
+  const float size = static_cast<float>(entries) * static_cast<float>(factors) * 0x1p-28F;
+  return {.max_steps = 16, .tolerance = 0.01F * std::clamp(size, 0.02F, 1.0F)};
+}
 
 // Multiplies rows by the eigenvectors, and pads the result with zeros to a whole number of vectors.
 class Rotation {
@@ -86,6 +90,7 @@ double EigenbasisSweep::Run(const kernels::SparseView& rows, const Objective& ob
                                        .gramian = basis.values,
                                        .typical = typical,
                                        .unobserved_weight = static_cast<float>(objective.unobserved_weight)};
+  const kernels::Convergence convergence = ConvergenceFor(rows.entries(), fixed.cols());
 
   return SumOverRowBlocks(rows, [&](int64_t begin, int64_t end) {
     const kernels::SparseView block = rows.Rows(begin, end);
@@ -94,7 +99,7 @@ double EigenbasisSweep::Run(const kernels::SparseView& rows, const Objective& ob
       ridges[i] = static_cast<float>(objective.Ridge(block.Row(i).size(), fixed.rows()));
     }
     Matrix<float> solutions = rotate(solved.Rows(begin, end));
-    const double loss = kernels::ImproveRows(block, ridges, side, kConvergence, solutions.view());
+    const double loss = kernels::ImproveRows(block, ridges, side, convergence, solutions.view());
     CopyWithoutPadding(solutions.view(), solved.Rows(begin, end));
     stage.Advance(block.entries());
     return loss;
