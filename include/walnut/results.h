@@ -29,8 +29,7 @@ struct Scored {
 struct Ranking {
   std::vector<Scored> items;
   Source source = Source::kModel;
-  std::vector<std::string>
-      unknown;  // Ids of the history or filters that the model lacks, and conditions no item meets.
+  std::vector<std::string> unknown;  // Given ids that the model lacks, and conditions that no item meets.
 };
 
 // Many lists as columns, in the order of the queries. List q has the entries [offsets[q], offsets[q + 1]).

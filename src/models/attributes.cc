@@ -30,8 +30,8 @@ Attributes Build(StringIndex ids, StringIndex columns, int32_t title_column,
 StringIndex IndexOfDistinct(const std::vector<std::string>& keys, std::string_view what) {
   StringIndex index;
   for (size_t row = 0; row < keys.size(); ++row) {
-    if (index.Add(keys[row]) != row)
-      throw InvalidArgument("the item table has the {} {} twice", what, Quoted(keys[row]));
+    if (index.Add(keys[row]) == row) continue;
+    throw InvalidArgument("the item table has the {} {} twice", what, Quoted(keys[row]));
   }
   return index;
 }

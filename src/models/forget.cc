@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/errors.h"
 #include "models/kind.h"
 #include "models/pairs_builder.h"
 #include "models/popularity.h"
@@ -28,6 +29,10 @@ Remainder Without(const data::Ids& ids, const std::vector<std::string>& forgotte
   for (int32_t row = 0; row < ids.size(); ++row) {
     if (rest.new_rows[row] == kGone) continue;
     rest.new_rows[row] = index.Add(ids.Key(row));
+    // Loading does not look for this, since it would have to hash every id, and no query minds.
+    if (rest.new_rows[row] != std::ssize(rest.old_rows)) {
+      throw DataLoss("the model is damaged: it has the id {} twice", Quoted(ids.Key(row)));
+    }
     rest.old_rows.push_back(row);
   }
   rest.ids = data::Ids(std::move(index), ids.type());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "core/progress.h"
@@ -47,17 +48,26 @@ class Numbering {
 
 struct NewEvent : PastEvent {
   int32_t user = 0;
+  int32_t file = 0;
+
+  auto key() const { return std::tuple(user, item, time); }
 };
+
+// Whether times can tell a repeated event from a new one.
+bool UsesTimes(const data::EventLog& log, const ModelData& model) {
+  return model.info.latest_time && !log.time.empty();
+}
 
 // The events of the files that the model lacks, in the order of reading. Adds their ids and digests.
 std::vector<NewEvent> TakeEvents(const data::EventLog& log, ModelData& model, ChangeReport& report) {
-  const bool uses_times = model.info.latest_time && !log.time.empty();
+  const bool uses_times = UsesTimes(log, model);
   Numbering users(model.users, log.users);
   Numbering items(model.items, log.items);
   std::vector<NewEvent> events;
   events.reserve(log.size());
   int64_t end = 0;
-  for (const data::Source& source : log.sources) {
+  for (int32_t file = 0; file < std::ssize(log.sources); ++file) {
+    const data::Source& source = log.sources[file];
     const int64_t begin = std::exchange(end, source.end);
     const auto place = std::ranges::lower_bound(model.digests, source.digest);
     if (place != model.digests.end() && *place == source.digest) {
@@ -69,12 +79,25 @@ std::vector<NewEvent> TakeEvents(const data::EventLog& log, ModelData& model, Ch
     for (int64_t e = begin; e < end; ++e) {
       const float value = log.value.empty() ? 1.0F : log.value[e];
       const int64_t time = uses_times ? log.time[e] : model.pairs.latest_time;
-      events.push_back({{items.RowOf(log.item[e]), value, time}, users.RowOf(log.user[e])});
+      events.push_back({{items.RowOf(log.item[e]), value, time}, users.RowOf(log.user[e]), file});
     }
   }
   model.users = std::move(users).Finish();
   model.items = std::move(items).Finish();
   return events;
+}
+
+// Where files overlap, what a pair did at one moment counts from the first file alone. Requires events that were
+// sorted stably by key. Returns how many it dropped.
+int64_t DropOverlaps(std::vector<NewEvent>& events) {
+  size_t kept = 0;
+  for (const NewEvent& event : events) {
+    const bool is_repeat = kept > 0 && events[kept - 1].key() == event.key() && events[kept - 1].file != event.file;
+    if (!is_repeat) events[kept++] = event;
+  }
+  const auto dropped = static_cast<int64_t>(events.size() - kept);
+  events.resize(kept);
+  return dropped;
 }
 
 // Walks the stored pairs and the new events side by side, both sorted by user and item.
@@ -166,11 +189,12 @@ StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport&
   if (events.empty()) return {};
   report.new_users = model.users.size() - earlier_users;
   report.new_items = model.items.size() - earlier_items;
-  std::ranges::stable_sort(events, {}, [](const NewEvent& event) { return int64_t{event.user} << 32 | event.item; });
+  std::ranges::stable_sort(events, {}, &NewEvent::key);
+  if (UsesTimes(log, model)) report.repeated_events += DropOverlaps(events);
   CheckCancelled();
 
   StaleRows stale;
-  Merger merger(model, events, /*skips_earlier=*/model.info.latest_time && !log.time.empty(), report);
+  Merger merger(model, events, /*skips_earlier=*/UsesTimes(log, model), report);
   for (int32_t user = 0; user < model.users.size(); ++user) {
     if (merger.MergeUser(user) || user >= earlier_users) stale.users.push_back(user);
   }

@@ -16,9 +16,8 @@ std::optional<int32_t> Find(const data::Ids& ids, std::string_view id) {
 }
 
 int32_t Checked(int64_t row, const data::Ids& ids, std::string_view what) {
-  if (row < 0 || row >= ids.size())
-    throw OutOfRange("there is no row {} among the model's {} {}", row, ids.size(), what);
-  return static_cast<int32_t>(row);
+  if (0 <= row && row < ids.size()) return static_cast<int32_t>(row);
+  throw OutOfRange("there is no row {} among the model's {} {}", row, ids.size(), what);
 }
 
 }  // namespace

@@ -52,10 +52,7 @@ io::SafetensorsWriter WriterFor(const ModelData& model) {
   return file;
 }
 
-bool IsTime(int64_t micros) {
-  constexpr int64_t kBeyondAnyDate = int64_t{1} << 60;  // So the difference of two cannot overflow.
-  return -kBeyondAnyDate < micros && micros < kBeyondAnyDate;
-}
+bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
 
 bool IsCount(int64_t count) { return 0 <= count && count < int64_t{1} << 60; }
 
@@ -83,6 +80,8 @@ class Loader {
     model_.items = Ids("item_ids", model_.info.item_id_type);
     CheckMetadata();
     const int64_t width = models::KindOf(model_.settings()).Width(model_.settings());
+    // A small file can claim a width whose k x k systems, which a fold-in makes, would not fit.
+    RequireMemory(4 * sizeof(float) * std::pow(width, 2), fmt::format("a model of {} factors", width));
     model_.user_factors = Matrix("user_factors", model_.users.size(), width);
     model_.item_factors = Matrix("item_factors", model_.items.size(), width);
     model_.fallback = Matrix("fallback", model_.items.size(), 1);

@@ -44,8 +44,8 @@ Buffer<float> Popularity(const data::Interactions& pairs, const Recency& recency
     const double window = recency.window_seconds * data::kMicrosPerSecond;
     for (int64_t pair = 0; pair < pairs.size(); ++pair) {
       const int64_t age = pairs.latest_time - pairs.times[pair];
-      if (window == 0 || static_cast<double>(age) <= window)
-        users[pairs.items[pair]] += data::PairWeight(1, age, fading);
+      if (window > 0 && static_cast<double>(age) > window) continue;
+      users[pairs.items[pair]] += data::PairWeight(1, age, fading);
     }
   }
   Buffer<float> scores(users.size());

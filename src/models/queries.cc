@@ -114,8 +114,9 @@ std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, 
   std::vector<PastEvent> events;
   for (size_t i = 0; i < history.items.size(); ++i) {
     const float value = history.values.empty() ? usual : history.values[i];
-    if (!std::isfinite(value))
+    if (!std::isfinite(value)) {
       throw InvalidArgument("the value of {} in the history is {}", Quoted(history.items[i]), value);
+    }
     if (const int32_t item = model.items.Find(history.items[i]); item != kUnknownRow) {
       events.push_back({item, value, model.pairs.latest_time});
     } else {

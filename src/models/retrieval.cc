@@ -38,12 +38,12 @@ void Append(const List& list, Source source, Rankings& rankings) {
 Rankings InBatches(Rows queries, int64_t list_length, FunctionRef<void(Rows, Rankings&)> answer) {
   const int64_t count = std::ssize(queries);
   const int64_t batch = QueriesPerBatch();
+  RequireMemory(static_cast<double>(count) * list_length * sizeof(kernels::ScoredItem), "these lists");
   Rankings rankings;
   if (count <= batch) {
     answer(queries, rankings);
     return rankings;
   }
-  RequireMemory(static_cast<double>(count) * list_length * sizeof(kernels::ScoredItem), "these lists");
   rankings.rows.reserve(count * list_length);
   rankings.scores.reserve(count * list_length);
   Stage stage("ranking", count);
@@ -167,10 +167,18 @@ Rankings Neighbours(const ModelData& model, Side side, Rows rows, const RowOptio
 std::vector<float> ScorePairs(const ModelData& model, Rows users, Rows items) {
   std::vector<float> scores(users.size(), std::numeric_limits<float>::quiet_NaN());
   ParallelFor(std::ssize(users), 4096, [&](int64_t begin, int64_t end) {
+    Matrix<int64_t> mask(end - begin, 2);
+    std::vector<int64_t> places;
     for (int64_t i = begin; i < end; ++i) {
       if (users[i] == kUnknownRow || items[i] == kUnknownRow) continue;
-      scores[i] = kernels::Dot(model.user_factors.Row(users[i]), model.item_factors.Row(items[i]));
+      mask(std::ssize(places), 0) = users[i];
+      mask(std::ssize(places), 1) = items[i];
+      places.push_back(i);
     }
+    std::vector<float> products(places.size());
+    kernels::MaskedProduct(model.user_factors.view(), model.item_factors.view(),
+                           mask.view().Rows(0, std::ssize(places)), products);
+    for (size_t e = 0; e < places.size(); ++e) scores[places[e]] = products[e];
   });
   return scores;
 }
