@@ -27,7 +27,6 @@ struct DenseTableOptions {
 struct TextFileOptions {
   static constexpr int64_t kWholeLine = -2;
   static constexpr int64_t kLineNumber = -1;
-  static constexpr int64_t kMaxLineBytes = 1 << 20;  // A longer line is ResourceExhausted.
 
   // kWholeLine, kLineNumber or a field, from 0.
   int64_t key_index = kWholeLine;

@@ -2,6 +2,7 @@
 // takes a batch, and overlapping the misses of a batch is most of the speed.
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/buffer.h"
 #include "core/hash.h"
@@ -16,57 +17,72 @@ struct Slot {
   Word word;
 };
 
-// A probe starts at the head of a cache line, so that most end in the line that was prefetched.
+// Probes go a cache line at a time.
 constexpr size_t kLineSlots = kAlignment / sizeof(Slot);
+static_assert(kLineSlots == 4, "PositionIn and Put spell a line out");
 
 // How many keys ahead of a lookup its prefetch runs.
-constexpr size_t kLookahead = 32;
+constexpr size_t kLookahead = 48;
 
-// Linear probing without tombstones. One more slot, after the others, serves the key 0 and holds 1 in its place.
+// Linear probing without tombstones. Every probe starts at the head of a line, so each line fills from its head, and
+// a key is absent once a line's last slot is free. One more line, after the others, serves the key 0 and holds 1 in its
+// place.
 class Slots {
  public:
-  explicit Slots(size_t count) : slots_(count + 1, Slot{}), mask_(count - 1) {}
+  explicit Slots(size_t count) : slots_(count + kLineSlots, Slot{}), mask_(count - 1) {}
 
   size_t count() const { return mask_ + 1; }
-  Slot& operator[](size_t position) { return slots_[position]; }
   const Slot& operator[](size_t position) const { return slots_[position]; }
-
   bool IsUsed(size_t position) const { return slots_[position].key != 0; }
   int64_t KeyAt(size_t position) const { return position <= mask_ ? slots_[position].key : 0; }
-  void Set(size_t position, int64_t key, Word word) { slots_[position] = {key != 0 ? key : 1, word}; }
 
-  // Calls `visit(i, position)` with the slot that holds each of at most kBlockKeys keys, or else the free one that
-  // would. It may set or free that slot. Equal keys are visited in their order.
+  // Calls `visit(i, position, is_final)` for each of at most kBlockKeys keys, until `is_final`: the slot then holds the
+  // key or is free. Equal keys are visited in their order, and `visit` may Put.
+  //
+  // Each round takes the keys that are still open one line further. No branch depends on what a line holds, since none
+  // could be predicted, and a wrong guess would throw away the loads that are under way.
   template <typename Key, typename Visit>
   void Locate(std::span<const Key> keys, Visit visit) const {
     const Slot* slots = slots_.data();
-    std::array<size_t, kBlockKeys> homes;
-    for (size_t i = 0; i < keys.size(); ++i) homes[i] = Home(keys[i]);
-    for (size_t i = 0; i < std::min(kLookahead, keys.size()); ++i) Prefetch(slots + homes[i]);
+    const size_t mask = mask_;
+    std::array<size_t, kBlockKeys> lines;
+    std::array<uint16_t, kBlockKeys> open;
+    size_t open_count = 0;
+    const auto look = [&](size_t i) __attribute__((always_inline)) {
+      const int64_t key = Stored(keys[i]);
+      const size_t position = lines[i] + PositionIn(slots + lines[i], key);
+      const bool is_final = static_cast<int>(slots[position].key == key) | static_cast<int>(slots[position].key == 0);
+      visit(i, position, is_final);
+      open[open_count] = i;
+      open_count += !is_final;
+    };
+    Pipeline(keys.size(), [&](size_t i) { Prefetch(slots + (lines[i] = Home(keys[i], mask))); }, look);
+    while (open_count > 0) {
+      Pipeline(
+          std::exchange(open_count, 0),
+          [&](size_t j) { Prefetch(slots + (lines[open[j]] = (lines[open[j]] + kLineSlots) & mask)); },
+          [&](size_t j) { look(open[j]); });
+    }
+  }
 
-    std::array<uint16_t, kBlockKeys> waiting;  // Keys whose probe runs into a second line, which is on its way.
-    size_t waiting_count = 0;
-    for (size_t i = 0; i < keys.size(); ++i) {
-      if (i + kLookahead < keys.size()) Prefetch(slots + homes[i + kLookahead]);
-      const size_t passed = SlotsPassed(slots + homes[i], keys[i]);
-      if (passed < kLineSlots && keys[i] != 0) {
-        visit(i, homes[i] + passed);
-      } else {
-        Prefetch(slots + ((homes[i] + kLineSlots) & mask_));
-        waiting[waiting_count++] = i;
-      }
-    }
-    for (const size_t i : std::span(waiting).first(waiting_count)) {
-      const auto ends_probe = [&](size_t at) { return slots[at].key == keys[i] || slots[at].key == 0; };
-      visit(i, keys[i] == 0 ? count() : Probe(homes[i], mask_, ends_probe));
-    }
+  // Stores a key at its final position, or if that is free, in the first free slot of that line.
+  void Put(size_t position, int64_t key, Word word) {
+    const size_t line = position & ~(kLineSlots - 1);
+    if (!IsUsed(position)) position = line + IsUsed(line) + IsUsed(line + 1) + IsUsed(line + 2);
+    slots_[position] = {Stored(key), word};
+  }
+
+  // For one key on its own: the slot that holds it, or a free one.
+  size_t Position(int64_t key) const {
+    if (key == 0) return count();
+    return Probe(Home(key, mask_), mask_, [&](size_t at) { return slots_[at].key == key || !IsUsed(at); });
   }
 
   // Moves back each later key whose probe would otherwise stop at the gap.
   void Free(size_t gap) {
     if (gap <= mask_) {
       for (size_t next = (gap + 1) & mask_; IsUsed(next); next = (next + 1) & mask_) {
-        if (((next - Home(slots_[next].key)) & mask_) < ((next - gap) & mask_)) continue;
+        if (((next - Home(slots_[next].key, mask_)) & mask_) < ((next - gap) & mask_)) continue;
         slots_[gap] = slots_[next];
         gap = next;
       }
@@ -75,20 +91,24 @@ class Slots {
   }
 
  private:
+  static int64_t Stored(int64_t key) { return key + (key == 0); }
+
   // The hash depends on the size. Otherwise keys that come in the order of a larger table, as an export has them, would
   // crowd one end of this one and take quadratic time.
-  size_t Home(int64_t key) const { return Mix(key + mask_) & mask_ & ~(kLineSlots - 1); }
+  static size_t Home(int64_t key, size_t mask) { return key == 0 ? mask + 1 : Mix(key + mask) & mask & -kLineSlots; }
 
-  // How many of a line's slots come before the key or a free one. It has no branch, since none could be predicted.
-  static size_t SlotsPassed(const Slot* line, int64_t key) {
-    size_t passed = 0;
-    size_t going = 1;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < kLineSlots; ++i) {
-      going &= static_cast<size_t>(line[i].key != key) & static_cast<size_t>(line[i].key != 0);
-      passed += going;
+  // The key's place in the line, or else the last place.
+  static size_t PositionIn(const Slot* line, int64_t key) {
+    return 3 - 3 * (line[0].key == key) - 2 * (line[1].key == key) - (line[2].key == key);
+  }
+
+  // Calls both for each index below `count`, with `first` running ahead.
+  template <typename First, typename Second>
+  [[gnu::always_inline]] static void Pipeline(size_t count, First first, Second second) {
+    for (size_t i = 0; i < count + kLookahead; ++i) {
+      if (i < count) first(i);
+      if (i >= kLookahead) second(i - kLookahead);
     }
-    return passed;
   }
 
   Buffer<Slot> slots_;
@@ -102,7 +122,7 @@ class IntegerMap final : public KeyMap {
 
   void Find(const Tensor& keys, int64_t begin, std::span<Word> words, std::span<bool> found) const override {
     const Slot* slots = &slots_[0];
-    slots_.Locate(keys.Flat<Key>().subspan(begin, words.size()), [=](size_t i, size_t position) {
+    slots_.Locate(keys.Flat<Key>().subspan(begin, words.size()), [=](size_t i, size_t position, bool) {
       words[i] = slots[position].word;
       found[i] = slots[position].key != 0;
     });
@@ -113,25 +133,28 @@ class IntegerMap final : public KeyMap {
     std::array<Word, kBlockKeys> words;
     ForBlocks(keys, [&](int64_t begin, std::span<const Key> block) {
       source(begin, std::span(words).first(block.size()));
-      slots_.Locate(block, [&](size_t i, size_t position) {
+      slots_.Locate(block, [&](size_t i, size_t position, bool is_final) {
+        if (!is_final) return;
         if (slots_.IsUsed(position)) {
           replaced(slots_[position].word);
         } else {
           ++size_;
         }
-        slots_.Set(position, block[i], words[i]);
+        slots_.Put(position, block[i], words[i]);
       });
     });
   }
 
   void Remove(const Tensor& keys, Sink removed) override {
     ForBlocks(keys, [&](int64_t, std::span<const Key> block) {
-      slots_.Locate(block, [&](size_t, size_t position) {
-        if (!slots_.IsUsed(position)) return;
+      slots_.Locate(block, [](size_t, size_t, bool) {});  // Only fetches their lines: each removal moves other keys.
+      for (const Key key : block) {
+        const size_t position = slots_.Position(key);
+        if (!slots_.IsUsed(position)) continue;
         removed(slots_[position].word);
         slots_.Free(position);
         --size_;
-      });
+      }
     });
   }
 
@@ -154,7 +177,8 @@ class IntegerMap final : public KeyMap {
     int64_t absent = keys.size();
     if (size_ == 0) return absent;
     ForBlocks(keys, [&](int64_t, std::span<const Key> block) {
-      slots_.Locate(block, [&](size_t, size_t position) { absent -= slots_.IsUsed(position); });
+      slots_.Locate(block,
+                    [&](size_t, size_t position, bool is_final) { absent -= is_final && slots_.IsUsed(position); });
     });
     return absent;
   }
@@ -171,8 +195,9 @@ class IntegerMap final : public KeyMap {
         words[count] = slots_[position].word;
         count += slots_.IsUsed(position);
       }
-      larger.Locate(std::span<const int64_t>(keys.data(), count),
-                    [&](size_t i, size_t free) { larger.Set(free, keys[i], words[i]); });
+      larger.Locate(std::span<const int64_t>(keys.data(), count), [&](size_t i, size_t free, bool is_final) {
+        if (is_final) larger.Put(free, keys[i], words[i]);
+      });
     }
     slots_ = std::move(larger);
   }

@@ -8,11 +8,16 @@
 #include "core/errors.h"
 
 namespace walnut::tables {
+namespace {
+
+constexpr size_t kFirstBufferBytes = size_t{64} << 10;
+
+}  // namespace
 
 LineReader::LineReader(const std::filesystem::path& file, size_t max_line_bytes)
     : name_(Quoted(file.native())),
       max_line_bytes_(max_line_bytes),
-      buffer_(max_line_bytes + 2),
+      buffer_(std::min(kFirstBufferBytes, max_line_bytes + 2)),
       unread_(buffer_.data(), 0) {
   if (file.empty() || file.native().find('\0') != std::string::npos) {
     throw InvalidArgument("expected the name of a file, got {}", name_);
@@ -42,6 +47,7 @@ std::optional<std::string_view> LineReader::Next() {
 bool LineReader::Refill() {
   const size_t kept = unread_.size();
   std::memmove(buffer_.data(), unread_.data(), kept);
+  if (kept == buffer_.size()) buffer_.resize(std::min(2 * kept, max_line_bytes_ + 2));
   const size_t added = std::fread(buffer_.data() + kept, 1, buffer_.size() - kept, file_.get());
   if (std::ferror(file_.get())) throw IoError("cannot read {}: {}", name_, std::generic_category().message(errno));
   unread_ = {buffer_.data(), kept + added};

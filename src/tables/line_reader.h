@@ -12,7 +12,7 @@
 
 namespace walnut::tables {
 
-// The lines of a file or a pipe, in memory that does not grow with it.
+// The lines of a file or a pipe, in memory that grows only with the longest of them.
 class LineReader {
  public:
   // Throws NotFound or Io.
@@ -39,7 +39,7 @@ class LineReader {
   std::string name_;
   std::unique_ptr<std::FILE, Close> file_;
   size_t max_line_bytes_;
-  Buffer<char> buffer_;  // Holds the longest line with its CR and LF.
+  Buffer<char> buffer_;  // Grows until it can hold the longest line allowed, with its CR and LF.
   std::string_view unread_;
   int64_t count_ = 0;
 };

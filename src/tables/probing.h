@@ -22,6 +22,7 @@ size_t Probe(uint64_t hash, size_t mask, Stop stop) {
   return position;
 }
 
-inline void Prefetch(const void* address) { __builtin_prefetch(address); }
+// Into the second-level cache, which can have more lines on their way at once than the first.
+inline void Prefetch(const void* address) { __builtin_prefetch(address, 0, 2); }
 
 }  // namespace walnut::tables

@@ -20,6 +20,7 @@ namespace {
 
 constexpr int64_t kWholeLine = TextFileOptions::kWholeLine;
 constexpr int64_t kLineNumber = TextFileOptions::kLineNumber;
+constexpr size_t kMaxLineBytes = size_t{64} << 20;  // So that a wrong file is refused before it fills the memory.
 constexpr int64_t kLinesPerReport = 1 << 16;
 
 std::string_view Trimmed(std::string_view text) {
@@ -83,15 +84,16 @@ class Column {
 
  private:
   std::string_view Field(std::string_view line) const {
+    std::string_view rest = line;
     for (int64_t field = 0; field < index_; ++field) {
-      const size_t end = line.find(delimiter_);
+      const size_t end = rest.find(delimiter_);
       if (end == std::string_view::npos) {
-        throw InvalidArgument("{}_index is {}, but the delimiter {} splits the line into only {} field{}", role_,
-                              index_, Quoted({&delimiter_, 1}), field + 1, field == 0 ? "" : "s");
+        throw InvalidArgument("{}_index is {}, but the delimiter {} splits {} into only {} field{}", role_, index_,
+                              Quoted({&delimiter_, 1}), Quoted(line), field + 1, field == 0 ? "" : "s");
       }
-      line.remove_prefix(end + 1);
+      rest.remove_prefix(end + 1);
     }
-    return line.substr(0, line.find(delimiter_));
+    return rest.substr(0, rest.find(delimiter_));
   }
 
   void AddLineNumber() {
@@ -113,7 +115,10 @@ class Column {
   template <typename T>
   void AddParsed(std::string_view text) {
     const std::optional<T> number = Parse<T>(Trimmed(text));
-    if (!number) throw InvalidArgument("expected a {} of {}, got {}", role_, dtype_, Quoted(text));
+    if (!number) {
+      throw InvalidArgument("expected a {} that fits {}, written like {}, got {}", role_, dtype_,
+                            IsFloat(dtype_) ? "-1250.25" : "-1250", Quoted(text));
+    }
     AddNumber(*number);
   }
 
@@ -137,11 +142,12 @@ class Column {
 
 TableContents ReadTextFile(const std::filesystem::path& file, const TextFileOptions& options, DType key_dtype,
                            DType value_dtype, bool first_line_only) {
-  if (options.vocab_size < -1)
+  if (options.vocab_size < -1) {
     throw InvalidArgument("expected vocab_size to be at least -1, got {}", options.vocab_size);
+  }
   Column keys("key", options.key_index, key_dtype, options);
   Column values("value", options.value_index, value_dtype, options);
-  LineReader lines(file, TextFileOptions::kMaxLineBytes);
+  LineReader lines(file, kMaxLineBytes);
   if (options.vocab_size == 0) throw OutOfRange("vocab_size 0 reads nothing from {}; -1 reads all", lines.name());
 
   const int64_t wanted = first_line_only ? 1 : options.vocab_size;

@@ -62,6 +62,22 @@ TEST(TableTest, ALargeFindIsTheSameOnAnyNumberOfThreads) {
   }
 }
 
+// The key 0 marks a free slot inside, and 1 stands in for it.
+TEST(TableTest, EveryIntegerIsAnOrdinaryKey) {
+  constexpr int64_t kLeast = std::numeric_limits<int64_t>::min(), kMost = std::numeric_limits<int64_t>::max();
+  const Tensor keys = Ints({0, 1, -1, kLeast, kMost});
+  Table table = Table::Mutable(DType::kInt64, DType::kInt64);
+  table.Insert(Ints({1, kLeast}), Ints({11, 13}));
+  EXPECT_THAT(ElementsOf(table.Find(keys, Int(0))), ElementsAre(0, 11, 0, 13, 0));
+  table.Insert(Ints({0, kMost, 0}), Ints({9, 14, 10}));
+  table.Insert(Range(100, 2), Range(100));  // Grows.
+  table.Remove(Int(1));
+  EXPECT_THAT(ElementsOf(table.Find(keys, Int(0))), ElementsAre(10, 0, 0, 13, 14));
+  table.Remove(Int(0));
+  EXPECT_THAT(ElementsOf(table.Find(keys, Int(0))), ElementsAre(0, 0, 0, 13, 14));
+  EXPECT_EQ(table.size(), 102);
+}
+
 TEST(TableTest, RefusesSchemasThatNoTableHas) {
   EXPECT_TRUE(Fails([] { Table::Static(DType::kFloat32, DType::kInt64); }, kInvalid, {"keys", "float32"}));
   EXPECT_TRUE(Fails([] { Table::Static(DType::kInt64, DType::kInt8); }, kInvalid, {"values", "int8"}));

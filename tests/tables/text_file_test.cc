@@ -5,6 +5,7 @@
 
 #include "support/errors.h"
 #include "support/files.h"
+#include "tables/line_reader.h"
 #include "tables/vectors.h"
 #include "walnut/runtime.h"
 #include "walnut/table.h"
@@ -40,8 +41,10 @@ TEST_F(TextFileTest, ARepeatedWordIsNamedWithItsLines) {
 
 TEST_F(TextFileTest, ErrorsNameTheLine) {
   EXPECT_TRUE(Fails([&] { Load("a\n\n"); }, kInvalid, {"words", "line 2", "empty"}));
-  EXPECT_TRUE(Fails([&] { Load("a\t1\nb 2\n", kTwoFields); }, kInvalid, {"line 2", "value_index is 1", "1 field"}));
+  EXPECT_TRUE(
+      Fails([&] { Load("a\t1\nb 2\n", kTwoFields); }, kInvalid, {"line 2", "value_index is 1", "\"b 2\"", "1 field"}));
   EXPECT_TRUE(Fails([&] { Load("a\t1\nb\tx\n", kTwoFields); }, kInvalid, {"line 2", "int64", "\"x\""}));
+  EXPECT_TRUE(Fails([&] { Parse<double>("0,5"); }, kInvalid, {"line 1", "like -1250.25", "\"0,5\""}));
   EXPECT_TRUE(Fails([&] { Load("a\nb\n", {.offset = std::numeric_limits<int64_t>::max()}); }, kInvalid, {"line 2"}));
 }
 
@@ -63,14 +66,28 @@ TEST_F(TextFileTest, NumbersMustParseInFull) {
   }
 }
 
+TEST_F(TextFileTest, ReadsALineOfSeveralMegabytes) {
+  const std::string line(3 << 20, 'x');
+  EXPECT_TRUE((MapOf<std::string, int64_t>(Load("a\n" + line + "\r\nz")) ==
+               std::map<std::string, int64_t>{{"a", 0}, {line, 1}, {"z", 2}}));
+}
+
 TEST_F(TextFileTest, ReadsLinesUpToTheLimitAndNoLonger) {
-  const std::string longest(TextFileOptions::kMaxLineBytes, 'x');
-  EXPECT_THAT((MapOf<std::string, int64_t>(Load("a\n" + longest + "\r\nz"))),
-              ElementsAre(Pair("a", 0), Pair(longest, 1), Pair("z", 2)));
+  const std::string longest(100'000, 'x');
+  const auto second_line = [&](const std::string& ending) {
+    tables::LineReader lines(folder_.Write("words", "a\n" + longest + ending), longest.size());
+    EXPECT_EQ(lines.Next(), "a");
+    return std::string(lines.Next().value_or(""));
+  };
+  for (const char* ending : {"", "\r", "\n", "\r\nz"}) EXPECT_TRUE(second_line(ending) == longest);
   for (const char* ending : {"x", "x\n", "x\r\n", "\r\r\n", "\rx\n", "xxxxxx"}) {
-    EXPECT_TRUE(Fails([&] { Load("a\n" + longest + ending); }, ErrorCode::kResourceExhausted, {"line 2", "1048576"}));
+    EXPECT_TRUE(Fails([&] { second_line(ending); }, ErrorCode::kResourceExhausted, {"line 2", "100000"}));
   }
-  EXPECT_EQ(Load("a\n" + longest + "xx", {.vocab_size = 1}).size(), 1);
+}
+
+TEST_F(TextFileTest, NothingButTheLineEndIsSpecial) {
+  EXPECT_THAT((MapOf<std::string, int64_t>(Load("\xEF\xBB\xBFz\n# b\n\"c\"\n \nd\re\n"))),
+              ElementsAre(Pair(" ", 3), Pair("\"c\"", 2), Pair("# b", 1), Pair("d\re", 4), Pair("\xEF\xBB\xBFz", 0)));
 }
 
 TEST_F(TextFileTest, RefusesAHugeLineWithoutReadingIt) {
