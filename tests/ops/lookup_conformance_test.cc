@@ -9,14 +9,16 @@
 
 #include "ops/harness/conformance.h"
 #include "ops/harness/tensors.h"
+#include "support/every_target.h"
 #include "support/files.h"
 #include "tables/elements.h"
+#include "tables/vectors.h"
 #include "walnut/table.h"
 
 namespace walnut {
 namespace {
 
-using test::Case, test::Step;
+using test::Case, test::Int, test::Ints, test::Step;
 
 // Each row as text, in which the sign of zero shows and that of NaN does not.
 std::vector<std::string> RowTexts(const Tensor& tensor, int64_t rows) {
@@ -85,8 +87,9 @@ class Player {
     }
     if (step.Text("compare").empty()) return;
     std::vector<std::string> reserved;
-    if (step.Text("compare") == "dense_buckets")
+    if (step.Text("compare") == "dense_buckets") {
       reserved = creators_.at(step.inputs.handles.at("table_handle")).reserved;
+    }
     EXPECT_EQ(Entries(outputs, reserved), Entries(step.outputs.tensors, reserved));
   }
 
@@ -112,13 +115,16 @@ class Player {
   std::map<std::string, Creator> creators_;
 };
 
-TEST(LookupConformanceTest, EveryCasePasses) {
+using LookupConformanceTest = test::EveryTarget;
+WALNUT_ON_EVERY_TARGET(LookupConformanceTest);
+
+TEST_P(LookupConformanceTest, EveryCasePasses) {
   const std::vector<Case> cases = test::LoadCases("lookup.json");
   EXPECT_EQ(cases.size(), 75);
   for (const Case& recorded : cases) Player{recorded};
 }
 
-TEST(LookupConformanceTest, DenseCasesPassWithoutADeletedKeyAndInVersionOne) {
+TEST_P(LookupConformanceTest, DenseCasesPassWithoutADeletedKeyAndInVersionOne) {
   int played = 0;
   for (Case& recorded : test::LoadCases("lookup.json")) {
     if (!recorded.name.starts_with("dense") || !recorded.uses.empty()) continue;
@@ -130,9 +136,6 @@ TEST(LookupConformanceTest, DenseCasesPassWithoutADeletedKeyAndInVersionOne) {
   }
   EXPECT_EQ(played, 14);
 }
-
-Tensor Ints(std::initializer_list<int64_t> elements) { return Tensor::Vector(elements); }
-Tensor Int(int64_t element) { return Tensor::Scalar(element); }
 
 // What a step must do instead of what was recorded.
 struct Correction {
@@ -159,7 +162,7 @@ std::map<std::string, std::vector<Correction>> Corrections() {
   };
 }
 
-TEST(LookupConformanceTest, TensorFlowsDefectsAreAbsent) {
+TEST_P(LookupConformanceTest, TensorFlowsDefectsAreAbsent) {
   std::vector<Case> defects = test::LoadCases("lookup.json", "upstream_defects");
   const auto corrections = Corrections();
   EXPECT_EQ(defects.size(), corrections.size());

@@ -6,18 +6,19 @@
 
 #include "ops/harness/tensors.h"
 #include "support/errors.h"
+#include "support/files.h"
+#include "tables/elements.h"
+#include "tables/vectors.h"
+#include "walnut/graph.h"
 #include "walnut/op_def.h"
 #include "walnut/table.h"
 
 namespace walnut {
 namespace {
 
-using test::Fails, test::Identical;
+using test::Fails, test::Identical, test::Int, test::Ints;
 
 constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
-
-Tensor Ints(std::initializer_list<int64_t> elements) { return Tensor::Vector(elements); }
-Tensor Int(int64_t element) { return Tensor::Scalar(element); }
 
 Attrs IntTable(Attrs more = {}) {
   more.insert({{"key_dtype", DType::kInt64}, {"value_dtype", DType::kInt64}});
@@ -30,6 +31,17 @@ int64_t SizeOf(const Tensor& handle) {
 
 void Write(std::string_view op, const Tensor& handle, const Tensor& keys, const Tensor& values) {
   Operator{op}({{"table_handle", handle}, {"keys", keys}, {"values", values}});
+}
+
+// A vector of one element that is not zero.
+Tensor One(DType dtype) {
+  return tables::WithElementType(dtype, []<typename T>(std::type_identity<T>) {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return test::Strings({"1"});
+    } else {
+      return Tensor::Vector<T>({T{1}});
+    }
+  });
 }
 
 class LookupTest : public testing::Test {
@@ -100,6 +112,85 @@ TEST_F(LookupTest, RestoringReplacesEvenAStaticTable) {
 
   resource->Restore(first);
   EXPECT_TRUE(Identical(resource->Save().at("values"), Ints({10})));
+}
+
+TEST_F(LookupTest, EveryPairOfDTypesWorksInEveryKindAndVersion) {
+  for (const DType key : {DType::kInt32, DType::kInt64, DType::kString}) {
+    for (const DType value :
+         {DType::kBool, DType::kInt32, DType::kInt64, DType::kFloat32, DType::kFloat64, DType::kString}) {
+      for (const std::string kind : {"HashTable", "MutableHashTable", "MutableDenseHashTable"}) {
+        for (const std::string version : {"", "V2"}) {
+          SCOPED_TRACE(testing::Message() << kind << version << ' ' << Name(key) << ' ' << Name(value));
+          const Operator creator(kind + version, {{"key_dtype", key}, {"value_dtype", value}});
+          const bool is_dense = kind == "MutableDenseHashTable";
+          const Tensor handle = (is_dense ? creator({{"empty_key", Tensor(key, {})}}) : creator()).at("table_handle");
+          const Tensor keys = One(key), values = One(value);
+          Write((kind == "HashTable" ? "InitializeTable" : "LookupTableInsert") + version, handle, keys, values);
+          const NamedTensors found = Operator("LookupTableFind" + version)(
+              {{"table_handle", handle}, {"keys", keys}, {"default_value", Tensor(value, {})}});
+          EXPECT_TRUE(Identical(found.at("values"), values));
+        }
+      }
+    }
+  }
+}
+
+TEST_F(LookupTest, ShapeInferenceReportsWhatTheGraphShows) {
+  Graph graph;
+  const auto exported = [&](const Value& handle) {
+    const Attrs dtypes = {{"Tkeys", DType::kInt64}, {"Tvalues", DType::kInt64}};
+    const Node node = graph.Apply("LookupTableExportV2", {{"table_handle", handle}}, dtypes);
+    EXPECT_FALSE(node["values"].shape().has_rank());
+    return node["keys"].shape();
+  };
+  const auto dense = [&](const Tensor& empty_key) {
+    return graph.Apply("MutableDenseHashTableV2", {{"empty_key", graph.Constant(empty_key)}}, IntTable());
+  };
+  const Value table = graph.Apply("MutableHashTableV2", {}, IntTable());
+  EXPECT_EQ(table.shape(), Shape());
+  EXPECT_EQ(Value(graph.Apply("HashTable", {}, IntTable())).shape(), Shape{2});
+  EXPECT_EQ(exported(table), Shape{kUnknown});
+  EXPECT_EQ(exported(dense(Int(0))), Shape({kUnknown, 1}));
+  EXPECT_EQ(exported(dense(Ints({0, 0, 0}))), Shape({kUnknown, 3}));
+  EXPECT_FALSE(exported(graph.Input("fed", DType::kResource, {})).has_rank());
+  EXPECT_EQ(Value(graph.Apply("LookupTableSizeV2", {{"table_handle", table}})).shape(), Shape());
+
+  const Value keys = graph.Constant(Ints({1, 2}));
+  const Value found =
+      graph.Apply("LookupTableFindV2", {{"table_handle", table}, {"keys", keys}, {"default_value", keys}});
+  EXPECT_FALSE(found.shape().has_rank());
+}
+
+TEST_F(LookupTest, ShapeInferenceRefusesWhatCannotRun) {
+  Graph graph;
+  const Value table = graph.Apply("HashTableV2", {}, IntTable());
+  const auto ints = [&](const Shape& shape) { return graph.Constant(Tensor(DType::kInt64, shape)); };
+  const Value strings = graph.Constant(test::Strings({"a", "b", "c"}));
+  const auto refuses = [&](std::string_view op, const std::vector<Argument<Value>>& inputs, const Attrs& attrs = {}) {
+    return Fails([&] { graph.Apply(op, inputs, attrs); }, kInvalid, {op});
+  };
+  EXPECT_TRUE(refuses("LookupTableSize", {{"table_handle", strings}}));
+  EXPECT_TRUE(refuses("LookupTableSizeV2", {{"table_handle", graph.Input("two", DType::kResource, {2})}}));
+  EXPECT_TRUE(refuses("InitializeTableV2", {{"table_handle", table}, {"keys", ints({2})}, {"values", ints({3})}}));
+  EXPECT_TRUE(refuses("InitializeTableV2", {{"table_handle", table}, {"keys", ints({})}, {"values", ints({})}}));
+  EXPECT_TRUE(
+      refuses("LookupTableFindV2", {{"table_handle", table}, {"keys", ints({})}, {"default_value", ints({2, 2})}}));
+  EXPECT_TRUE(refuses("InitializeTableFromTextFileV2", {{"table_handle", table}, {"filename", strings}},
+                      {{"key_index", int64_t{0}}, {"value_index", int64_t{1}}}));
+}
+
+TEST_F(LookupTest, ACheckpointKeepsADenseTablesBuckets) {
+  const test::TempFolder folder;
+  Graph graph;
+  const Value table = graph.Apply("MutableDenseHashTableV2", {{"empty_key", graph.Constant(Int(0))}},
+                                  IntTable({{"initial_num_buckets", int64_t{4}}, {"shared_name", std::string("t")}}));
+  graph.Run({}, {table});
+  FindTable("t").Insert(Ints({1, 2, 3, 4}), Ints({10, 20, 30, 40}));
+  graph.Save(folder / "checkpoint");
+  ClearAllContainers();
+  graph.Restore(folder / "checkpoint");
+  EXPECT_TRUE(Identical(FindTable("t").Find(Ints({4, 5}), Int(-1)), Ints({40, -1})));
+  EXPECT_EQ(FindTable("t").Export().keys.shape(), Shape({8, 1}));
 }
 
 }  // namespace
