@@ -1,7 +1,10 @@
 #include "graph/buffer_pool.h"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "core/arithmetic.h"
 #include "core/memory.h"
 
 namespace walnut::graph {
@@ -10,33 +13,45 @@ namespace {
 // Long enough for runs that take turns, such as training and validation, to keep their blocks.
 constexpr int64_t kIdleRuns = 64;
 
+// Long enough for `result = graph.Run(...)` in a loop to give each block back.
+constexpr int64_t kLentRuns = 2;
+
+// Blocks come in few sizes, so that batches of varying length share them. The unused end of a large one is never
+// touched, and costs only addresses.
+int64_t BlockBytes(int64_t bytes) {
+  constexpr int64_t kLargestStep = int64_t{1} << 28;
+  if (bytes > kLargestStep) return RoundUp(bytes, kLargestStep);
+  return static_cast<int64_t>(std::bit_ceil(std::max<size_t>(bytes, kAlignment)));
+}
+
 }  // namespace
 
 Tensor BufferPool::Take(DType dtype, Shape shape) {
-  size_t bytes = 0;
-  if (!IsPlain(dtype) || !shape.IsFullyKnown() || __builtin_mul_overflow(shape.ElementCount(), SizeOf(dtype), &bytes)) {
+  constexpr int64_t kMaxElements = int64_t{1} << 48;  // Past these, it is for Tensor to word the error.
+  if (!IsPlain(dtype) || !shape.IsFullyKnown() || shape.ElementCount() > kMaxElements) {
     return Tensor::Uninitialized(dtype, std::move(shape));
   }
-  // The tightest fit, but never a loose one: a caller who keeps a scalar must not keep a large block with it.
-  Block* best = nullptr;
-  for (Block& block : blocks_) {
-    const bool fits = bytes <= block.bytes && block.bytes / 2 <= bytes + kAlignment;
-    if (fits && block.memory.use_count() == 1 && (best == nullptr || block.bytes < best->bytes)) best = &block;
+  const int64_t bytes = BlockBytes(shape.ElementCount() * static_cast<int64_t>(SizeOf(dtype)));
+  auto block = std::ranges::find_if(blocks_, [&](const Block& candidate) {
+    return candidate.bytes == bytes && !candidate.is_lent && candidate.memory.use_count() == 1;
+  });
+  if (block == blocks_.end()) {
+    block = blocks_.insert(block, {std::make_shared<Tensor>(Tensor::Uninitialized(DType::kInt8, {bytes})), bytes});
   }
-  if (best == nullptr) {
-    best = &blocks_.emplace_back(Block{std::make_shared<Tensor>(Tensor::Uninitialized(dtype, shape)), bytes, run_});
-  }
-  best->last_run = run_;
-  return Tensor::Wrap(dtype, std::move(shape), best->memory->data(), best->memory);
+  block->last_run = run_;
+  return Tensor::Wrap(dtype, std::move(shape), block->memory->data(), block->memory);
 }
 
 void BufferPool::BeginRun() {
   ++run_;
+  for (Block& block : blocks_) {
+    block.is_lent = block.memory.use_count() > 1;
+    // Another thread may have read a fetched tensor and dropped it. use_count() does not synchronise with that, and
+    // giving up a reference does.
+    std::shared_ptr<Tensor>(block.memory).reset();
+  }
   std::erase_if(blocks_,
-                [&](const Block& block) { return block.memory.use_count() > 1 || run_ - block.last_run > kIdleRuns; });
-  // Another thread may have read a fetched tensor and dropped it, which use_count() does not synchronise
-  // with; giving up a reference does.
-  for (const Block& block : blocks_) std::shared_ptr<Tensor>(block.memory).reset();
+                [&](const Block& block) { return run_ - block.last_run > (block.is_lent ? kLentRuns : kIdleRuns); });
 }
 
 }  // namespace walnut::graph

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <vector>
@@ -16,14 +15,15 @@ class BufferPool {
   // Uninitialised.
   Tensor Take(DType dtype, Shape shape);
 
-  // Lets go of the blocks that a caller kept from the last run, and of those that have long been idle.
+  // Lets go of the blocks that a caller has kept, and of those that have long been idle.
   void BeginRun();
 
  private:
   struct Block {
     std::shared_ptr<Tensor> memory;
-    size_t bytes;
-    int64_t last_run;
+    int64_t bytes = 0;
+    int64_t last_run = 0;
+    bool is_lent = false;  // A caller held it when this run began.
   };
 
   std::vector<Block> blocks_;

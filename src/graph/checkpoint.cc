@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <deque>
+#include <utility>
 
 #include "core/format.h"
 #include "graph/graph_data.h"
@@ -110,6 +111,9 @@ class Reader {
     const io::StoredTensor& stored = file_.Find(key);
     const auto* const type = std::ranges::find(kStoredTypes, stored.type);
     if (type == kStoredTypes.end()) throw file_.Damaged(Quoted(key) + " has a type that no tensor has");
+    if (*type == io::StoredType<bool>() && stored.bytes.find_first_not_of("\0\1", 0, 2) != std::string_view::npos) {
+      throw file_.Damaged(Quoted(key) + " has a bool that is neither 0 nor 1");
+    }
     return Tensor::Wrap(static_cast<DType>(type - kStoredTypes.begin()), Shape(stored.shape),
                         const_cast<char*>(stored.bytes.data()), nullptr);
   }
@@ -130,38 +134,37 @@ class Reader {
   io::SafetensorsReader file_;
 };
 
-struct NodeResource {
-  const NodeData* node;
-  std::shared_ptr<Resource> resource;
-};
-
-// Runs the nodes that make resources, which find them or make them empty.
-std::vector<NodeResource> ResourcesOf(const graph::GraphData& graph) {
+// The first output of each node that makes a resource.
+std::vector<Value> Handles(const graph::GraphData& graph) {
   std::vector<Value> handles;
   for (const auto& node : graph.nodes) {
     if (node->kind == graph::NodeKind::kOperator && node->def().resource) handles.emplace_back(*node, 0);
   }
-  std::vector<NodeResource> resources;
-  for (const Tensor& handle : graph.owner->Run({}, handles)) {
-    const NodeData& node = handles[resources.size()].node();
-    resources.push_back({&node, node.def().resource(handle)});
-  }
-  return resources;
+  return handles;
+}
+
+// Runs the handle's node, which finds its resource or makes it empty.
+std::shared_ptr<Resource> ResourceOf(Value handle) {
+  return handle.node().def().resource(handle.graph().Run({}, {handle})[0]);
 }
 
 // All of them, or none.
-void RestoreResources(const std::vector<NodeResource>& resources, const Reader& reader) {
-  std::vector<NamedTensors> earlier;
-  earlier.reserve(resources.size());
+void RestoreResources(const std::vector<Value>& handles, const Reader& reader) {
+  std::vector<NamedTensors> states;
+  states.reserve(handles.size());
+  for (const Value handle : handles) states.push_back(reader.ResourceState(handle.node()));
+
+  std::vector<std::pair<std::shared_ptr<Resource>, NamedTensors>> undo;
+  undo.reserve(handles.size());
   try {
-    for (const NodeResource& next : resources) {
-      NamedTensors before = next.resource->Save();
-      const NamedTensors stored = reader.ResourceState(*next.node);
-      next.node->instance->Attributed([&] { next.resource->Restore(stored); });
-      earlier.push_back(std::move(before));
+    for (size_t index = 0; index < handles.size(); ++index) {
+      std::shared_ptr<Resource> resource = ResourceOf(handles[index]);
+      NamedTensors before = resource->Save();
+      handles[index].node().instance->Attributed([&] { resource->Restore(std::exchange(states[index], {})); });
+      undo.emplace_back(std::move(resource), std::move(before));
     }
   } catch (...) {
-    for (; !earlier.empty(); earlier.pop_back()) resources[earlier.size() - 1].resource->Restore(earlier.back());
+    for (; !undo.empty(); undo.pop_back()) undo.back().first->Restore(undo.back().second);
     throw;
   }
 }
@@ -171,16 +174,17 @@ void RestoreResources(const std::vector<NodeResource>& resources, const Reader& 
 void Graph::Save(const std::filesystem::path& file) {
   Writer writer;
   for (const Value variable : variables()) writer.Add(VariableKey(variable.node()), *variable.node().tensor);
-  for (const auto& [node, resource] : ResourcesOf(*data_)) writer.AddResource(*node, *resource);
+  for (const Value handle : Handles(*data_)) writer.AddResource(handle.node(), *ResourceOf(handle));
   writer.Save(file);
 }
 
 void Graph::Restore(const std::filesystem::path& file) {
   const Reader reader(file);
   std::vector<std::pair<Tensor, Tensor>> copies;
-  for (const Value variable : variables())
+  for (const Value variable : variables()) {
     copies.emplace_back(*variable.node().tensor, reader.Variable(variable.node()));
-  RestoreResources(ResourcesOf(*data_), reader);
+  }
+  RestoreResources(Handles(*data_), reader);
   for (auto& [variable, stored] : copies) {
     if (stored.size() > 0) std::memcpy(variable.data(), stored.data(), stored.bytes());
   }

@@ -120,18 +120,13 @@ std::vector<Gradient> Gradients(Value loss, const std::vector<Value>& sources) {
     graph.CheckOwns(source.node());
     CheckFloat(source, "source");
   }
-  const size_t forward_nodes = graph.nodes.size();
-  try {
+  std::vector<Gradient> gradients;
+  graph.AllOrNothing([&] {
     graph::BackwardPass pass(graph, sources);
     pass.Propagate(loss);
-    std::vector<Gradient> gradients;
-    gradients.reserve(sources.size());
     for (const Value source : sources) gradients.push_back(pass.Total(source));
-    return gradients;
-  } catch (...) {
-    graph.Truncate(forward_nodes);
-    throw;
-  }
+  });
+  return gradients;
 }
 
 GradientBuilder::GradientBuilder(graph::BackwardPass& pass, const graph::NodeData& node)
@@ -176,6 +171,10 @@ void GradientBuilder::Accumulate(std::string_view input, Value gradient, int64_t
 void GradientBuilder::AccumulateRows(std::string_view input, Value rows, Value values) {
   if (!Wants(input)) return;
   const Value value = Input(input);
+  if (rows.dtype() != DType::kInt64 || !rows.shape().MayHaveRank(1)) {
+    throw InvalidArgument("expected the gradient's rows for {} to be int64 [?], got {} {}", Quoted(value.name()),
+                          rows.dtype(), rows.shape());
+  }
   CheckTerm(value, values, Concat({rows.shape()[0]}, value.shape().Slice(1)));
   pass_->AddRows(value, rows, values);
 }

@@ -36,10 +36,16 @@ const NodeData& GraphData::Append(std::unique_ptr<NodeData> node) {
   return *nodes.emplace_back(std::move(node));
 }
 
-void GraphData::Truncate(size_t count) {
-  executor = std::make_unique<Executor>(*this);
-  for (; nodes.size() > count; nodes.pop_back()) names.erase(nodes.back()->name);
-  for (auto& [name, suffix] : names) suffix = 1;
+void GraphData::AllOrNothing(FunctionRef<void()> add_nodes) {
+  const size_t count = nodes.size();
+  try {
+    add_nodes();
+  } catch (...) {
+    executor = std::make_unique<Executor>(*this);
+    for (; nodes.size() > count; nodes.pop_back()) names.erase(nodes.back()->name);
+    for (auto& [name, suffix] : names) suffix = 1;
+    throw;
+  }
 }
 
 }  // namespace walnut::graph

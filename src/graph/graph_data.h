@@ -61,8 +61,8 @@ struct GraphData {
 
   const NodeData& Append(std::unique_ptr<NodeData> node);
 
-  // Removes all but the first `count` nodes.
-  void Truncate(size_t count);
+  // Calls `add_nodes`, and if that throws, removes those that it has added.
+  void AllOrNothing(FunctionRef<void()> add_nodes);
 
   Graph* owner = nullptr;
   std::vector<std::unique_ptr<NodeData>> nodes;

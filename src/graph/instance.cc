@@ -1,5 +1,6 @@
 #include "graph/instance.h"
 
+#include <algorithm>
 #include <new>
 #include <stdexcept>
 
@@ -67,6 +68,9 @@ void Call::Run() {
       throw InvalidArgument("expected the kernel to make {} as {} {}, got {} {}", output.name,
                             binding->output_dtypes[index], shapes[index], tensor.dtype(), tensor.shape());
     }
+    // Only an output that is declared to may alias an input, or a later update of a variable would change it.
+    const auto is_aliased = [&](const Tensor* operand) { return tensor.SharesStorageWith(*operand); };
+    if (output.shares.empty() && std::ranges::any_of(operands, is_aliased)) tensor = tensor.Clone();
     if (!output.lod_from.empty() && context.Has(output.lod_from)) tensor.set_lod(context.Input(output.lod_from).lod());
   }
 }

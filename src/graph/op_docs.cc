@@ -159,10 +159,10 @@ std::string DescribeOp(const OpDef& op) {
 
 std::string OpsReference(const std::vector<const OpDef*>& ops) {
   std::string page =
-      "# Operator reference\n\nGenerated from the operators' definitions; `walnut ops NAME` prints the same. Shapes "
-      "are "
-      "in brackets. Tensors of the type T\nshare one dtype in a call. [The graph manual](graph.md) shows how to run "
-      "them.\n\n| Operator | Summary |\n|---|---|\n";
+      "# Operator reference\n\n"
+      "Generated from the operators' definitions; `walnut ops NAME` prints the same. Shapes are in brackets, and\n"
+      "tensors of the type T share one dtype in a call. [Operators](operators.md) shows how to run them.\n\n"
+      "| Operator | Summary |\n|---|---|\n";
   for (const OpDef* op : ops) {
     page += fmt::format("| [`{}`](#{}) | {} |\n", op->name, Anchor(op->name), TableCell(Summary(*op)));
   }

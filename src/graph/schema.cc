@@ -62,6 +62,11 @@ void CheckAttr(const OpDef& def, const AttrDef& attr) {
   if (attr.inferred && !IsFixedByInput(def, TypeAttr(attr.name))) {
     throw InvalidArgument("the attribute {} is inferred, but no required input has it as its TypeAttr", attr.name);
   }
+  for (const AttrValue& value : attr.allowed) {
+    if (TypeOf(value) == attr.type) continue;
+    throw InvalidArgument("the attribute {} allows {}, which is not of type {}", attr.name, ToString(value),
+                          TypeName(attr.type));
+  }
   if (attr.default_value) CheckedAttr(attr, *attr.default_value);
 }
 

@@ -1,3 +1,4 @@
+#include "graph/graph_data.h"
 #include "walnut/training.h"
 
 namespace walnut {
@@ -24,6 +25,9 @@ Node SgdNode(const Gradient& gradient, Value learning_rate) {
 
 Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& options) {
   const Value source = gradient.source;
+  if (source.node().kind != graph::NodeKind::kVariable) {
+    throw InvalidArgument("Adam: expected the gradient of a variable, got that of {}", Quoted(source.name()));
+  }
   Graph& graph = source.graph();
   std::vector<Argument<Value>> inputs = OptimiserInputs(gradient, learning_rate);
   for (const char* mean : {"mean", "square_mean"}) {
@@ -34,11 +38,16 @@ Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& 
                      {{"beta1", options.beta1}, {"beta2", options.beta2}, {"epsilon", options.epsilon}});
 }
 
-template <typename MakeNode>
-std::vector<Node> NodeForEach(const std::vector<Gradient>& gradients, const MakeNode& make_node) {
+std::vector<Node> NodeForEach(const std::vector<Gradient>& gradients, FunctionRef<Node(const Gradient&)> make_node) {
   std::vector<Node> nodes;
-  nodes.reserve(gradients.size());
-  for (const Gradient& gradient : gradients) nodes.push_back(make_node(gradient));
+  if (gradients.empty()) return nodes;
+  graph::GraphData& graph = *gradients[0].source.node().graph;
+  graph.AllOrNothing([&] {
+    for (const Gradient& gradient : gradients) {
+      graph.CheckOwns(gradient.source.node());
+      nodes.push_back(make_node(gradient));
+    }
+  });
   return nodes;
 }
 

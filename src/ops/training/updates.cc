@@ -124,8 +124,9 @@ struct AdamStep {
 template <typename T>
 void RunAdam(KernelContext& ctx) {
   int64_t& steps = ctx.UpdatedInput("steps").Flat<int64_t>()[0];
-  if (steps < 0 || steps == std::numeric_limits<int64_t>::max())
+  if (steps < 0 || steps == std::numeric_limits<int64_t>::max()) {
     throw ctx.Error("expected a count in steps, got ", steps);
+  }
   const auto attr = [&](const char* name) { return static_cast<T>(ctx.Attr<double>(name)); };
   const auto correction = [&](const char* beta) {
     return static_cast<T>(1 / (1 - std::pow(ctx.Attr<double>(beta), steps + 1)));
