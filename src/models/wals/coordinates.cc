@@ -1,10 +1,10 @@
 #include "models/wals/coordinates.h"
 
 #include <cmath>
-#include <numeric>
 #include <unordered_map>
 #include <unordered_set>
 
+#include "core/counting_sort.h"
 #include "core/errors.h"
 #include "core/format.h"
 
@@ -75,27 +75,27 @@ SparseMatrix Coordinates::Group(std::span<const int64_t> ids, std::span<const fl
       throw InvalidArgument("WalsModel: the batch has {} {} twice", kSideNames[side_], ids[p]);
     }
   }
-  const auto position_of = [&](int64_t e) {
-    const int64_t id = indices_(e, side_);
-    if (is_in_place(id)) return id;
-    if (const auto found = moved.find(id); found != moved.end()) return found->second;
-    throw InvalidArgument("WalsModel: entry {} is in {} {}, which is not among the {} in use", e, kSideNames[side_], id,
-                          ids.size());
-  };
-
   const int64_t count = indices_.rows();
-  SparseMatrix matrix{Buffer<int64_t>(ids.size() + 1, 0), Buffer<int32_t>(count), Buffer<float>(count),
+  Buffer<int64_t> positions(count);
+  for (int64_t e = 0; e < count; ++e) {
+    const int64_t id = indices_(e, side_);
+    if (!is_in_place(id) && !moved.contains(id)) {
+      throw InvalidArgument("WalsModel: entry {} is in {} {}, which is not among the {} in use", e, kSideNames[side_],
+                            id, ids.size());
+    }
+    positions[e] = is_in_place(id) ? id : moved[id];
+  }
+
+  SparseMatrix matrix{Buffer<int64_t>(ids.size() + 1), Buffer<int32_t>(count), Buffer<float>(count),
                       Buffer<float>(count)};
-  for (int64_t e = 0; e < count; ++e) ++matrix.offsets[position_of(e)];
-  std::partial_sum(matrix.offsets.begin(), matrix.offsets.end(), matrix.offsets.begin());
-  for (int64_t e = count - 1; e >= 0; --e) {  // Backwards, which turns each row's end into its start.
-    const int64_t position = position_of(e);
+  const auto position_of = [&](int64_t e) { return positions[e]; };
+  CountingSort(count, matrix.offsets, position_of, [&](int64_t e, int64_t slot) {
     const int64_t other = indices_(e, 1 - side_);
-    const int64_t slot = --matrix.offsets[position];
     matrix.columns[slot] = static_cast<int32_t>(other);
     matrix.values[slot] = values_[e];
-    matrix.weights[slot] = weights_.empty() ? WeightAt(own_weights, position) * WeightAt(other_weights, other) : weights_[e];
-  }
+    matrix.weights[slot] =
+        weights_.empty() ? WeightAt(own_weights, positions[e]) * WeightAt(other_weights, other) : weights_[e];
+  });
   return matrix;
 }
 

@@ -32,6 +32,9 @@ Shape ProductShape(const ShapeContext& ctx) {
 struct Side {
   int64_t count() const { return matrix.shape()[in_columns ? 1 : 0]; }
 
+  // Whether copying all the columns would cost more than O(nnz·d).
+  bool IsCopiedByEntry(int64_t nnz) const { return in_columns && count() > nnz; }
+
   Tensor matrix;
   bool in_columns;
 };
@@ -52,13 +55,13 @@ Tensor ColumnsAsRows(KernelContext& ctx, MatrixView<const float> matrix, int64_t
   return copy;
 }
 
-// The side's vectors as rows, which the kernel needs. If they outnumber the entries, each entry gets a copy of its own
-// and is renumbered in a copy of the mask, so that the cost never passes O(nnz·d).
+// The side's vectors as rows, which the kernel needs. Where each entry gets a copy of its own, it is renumbered in a
+// copy of the mask.
 Tensor AsRows(KernelContext& ctx, const Side& side, Tensor& mask, int axis) {
   if (!side.in_columns) return side.matrix;
   const MatrixView matrix = side.matrix.Matrix<float>();
   const int64_t nnz = mask.shape()[0];
-  if (side.count() <= nnz) return ColumnsAsRows(ctx, matrix, side.count(), [](int64_t i) { return i; });
+  if (!side.IsCopiedByEntry(nnz)) return ColumnsAsRows(ctx, matrix, side.count(), [](int64_t i) { return i; });
   mask = mask.Clone();
   const MatrixView pairs = mask.Matrix<int64_t>();
   Tensor rows = ColumnsAsRows(ctx, matrix, nnz, [&](int64_t e) { return pairs(e, axis); });
@@ -66,25 +69,31 @@ Tensor AsRows(KernelContext& ctx, const Side& side, Tensor& mask, int axis) {
   return rows;
 }
 
-void CheckMask(const KernelContext& ctx, int64_t rows, int64_t columns) {
+// Checks the entries [begin, end). The error names the mask's first stray entry, whichever thread meets one.
+void CheckMask(const KernelContext& ctx, int64_t rows, int64_t columns, int64_t begin, int64_t end) {
   const MatrixView pairs = ctx.InputMatrix<int64_t>("mask_indices");
-  for (int64_t e = 0; e < pairs.rows(); ++e) {
-    if (pairs(e, 0) < 0 || pairs(e, 0) >= rows || pairs(e, 1) < 0 || pairs(e, 1) >= columns) {
-      throw ctx.Error("expected mask_indices[", e, "] to lie within the product ", Shape{rows, columns}, ", got (",
-                      pairs(e, 0), ", ", pairs(e, 1), ")");
-    }
-  }
+  const auto is_inside = [&](int64_t e) { return IsIndex(pairs(e, 0), rows) && IsIndex(pairs(e, 1), columns); };
+  while (begin < end && is_inside(begin)) ++begin;
+  if (begin == end) return;
+  int64_t first = 0;
+  while (is_inside(first)) ++first;
+  throw StrayPair(ctx, "mask_indices", first, {rows, columns});
 }
 
 void RunMaskedMatmul(KernelContext& ctx) {
   const Side left = {ctx.Input("a"), ctx.InputScalar<bool>("transpose_a")};
   const Side right = {ctx.Input("b"), !ctx.InputScalar<bool>("transpose_b")};
-  CheckMask(ctx, left.count(), right.count());
+  const std::span out = ctx.OutputFlat<float>("prod_values");
+  const int64_t nnz = std::ssize(out);
+
+  // The mask is checked a block at a time, as it comes into cache, unless the copies need it first.
+  const bool check_first = left.IsCopiedByEntry(nnz) || right.IsCopiedByEntry(nnz);
+  if (check_first) CheckMask(ctx, left.count(), right.count(), 0, nnz);
   Tensor mask = ctx.Input("mask_indices");
   const Tensor a = AsRows(ctx, left, mask, 0);
   const Tensor b = AsRows(ctx, right, mask, 1);
-  const std::span out = ctx.OutputFlat<float>("prod_values");
-  ParallelFor(std::ssize(out), kGrain / std::max<int64_t>(a.shape()[1], 16) + 1, [&](int64_t begin, int64_t end) {
+  ParallelFor(nnz, kGrain / std::max<int64_t>(a.shape()[1], 16) + 1, [&](int64_t begin, int64_t end) {
+    if (!check_first) CheckMask(ctx, left.count(), right.count(), begin, end);
     kernels::MaskedProduct(a.Matrix<float>(), b.Matrix<float>(), mask.Matrix<int64_t>().Rows(begin, end),
                            out.subspan(begin, end - begin));
   });

@@ -1,6 +1,6 @@
 #include <limits>
-#include <numeric>
 
+#include "core/counting_sort.h"
 #include "core/parallel.h"
 #include "kernels/wals.h"
 #include "ops/wals/wals_ops.h"
@@ -9,7 +9,8 @@ namespace walnut::ops {
 namespace {
 
 // About how many multiplications are worth a task of their own.
-constexpr double kWorkGrain = 1 << 19;
+constexpr double kWorkGrain = 1 << 21;
+constexpr int64_t kEntryGrain = 1 << 15;
 
 int64_t BlockSize(const ShapeContext& ctx) {
   ctx.Expect("input_block_size", {});
@@ -53,18 +54,16 @@ class Entries {
   explicit Entries(const KernelContext& ctx)
       : indices_(ctx.InputMatrix<int64_t>("input_indices")),
         row_axis_(ctx.InputScalar<bool>("input_is_transpose") ? 1 : 0),
+        rows_(ctx.InputScalar<int64_t>("input_block_size")),
+        columns_(ctx.Input("factors").shape()[0]),
         by_row_(ctx.InputFlat<float>("input_weights")),
         by_factor_(ctx.InputFlat<float>("factor_weights")),
         by_entry_(ctx.InputFlat<float>("entry_weights")) {
-    const int64_t n = ctx.InputScalar<int64_t>("input_block_size");
-    const int64_t m = ctx.Input("factors").shape()[0];
-    for (int64_t e = 0; e < size(); ++e) {
-      if (Row(e) < 0 || Row(e) >= n || Column(e) < 0 || Column(e) >= m) {
-        throw ctx.Error("expected input_indices[", e, "] to lie within ", row_axis_ == 0 ? Shape{n, m} : Shape{m, n},
-                        ", got (", indices_(e, 0), ", ", indices_(e, 1), ")");
+    ParallelFor(size(), kEntryGrain, [&](int64_t begin, int64_t end) {
+      for (int64_t e = begin; e < end; ++e) {
+        if (!IsValid(e)) throw FirstFault(ctx);
       }
-      if (!(Weight(e) >= 0)) throw ctx.Error("expected the weight of entry ", e, " to be 0 or more, got ", Weight(e));
-    }
+    });
   }
 
   int64_t size() const { return indices_.rows(); }
@@ -73,38 +72,46 @@ class Entries {
   float Weight(int64_t e) const { return by_entry_.empty() ? by_row_[Row(e)] * by_factor_[Column(e)] : by_entry_[e]; }
 
  private:
+  bool IsInside(int64_t e) const { return IsIndex(Row(e), rows_) && IsIndex(Column(e), columns_); }
+  bool IsValid(int64_t e) const { return IsInside(e) && Weight(e) >= 0; }
+
+  // The same error, whichever thread met a fault first.
+  Error FirstFault(const KernelContext& ctx) const {
+    int64_t e = 0;
+    while (IsValid(e)) ++e;
+    if (IsInside(e)) return ctx.Error("expected the weight of entry ", e, " to be 0 or more, got ", Weight(e));
+    return StrayPair(ctx, "input_indices", e, row_axis_ == 0 ? Shape{rows_, columns_} : Shape{columns_, rows_});
+  }
+
   MatrixView<const int64_t> indices_;
   int row_axis_;
+  int64_t rows_;
+  int64_t columns_;
   std::span<const float> by_row_;
   std::span<const float> by_factor_;
   std::span<const float> by_entry_;
 };
 
-// The entries grouped by row, by a counting sort that keeps their order.
+// The entries grouped by row, in their order.
 class Rows {
  public:
   Rows(KernelContext& ctx, const Entries& entries, int64_t rows)
-      : offsets_(ctx.Scratch(DType::kInt64, {rows + 2})),
+      : offsets_(ctx.Scratch(DType::kInt64, {rows + 1})),
         columns_(ctx.Scratch(DType::kInt32, {entries.size()})),
         weights_(ctx.Scratch(DType::kFloat32, {entries.size()})),
         values_(ctx.Scratch(DType::kFloat32, {entries.size()})) {
-    // Row i is counted at i + 2, so that its cursor stands at i + 1 and ends there as the start of the next row.
-    const std::span offsets = offsets_.Flat<int64_t>();
-    std::ranges::fill(offsets, 0);
-    for (int64_t e = 0; e < entries.size(); ++e) ++offsets[entries.Row(e) + 2];
-    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-
     const std::span given_values = ctx.InputFlat<float>("input_values");
+    const std::span offsets = offsets_.Flat<int64_t>();
     const std::span columns = columns_.Flat<int32_t>();
     const std::span weights = weights_.Flat<float>();
     const std::span values = values_.Flat<float>();
-    for (int64_t e = 0; e < entries.size(); ++e) {
-      const int64_t slot = offsets[entries.Row(e) + 1]++;
+    const auto row_of = [&](int64_t e) { return entries.Row(e); };
+    CountingSort(entries.size(), offsets, row_of, [&](int64_t e, int64_t slot) {
       columns[slot] = static_cast<int32_t>(entries.Column(e));
       weights[slot] = entries.Weight(e);
       values[slot] = given_values[e];
-    }
-    view_ = {offsets.first(rows + 1), columns, weights, values};
+    });
+    view_ = {offsets, columns, weights, values};
   }
 
   kernels::SparseRow operator[](int64_t row) const { return view_.Row(row); }

@@ -1,10 +1,22 @@
 #pragma once
 
+#include <cstdint>
+#include <string_view>
+
 #include "walnut/op_def.h"
 
 namespace walnut::ops {
 
 OpDef PartialLhsAndRhsOp();
 OpDef MaskedMatmulOp();
+
+constexpr bool IsIndex(int64_t index, int64_t count) { return 0 <= index && index < count; }
+
+// The error for row `e` of the input `indices`, [nnz, 2], which lies outside a matrix of the shape `bounds`.
+inline Error StrayPair(const KernelContext& ctx, std::string_view indices, int64_t e, const Shape& bounds) {
+  const MatrixView pairs = ctx.InputMatrix<int64_t>(indices);
+  return ctx.Error("expected ", indices, "[", e, "] to lie within ", bounds, ", got (", pairs(e, 0), ", ", pairs(e, 1),
+                   ")");
+}
 
 }  // namespace walnut::ops
