@@ -1,0 +1,242 @@
+#include "ops/harness/samples.h"
+
+#include <map>
+#include <numeric>
+
+#include "ops/harness/tensors.h"
+#include "support/files.h"
+
+namespace walnut::test {
+namespace {
+
+constexpr DType kFloat = DType::kFloat32;
+constexpr DType kInt = DType::kInt64;
+
+class Draw {
+ public:
+  Draw(Random& random, int64_t smallest, bool is_v2) : random_(random), smallest_(smallest), is_v2_(is_v2) {}
+
+  bool is_v2() const { return is_v2_; }
+  bool Flag() { return random_.Below(2) == 1; }
+  int64_t Size(int64_t at_least = 0) { return std::max(at_least, smallest_ + random_.Below(5 - smallest_)); }
+  Tensor Of(DType dtype, const Shape& shape) { return RandomTensor(dtype, shape, random_); }
+  Tensor Real(const Shape& shape) { return Of(real_, shape); }  // float32 or float64, alike within a sample.
+
+  Shape AnyShape() {
+    std::vector<int64_t> sizes(random_.Below(3));
+    for (int64_t& size : sizes) size = Size();
+    return Shape(sizes);
+  }
+
+  // The elements take turns to lie below each of `bounds`.
+  Tensor Indices(const Shape& shape, const std::vector<int64_t>& bounds) {
+    Tensor indices(kInt, shape);
+    size_t position = 0;
+    for (int64_t& index : indices.Flat<int64_t>()) index = random_.Below(bounds[position++ % bounds.size()]);
+    return indices;
+  }
+
+ private:
+  Random& random_;
+  int64_t smallest_;
+  bool is_v2_;
+  DType real_ = Flag() ? DType::kFloat32 : DType::kFloat64;
+};
+
+Tensor Ascending(int64_t count) {
+  Tensor numbers(kInt, {count});
+  std::iota(numbers.Flat<int64_t>().begin(), numbers.Flat<int64_t>().end(), 0);
+  return numbers;
+}
+
+Sample Partial(Draw& draw) {
+  const int64_t n = draw.Size(1), m = draw.Size(1), nnz = draw.Size();
+  const bool per_entry = draw.Flag(), transposed = draw.Flag();
+  return {.inputs = {{"factors", draw.Of(kFloat, {m, draw.Size()})},
+                     {"factor_weights", Tensor(kFloat, {per_entry ? 0 : m})},
+                     {"unobserved_weights", draw.Of(kFloat, {})},
+                     {"input_weights", Tensor(kFloat, {per_entry ? 0 : n})},
+                     {"input_indices", draw.Indices({nnz, 2}, {transposed ? m : n, transposed ? n : m})},
+                     {"input_values", draw.Of(kFloat, {nnz})},
+                     {"entry_weights", Tensor(kFloat, {per_entry ? nnz : 0})},
+                     {"input_block_size", Tensor::Scalar(n)},
+                     {"input_is_transpose", Tensor::Scalar(transposed)}},
+          .free = {"factors:1", per_entry ? "factors:0" : "input_weights:0"},
+          .indices = {"input_indices", "input_block_size"}};
+}
+
+Sample Masked(Draw& draw) {
+  const int64_t p = draw.Size(1), d = draw.Size(), q = draw.Size(1);
+  const bool flip_a = draw.Flag(), flip_b = draw.Flag();
+  return {.inputs = {{"a", draw.Of(kFloat, flip_a ? Shape{d, p} : Shape{p, d})},
+                     {"b", draw.Of(kFloat, flip_b ? Shape{q, d} : Shape{d, q})},
+                     {"mask_indices", Tensor(kInt, {draw.Size(), 2})},
+                     {"transpose_a", Tensor::Scalar(flip_a)},
+                     {"transpose_b", Tensor::Scalar(flip_b)}},
+          .free = {flip_a ? "a:1" : "a:0", flip_b ? "b:0" : "b:1", "mask_indices:0"},
+          .indices = {"mask_indices"}};
+}
+
+Sample Ref(Draw& draw) {
+  return {.inputs = {{"X", {draw.Real(draw.AnyShape()), draw.Real(draw.AnyShape())}},
+                     {"TrainerId", draw.Indices({1}, {2})}},
+          .free = {"X"},
+          .indices = {"TrainerId"},
+          .has_open_shapes = true};
+}
+
+Sample Alike(Draw& draw, const char* first, const char* second) {
+  const Shape shape = draw.AnyShape();
+  return {{{first, draw.Real(shape)}, {second, draw.Real(shape)}}};
+}
+
+Sample WithScalar(Draw& draw, const char* tensor, const char* scalar) {
+  return {.inputs = {{tensor, draw.Real(draw.AnyShape())}, {scalar, draw.Real({})}}, .free = {tensor}};
+}
+
+Sample Gather(Draw& draw) {
+  const int64_t m = draw.Size(1);
+  return {.inputs = {{"table", draw.Real(Concat({m}, draw.AnyShape()))}, {"rows", draw.Indices({draw.Size()}, {m})}},
+          .free = {"table", "rows:0"},
+          .indices = {"rows"}};
+}
+
+Sample Scatter(Draw& draw) {
+  const int64_t m = draw.Size(1), n = draw.Size();
+  const Shape row = draw.AnyShape();
+  return {.inputs = {{"base", draw.Real(Concat({m}, row))},
+                     {"rows", draw.Indices({n}, {m})},
+                     {"values", draw.Real(Concat({n}, row))}},
+          .free = {"base:0"},
+          .indices = {"rows"}};
+}
+
+Sample Merge(Draw& draw) {
+  const int64_t first = draw.Size(), second = draw.Size();
+  const Shape row = draw.AnyShape();
+  return {.inputs = {{"rows", {draw.Of(kInt, {first}), draw.Of(kInt, {second})}},
+                     {"values", {draw.Real(Concat({first}, row)), draw.Real(Concat({second}, row))}}},
+          .has_open_shapes = true};
+}
+
+Sample Sgd(Draw& draw) {
+  const int64_t m = draw.Size(), width = draw.Size();
+  Sample sample = {
+      {{"variable", draw.Real({m, width})}, {"gradient", draw.Real({m, width})}, {"learning_rate", draw.Real({})}}};
+  if (draw.Flag()) return sample;
+  sample.inputs.emplace_back("rows", Ascending(m));
+  sample.free = {"variable:0"};
+  sample.indices = {"rows"};
+  return sample;
+}
+
+Sample Adam(Draw& draw) {
+  Sample sample = Sgd(draw);
+  const Tensor variable = sample.inputs[0].items[0];
+  for (const char* name : {"mean", "square_mean"}) {
+    sample.inputs.emplace_back(name, Tensor(variable.dtype(), variable.shape()));
+  }
+  sample.inputs.emplace_back("steps", draw.Of(kInt, {}));
+  sample.free = {};
+  return sample;
+}
+
+Sample Creator(Attrs attrs = {}) {
+  attrs.insert({{"key_dtype", kInt}, {"value_dtype", kFloat}});
+  return {.attrs = attrs};
+}
+
+Sample DenseCreator(Draw& draw) {
+  Sample sample = Creator({{"initial_num_buckets", 4}});
+  sample.inputs = {{"empty_key", Tensor::Vector<int64_t>({-1, -1})}};
+  if (draw.is_v2()) sample.inputs.emplace_back("deleted_key", Tensor::Vector<int64_t>({-2, -2}));
+  if (!draw.is_v2()) sample.free = {"empty_key:0", "empty_key:[]"};
+  return sample;
+}
+
+// Completes a sample with a table from int64 to float32. A mutable one has three entries.
+Sample OnTable(Draw& draw, const std::string& creator, Sample sample) {
+  const std::string version = draw.is_v2() ? "V2" : "";
+  const Tensor handle = sample.table.emplace(creator + version, Creator().attrs)().at("table_handle");
+  if (creator != "HashTable") {
+    Operator("LookupTableInsert" +
+             version)({{"table_handle", handle}, {"keys", Ascending(3)}, {"values", draw.Of(kFloat, {3})}});
+  }
+  sample.inputs.emplace_back("table_handle", handle);
+  return sample;
+}
+
+Sample OnMutable(Draw& draw, Sample sample) { return OnTable(draw, "MutableHashTable", std::move(sample)); }
+
+Sample Entries(Draw& draw) {
+  const Shape shape = draw.AnyShape();
+  return OnMutable(draw, {{{"keys", draw.Of(kInt, shape)}, {"values", draw.Of(kFloat, shape)}}});
+}
+
+Sample Find(Draw& draw) {
+  return OnMutable(draw, {.inputs = {{"keys", draw.Of(kInt, draw.AnyShape())}, {"default_value", draw.Of(kFloat, {})}},
+                          .free = {"keys"},
+                          .has_open_shapes = true});
+}
+
+Sample Remove(Draw& draw) {
+  return OnMutable(draw, {.inputs = {{"keys", draw.Of(kInt, draw.AnyShape())}}, .free = {"keys"}});
+}
+
+Sample Export(Draw& draw) {
+  return OnMutable(draw, {.attrs = {{"Tkeys", kInt}, {"Tvalues", kFloat}}, .has_open_shapes = true});
+}
+
+Sample Initialize(Draw& draw) {
+  const int64_t n = draw.Size(1);
+  return OnTable(draw, "HashTable", {{{"keys", Ascending(n)}, {"values", draw.Of(kFloat, {n})}}});
+}
+
+Sample InitializeFromFile(Draw& draw) {
+  static const TempFolder folder;
+  static const std::string file = folder.Write("numbers.txt", "0.5\n1.5\n").string();
+  return OnTable(draw, "HashTable", {{{"filename", Tensor::Scalar(file)}}, {{"key_index", -1}, {"value_index", 0}}});
+}
+
+// A lookup operator's two versions share an entry.
+const std::map<std::string, Sample (*)(Draw&)> kSamples = {
+    {"WALSComputePartialLhsAndRhs", Partial},
+    {"MaskedMatmul", Masked},
+    {"ref_by_trainer_id", Ref},
+    {"Add", [](Draw& draw) { return Alike(draw, "x", "y"); }},
+    {"Subtract", [](Draw& draw) { return Alike(draw, "x", "y"); }},
+    {"Multiply", [](Draw& draw) { return Alike(draw, "x", "y"); }},
+    {"Scale", [](Draw& draw) { return WithScalar(draw, "x", "factor"); }},
+    {"Sum", [](Draw& draw) { return Sample{.inputs = {{"x", draw.Real(draw.AnyShape())}}, .free = {"x"}}; }},
+    {"FillLike", [](Draw& draw) { return WithScalar(draw, "like", "value"); }},
+    {"Gather", Gather},
+    {"ScatterAdd", Scatter},
+    {"MergeRows", Merge},
+    {"Assign", [](Draw& draw) { return Alike(draw, "variable", "value"); }},
+    {"Sgd", Sgd},
+    {"Adam", Adam},
+    {"HashTable", [](Draw&) { return Creator(); }},
+    {"MutableHashTable", [](Draw&) { return Creator(); }},
+    {"MutableHashTableOfTensors", [](Draw& draw) { return Creator({{"value_shape", Shape{draw.Size()}}}); }},
+    {"MutableDenseHashTable", DenseCreator},
+    {"LookupTableFind", Find},
+    {"LookupTableInsert", Entries},
+    {"LookupTableImport", Entries},
+    {"LookupTableRemove", Remove},
+    {"LookupTableSize", [](Draw& draw) { return OnMutable(draw, {}); }},
+    {"LookupTableExport", Export},
+    {"InitializeTable", Initialize},
+    {"InitializeTableFromTextFile", InitializeFromFile},
+};
+
+}  // namespace
+
+std::optional<Sample> DrawSample(const std::string& type, Random& random, int64_t smallest) {
+  const bool is_v2 = type.ends_with("V2");
+  const auto found = kSamples.find(is_v2 ? type.substr(0, type.size() - 2) : type);
+  if (found == kSamples.end()) return std::nullopt;
+  Draw draw(random, smallest, is_v2);
+  return found->second(draw);
+}
+
+}  // namespace walnut::test
