@@ -111,7 +111,7 @@ class Options {
   void Set(const Option& option, std::span<const std::string> texts);
   void Set(const Option& option, const std::string& text) { Set(option, {&text, 1}); }
 
-  // The first option of the group that was set, or null.
+  // The first option of the group that was set, or null. Lists of ids are not recorded.
   const Option* FirstGiven(OptionGroup group) const;
 
   // `base`, such as a model's later_read_options(), with the reading options that were set laid over it.

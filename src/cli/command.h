@@ -1,0 +1,78 @@
+// What a command is: its words, and a function. The parser and the help both work from this.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/console.h"
+#include "jobs/options.h"
+
+namespace walnut::cli {
+
+enum Status { kSuccess = 0, kFailure = 1, kWrongCall = 2, kWorseModel = 3 };
+
+enum class Takes { kNothing, kOne, kMany };
+
+// An operand, such as MODEL, or a flag that says what to ask or how to print, such as --user. Other flags are options
+// of the command's job.
+struct Argument {
+  std::string_view name;
+  Takes takes = Takes::kOne;
+  std::string_view value;  // What stands for a flag's value in help.
+  std::string_view help;
+  bool required = false;
+
+  bool is_flag() const { return name.starts_with('-'); }
+};
+
+// What the user typed.
+struct Call {
+  jobs::Options options;
+  std::map<std::string_view, std::vector<std::string>> given;  // By Argument::name.
+
+  bool Has(std::string_view name) const { return given.contains(name); }
+  const std::string& One(std::string_view name) const { return given.at(name).back(); }
+  std::vector<std::string> All(std::string_view name) const;
+  std::vector<std::filesystem::path> Paths(std::string_view name) const;
+
+  // Throws UsageError unless exactly one of these was given.
+  void RequireOneOf(const std::vector<std::string_view>& names) const;
+};
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<std::string_view> usages;  // Each without "walnut NAME".
+  std::string_view details;
+  std::vector<std::string_view> examples;
+  std::optional<jobs::Job> job;  // Whose options it takes. If `output` is among them, it is required.
+  std::vector<Argument> arguments;
+  Status (*run)(const Call& call, Console& console);
+};
+
+inline constexpr Argument kModelOperand = {.name = "MODEL", .required = true};
+inline constexpr Argument kJsonFlag = {"--json", Takes::kNothing, "", "Print the summary as one JSON object."};
+
+// By its start or its name, so that a damaged model is not read as a log.
+inline bool IsMeantAsModel(const std::filesystem::path& file) {
+  return file.extension() == ".walnut" || (std::filesystem::is_regular_file(file) && Model::IsModelFile(file));
+}
+
+Command SampleCommand();
+Command InspectCommand();
+Command TrainCommand();
+Command RecommendCommand();
+Command PredictCommand();
+Command SimilarCommand();
+Command ExplainCommand();
+Command EvaluateCommand();
+Command UpdateCommand();
+Command ForgetCommand();
+Command ExportCommand();
+Command OpsCommand();
+
+}  // namespace walnut::cli

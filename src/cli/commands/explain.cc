@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include "cli/lists.h"
+#include "cli/rows.h"
+#include "jobs/cells.h"
+#include "jobs/summaries.h"
+
+namespace walnut::cli {
+namespace {
+
+constexpr size_t kRowsInTable = 10;
+
+std::string Heading(const Model& model, const std::string& item, float score) {
+  const std::string_view title = model.Title(*model.FindItem(item));
+  const std::string name = title.empty() ? item : fmt::format("{} ({})", title, item);
+  return fmt::format("{} scores {:.4f}, because of:\n\n", jobs::Printable(name), score);
+}
+
+Status Run(const Call& call, Console& console) {
+  call.RequireOneOf({"--user", kHistoryFlag.name});
+  const History history = HistoryOf(call);
+  const Model model = Model::Load(call.One("MODEL"));
+  const std::string& item = call.One("--item");
+  const Explanation why =
+      call.Has("--user") ? model.Explain(call.One("--user"), item) : model.ExplainForHistory(history, item);
+
+  // A script gets every part. A person gets the largest, and the sum of the others.
+  const bool is_table = FormatOf(call, console) == Format::kTable;
+  const std::span<const Scored> parts = why.contributions;
+  const size_t shown = is_table && parts.size() > kRowsInTable + 1 ? kRowsInTable : parts.size();
+  if (is_table) console.Print(Heading(model, item, why.score));
+  Rows rows(call, console,
+            {{"item"}, {"contribution", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
+  for (const Scored& part : parts.first(shown)) rows.Text(part.id).Number(part.score).Text(model.Title(part.row));
+  if (shown < parts.size()) {
+    float rest = 0;
+    for (const Scored& part : parts.subspan(shown)) rest += part.score;
+    const std::string label = jobs::Counted(std::ssize(parts.subspan(shown)), "other");
+    rows.Text(fmt::format("({})", label)).Number(rest).Missing();
+  }
+  if (why.base != 0) (is_table ? rows.Text("(its mean rating)") : rows.Missing()).Number(why.base).Missing();
+  rows.Finish();
+  console.Warn(jobs::UnknownWarning(why.unknown));
+  return kSuccess;
+}
+
+}  // namespace
+
+Command ExplainCommand() {
+  return {.name = "explain",
+          .summary = "Show which of a user's items lead to a recommendation.",
+          .usages = {"MODEL (--user ID | --history ITEM...) --item ID [options]"},
+          .details =
+              "The contributions add up to the item's score for that history. A table shows the ten largest; "
+              "CSV and JSON Lines have them all.",
+          .examples = {"walnut explain model.walnut --user 1 --item jazz-3"},
+          .job = jobs::Job::kExplain,
+          .arguments = {kModelOperand,
+                        {"--user", Takes::kOne, "ID", "Whose history to use."},
+                        kHistoryFlag,
+                        kValuesFlag,
+                        {"--item", Takes::kOne, "ID", "The item to explain.", true},
+                        kFormatFlag,
+                        kRawFlag},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

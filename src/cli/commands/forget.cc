@@ -1,0 +1,31 @@
+#include "cli/command.h"
+
+namespace walnut::cli {
+namespace {
+
+Status Run(const Call& call, Console& console) {
+  if (!call.Has("--user") && !call.Has("--item")) throw jobs::UsageError("name what to forget with --user or --item");
+  const Model model = Model::Load(call.One("MODEL"));
+  console.Show(jobs::Forget(model, call.All("--user"), call.All("--item"), call.options).summary, call);
+  return kSuccess;
+}
+
+}  // namespace
+
+Command ForgetCommand() {
+  return {.name = "forget",
+          .summary = "Remove users or items from a model.",
+          .usages = {"MODEL (--user ID... | --item ID...) -o MODEL [options]"},
+          .details =
+              "The ids leave the file, with their factors, events and attributes. An id that the model lacks "
+              "gets a warning, so it is safe to run again.",
+          .examples = {"walnut forget model.walnut --user 17 -o model.walnut"},
+          .job = jobs::Job::kForget,
+          .arguments = {kModelOperand,
+                        {"--user", Takes::kMany, "ID", "The users to remove."},
+                        {"--item", Takes::kMany, "ID", "The items to remove."},
+                        kJsonFlag},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

@@ -1,0 +1,29 @@
+#include "cli/command.h"
+#include "walnut/op_docs.h"
+
+namespace walnut::cli {
+namespace {
+
+Status Run(const Call& call, Console& console) {
+  const std::vector<const OpDef*> ops = call.Has("NAME") ? std::vector{&FindOp(call.One("NAME"))} : AllOps();
+  if (call.Has("--markdown")) {
+    console.Print(OpsReference(ops));
+  } else {
+    console.Print(call.Has("NAME") ? DescribeOp(*ops[0]) : ListOps(ops));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command OpsCommand() {
+  return {.name = "ops",
+          .summary = "List the runtime's operators, or describe one.",
+          .usages = {"[NAME] [--markdown]"},
+          .details = "A description has the operator's inputs, outputs, attributes, kernels and gradient.",
+          .examples = {"walnut ops MaskedMatmul"},
+          .arguments = {{.name = "NAME"}, {"--markdown", Takes::kNothing, "", "Print the reference page."}},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

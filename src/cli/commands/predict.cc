@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/lists.h"
+#include "cli/rows.h"
+#include "jobs/summaries.h"
+
+namespace walnut::cli {
+namespace {
+
+Status Run(const Call& call, Console& console) {
+  const Model model = Model::Load(call.One("MODEL"));
+  Rows rows(call, console,
+            {{"user"}, {"item"}, {"score", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
+  const IdPairs pairs = ReadPairs(call.One("PAIRS"), call.options.read);
+  const std::vector<float> scores = model.PredictBatch(pairs.users, pairs.items);
+  for (size_t i = 0; i < scores.size() && console.has_reader(); ++i) {
+    const std::optional<int32_t> item = HasTitles(model) ? model.FindItem(pairs.items[i]) : std::nullopt;
+    rows.Text(pairs.users[i]).Text(pairs.items[i]).Number(scores[i]).Text(item ? model.Title(*item) : "");
+  }
+  rows.Finish();
+  for (const std::string& note : pairs.notes) console.Warn(note);
+  if (const int64_t unknown = std::ranges::count_if(scores, [](float score) { return std::isnan(score); })) {
+    console.Warn(fmt::format("No score for {} with an unknown user or item.", jobs::Counted(unknown, "pair")));
+  }
+  return kSuccess;
+}
+
+}  // namespace
+
+Command PredictCommand() {
+  return {.name = "predict",
+          .summary = "Score given pairs of a user and an item.",
+          .usages = {"MODEL PAIRS [options]"},
+          .details =
+              "PAIRS is a table in any form that a log may have, or - for standard input. The scores come in "
+              "its order, and are ratings if the model was trained with --feedback explicit. A pair with an "
+              "unknown id gets an empty score.",
+          .examples = {"walnut predict model.walnut pairs.csv > scores.csv"},
+          .job = jobs::Job::kPredict,
+          .arguments = {kModelOperand, {.name = "PAIRS", .required = true}, kFormatFlag, kRawFlag},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

@@ -1,0 +1,100 @@
+#include <algorithm>
+
+#include "cli/lists.h"
+#include "cli/rows.h"
+
+namespace walnut::cli {
+namespace {
+
+using jobs::Align;
+
+// A person is spared the columns that say nothing. A script always gets the same ones.
+Rows ListRows(const Model& model, const Call& call, Console& console, bool has_fallback) {
+  const bool is_table = FormatOf(call, console) == Format::kTable;
+  return Rows(call, console,
+              {{.name = "user", .is_shown = !is_table || !call.Has(kHistoryFlag.name)},
+               {"rank", Align::kRight},
+               {"item"},
+               {"score", Align::kRight},
+               {.name = "source", .is_shown = !is_table || has_fallback},
+               {.name = "title", .is_shown = HasTitles(model)}});
+}
+
+void AddList(const Model& model, std::string_view user, const Rankings& lists, int64_t q, Rows& rows) {
+  const std::string_view source = Name(lists.sources[q]);
+  for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
+    rows.Text(user).Integer(i - lists.offsets[q] + 1).Text(model.ItemId(lists.rows[i])).Number(lists.scores[i]);
+    rows.Text(source).Text(model.Title(lists.rows[i]));
+  }
+}
+
+void ForAll(const Model& model, const Call& call, Console& console) {
+  const ListOptions& options = call.options.list;
+  Rows rows = ListRows(model, call, console, false);
+  StreamLists(
+      model.info().users, model, options, console, [&](RowRange users) { return model.RecommendAll(options, users); },
+      [&](int64_t user, const Rankings& lists, int64_t q) { AddList(model, model.UserId(user), lists, q, rows); });
+  rows.Finish();
+}
+
+void ForUsers(const Model& model, const Call& call, Console& console) {
+  const std::vector<std::string> users = call.All("--user");
+  const Rankings lists = model.RecommendBatch(users, call.options.list);
+  std::vector<std::string> strangers;
+  std::ranges::copy_if(users, std::back_inserter(strangers), [&](const auto& user) { return !model.FindUser(user); });
+
+  Rows rows = ListRows(model, call, console, std::ranges::count(lists.sources, Source::kFallback) > 0);
+  for (int64_t q = 0; q < lists.size(); ++q) {
+    const std::optional<int32_t> row = model.FindUser(users[q]);
+    AddList(model, row ? model.UserId(*row) : users[q], lists, q, rows);
+  }
+  rows.Finish();
+  console.Warn(jobs::UnknownWarning(lists.unknown));
+  if (!strangers.empty()) console.Warn(jobs::UnknownWarning(strangers) + " An unknown user gets popular items.");
+}
+
+void ForHistory(const Model& model, const History& history, const Call& call, Console& console) {
+  const Ranking list = model.RecommendForHistory(history, call.options.list);
+  Rows rows = ListRows(model, call, console, list.source == Source::kFallback);
+  int64_t rank = 0;
+  for (const Scored& item : list.items) {
+    rows.Missing().Integer(++rank).Text(item.id).Number(item.score).Text(Name(list.source)).Text(model.Title(item.row));
+  }
+  rows.Finish();
+  console.Warn(jobs::UnknownWarning(list.unknown));
+}
+
+Status Run(const Call& call, Console& console) {
+  call.RequireOneOf({"--user", kHistoryFlag.name, "--all"});
+  const History history = HistoryOf(call);
+  const Model model = Model::Load(call.One("MODEL"));
+  if (call.Has("--all")) ForAll(model, call, console);
+  if (call.Has("--user")) ForUsers(model, call, console);
+  if (call.Has(kHistoryFlag.name)) ForHistory(model, history, call, console);
+  return kSuccess;
+}
+
+}  // namespace
+
+Command RecommendCommand() {
+  return {.name = "recommend",
+          .summary = "List the best items for users, or for a history.",
+          .usages = {"MODEL (--user ID... | --history ITEM... | --all) [options]"},
+          .details =
+              "Items that the user has seen are left out. Filters apply before the cut to N. An unknown user "
+              "gets popular items, with `fallback` as their source.",
+          .examples = {"walnut recommend model.walnut --user 1",
+                       "walnut recommend model.walnut --history jazz-1 jazz-7 -n 5",
+                       "walnut recommend model.walnut --all --only-file stock.txt > lists.csv"},
+          .job = jobs::Job::kRecommend,
+          .arguments = {kModelOperand,
+                        {"--user", Takes::kMany, "ID", "The users to recommend for."},
+                        kHistoryFlag,
+                        kValuesFlag,
+                        {"--all", Takes::kNothing, "", "Every user of the model."},
+                        kFormatFlag,
+                        kRawFlag},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

@@ -1,0 +1,67 @@
+#include "cli/lists.h"
+#include "cli/rows.h"
+
+namespace walnut::cli {
+namespace {
+
+void ForAll(const Model& model, const ListOptions& options, Console& console, Rows& rows) {
+  StreamLists(
+      model.info().items, model, options, console, [&](RowRange items) { return model.SimilarAll(options, items); },
+      [&](int64_t item, const Rankings& lists, int64_t q) {
+        for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
+          rows.Text(model.ItemId(item)).Integer(i - lists.offsets[q] + 1).Text(model.ItemId(lists.rows[i]));
+          rows.Number(lists.scores[i]).Text(model.Title(lists.rows[i]));
+        }
+      });
+}
+
+Status Run(const Call& call, Console& console) {
+  call.RequireOneOf({"--item", "--user", "--all"});
+  const Model model = Model::Load(call.One("MODEL"));
+  const ListOptions& options = call.options.list;
+  const bool of_users = call.Has("--user");
+  Rows rows(call, console,
+            {{of_users ? "user" : "item"},
+             {"rank", jobs::Align::kRight},
+             {"similar"},
+             {"score", jobs::Align::kRight},
+             {.name = "title", .is_shown = !of_users && HasTitles(model)}});
+  if (call.Has("--all")) ForAll(model, options, console, rows);
+
+  std::vector<std::string> unknown;
+  for (const std::string& id : call.All(of_users ? "--user" : "--item")) {
+    const Ranking list = of_users ? model.SimilarUsers(id, options) : model.Similar(id, options);
+    const std::string_view stored_id = of_users ? model.UserId(*model.FindUser(id)) : model.ItemId(*model.FindItem(id));
+    int64_t rank = 0;
+    for (const Scored& other : list.items) {
+      rows.Text(stored_id).Integer(++rank).Text(other.id).Number(other.score);
+      rows.Text(of_users ? "" : model.Title(other.row));
+    }
+    unknown = list.unknown;  // The filters are the same for each.
+  }
+  rows.Finish();
+  console.Warn(jobs::UnknownWarning(unknown));
+  return kSuccess;
+}
+
+}  // namespace
+
+Command SimilarCommand() {
+  return {.name = "similar",
+          .summary = "List the items most like an item, or the users most like a user.",
+          .usages = {"MODEL (--item ID... | --user ID... | --all) [options]"},
+          .details =
+              "The score is the cosine of the two vectors, from -1 to 1. With --user, --only and --exclude "
+              "name users.",
+          .examples = {"walnut similar model.walnut --item jazz-1", "walnut similar model.walnut --all > similar.csv"},
+          .job = jobs::Job::kSimilar,
+          .arguments = {kModelOperand,
+                        {"--item", Takes::kMany, "ID", "The items to find neighbours for."},
+                        {"--user", Takes::kMany, "ID", "The users to find neighbours for."},
+                        {"--all", Takes::kNothing, "", "Every item of the model."},
+                        kFormatFlag,
+                        kRawFlag},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

@@ -1,0 +1,28 @@
+#include "cli/command.h"
+
+namespace walnut::cli {
+namespace {
+
+Status Run(const Call& call, Console& console) {
+  const jobs::LogSource log = call.Has("LOG") ? jobs::LogFiles(call.Paths("LOG")) : nullptr;
+  console.Show(jobs::UpdateModel(Model::Load(call.One("MODEL")), log, call.options).summary, call);
+  return kSuccess;
+}
+
+}  // namespace
+
+Command UpdateCommand() {
+  return {.name = "update",
+          .summary = "Fold new events, users and items into a model, without a full training.",
+          .usages = {"MODEL [LOG...] -o MODEL [options]"},
+          .details =
+              "The log is read as the training log was. Files and rows that the model already holds count "
+              "only once, so it is safe to run again. With --items and no log, only the titles and "
+              "attributes change.",
+          .examples = {"walnut update model.walnut today.csv -o model.walnut"},
+          .job = jobs::Job::kUpdate,
+          .arguments = {kModelOperand, {.name = "LOG", .takes = Takes::kMany}, kJsonFlag},
+          .run = Run};
+}
+
+}  // namespace walnut::cli

@@ -1,0 +1,52 @@
+// The process's two output streams: results on one, and progress, warnings and errors on the other.
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "jobs/jobs.h"
+#include "walnut/runtime.h"
+
+namespace walnut::cli {
+
+// What `-o -` stands for.
+inline constexpr std::string_view kStandardOutput = "/dev/stdout";
+
+struct Call;
+
+class Console {
+ public:
+  Console();
+  ~Console() { ClearBar(); }
+  Console(const Console&) = delete;
+  Console& operator=(const Console&) = delete;
+
+  // Unbuffered, and as it is. Throws Io, but if the reader has gone, as `head` does, the text is dropped.
+  void Print(std::string_view text);
+  bool has_reader() const { return has_reader_; }
+  bool prints_to_terminal() const { return prints_to_terminal_; }
+
+  // These go to standard error, with control characters escaped. Warn skips an empty sentence.
+  void Note(std::string_view lines);
+  void Warn(std::string_view sentence);
+
+  // Prints the text, or the JSON under --json, and then warns.
+  void Show(const jobs::Summary& summary, const Call& call);
+
+  // Draws a bar, if standard error is a terminal and the work has lasted long enough to need one.
+  void ShowProgress(const Progress& progress);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void ClearBar();
+
+  bool prints_to_terminal_;
+  bool draws_bar_;
+  bool has_reader_ = true;
+  bool bar_is_drawn_ = false;
+  Clock::time_point start_ = Clock::now();
+};
+
+}  // namespace walnut::cli

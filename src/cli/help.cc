@@ -1,0 +1,67 @@
+#include "cli/help.h"
+
+#include <fmt/core.h>
+
+#include "jobs/text_table.h"
+
+namespace walnut::cli {
+namespace {
+
+std::string FlagHelp(std::string_view flag, std::string_view value, bool takes_many, std::string_view help) {
+  constexpr size_t kHelpColumn = 28;
+  std::string line = fmt::format("  {}{}{}{}", flag, value.empty() ? "" : " ", value, takes_many ? "..." : "");
+  line += line.size() + 2 <= kHelpColumn ? std::string(kHelpColumn - line.size(), ' ')
+                                         : "\n" + std::string(kHelpColumn, ' ');
+  return line + jobs::Wrapped(help, kHelpColumn) + "\n";
+}
+
+std::string Flags(const Command& command) {
+  std::string text;
+  std::string_view heading;
+  const auto add_under = [&](std::string_view wanted, const std::string& lines) {
+    if (wanted != heading) text += fmt::format("\n{}:\n", wanted);
+    heading = wanted;
+    text += lines;
+  };
+  for (const Argument& argument : command.arguments) {
+    if (!argument.is_flag()) continue;
+    add_under("Options", FlagHelp(argument.name, argument.value, argument.takes == Takes::kMany, argument.help));
+  }
+  if (!command.job) return text;
+  for (const jobs::Option* option : OptionsOf(*command.job)) {
+    const std::string flag = (option->group == jobs::OptionGroup::kOutput ? "-o, " : "") + FlagOf(*option);
+    add_under(HeadingOf(option->group),
+              FlagHelp(flag, option->value, option->type == jobs::OptionType::kIds, option->help));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string Overview(std::span<const Command> commands) {
+  std::string text =
+      "Walnut turns a log of who touched what into recommendations.\n\n"
+      "Usage: walnut COMMAND [options]\n"
+      "       walnut COMMAND --help\n"
+      "       walnut --version\n\n"
+      "Commands:\n";
+  for (const Command& command : commands) text += fmt::format("  {:11}{}\n", command.name, command.summary);
+  return text +
+         "\nExample:\n"
+         "  walnut sample -o events.csv\n"
+         "  walnut train events.csv -o model.walnut\n"
+         "  walnut recommend model.walnut --user 1\n";
+}
+
+std::string Help(const Command& command) {
+  std::string text = fmt::format("{}\n\n", command.summary);
+  for (size_t i = 0; i < command.usages.size(); ++i) {
+    text += fmt::format("{:7}walnut {} {}\n", i == 0 ? "Usage:" : "", command.name, command.usages[i]);
+  }
+  text +=
+      fmt::format("\n{}\n\nExample{}:\n", jobs::Wrapped(command.details, 0), command.examples.size() > 1 ? "s" : "");
+  for (const std::string_view example : command.examples) text += fmt::format("  {}\n", example);
+  return text + Flags(command);
+}
+
+}  // namespace walnut::cli

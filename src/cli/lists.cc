@@ -1,0 +1,44 @@
+#include "cli/lists.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/errors.h"
+#include "core/progress.h"
+#include "jobs/parse.h"
+
+namespace walnut::cli {
+
+void StreamLists(int64_t count, const Model& model, const ListOptions& options, Console& console,
+                 FunctionRef<Rankings(RowRange)> ask, FunctionRef<void(int64_t, const Rankings&, int64_t)> print) {
+  constexpr int64_t kEntriesInBlock = 1 << 17;
+  constexpr int64_t kLeastBlock = 16;
+  const int64_t length = std::clamp<int64_t>(model.info().items, 1, options.n);
+  const int64_t block = std::max(kEntriesInBlock / length, kLeastBlock);
+  Stage stage("ranking", count);
+  for (int64_t begin = 0; begin < count && console.has_reader(); begin += block) {
+    const Rankings lists = ask({begin, std::min(begin + block, count)});
+    if (begin == 0) console.Warn(jobs::UnknownWarning(lists.unknown));
+    for (int64_t q = 0; q < lists.size(); ++q) print(begin + q, lists, q);
+    stage.Advance(lists.size());
+  }
+}
+
+History HistoryOf(const Call& call) {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  History history = {.items = call.All(kHistoryFlag.name)};
+  for (const std::string& text : call.All(kValuesFlag.name)) {
+    try {
+      history.values.push_back(static_cast<float>(jobs::ParseNumber(text, -kLargest, kLargest)));
+    } catch (const jobs::UsageError&) {
+      throw jobs::UsageError("--values takes numbers; got " + Quoted(text));
+    }
+  }
+  if (!history.values.empty() && history.values.size() != history.items.size()) {
+    throw jobs::UsageError(fmt::format("--values takes a number for each of the {} items of --history; got {}",
+                                       history.items.size(), history.values.size()));
+  }
+  return history;
+}
+
+}  // namespace walnut::cli

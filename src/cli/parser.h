@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "cli/command.h"
+
+namespace walnut::cli {
+
+// `words` are those after the command's name. Throws UsageError, and what jobs::Options::Set throws.
+Call Parse(const Command& command, std::span<const std::string> words);
+
+}  // namespace walnut::cli

@@ -1,0 +1,117 @@
+#include "cli/rows.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include "core/errors.h"
+#include "jobs/cells.h"
+#include "jobs/summaries.h"
+
+namespace walnut::cli {
+namespace {
+
+constexpr int64_t kRowsInBlock = 4096;
+
+// Room for any number: the largest float has 39 digits before its point.
+using Digits = std::array<char, 48>;
+
+template <typename... Number>
+std::string_view Write(Digits& digits, Number... number) {
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), number...).ptr};
+}
+
+}  // namespace
+
+Format FormatOf(const Call& call, const Console& console) {
+  if (!call.Has(kFormatFlag.name)) return console.prints_to_terminal() ? Format::kTable : Format::kCsv;
+  const std::string& name = call.One(kFormatFlag.name);
+  if (name == "table") return Format::kTable;
+  if (name == "csv") return Format::kCsv;
+  if (name == "jsonl") return Format::kJsonLines;
+  throw jobs::UsageError("--format takes table, csv or jsonl; got " + Quoted(name));
+}
+
+Rows::Rows(const Call& call, Console& console, std::vector<Column> columns)
+    : console_(console), format_(FormatOf(call, console)), raw_(call.Has(kRawFlag.name)), columns_(std::move(columns)) {
+  if (format_ == Format::kTable) {
+    std::vector<jobs::Align> aligns;
+    for (const Column& column : columns_) {
+      if (column.is_shown) aligns.push_back(column.align);
+    }
+    table_.emplace(std::move(aligns));
+  }
+  if (format_ == Format::kJsonLines) return;
+  for (const Column& column : columns_) Text(column.name);
+}
+
+Rows& Rows::Text(std::string_view text) { return Add(text, Type::kText); }
+
+Rows& Rows::Integer(int64_t number) {
+  Digits digits;
+  return Add(Write(digits, number), Type::kNumber);
+}
+
+Rows& Rows::Number(float number) {
+  if (!std::isfinite(number)) return Missing();
+  Digits digits;
+  // A script gets the shortest text that reads back as the same float.
+  return Add(table_ ? Write(digits, number, std::chars_format::fixed, 4) : Write(digits, number), Type::kNumber);
+}
+
+Rows& Rows::Missing() { return Add("", Type::kMissing); }
+
+Rows& Rows::Add(std::string_view cell, Type type) {
+  if (columns_[column_].is_shown) {
+    if (format_ == Format::kTable) table_->Add(cell);
+    if (format_ == Format::kCsv) AddCsv(cell, type);
+    if (format_ == Format::kJsonLines) AddJson(cell, type);
+    row_is_begun_ = true;
+  }
+  if (++column_ == columns_.size()) EndRow();
+  return *this;
+}
+
+void Rows::AddCsv(std::string_view cell, Type type) {
+  if (row_is_begun_) block_ += ',';
+  if (type != Type::kText) {
+    block_ += cell;
+  } else if (console_.prints_to_terminal()) {
+    guarded_cells_ += jobs::AppendCsvCell(jobs::Printable(cell), raw_, block_);
+  } else {
+    guarded_cells_ += jobs::AppendCsvCell(cell, raw_, block_);
+  }
+}
+
+void Rows::AddJson(std::string_view cell, Type type) {
+  block_.append(row_is_begun_ ? ",\"" : "{\"").append(columns_[column_].name).append("\":");
+  if (type == Type::kText) {
+    jobs::AppendJsonString(cell, block_);
+  } else {
+    block_ += type == Type::kMissing ? "null" : cell;
+  }
+}
+
+void Rows::EndRow() {
+  if (format_ == Format::kJsonLines) block_ += '}';
+  if (format_ != Format::kTable) block_ += '\n';
+  column_ = 0;
+  row_is_begun_ = false;
+  if (++rows_in_block_ == kRowsInBlock) Flush();
+}
+
+void Rows::Flush() {
+  if (table_) block_ = table_->Take();
+  console_.Print(block_);
+  block_.clear();
+  rows_in_block_ = 0;
+}
+
+void Rows::Finish() {
+  Flush();
+  if (guarded_cells_ == 0 || !console_.has_reader()) return;
+  console_.Warn(fmt::format("{} that a spreadsheet would run got a leading '. --raw and --format jsonl are exact.",
+                            jobs::Counted(guarded_cells_, "cell")));
+}
+
+}  // namespace walnut::cli

@@ -1,0 +1,64 @@
+// Results as a table, as CSV or as JSON Lines.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/command.h"
+#include "jobs/text_table.h"
+
+namespace walnut::cli {
+
+enum class Format { kTable, kCsv, kJsonLines };
+
+inline constexpr Argument kFormatFlag = {"--format", Takes::kOne, "table|csv|jsonl",
+                                         "Default: table on a terminal, and csv into a file or a pipe."};
+inline constexpr Argument kRawFlag = {"--raw", Takes::kNothing, "",
+                                      "In CSV, put no ' before a cell that a spreadsheet would run."};
+
+Format FormatOf(const Call& call, const Console& console);
+
+struct Column {
+  std::string_view name;
+  jobs::Align align = jobs::Align::kLeft;
+  bool is_shown = true;  // If not, its cells are dropped.
+};
+
+// Takes cells from left to right, and prints them in blocks of whole rows. Call Finish after the last.
+class Rows {
+ public:
+  Rows(const Call& call, Console& console, std::vector<Column> columns);
+
+  Rows& Text(std::string_view text);
+  Rows& Integer(int64_t number);
+  Rows& Number(float number);  // NaN is missing.
+  Rows& Missing();
+
+  void Finish();
+
+ private:
+  enum class Type { kText, kNumber, kMissing };
+
+  Rows& Add(std::string_view cell, Type type);
+  void AddCsv(std::string_view cell, Type type);
+  void AddJson(std::string_view cell, Type type);
+  void EndRow();
+  void Flush();
+
+  Console& console_;
+  Format format_;
+  bool raw_;
+  std::vector<Column> columns_;
+  std::optional<jobs::TextTable> table_;
+
+  std::string block_;
+  size_t column_ = 0;
+  bool row_is_begun_ = false;
+  int64_t rows_in_block_ = 0;
+  int64_t guarded_cells_ = 0;
+};
+
+}  // namespace walnut::cli

@@ -1,0 +1,109 @@
+#include "jobs/files.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/errors.h"
+#include "core/progress.h"
+#include "io/atomic_file.h"
+
+namespace walnut::jobs {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool IsSameFile(const fs::path& a, const fs::path& b) {
+  std::error_code ignored;
+  return !a.empty() && fs::is_regular_file(a, ignored) && fs::equivalent(a, b, ignored);
+}
+
+void RequireNotOutput(const fs::path& input, const Options& options) {
+  if (IsSameFile(options.output, input) || IsSameFile(options.report, input)) {
+    throw InvalidArgument("{} is an input, and writing there would destroy it; name another file", input.string());
+  }
+}
+
+ItemTable ReadWithIdColumn(const Options& options) {
+  ReadOptions read = {.item_column = options.items_id_column,
+                      .skip_bad_rows = options.read.skip_bad_rows,
+                      .encoding = options.read.encoding};
+  ItemTable items = options.items(read);
+  // The table may well have the column that was named for the log, and then that is a better guide than a guess.
+  const std::string& named = options.read.item_column;
+  if (!read.item_column.empty() || std::ranges::count(items.columns, named) == 0) return items;
+  if (named.find_first_not_of("0123456789") == std::string::npos) return items;
+  read.item_column = named;
+  return options.items(read);
+}
+
+}  // namespace
+
+void RequireOutputs(const Options& options) {
+  if (!options.output.empty()) io::RequireWritable(options.output);
+  RequireNotOutput(options.items_file, options);
+  if (options.report.empty()) {
+    if (options.report_users) throw UsageError("--report-users goes with --report FILE.html");
+    return;
+  }
+  io::RequireWritable(options.report);
+  const bool is_the_output = !options.output.empty() && fs::absolute(options.report).lexically_normal() ==
+                                                            fs::absolute(options.output).lexically_normal();
+  if (is_the_output || (fs::is_regular_file(options.report) && Model::IsModelFile(options.report))) {
+    throw UsageError(fmt::format("the report would replace the model {}; name another file", options.report.string()));
+  }
+}
+
+Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options) {
+  Log log = source(read);
+  for (const std::string& file : log.summary().files) RequireNotOutput(file, options);
+  return log;
+}
+
+std::optional<ItemTable> ReadItemTable(const Options& options) {
+  if (!options.items) {
+    if (const Option* given = options.FirstGiven(OptionGroup::kItems)) {
+      throw UsageError(fmt::format("{} goes with --items FILE", FlagOf(*given)));
+    }
+    return std::nullopt;
+  }
+  ItemTable items = ReadWithIdColumn(options);
+  if (options.title_column.empty()) return items;
+  const auto title = std::ranges::find(items.columns, options.title_column);
+  if (title == items.columns.end()) {
+    throw InvalidArgument("--title-column: the table of items has no column {}; it has {}",
+                          Quoted(options.title_column), fmt::join(items.columns, ", "));
+  }
+  items.title_column = title - items.columns.begin();
+  return items;
+}
+
+ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings) {
+  const auto is_known = [&](const std::string& id) { return model.FindItem(id).has_value(); };
+  const int64_t described = std::ranges::count_if(items.ids, is_known);
+  if (described == 0 && !items.ids.empty() && model.info().items > 0) {
+    warnings.push_back(fmt::format(
+        "No id in the table of items, such as {}, is an item of the model, such as {}. Name the table's id column "
+        "with --items-id-column.",
+        Quoted(items.ids[0]), Quoted(model.ItemId(0))));
+  }
+  return {.rows = std::ssize(items.ids), .described = described, .columns = items.columns, .notes = items.notes};
+}
+
+void SaveModel(const Model& model, const Options& options) {
+  if (options.output.empty()) return;
+  const Stage last_chance_to_cancel("saving", 0);
+  model.Save(options.output);
+}
+
+void SaveReport(const Model& model, ReportOptions contents, const Options& options) {
+  if (options.report.empty()) return;
+  if (contents.title.empty()) contents.title = options.output.filename().string();
+  contents.show_users = options.report_users;
+  const std::string page = HtmlReport(model, contents);
+  io::AtomicFile file(options.report);
+  file.Write(page);
+  file.Commit();
+}
+
+}  // namespace walnut::jobs

@@ -1,0 +1,60 @@
+#include "jobs/flags.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <type_traits>
+
+#include "jobs/parse.h"
+#include "models/settings.h"
+
+namespace walnut::jobs {
+namespace {
+
+template <typename Value>
+Spelled Setting(std::string_view name, const Value& value) {
+  const Option* option = &FindOption(Job::kTrain, name);
+  if constexpr (std::is_enum_v<Value>) {
+    return {option, std::string(models::NamesOf(value).at(static_cast<size_t>(value)))};
+  } else {
+    return {option, fmt::format("{}", value)};
+  }
+}
+
+}  // namespace
+
+std::vector<Spelled> Spell(const Settings& settings) {
+  const Spelled half_life = Setting("half_life", SpellDuration(settings.half_life_seconds));
+  if (settings.model == ModelKind::kPopular) return {Setting("model", settings.model), half_life};
+  return {Setting("model", settings.model),
+          Setting("feedback", settings.feedback),
+          Setting("factors", settings.factors),
+          Setting("epochs", settings.epochs),
+          Setting("regularization", settings.regularization),
+          Setting("unobserved_weight", settings.unobserved_weight),
+          Setting("frequency_scaling", settings.frequency_scaling),
+          Setting("weighting", settings.weighting),
+          half_life,
+          Setting("solver", settings.solver),
+          Setting("seed", settings.seed)};
+}
+
+std::string RepeatFlags(const Settings& settings) {
+  // What --no-tune gives anyway is left out, but for the numbers that a search always chooses.
+  const std::vector<Spelled> defaults = Spell(models::DefaultSettings(settings.feedback));
+  std::string flags = "--no-tune";
+  for (const Spelled& setting : Spell(settings)) {
+    const auto is_same = [&](const Spelled& other) {
+      return other.option == setting.option && other.text == setting.text;
+    };
+    const std::string_view name = setting.option->name;
+    const bool is_always_shown = name == "factors" || name == "epochs" || name == "regularization" ||
+                                 name == (settings.feedback == Feedback::kExplicit ? "feedback" : "unobserved_weight");
+    if (is_always_shown || std::ranges::none_of(defaults, is_same)) {
+      flags += fmt::format(" {} {}", FlagOf(*setting.option), setting.text);
+    }
+  }
+  return flags;
+}
+
+}  // namespace walnut::jobs

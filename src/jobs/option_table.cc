@@ -1,0 +1,180 @@
+#include "jobs/option_table.h"
+
+#include <algorithm>
+#include <array>
+
+#include "jobs/parse.h"
+#include "models/settings.h"
+
+namespace walnut::jobs {
+namespace {
+
+using enum OptionGroup;
+using enum OptionType;
+using Text = std::string_view;
+
+constexpr int64_t kMostEvents = int64_t{1} << 53;
+
+// The choices stand in the order of the enum's values.
+template <typename Enum, typename... Names>
+Enum Choice(Text text, Names... names) {
+  return static_cast<Enum>(ParseChoice(text, std::array{Text(names)...}));
+}
+
+template <typename Enum>
+Enum Setting(Text text) {
+  return static_cast<Enum>(ParseChoice(text, models::NamesOf(Enum{})));
+}
+
+std::filesystem::path Path(Text text) {
+  if (text.empty()) throw UsageError("the name of a file");
+  return text;
+}
+
+std::vector<std::string>& Only(Options& options) {
+  return options.list.only ? *options.list.only : options.list.only.emplace();
+}
+
+void AppendIds(Text file, std::vector<std::string>& ids) {
+  std::ranges::move(ReadIds(Path(file)), std::back_inserter(ids));
+}
+
+void SetItems(Options& options, Text file) {
+  options.items_file = Path(file);
+  options.items = [path = options.items_file](const ReadOptions& read) { return ReadItems(path, read); };
+}
+
+void AddEventWeights(Options& options, Text text) {
+  for (const auto& [event, weight] : ParseEventWeights(text)) options.read.event_weights[event] = weight;
+}
+
+void SetSeed(Options& options, Text text) {
+  options.train.seed = options.split.seed = options.evaluate.seed = options.sample.seed = ParseSeed(text);
+}
+
+constexpr auto kOptions = std::to_array<Option>({
+    {"output", kPath, "PATH", "Where to write. An earlier file is replaced in one step, or not at all.", kOutput,
+     [](Options& o, Text t) { o.output = Path(t); }},
+
+    {"users", kInteger, "N", "How many users. A size that is left out follows from the others.", kSample,
+     [](Options& o, Text t) { o.sample.users = ParseInteger(t, 1); }},
+    {"items", kInteger, "N", "How many items.", kSample,
+     [](Options& o, Text t) { o.sample.items = ParseInteger(t, 1); }},
+    {"events", kInteger, "N", "How many rows. Default: 100000.", kSample,
+     [](Options& o, Text t) { o.sample.events = ParseInteger(t, 1, kMostEvents); }},
+    {"drift", kNumber, "TIMES", "How often in the log's year each user takes up new tastes. Default: 0.", kSample,
+     [](Options& o, Text t) { o.sample.drift = ParseNumber(t, 0); }},
+
+    {"model", kText, "wals|popular", "Factors by weighted ALS (the default), or the same list for everyone.", kTraining,
+     [](Options& o, Text t) { o.train.model = Setting<ModelKind>(t); }},
+    {"feedback", kText, "implicit|explicit", "Whether events show interest (the default), or are ratings to predict.",
+     kTraining, [](Options& o, Text t) { o.train.feedback = Setting<Feedback>(t); }},
+    {"effort", kText, "quick|normal|thorough", "How much work to spend on tuning and fitting. Default: normal.",
+     kTraining, [](Options& o, Text t) { o.train.effort = Choice<Effort>(t, "quick", "normal", "thorough"); }},
+    {"no_tune", kSwitch, "", "Skip the search: settings that are left out get fixed defaults.", kTraining,
+     [](Options& o, Text t) { o.train.tune = !ParseSwitch(t); }},
+    {"settings_from", kModel, "MODEL", "Skip the search: settings that are left out come from this model.", kTraining,
+     [](Options& o, Text t) { o.train.settings_from = Model::Load(Path(t)).info().settings; }},
+    {"factors", kInteger, "K", "The length of each user's and item's vector. Default: tuned.", kTraining,
+     [](Options& o, Text t) { o.train.factors = static_cast<int>(ParseInteger(t, 1)); }},
+    {"epochs", kInteger, "N", "Passes over the users and the items. Default: tuned.", kTraining,
+     [](Options& o, Text t) { o.train.epochs = static_cast<int>(ParseInteger(t, 1)); }},
+    {"regularization", kNumber, "L", "The pull of the factors towards zero. Default: tuned.", kTraining,
+     [](Options& o, Text t) { o.train.regularization = ParseNumber(t, 0); }},
+    {"unobserved_weight", kNumber, "W", "The weight of a pair that is not in the log. Default: tuned.", kTraining,
+     [](Options& o, Text t) { o.train.unobserved_weight = ParseNumber(t, 0); }},
+    {"frequency_scaling", kNumber, "NU", "How regularization grows with a row's weight: 0 for not at all. Default: 1.",
+     kTraining, [](Options& o, Text t) { o.train.frequency_scaling = ParseNumber(t, 0, 2); }},
+    {"weighting", kText, "binary|log|linear", "How a pair's summed values become its weight. Default: tuned.",
+     kTraining, [](Options& o, Text t) { o.train.weighting = Setting<Weighting>(t); }},
+    {"half_life", kDuration, "14d|none", "The age at which an event counts half. Default: tuned.", kTraining,
+     [](Options& o, Text t) { o.train.half_life_seconds = ParseDuration(t); }},
+    {"solver", kText, "cg|exact", "Conjugate gradients (the default), or a slower Cholesky solve.", kTraining,
+     [](Options& o, Text t) { o.train.solver = Setting<Solver>(t); }},
+
+    {"items", kTable, "FILE", "A table of titles and attributes, to store in the model.", kItems, SetItems},
+    {"items_id_column", kText, "COLUMN", "The column of that table with the items' ids.", kItems,
+     [](Options& o, Text t) { o.items_id_column = t; }},
+    {"title_column", kText, "COLUMN", "The name of its column with the titles.", kItems,
+     [](Options& o, Text t) { o.title_column = t; }},
+
+    {"n", kInteger, "N", "The length of each list. Default: 10.", kList,
+     [](Options& o, Text t) { o.list.n = ParseInteger(t, 1); }},
+    {"only", kIds, "ITEM", "List nothing but these.", kList, [](Options& o, Text t) { Only(o).emplace_back(t); }},
+    {"only_file", kPath, "FILE", "The same for the ids in a file, such as a stock list.", kList,
+     [](Options& o, Text t) { AppendIds(t, Only(o)); }},
+    {"exclude", kIds, "ITEM", "Never list these.", kList, [](Options& o, Text t) { o.list.exclude.emplace_back(t); }},
+    {"exclude_file", kPath, "FILE", "The same for the ids in a file.", kList,
+     [](Options& o, Text t) { AppendIds(t, o.list.exclude); }},
+    {"where", kPairs, "COLUMN=VALUE", "List only items with this attribute. A|B allows either; repeat it to need both.",
+     kList, [](Options& o, Text t) { o.list.where.push_back(ParseCondition(t)); }},
+
+    {"include_seen", kSwitch, "", "Let a list hold items that the user already has.", kSeen,
+     [](Options& o, Text t) { o.list.include_seen = o.evaluate.include_seen = ParseSwitch(t); }},
+
+    {"k", kInteger, "K", "The length of the lists that are scored. Default: 10.", kScoring,
+     [](Options& o, Text t) { o.evaluate.k = static_cast<int>(ParseInteger(t, 1)); }},
+    {"against", kModel, "MODEL", "An earlier model to compare with.", kScoring,
+     [](Options& o, Text t) { o.against = Model::Load(Path(t)); }},
+
+    {"split", kText, "time|last|random",
+     "Hold out the latest events, each user's last, or some at random. Default: time if there are times, else random.",
+     kSplit, [](Options& o, Text t) { o.split.kind = Choice<SplitKind>(t, "time", "last", "random"); }},
+    {"test_fraction", kNumber, "SHARE", "The share of the events to hold out. Default: 0.2.", kSplit,
+     [](Options& o, Text t) { o.split.test_fraction = ParseNumber(t, 0, 1); }},
+    {"test_from", kTime, "DATE", "Hold out everything from this moment on, such as 2024-03-01.", kSplit,
+     [](Options& o, Text t) { o.split.test_from = ParseTime(t); }},
+
+    {"report", kPath, "FILE.html", "Write one page on the model for a colleague to read.", kReport,
+     [](Options& o, Text t) { o.report = Path(t); }},
+    {"report_users", kSwitch, "", "Show a few real users there, with their histories.", kReport,
+     [](Options& o, Text t) { o.report_users = ParseSwitch(t); }},
+
+    {"user_column", kText, "COLUMN", "Who: a name, or a position from 1.", kColumns,
+     [](Options& o, Text t) { o.read.user_column = t; }},
+    {"item_column", kText, "COLUMN", "What.", kColumns, [](Options& o, Text t) { o.read.item_column = t; }},
+    {"value_column", kText, "COLUMN", "How much: a rating or a quantity. none turns the guess off.", kColumns,
+     [](Options& o, Text t) { o.read.value_column = t; }},
+    {"time_column", kText, "COLUMN", "When. none turns the guess off.", kColumns,
+     [](Options& o, Text t) { o.read.time_column = t; }},
+
+    {"event_column", kText, "COLUMN", "The column with the kind of event.", kSignals,
+     [](Options& o, Text t) { o.read.event_column = t; }},
+    {"event_weights", kPairs, "view=1,buy=5", "What each kind of event counts. Other kinds are skipped.", kSignals,
+     AddEventWeights},
+    {"min_value", kNumber, "V", "Skip rows with a lower value, so that a poor rating is not a like.", kSignals,
+     [](Options& o, Text t) { o.read.min_value = ParseNumber(t); }},
+    {"min_user_events", kInteger, "N", "Drop users with fewer events.", kSignals,
+     [](Options& o, Text t) { o.read.min_user_events = ParseInteger(t, 0); }},
+    {"min_item_events", kInteger, "N", "Drop items with fewer events.", kSignals,
+     [](Options& o, Text t) { o.read.min_item_events = ParseInteger(t, 0); }},
+
+    {"skip_bad_rows", kSwitch, "", "Count a malformed row, where it would be an error.", kForm,
+     [](Options& o, Text t) { o.read.skip_bad_rows = ParseSwitch(t); }},
+    {"delimiter", kText, "TEXT", "What stands between cells: any text, or tab or space.", kForm,
+     [](Options& o, Text t) { o.read.delimiter = t; }},
+    {"header", kText, "auto|yes|no", "Whether a row names the columns.", kForm,
+     [](Options& o, Text t) { o.read.header = Choice<Header>(t, "auto", "yes", "no"); }},
+    {"encoding", kText, "NAME", "The text's encoding, such as shift_jis.", kForm,
+     [](Options& o, Text t) { o.read.encoding = t; }},
+    {"decimal_mark", kText, "auto|point|comma", "Whether a half is 0.5 or 0,5.", kForm,
+     [](Options& o, Text t) { o.read.decimal_mark = Choice<DecimalMark>(t, "auto", "point", "comma"); }},
+    {"date_order", kText, "auto|day-first|month-first", "Whether 01/02/2024 is in February or January.", kForm,
+     [](Options& o, Text t) { o.read.date_order = Choice<DateOrder>(t, "auto", "day-first", "month-first"); }},
+    {"time_unit", kText, "auto|s|ms|us|ns|excel|digits",
+     "What a time that is a number counts. excel is days from 1899-12-30, and digits is YYYYMMDD.", kForm,
+     [](Options& o, Text t) {
+       o.read.time_unit = Choice<TimeUnit>(t, "auto", "s", "ms", "us", "ns", "excel", "digits");
+     }},
+
+    {"seed", kInteger, "S", "Fixes every random choice. Default: 0.", kSeed, SetSeed},
+
+    {"threads", kInteger, "N", "Default: one for each core. Results never depend on it.", kThreads,
+     [](Options& o, Text t) { o.threads = static_cast<int>(ParseInteger(t, 0, 1024)); }},
+});
+
+}  // namespace
+
+std::span<const Option> OptionTable() { return kOptions; }
+
+}  // namespace walnut::jobs

@@ -1,0 +1,181 @@
+#include "jobs/parse.h"
+
+#include <fast_float/fast_float.h>
+#include <fmt/chrono.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "jobs/options.h"
+
+namespace walnut::jobs {
+namespace {
+
+struct Unit {
+  std::string_view name;
+  double seconds;
+  bool is_spelled;  // Whether SpellDuration uses it.
+};
+
+constexpr std::array<Unit, 6> kUnits = {{{"years", 365 * 86'400, false},
+                                         {"weeks", 7 * 86'400, false},
+                                         {"days", 86'400, true},
+                                         {"hours", 3'600, true},
+                                         {"minutes", 60, true},
+                                         {"seconds", 1, true}}};
+
+std::string_view Trimmed(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+// Takes a finite number off the front of `text`.
+std::optional<double> TakeNumber(std::string_view& text) {
+  double value = 0;
+  const auto [end, error] = fast_float::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || !std::isfinite(value)) return std::nullopt;
+  text.remove_prefix(end - text.data());
+  return value;
+}
+
+std::optional<double> ToNumber(std::string_view text) {
+  const std::optional<double> value = TakeNumber(text);
+  return text.empty() ? value : std::nullopt;
+}
+
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t j = 1; j <= b.size(); ++j) {
+      const size_t replaced = diagonal + (letter == b[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+bool ParseSwitch(std::string_view text) {
+  return ParseChoice(text, std::to_array<std::string_view>({"false", "true"}));
+}
+
+int64_t ParseInteger(std::string_view text, int64_t least, int64_t most) {
+  std::string digits(text);
+  std::erase(digits, '_');
+  const std::optional<double> value = ToNumber(digits);
+  const bool is_whole = value && *value == std::floor(*value);
+  if (is_whole && *value > static_cast<double>(most)) throw UsageError(fmt::format("at most {}", most));
+  if (!is_whole || *value < static_cast<double>(least)) {
+    throw UsageError(fmt::format("a whole number of at least {}", least));
+  }
+  return static_cast<int64_t>(*value);
+}
+
+uint64_t ParseSeed(std::string_view text) {
+  uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (error != std::errc() || end != text.data() + text.size()) throw UsageError("a whole number from 0 to 2^64 - 1");
+  return seed;
+}
+
+double ParseNumber(std::string_view text, double least, double most) {
+  const std::optional<double> value = ToNumber(text);
+  if (!value) throw UsageError("a number");
+  if (*value < least) throw UsageError(fmt::format("a number of at least {}", least));
+  if (*value > most) throw UsageError(fmt::format("a number of at most {}", most));
+  return *value;
+}
+
+size_t ParseChoice(std::string_view text, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, text);
+  if (found != names.end()) return found - names.begin();
+  throw UsageError(fmt::format("{} or {}", fmt::join(names.first(names.size() - 1), ", "), names.back()));
+}
+
+double ParseDuration(std::string_view text) {
+  if (text == "none" || text == "0") return 0;
+  const std::optional<double> count = TakeNumber(text);
+  const std::string_view name = Trimmed(text);
+  for (const Unit& unit : kUnits) {
+    if (count && *count >= 0 && !name.empty() && unit.name.starts_with(name)) return *count * unit.seconds;
+  }
+  throw UsageError("a length of time such as 14d (in s, m, h, d, w or y), or none");
+}
+
+std::string SpellDuration(double seconds) {
+  if (seconds == 0) return "none";
+  for (const Unit& unit : kUnits) {
+    const double count = std::round(seconds / unit.seconds * 100) / 100;
+    if (unit.is_spelled && count >= 1 && count * unit.seconds == seconds) {
+      return fmt::format("{}{}", count, unit.name[0]);
+    }
+  }
+  return fmt::format("{}s", seconds);
+}
+
+int64_t ParseTime(std::string_view text) {
+  constexpr double kLargestSeconds = 2.5e11;  // Within the year 9999.
+  if (const std::optional<double> seconds = ToNumber(text); seconds && std::abs(*seconds) < kLargestSeconds) {
+    return std::llround(*seconds * 1e6);
+  }
+  const std::string whole(text);
+  for (const char* form : {"%Y-%m-%d", "%Y-%m-%dT%T", "%Y-%m-%d %T", "%Y-%m-%dT%T%z", "%Y-%m-%d %T%z"}) {
+    std::tm time = {};
+    const char* end = strptime(whole.c_str(), form, &time);
+    const int64_t offset = time.tm_gmtoff;
+    if (end != nullptr && *end == 0) return (timegm(&time) - offset) * 1'000'000;
+  }
+  throw UsageError("a date such as 2024-03-01 or 2024-03-01T12:00:00Z, or seconds since 1970");
+}
+
+std::string SpellTime(int64_t microseconds) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::microseconds(microseconds));
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds.count()));
+}
+
+Condition ParseCondition(std::string_view text) {
+  const size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) throw UsageError("COLUMN=VALUE, such as genres=Comedy");
+  return {.column = std::string(text.substr(0, equals)), .value = std::string(text.substr(equals + 1))};
+}
+
+std::map<std::string, double> ParseEventWeights(std::string_view text) {
+  std::map<std::string, double> weights;
+  do {
+    const std::string_view pair = text.substr(0, text.find(',', text.find('=')));
+    const size_t equals = pair.rfind('=');
+    const std::string_view event = Trimmed(pair.substr(0, equals));
+    const auto weight = equals == std::string_view::npos ? std::nullopt : ToNumber(Trimmed(pair.substr(equals + 1)));
+    if (!weight || event.empty() || !weights.emplace(event, *weight).second) {
+      throw UsageError("one number for each event, such as view=1,buy=5");
+    }
+    text.remove_prefix(std::min(pair.size() + 1, text.size()));
+  } while (!text.empty());
+  return weights;
+}
+
+std::string_view Nearest(std::string_view text, std::span<const std::string_view> names) {
+  std::string_view nearest;
+  size_t least = std::min<size_t>(text.size() / 2, 2) + 1;
+  for (const std::string_view name : names) {
+    const bool is_cut_short = text.size() >= 3 && name.starts_with(text);
+    const size_t distance = is_cut_short ? 1 : EditDistance(text, name);
+    if (distance >= least) continue;
+    least = distance;
+    nearest = name;
+  }
+  return nearest;
+}
+
+}  // namespace walnut::jobs

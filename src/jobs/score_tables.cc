@@ -1,0 +1,107 @@
+#include "jobs/score_tables.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "eval/named_metrics.h"
+#include "eval/wording.h"
+#include "jobs/text_table.h"
+
+namespace walnut::jobs {
+namespace {
+
+// A row for each metric, and a column for the model, its interval and each rival.
+class ScoreTable {
+ public:
+  ScoreTable(std::string_view corner, const std::vector<std::string>& rivals) : table_(Columns(rivals.size())) {
+    for (const std::string_view heading : {corner, {"model"}, {"95% interval"}}) table_.Add(heading);
+    for (const std::string& rival : rivals) table_.Add(rival);
+  }
+
+  // `values` has the model's first.
+  void AddRow(std::string_view label, const std::vector<double>& values, std::string_view interval) {
+    table_.Add(label);
+    for (size_t i = 0; i < values.size(); ++i) {
+      table_.Add(fmt::format("{:.4f}", values[i]));
+      if (i == 0) table_.Add(interval);
+    }
+  }
+
+  template <typename Scored>
+  void AddRow(std::string_view label, const std::vector<const Scored*>& all, Estimate Scored::* member) {
+    std::vector<double> values;
+    values.reserve(all.size());
+    for (const Scored* scored : all) values.push_back((scored->*member).value);
+    AddRow(label, values, Interval(all[0]->*member));
+  }
+
+  std::string Take() { return "\n" + table_.Take(); }
+
+ private:
+  static std::vector<Align> Columns(size_t rivals) {
+    std::vector<Align> columns(3 + rivals, Align::kRight);
+    columns[0] = Align::kLeft;
+    return columns;
+  }
+
+  TextTable table_;
+};
+
+std::string RatingTable(const Evaluation& evaluation) {
+  if (!evaluation.ratings) return "";
+  std::vector<std::string> rivals = {"biases"};
+  std::vector<const RatingErrors*> all = {&*evaluation.ratings, &evaluation.ratings->biases};
+  if (evaluation.against && evaluation.against->ratings) {
+    rivals.emplace_back("earlier model");
+    all.push_back(&*evaluation.against->ratings);
+  }
+  ScoreTable table("", rivals);
+  table.AddRow("RMSE", all, &RatingErrors::rmse);
+  table.AddRow("MAE", all, &RatingErrors::mae);
+  return table.Take();
+}
+
+std::string RankingTables(const Evaluation& evaluation) {
+  std::vector<std::string> rivals;
+  std::vector<const Scores*> all = {&evaluation.scores};
+  for (const Baseline& baseline : evaluation.baselines) {
+    rivals.push_back(eval::Spaced(baseline.name));
+    all.push_back(&baseline.scores);
+  }
+  if (evaluation.against) {
+    rivals.emplace_back("earlier model");
+    all.push_back(&evaluation.against->scores);
+  }
+  const auto table_of = [&](std::string_view corner, const std::vector<const Metrics*>& parts) {
+    ScoreTable table(corner, rivals);
+    for (const eval::NamedMetric& metric : eval::kMetrics) {
+      table.AddRow(fmt::format("{}@{}", metric.label, evaluation.k), parts, metric.member);
+    }
+    return table;
+  };
+
+  ScoreTable whole = table_of("", {all.begin(), all.end()});
+  std::vector<double> coverages(all.size());
+  std::ranges::transform(all, coverages.begin(), &Scores::coverage);
+  whole.AddRow("Coverage", coverages, "");
+  std::string text = whole.Take();
+
+  for (const auto& [corner, part] :
+       {std::pair{"New items", &Scores::new_items}, {"Repeats", &Scores::repeated_items}}) {
+    std::vector<const Metrics*> parts;
+    for (const Scores* scores : all) {
+      if (scores->*part) parts.push_back(&*(scores->*part));
+    }
+    if (parts.size() == all.size() && parts[0]->users > 0) text += table_of(corner, parts).Take();
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string Interval(const Estimate& estimate) { return fmt::format("{:.4f} to {:.4f}", estimate.low, estimate.high); }
+
+std::string ScoreTables(const Evaluation& evaluation) { return RatingTable(evaluation) + RankingTables(evaluation); }
+
+}  // namespace walnut::jobs

@@ -1,0 +1,79 @@
+// What the jobs say: the same facts as lines for a person (summary_text.cc) and as JSON (summary_json.cc).
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "walnut/evaluate.h"
+#include "walnut/log.h"
+#include "walnut/model.h"
+#include "walnut/train.h"
+
+namespace walnut::jobs {
+
+using Warnings = std::vector<std::string>;
+
+struct LogFacts {
+  LogSummary log;
+  int64_t pairs = 0;
+};
+
+struct ItemFacts {
+  int64_t rows = 0;
+  int64_t described = 0;  // The items of the model that the table has a row for.
+  std::vector<std::string> columns;
+  std::vector<std::string> notes;
+};
+
+// Each is empty if it was not written.
+struct Written {
+  std::filesystem::path file;  // A model, or a sample log.
+  std::filesystem::path report;
+};
+
+struct TrainingFacts {
+  LogSummary log;
+  std::optional<ItemFacts> items;
+  ModelInfo model;
+  TrainingRecord record;
+  double seconds = 0;  // Of the whole job.
+  Written written;
+};
+
+struct EvaluationFacts {
+  Evaluation evaluation;
+  LogSummary log;                         // The test log, or the one that was split.
+  std::string held_out;                   // After a split: which events were tested on, such as "the latest 20%".
+  std::optional<TrainingFacts> training;  // After a split: on the other events.
+  Written written;
+};
+
+struct ChangeFacts {
+  std::optional<LogSummary> log;
+  std::optional<ItemFacts> items;
+  ChangeReport report;
+  ModelInfo model;  // The new one.
+  Written written;
+};
+
+std::string Text(const Written& written);
+std::string Text(const LogFacts& facts);
+std::string Text(const ModelInfo& model);
+std::string Text(const TrainingFacts& facts);
+std::string Text(const EvaluationFacts& facts);
+std::string Text(const ChangeFacts& facts);
+
+std::string Json(const Written& written, const Warnings& warnings);
+std::string Json(const LogFacts& facts, const Warnings& warnings);
+std::string Json(const ModelInfo& model, const Warnings& warnings);
+std::string Json(const TrainingFacts& facts, const Warnings& warnings);
+std::string Json(const EvaluationFacts& facts, const Warnings& warnings);
+std::string Json(const ChangeFacts& facts, const Warnings& warnings);
+
+// "1 user" or "1,024 users".
+std::string Counted(int64_t count, std::string_view noun);
+
+}  // namespace walnut::jobs

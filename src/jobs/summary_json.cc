@@ -1,0 +1,144 @@
+#include <nlohmann/json.hpp>
+
+#include "jobs/flags.h"
+#include "jobs/parse.h"
+#include "jobs/summaries.h"
+
+namespace walnut::jobs {
+namespace {
+
+using Object = nlohmann::ordered_json;
+
+Object Time(const std::optional<int64_t>& time) { return time ? Object(SpellTime(*time)) : Object(); }
+
+Object TextOrNull(const std::string& text) { return text.empty() ? Object() : Object(text); }
+
+// Keyed by the options' names, and with values that those options take.
+Object ToObject(const Settings& settings) {
+  Object object;
+  for (const auto& [option, text] : Spell(settings)) {
+    const bool is_number = option->type == OptionType::kInteger || option->type == OptionType::kNumber;
+    object[std::string(option->name)] = is_number ? Object::parse(text) : Object(text);
+  }
+  return object;
+}
+
+Object ToObject(const LogSummary& log) {
+  Object skipped_rows = Object::array();
+  for (const SkippedRows& rows : log.skipped_rows) {
+    skipped_rows.push_back({{"reason", rows.reason}, {"count", rows.count}, {"first", TextOrNull(rows.first)}});
+  }
+  return {{"events", log.events},
+          {"users", log.users},
+          {"items", log.items},
+          {"skipped", log.skipped},
+          {"skipped_rows", skipped_rows},
+          {"first_time", Time(log.first_time)},
+          {"last_time", Time(log.last_time)},
+          {"files", log.files},
+          {"format", log.format},
+          {"user_column", TextOrNull(log.user_column)},
+          {"item_column", TextOrNull(log.item_column)},
+          {"value_column", TextOrNull(log.value_column)},
+          {"time_column", TextOrNull(log.time_column)},
+          {"event_column", TextOrNull(log.event_column)},
+          {"notes", log.notes}};
+}
+
+Object ToObject(const ModelInfo& model) {
+  return {{"users", model.users},
+          {"items", model.items},
+          {"pairs", model.pairs},
+          {"events", model.events},
+          {"updates", model.updates},
+          {"latest_time", Time(model.latest_time)},
+          {"settings", ToObject(model.settings)},
+          {"flags", RepeatFlags(model.settings)},
+          {"losses", model.losses},
+          {"fallback_window", SpellDuration(model.fallback_window_seconds)},
+          {"item_columns", model.item_columns},
+          {"title_column", TextOrNull(model.title_column)}};
+}
+
+Object ToObject(const std::optional<ItemFacts>& items) {
+  if (!items) return {};
+  return {{"rows", items->rows}, {"described", items->described}, {"columns", items->columns}, {"notes", items->notes}};
+}
+
+Object ToObject(const Tuning& tuning) {
+  Object trials = Object::array();
+  for (const Trial& trial : tuning.trials) {
+    trials.push_back({{"settings", ToObject(trial.settings)}, {"score", trial.score}});
+  }
+  Object object = {{"note", tuning.note}, {"trials", trials}};
+  if (tuning.best_trial < 0) return object;
+  object.update({{"best_trial", tuning.best_trial},
+                 {"metric", tuning.metric},
+                 {"baseline_score", tuning.baseline_score},
+                 {"users_scored", tuning.users_scored}});
+  return object;
+}
+
+Object ToObject(const TrainingFacts& facts) {
+  Object object = ToObject(facts.model);
+  object.update({{"epoch_seconds", facts.record.epoch_seconds},
+                 {"tuning_seconds", facts.record.tuning_seconds},
+                 {"seconds", facts.seconds},
+                 {"tuning", ToObject(facts.record.tuning)},
+                 {"log", ToObject(facts.log)},
+                 {"item_table", ToObject(facts.items)}});
+  return object;
+}
+
+// A file's name need not be UTF-8.
+std::string Finished(Object object, const Warnings& warnings) {
+  object["warnings"] = warnings;
+  return object.dump(2, ' ', false, Object::error_handler_t::replace);
+}
+
+}  // namespace
+
+std::string Json(const Written& written, const Warnings& warnings) {
+  return Finished({{"file", written.file.string()}}, warnings);
+}
+
+std::string Json(const LogFacts& facts, const Warnings& warnings) {
+  Object object = {{"pairs", facts.pairs}};
+  object.update(ToObject(facts.log));
+  return Finished(std::move(object), warnings);
+}
+
+std::string Json(const ModelInfo& model, const Warnings& warnings) { return Finished(ToObject(model), warnings); }
+
+std::string Json(const TrainingFacts& facts, const Warnings& warnings) { return Finished(ToObject(facts), warnings); }
+
+std::string Json(const EvaluationFacts& facts, const Warnings& warnings) {
+  Object object = Object::parse(ToJson(facts.evaluation));
+  object["log"] = ToObject(facts.log);
+  if (facts.training) object.update({{"held_out", facts.held_out}, {"training", ToObject(*facts.training)}});
+  return Finished(std::move(object), warnings);
+}
+
+std::string Json(const ChangeFacts& facts, const Warnings& warnings) {
+  const ChangeReport& report = facts.report;
+  return Finished({{"changed", report.changed},
+                   {"events", report.events},
+                   {"repeated_events", report.repeated_events},
+                   {"repeated_files", report.repeated_files},
+                   {"new_users", report.new_users},
+                   {"new_items", report.new_items},
+                   {"new_pairs", report.new_pairs},
+                   {"changed_users", report.changed_users},
+                   {"described_items", report.described_items},
+                   {"removed_users", report.removed_users},
+                   {"removed_items", report.removed_items},
+                   {"removed_pairs", report.removed_pairs},
+                   {"unknown", report.unknown},
+                   {"notes", report.notes},
+                   {"log", facts.log ? ToObject(*facts.log) : Object()},
+                   {"item_table", ToObject(facts.items)},
+                   {"model", ToObject(facts.model)}},
+                  warnings);
+}
+
+}  // namespace walnut::jobs

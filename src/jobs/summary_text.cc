@@ -1,0 +1,199 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <numeric>
+
+#include "eval/wording.h"
+#include "jobs/cells.h"
+#include "jobs/flags.h"
+#include "jobs/parse.h"
+#include "jobs/score_tables.h"
+#include "jobs/summaries.h"
+#include "jobs/text_table.h"
+
+namespace walnut::jobs {
+namespace {
+
+using eval::Count;
+using eval::Percent;
+
+constexpr size_t kLabelWidth = 10;
+
+// A label, and beside it a paragraph.
+std::string Entry(std::string_view label, std::string_view text) {
+  return fmt::format("{:{}}{}\n", label, kLabelWidth, Wrapped(Printable(text), kLabelWidth));
+}
+
+// The same on one line, however long, so that it can be copied.
+std::string Line(std::string_view label, std::string_view text) {
+  return fmt::format("{:{}}{}\n", label, kLabelWidth, Printable(text));
+}
+
+std::string Seconds(double seconds) { return fmt::format("{:.{}f} s", seconds, seconds < 1 ? 2 : 1); }
+
+std::string Sizes(int64_t users, int64_t items, int64_t pairs) {
+  return fmt::format("{}, {} and {}", Counted(users, "user"), Counted(items, "item"), Counted(pairs, "pair"));
+}
+
+std::string Kind(const Settings& settings) {
+  if (settings.model == ModelKind::kPopular) return "popular items";
+  return fmt::format("{} with {}", settings.feedback == Feedback::kExplicit ? "ratings by WALS" : "WALS",
+                     Counted(settings.factors, "factor"));
+}
+
+std::string Read(const LogSummary& log) {
+  std::string text = PrintableLines(Describe(log));
+  if (!text.ends_with('\n')) text += '\n';
+  return text;
+}
+
+std::string Items(const std::optional<ItemFacts>& items, const ModelInfo& model) {
+  if (!items) return "";
+  std::string text = fmt::format("{} describe {} of the model's {}", Counted(items->rows, "row"),
+                                 Count(items->described), Counted(model.items, "item"));
+  if (!items->columns.empty()) text += fmt::format(", by {}", fmt::join(items->columns, ", "));
+  text = Entry("Items", text);
+  for (const std::string& note : items->notes) text += Entry("", note);
+  return text;
+}
+
+std::string Search(const TrainingFacts& facts) {
+  const Tuning& tuning = facts.record.tuning;
+  if (tuning.best_trial < 0) return tuning.note.empty() ? "" : Entry("Tuning", tuning.note);
+  const bool is_explicit = facts.model.settings.feedback == Feedback::kExplicit;
+  return Entry("Tuned", fmt::format("{} in {}: {} {:.4f}, against {:.4f} for {}",
+                                    Counted(std::ssize(tuning.trials), "trial"), Seconds(facts.record.tuning_seconds),
+                                    tuning.metric, tuning.trials.at(tuning.best_trial).score, tuning.baseline_score,
+                                    is_explicit ? "biases alone" : "popularity")) +
+         (tuning.note.empty() ? "" : Entry("", tuning.note));
+}
+
+std::string Fit(const TrainingFacts& facts) {
+  const ModelInfo& model = facts.model;
+  const std::vector<double>& epochs = facts.record.epoch_seconds;
+  std::string text =
+      Entry("Trained", fmt::format("{}, on {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
+  if (!model.losses.empty()) {
+    text += Entry(
+        "", fmt::format("{} in {}; the loss went from {:.5g} to {:.5g}", Counted(std::ssize(epochs), "epoch"),
+                        Seconds(std::reduce(epochs.begin(), epochs.end())), model.losses.front(), model.losses.back()));
+  }
+  return text + Line("Settings", RepeatFlags(model.settings));
+}
+
+std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {
+  constexpr std::array<std::string_view, 3> kVerdicts = {"worse than", "no clear gap to", "better than"};
+  return fmt::format("{} {}: {:+.4f} in {} ({})", kVerdicts.at(static_cast<size_t>(lead.verdict)), rival,
+                     lead.difference.value, metric, Interval(lead.difference));
+}
+
+std::string Verdicts(const Evaluation& evaluation) {
+  const std::string ndcg = fmt::format("NDCG@{}", evaluation.k);
+  std::vector<std::string> lines;
+  if (evaluation.ratings) lines.push_back(LeadOver("biases", evaluation.ratings->lead, "RMSE saved"));
+  for (const Baseline& one : evaluation.baselines) lines.push_back(LeadOver(eval::Spaced(one.name), one.lead, ndcg));
+  if (const auto& against = evaluation.against) {
+    lines.push_back(LeadOver("the earlier model", against->lead, against->ratings ? "RMSE saved" : ndcg));
+    lines.push_back(fmt::format("the two models' lists share {} of their items", Percent(against->overlap)));
+  }
+  std::string text;
+  for (const std::string& line : lines) text += Entry(text.empty() ? "Verdict" : "", line);
+  return text;
+}
+
+std::string Changes(const ChangeReport& report) {
+  std::vector<std::string> parts;
+  const auto add = [&](int64_t count, std::string_view noun, std::string_view what = "") {
+    if (count > 0) parts.push_back(Counted(count, noun) + std::string(what));
+  };
+  add(report.events, "event", " taken in");
+  add(report.new_users, "new user");
+  add(report.new_items, "new item");
+  add(report.new_pairs, "new pair");
+  add(report.changed_users, "earlier user", " changed");
+  add(report.described_items, "item", " described anew");
+  add(report.removed_users, "user", " removed");
+  add(report.removed_items, "item", " removed");
+  add(report.removed_pairs, "pair", " removed");
+  std::string text = Entry("Changed", report.changed ? fmt::to_string(fmt::join(parts, ", ")) : "nothing");
+
+  parts.clear();
+  add(report.repeated_files, "file");
+  add(report.repeated_events, "event");
+  if (!parts.empty()) text += Entry("Skipped", fmt::format("{}, already applied", fmt::join(parts, " and ")));
+  for (const std::string& note : report.notes) text += Entry("Note", note);
+  return text;
+}
+
+std::string Overview(const ModelInfo& model) {
+  return Entry("Model", fmt::format("{}: {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
+}
+
+}  // namespace
+
+std::string Counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", Count(count), noun, count == 1 ? "" : "s");
+}
+
+std::string Text(const Written& written) {
+  std::string text;
+  if (!written.file.empty()) {
+    std::error_code not_a_file;
+    const auto bytes = static_cast<double>(std::filesystem::file_size(written.file, not_a_file));
+    const std::string size =
+        bytes < 1e6 ? fmt::format("{:.0f} kB", bytes / 1e3) : fmt::format("{:.1f} MB", bytes / 1e6);
+    text += Line("Saved", written.file.string() + (not_a_file ? "" : ", " + size));
+  }
+  if (!written.report.empty()) text += Line("Report", written.report.string());
+  return text;
+}
+
+std::string Text(const LogFacts& facts) {
+  const LogSummary& log = facts.log;
+  const auto per = [&](int64_t count) { return static_cast<double>(facts.pairs) / static_cast<double>(count); };
+  return Read(log) + Entry("Pairs", fmt::format("{} distinct: {:.1f} for each user and {:.1f} for each item",
+                                                Count(facts.pairs), per(log.users), per(log.items)));
+}
+
+std::string Text(const ModelInfo& model) {
+  std::string events = Count(model.events);
+  if (model.updates > 0) events += fmt::format(", from the training and {}", Counted(model.updates, "update"));
+  if (model.latest_time) events += fmt::format("; the latest at {}", SpellTime(*model.latest_time));
+  std::string text = Overview(model) + Entry("Events", events) + Line("Settings", RepeatFlags(model.settings));
+  if (!model.losses.empty()) text += Entry("Loss", fmt::format("{:.5g}", fmt::join(model.losses, " ")));
+  const double window = model.fallback_window_seconds;
+  text += Entry("Fallback", fmt::format("an unknown user gets the most popular items of {}",
+                                        window > 0 ? "the last " + eval::Duration(window) : "all time"));
+  if (!model.item_columns.empty()) {
+    text += Entry("Items", fmt::format("described by {}{}", fmt::join(model.item_columns, ", "),
+                                       model.title_column.empty() ? "" : "; titles from " + model.title_column));
+  }
+  return text;
+}
+
+std::string Text(const TrainingFacts& facts) {
+  return Read(facts.log) + Items(facts.items, facts.model) + Search(facts) + Fit(facts) + Text(facts.written);
+}
+
+std::string Text(const EvaluationFacts& facts) {
+  const Evaluation& evaluation = facts.evaluation;
+  std::string text = Read(facts.log);
+  if (const auto& training = facts.training) {
+    text += Entry("Held out", facts.held_out) + Items(training->items, training->model) + Search(*training) +
+            Fit(*training);
+  }
+  text += Entry("Tested", fmt::format("on {} of {}; {} of the pairs are repeats", Counted(evaluation.pairs, "pair"),
+                                      Counted(evaluation.users, "user"), Percent(evaluation.repeat_share())));
+  if (evaluation.unknown_users > 0 || evaluation.unknown_item_pairs > 0) {
+    text += Entry("", fmt::format("new to the model: {}, and the item of {}", Counted(evaluation.unknown_users, "user"),
+                                  Counted(evaluation.unknown_item_pairs, "pair")));
+  }
+  return text + ScoreTables(evaluation) + "\n" + Verdicts(evaluation) + Text(facts.written);
+}
+
+std::string Text(const ChangeFacts& facts) {
+  return (facts.log ? Read(*facts.log) : "") + Items(facts.items, facts.model) + Changes(facts.report) +
+         Overview(facts.model) + Text(facts.written);
+}
+
+}  // namespace walnut::jobs
