@@ -5,6 +5,10 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/walnut)
 configure_package_config_file(cmake/walnut-config.cmake.in walnut-config.cmake INSTALL_DESTINATION ${package_folder})
 write_basic_package_version_file(walnut-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
+# The Python package is a component of its own.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME walnut)
+
+install(TARGETS walnut_command)
 install(TARGETS walnut EXPORT walnut-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/walnut TYPE INCLUDE)
 install(EXPORT walnut-targets NAMESPACE walnut:: DESTINATION ${package_folder})

@@ -1,0 +1,82 @@
+# Each target installs the Debian packages that it lacks (WALNUT_INSTALL=no stops that) and builds what it needs.
+
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+PACKAGES := tools/packages.sh
+BUILD := cmake --build build --parallel $(JOBS)
+CXX_FILES = $(shell find bench examples fuzz include python src tests -name '*.h' -o -name '*.cc')
+
+# Ninja does the work side by side, and two of them must not share a folder.
+.NOTPARALLEL:
+.DEFAULT_GOAL := help
+.PHONY: help demo build install dev test bench fuzz sanitize lint format clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+demo: build ## Train, recommend and score on a generated log, or on LOG=file [ITEMS=file FLAGS=...]
+	@tools/demo.sh build/bin/walnut build/demo
+
+build: ## Build the library and build/bin/walnut
+	@$(PACKAGES) build
+	@cmake --preset release --log-level=WARNING >/dev/null
+	@$(BUILD) --target walnut_command
+
+install: build ## Install the command, the library and its headers under PREFIX (/usr/local)
+	cmake --install build --component walnut --prefix "$(PREFIX)"
+
+dev: ## Build the tests, the examples and the microbenchmarks too
+	@$(PACKAGES) build test python
+	@cmake --preset dev --log-level=WARNING >/dev/null
+	@$(BUILD)
+
+test: dev python ## Run the tests of the library, the command, the Python package and the docs
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error --progress
+	PATH="$(CURDIR)/build/bin:$$PATH" .venv/bin/python -m pytest --quiet tests --ignore=tests/parity
+
+bench: dev ## Time Walnut beside its peers [SUITES=...]
+	python3 bench/run.py $(SUITES)
+
+fuzz: ## Fuzz the readers and the model loader, for FUZZ_SECONDS (60) each
+	@$(PACKAGES) build test fuzz
+	fuzz/run
+
+sanitize: ## Run the C++ tests under ASan and UBSan, and the tables' concurrent tests under TSan
+	@$(PACKAGES) build test
+	cmake --preset asan --log-level=WARNING >/dev/null
+	cmake --build build-asan --parallel $(JOBS)
+	ctest --test-dir build-asan --parallel $(JOBS) --output-on-failure --no-tests=error --progress
+	cmake --preset tsan --log-level=WARNING >/dev/null
+	cmake --build build-tsan --parallel $(JOBS) --target tables_test
+	@# GCC 12's ThreadSanitizer cannot map its shadow memory under the wide address randomisation of newer kernels.
+	$$(setarch -R true 2>/dev/null && echo setarch -R) build-tsan/bin/tables_test --gtest_filter='Concurrent*'
+
+.PHONY: lint-format lint-layers lint-reference lint-tidy
+lint: lint-format python-lint lint-layers lint-reference lint-tidy ## Check the format, types, layers and clang-tidy
+
+lint-format:
+	@$(PACKAGES) lint
+	@clang-format-19 --dry-run --Werror $(CXX_FILES)
+
+lint-layers:
+	@$(PACKAGES) python
+	python3 tools/check_layers.py
+
+lint-reference: build
+	@build/bin/walnut ops --markdown | diff -u docs/operators-reference.md - || \
+	  { echo "The operators' reference page is stale: run make format"; exit 1; }
+
+lint-tidy: dev
+	@$(PACKAGES) lint
+	python3 tools/tidy.py
+
+format: build python ## Format the sources, and renew the operators' reference page
+	@$(PACKAGES) lint
+	@clang-format-19 -i $(CXX_FILES)
+	.venv/bin/ruff format .
+	build/bin/walnut ops --markdown >docs/operators-reference.md
+
+clean: ## Remove what was built
+	rm -rf build build-*/ dist .venv .venv-*/
+
+-include python/python.mk

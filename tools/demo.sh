@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# A short tour, for `make demo`: on the file $LOG if that is set, and otherwise on a generated log. $ITEMS may name a
+# table of titles, and $FLAGS may hold flags for reading and training. What it makes goes into the given folder.
+#
+#   tools/demo.sh build/bin/walnut build/demo
+set -euo pipefail
+
+walnut=$1
+folder=$2
+model=$folder/model.walnut
+mkdir -p "$folder"
+
+show() {
+  printf '\n$ walnut'
+  printf ' %q' "$@"
+  printf '\n'
+  "$walnut" "$@"
+}
+
+read -r -a flags <<<"${FLAGS:-}"
+[[ -z ${ITEMS:-} ]] || flags+=(--items "${ITEMS/#\~\//$HOME/}")
+
+if [[ -n ${LOG:-} ]]; then
+  log=${LOG/#\~\//$HOME/}
+  show train "$log" -o "$model" "${flags[@]}"
+  show recommend "$model" --all -n 5 --format table | head -n 18
+  show similar "$model" --all -n 5 --format table | head -n 13 || true # A model of popular items has no neighbours.
+else
+  log=$folder/events.csv
+  show sample -o "$log"
+  show train "$log" -o "$model" "${flags[@]}"
+  show recommend "$model" --user 1 -n 5 --format table
+  show recommend "$model" --history jazz-1 jazz-4 -n 5 --format table
+  show similar "$model" --item folk-2 -n 5 --format table
+fi
+
+show evaluate "$log" --report "$folder/report.html" "${flags[@]}" || echo "This log gives no scores, but its model works."
+printf '\nThe model is %s. Next: %s --help\n' "$model" "$walnut"
