@@ -141,18 +141,21 @@ void MultiplyInPlace(Operand<T> a, MatrixView<const T> b, MatrixView<T> out, Wri
 
 template <typename T, int kRows>
 HWY_NOINLINE void DotStrip(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+  constexpr hn::CappedTag<T, kDotCols> four;
   for (int64_t j = 0; j < b.rows(); j += kDotCols) {
     DotTile<T, kRows> tile;
     tile.Add(a, 0, b, j);
     WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
-      if (write == Write::kOverwrite && j + kDotCols <= b.rows()) {
-        tile.Sum(r, &out(r, j));
-        continue;
-      }
       T sums[kDotCols];
       tile.Sum(r, sums);
-      for (int64_t c = 0; c < std::min<int64_t>(kDotCols, b.rows() - j); ++c) {
-        out(r, j + c) = write == Write::kAccumulate ? out(r, j + c) + sums[c] : sums[c];
+      if (j + kDotCols <= b.rows()) {
+        WALNUT_UNROLL for (int c = 0; c < kDotCols; c += std::min(kDotCols, kLanesOf<T>)) {
+          const auto sum = hn::LoadU(four, sums + c);
+          T* to = &out(r, j + c);
+          hn::StoreU(write == Write::kAccumulate ? hn::Add(hn::LoadU(four, to), sum) : sum, four, to);
+        }
+      } else {
+        for (int64_t c = j; c < b.rows(); ++c) out(r, c) = sums[c - j] + (write == Write::kAccumulate ? out(r, c) : 0);
       }
     }
   }
@@ -199,6 +202,9 @@ void MultiplyPackedFloat(Operand<float> a, const PackedMatrix<float>& b, MatrixV
 void MultiplyPackedDouble(Operand<double> a, const PackedMatrix<double>& b, MatrixView<double> out, Write write) {
   MultiplyPacked(a, b, out, write);
 }
+void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out) {
+  MultiplyByDots(a, b, out, Write::kAccumulate);
+}
 void PackFloat(Operand<float> b, float* to) { PackRight(b, to); }
 void PackDouble(Operand<double> b, double* to) { PackRight(b, to); }
 
@@ -214,6 +220,7 @@ HWY_EXPORT(MultiplyFloat);
 HWY_EXPORT(MultiplyDouble);
 HWY_EXPORT(MultiplyPackedFloat);
 HWY_EXPORT(MultiplyPackedDouble);
+HWY_EXPORT(AddRowDots);
 HWY_EXPORT(PackFloat);
 HWY_EXPORT(PackDouble);
 
@@ -266,6 +273,11 @@ void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, Matrix
   assert(a.rows() == out.rows() && a.cols() == b.rows() && b.cols() == out.cols());
   if (FinishIfEmpty(a.cols(), out, write)) return;
   For<T>(WALNUT_DISPATCH(MultiplyPackedFloat), WALNUT_DISPATCH(MultiplyPackedDouble))(a, b, out, write);
+}
+
+void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out) {
+  assert(a.rows() == out.rows() && a.cols() == b.cols() && b.rows() == out.cols());
+  if (!FinishIfEmpty(a.cols(), out, Write::kAccumulate)) WALNUT_DISPATCH(AddRowDots)(a, b, out);
 }
 
 template <typename T>

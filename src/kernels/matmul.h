@@ -87,7 +87,11 @@ template <typename T>
 void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out,
             Write write = Write::kOverwrite);
 
-// The same two, with blocks of `out` shared among the threads. The sum over k is never split.
+// out += a bᵀ for b [n, k], as dot products of rows. It has both of those properties without packing, and is the
+// slower for it once `a` is tall.
+void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out);
+
+// The two forms of MatMul, with blocks of `out` shared among the threads. The sum over k is never split.
 template <typename T>
 void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
                     Write write = Write::kOverwrite);

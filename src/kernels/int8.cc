@@ -1,0 +1,231 @@
+#include "kernels/int8.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.h"
+#include "core/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/int8.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/int8-inl.h"
+#include "kernels/tile-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace walnut::kernels::HWY_NAMESPACE {
+namespace {
+
+constexpr hn::ScalableTag<float> d;
+constexpr int kLanes = kLanesOf<float>;
+
+// Returns the scale.
+float QuantizeRow(std::span<const float> from, int8_t* to) {
+  const float range = LargestLane(d, LargestMagnitudes(d, from));
+  const float factor = range > 0 ? 127 / range : INFINITY;
+  if (!std::isfinite(range) || !std::isfinite(factor)) {
+    std::fill_n(to, from.size(), 0);
+    return std::isfinite(range) ? 0 : NAN;
+  }
+  // Adding a whole half would carry 0.49999997 up to 1. No product comes near 127.5, so none needs clamping.
+  const auto under_half = hn::Set(d, 0x1.fffffep-2f);
+  const hn::Rebind<int8_t, decltype(d)> bytes;
+  for (int64_t i = 0; i < std::ssize(from); i += kLanes) {
+    const int64_t count = std::ssize(from) - i;
+    const auto x =
+        hn::Mul(count >= kLanes ? hn::LoadU(d, &from[i]) : LoadFirst(d, &from[i], count), hn::Set(d, factor));
+    const auto rounded = hn::DemoteTo(bytes, hn::ConvertTo(kQuads, hn::Add(x, hn::CopySignToAbs(under_half, x))));
+    count >= kLanes ? hn::StoreU(rounded, bytes, to + i) : StoreFirst(rounded, bytes, to + i, count);
+  }
+  return range / 127;
+}
+
+void Quantize(MatrixView<const float> from, QuantizedRows to) {
+  for (int64_t i = 0; i < from.rows(); ++i) {
+    to.scales[i] = QuantizeRow(from.Row(i), to.values.Row(i).data());
+    std::ranges::fill(to.values.Row(i).subspan(from.cols()), 0);
+  }
+}
+
+// A product goes by blocks of units, whose weights stay in the cache while every strip of rows meets them.
+constexpr int64_t kBlockUnits = PackedInt8::kBlockUnits;
+using BlockSums = int32_t[kBlockUnits];
+
+// With 16 registers, the steps of a multiplication leave room for fewer sums than a float tile has.
+constexpr int kSums = kAccumulators == 24 ? 24 : 8;
+
+// Weights as the caller has them, multiplied as dot products with four units at a time.
+struct RowMajorWeights {
+  static constexpr int kMostRows = std::min(kSums / kDotCols, 4);
+
+  template <class Multiplier, int kRows>
+  HWY_NOINLINE void Multiply(MatrixView<const int8_t> x, int64_t first, int64_t count, BlockSums* block) const {
+    for (int64_t j = 0; j < count; j += kDotCols) {
+      const int8_t* units[kDotCols];  // Where the block ends, its last unit stands in for the missing ones.
+      Quads sums[kRows][kDotCols];
+      WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) {
+        units[c] = values.Row(first + std::min(j + c, count - 1)).data();
+        WALNUT_UNROLL for (int r = 0; r < kRows; ++r) sums[r][c] = hn::Zero(kQuads);
+      }
+      int64_t p = 0;
+      for (; p + kVectorBytes <= x.cols(); p += kVectorBytes) Step<Multiplier>(x, units, p, kVectorBytes, sums);
+      if (p < x.cols()) Step<Multiplier>(x, units, p, x.cols() - p, sums);
+      WALNUT_UNROLL for (int r = 0; r < kRows; ++r) SumFour(kQuads, sums[r], &block[r][j]);
+    }
+  }
+
+  template <class Multiplier, int kRows>
+  static HWY_INLINE void Step(MatrixView<const int8_t> x, const int8_t* const (&units)[kDotCols], int64_t p,
+                              int64_t bytes, Quads (&sums)[kRows][kDotCols]) {
+    Quads rows[kRows];
+    WALNUT_UNROLL for (int r = 0; r < kRows; ++r) rows[r] = LoadQuads(&x(r, p), bytes);
+    WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) {
+      const Multiplier multiplier = {LoadQuads(units[c] + p, bytes)};
+      WALNUT_UNROLL for (int r = 0; r < kRows; ++r) sums[r][c] = multiplier.AddTo(sums[r][c], rows[r]);
+    }
+  }
+
+  MatrixView<const int8_t> values;
+};
+
+// Packed weights have a lane for each unit, so nothing is summed across lanes.
+struct PanelWeights {
+  static constexpr int kMostRows = std::min(kSums / 2, 6);
+  static constexpr int64_t kQuadBytes = PackedInt8::kPanelUnits * kQuad;
+
+  template <class Multiplier, int kRows>
+  HWY_NOINLINE void Multiply(MatrixView<const int8_t> x, int64_t first, int64_t count, BlockSums* block) const {
+    constexpr int kVectors = kSums / kRows >= 4 ? 4 : 2;
+    for (int64_t j = 0; j < count; j += kVectors * kLanes) {
+      const int8_t* units[kVectors];
+      Quads sums[kRows][kVectors];
+      WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        units[v] = Locate(first + j + v * kLanes);
+        WALNUT_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Zero(kQuads);
+      }
+      for (int64_t q = 0; q < quads; ++q) {
+        Multiplier multipliers[kVectors];
+        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) multipliers[v] = {LoadQuads(units[v] + q * kQuadBytes)};
+        WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+          const Quads quad = RepeatQuad(&x(r, q * kQuad));
+          WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = multipliers[v].AddTo(sums[r][v], quad);
+        }
+      }
+      WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) hn::StoreU(sums[r][v], kQuads, &block[r][j + v * kLanes]);
+      }
+    }
+  }
+
+  // A unit's first quad.
+  const int8_t* Locate(int64_t unit) const {
+    return panels + unit / PackedInt8::kPanelUnits * quads * kQuadBytes + unit % PackedInt8::kPanelUnits * kQuad;
+  }
+
+  const int8_t* panels;
+  int64_t quads;
+};
+
+// How much too large a biased multiplier's sums are for this row: its product with weights of zero.
+template <class Multiplier>
+int32_t BiasOf(std::span<const int8_t> row) {
+  if (!Multiplier::kIsBiased) return 0;
+  const Multiplier zeros = {hn::Zero(kQuads)};
+  Quads sums = hn::Zero(kQuads);
+  for (int64_t p = 0; p < std::ssize(row); p += kVectorBytes) {
+    sums = zeros.AddTo(sums, LoadQuads(&row[p], std::min(kVectorBytes, std::ssize(row) - p)));
+  }
+  return hn::GetLane(hn::SumOfLanes(kQuads, sums));
+}
+
+HWY_INLINE void AddScaled(const int32_t* sums, int32_t bias, float scale, std::span<float> out) {
+  const auto term = [=](Quads sum) HWY_ATTR {
+    return hn::Mul(hn::ConvertTo(d, hn::Sub(sum, hn::Set(kQuads, bias))), hn::Set(d, scale));
+  };
+  int64_t j = 0;
+  for (; j + kLanes <= std::ssize(out); j += kLanes) {
+    hn::StoreU(hn::Add(hn::LoadU(d, &out[j]), term(hn::LoadU(kQuads, sums + j))), d, &out[j]);
+  }
+  if (const int64_t count = std::ssize(out) - j; count > 0) {
+    StoreFirst(hn::Add(LoadFirst(d, &out[j], count), term(LoadFirst(kQuads, sums + j, count))), d, &out[j], count);
+  }
+}
+
+constexpr int64_t kChunkRows = 48;
+
+// For at most kChunkRows rows.
+template <class Multiplier, class Weights>
+void AddChunk(MatrixView<const int8_t> x, const float* scales, const Weights& weights, float weight_scale,
+              MatrixView<float> out) {
+  int32_t biases[kChunkRows];
+  for (int64_t i = 0; i < x.rows(); ++i) biases[i] = BiasOf<Multiplier>(x.Row(i));
+  HWY_ALIGN BlockSums block[kChunkRows];
+  for (int64_t first = 0; first < out.cols(); first += kBlockUnits) {
+    const int64_t count = std::min(kBlockUnits, out.cols() - first);
+    for (int64_t i = 0; i < x.rows(); i += Weights::kMostRows) {
+      const MatrixView<const int8_t> strip = x.Rows(i, std::min(i + Weights::kMostRows, x.rows()));
+      WithConstant<Weights::kMostRows>(strip.rows(), [&](auto height) {
+        weights.template Multiply<Multiplier, decltype(height)::value>(strip, first, count, block + i);
+      });
+    }
+    for (int64_t i = 0; i < x.rows(); ++i) {
+      if (scales[i] != 0) AddScaled(block[i], biases[i], scales[i] * weight_scale, out.Row(i).subspan(first, count));
+    }
+  }
+}
+
+template <class Weights>
+void AddProduct(QuantizedRows x, const Weights& weights, float weight_scale, MatrixView<float> out) {
+  const auto add_chunk = HasDotMultiplier() ? AddChunk<DotMultiplier, Weights> : AddChunk<BaseMultiplier, Weights>;
+  for (int64_t i = 0; i < out.rows(); i += kChunkRows) {
+    const int64_t end = std::min(i + kChunkRows, out.rows());
+    if (std::ranges::count(x.scales.subspan(i, end - i), 0.0f) == end - i) continue;
+    add_chunk(x.values.Rows(i, end), &x.scales[i], weights, weight_scale, out.Rows(i, end));
+  }
+}
+
+void AddRowMajorProduct(QuantizedRows x, QuantizedWeights weights, MatrixView<float> out) {
+  AddProduct(x, RowMajorWeights{weights.values}, weights.scale, out);
+}
+
+void AddPackedProduct(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out) {
+  AddProduct(x, PanelWeights{weights.data(), weights.quads()}, weights.scale(), out);
+}
+
+}  // namespace
+}  // namespace walnut::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace walnut::kernels {
+
+HWY_EXPORT(Quantize);
+HWY_EXPORT(AddRowMajorProduct);
+HWY_EXPORT(AddPackedProduct);
+
+void Quantize(MatrixView<const float> from, QuantizedRows to) { WALNUT_DISPATCH(Quantize)(from, to); }
+
+PackedInt8::PackedInt8(QuantizedWeights weights)
+    : quads_(CeilDiv(weights.values.cols(), kQuad)),
+      scale_(weights.scale),
+      panels_(RoundUp(weights.values.rows(), kBlockUnits) * quads_ * kQuad, 0) {
+  for (int64_t unit = 0; unit < weights.values.rows(); ++unit) {
+    for (int64_t p = 0; p < weights.values.cols(); ++p) {
+      const int64_t quad = unit / kPanelUnits * quads_ + p / kQuad;
+      panels_[(quad * kPanelUnits + unit % kPanelUnits) * kQuad + p % kQuad] = weights.values(unit, p);
+    }
+  }
+}
+
+void AddInt8Product(QuantizedRows x, QuantizedWeights weights, MatrixView<float> out) {
+  WALNUT_DISPATCH(AddRowMajorProduct)(x, weights, out);
+}
+
+void AddInt8Product(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out) {
+  WALNUT_DISPATCH(AddPackedProduct)(x, weights, out);
+}
+
+}  // namespace walnut::kernels
+#endif

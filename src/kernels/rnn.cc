@@ -1,0 +1,168 @@
+#include "kernels/rnn.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/parallel.h"
+
+namespace walnut::kernels {
+namespace {
+
+// Sequences that go through time side by side, as one batch. The longest come first, so at any time those that have not
+// ended are the first rows of the batch, and nothing is padded.
+class Cohort {
+ public:
+  Cohort(const Sequences& sequences, std::span<const int64_t> members) : sequences_(sequences), members_(members) {}
+
+  int64_t size() const { return std::ssize(members_); }
+  int64_t duration() const { return Length(members_.front()); }
+
+  int64_t ActiveAt(int64_t time) const {
+    return std::ranges::partition_point(members_, [&](int64_t s) { return Length(s) > time; }) - members_.begin();
+  }
+
+  // Copy between a batch and each member's row for that time.
+  void Gather(MatrixView<const float> all, int64_t time, MatrixView<float> batch) const {
+    for (int64_t i = 0; i < batch.rows(); ++i) std::ranges::copy(all.Row(RowOf(i, time)), batch.Row(i).begin());
+  }
+  void Scatter(MatrixView<const float> batch, int64_t time, MatrixView<float> all) const {
+    for (int64_t i = 0; i < batch.rows(); ++i) std::ranges::copy(batch.Row(i), all.Row(RowOf(i, time)).begin());
+  }
+
+  void ScatterBySequence(MatrixView<const float> batch, MatrixView<float> all) const {
+    for (int64_t i = 0; i < size(); ++i) std::ranges::copy(batch.Row(i), all.Row(members_[i]).begin());
+  }
+
+  Matrix<float> InitialStates(int64_t units) const {
+    Matrix<float> states(size(), units, 0);
+    for (int64_t i = 0; !sequences_.initial_states.empty() && i < size(); ++i) {
+      std::ranges::copy(sequences_.initial_states.Row(members_[i]), states.Row(i).begin());
+    }
+    return states;
+  }
+
+ private:
+  int64_t Length(int64_t s) const { return sequences_.offsets[s + 1] - sequences_.offsets[s]; }
+  int64_t RowOf(int64_t member, int64_t time) const { return sequences_.offsets[members_[member]] + time; }
+
+  Sequences sequences_;
+  std::span<const int64_t> members_;
+};
+
+// Cohorts never wait for one another. Their size may follow the number of threads, since no row depends on its batch.
+void ForEachCohort(const Sequences& sequences, FunctionRef<void(const Cohort&)> body) {
+  const std::span offsets = sequences.offsets;
+  std::vector<int64_t> order(offsets.size() - 1);
+  if (order.empty()) return;
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [offsets](int64_t s) { return offsets[s] - offsets[s + 1]; });
+  constexpr int64_t kTile = 6;  // Rows of the product's register tile.
+  const int64_t size = std::min(RoundUp(CeilDiv(std::ssize(order), 4 * ThreadCount()), kTile), 4 * kTile);
+  ParallelFor(std::ssize(order), size, [&](int64_t begin, int64_t end) {
+    body(Cohort(sequences, std::span(order).subspan(begin, end - begin)));
+  });
+}
+
+std::span<float> Flat(MatrixView<float> dense) {
+  return {dense.data(), static_cast<size_t>(dense.rows() * dense.cols())};
+}
+
+}  // namespace
+
+void AddTerm(MatrixView<const float> x, MatrixView<const float> weights, MatrixView<float> out) {
+  if (x.cols() > 0) AddRowDots(x, weights, out);
+}
+
+void AddTerm(MatrixView<const float> x, const PackedMatrix<float>& transposed_weights, MatrixView<float> out) {
+  if (x.cols() > 0) MatMul(x, transposed_weights, out, Write::kAccumulate);
+}
+
+void AddTerm(MatrixView<const float> x, const Int8Term& term, MatrixView<float> out) {
+  if (x.cols() == 0) return;
+  Quantize(x, term.scratch);
+  AddInt8Product(term.scratch, term.weights, out);
+}
+
+// Quantises as many rows at a time as fit on the stack.
+void AddTerm(MatrixView<const float> x, const PackedInt8& weights, MatrixView<float> out) {
+  if (x.cols() == 0) return;
+  constexpr int64_t kStackBytes = 32'768;
+  constexpr int64_t kMostRows = 48;
+  alignas(kAlignment) int8_t stack[kStackBytes];
+  float scales[kMostRows];
+  const int64_t width = weights.quads() * kQuad;
+  Buffer<int8_t> one_wide_row(width > kStackBytes ? width : 0);
+  int8_t* values = one_wide_row.empty() ? stack : one_wide_row.data();
+  const int64_t step = std::clamp<int64_t>(kStackBytes / width, 1, kMostRows);
+  for (int64_t i = 0; i < x.rows(); i += step) {
+    const int64_t count = std::min(step, x.rows() - i);
+    const QuantizedRows rows = {{values, count, width}, std::span(scales, count)};
+    Quantize(x.Rows(i, i + count), rows);
+    AddInt8Product(rows, weights, out.Rows(i, i + count));
+  }
+}
+
+RnnLayer<PackedMatrix<float>> Pack(const RnnWeights& weights, Activation activation) {
+  return {PackedMatrix<float>(Transposed(weights.input_weights)),
+          PackedMatrix<float>(Transposed(weights.aux_input_weights)),
+          PackedMatrix<float>(Transposed(weights.recurrent_weights)), weights.bias, activation};
+}
+
+RnnLayer<PackedInt8> Pack(const HybridRnnWeights& weights, Activation activation) {
+  return {PackedInt8(weights.input_weights), PackedInt8(weights.aux_input_weights),
+          PackedInt8(weights.recurrent_weights), weights.bias, activation};
+}
+
+void RunSequences(const RnnLayer<PackedMatrix<float>>& layer, const Sequences& sequences, MatrixView<const float> x,
+                  MatrixView<const float> aux_x, MatrixView<float> out) {
+  if (out.empty()) return;
+  constexpr int64_t kGrain = 192;
+  ParallelFor(out.rows(), kGrain, [&](int64_t begin, int64_t end) {
+    layer.Begin(x.Rows(begin, end), aux_x.empty() ? aux_x : aux_x.Rows(begin, end), out.Rows(begin, end));
+  });
+  ForEachCohort(sequences, [&](const Cohort& cohort) {
+    Matrix<float> states = cohort.InitialStates(out.cols());
+    Matrix<float> next(cohort.size(), out.cols());
+    for (int64_t time = 0; time < cohort.duration(); ++time) {
+      const MatrixView batch = next.view().Rows(0, cohort.ActiveAt(time));
+      cohort.Gather(out, time, batch);
+      layer.Finish(states.view().Rows(0, batch.rows()), batch);
+      cohort.Scatter(batch, time, out);
+      std::swap(states, next);
+    }
+  });
+}
+
+void UnrollBackwards(MatrixView<const float> recurrent_weights, Activation activation, const Sequences& sequences,
+                     MatrixView<const float> out, MatrixView<const float> out_gradients, UnrolledSteps steps) {
+  if (out.cols() == 0) return;
+  const PackedMatrix<float> recurrent(recurrent_weights);
+  ForEachCohort(sequences, [&](const Cohort& cohort) {
+    Matrix<float> states = cohort.InitialStates(out.cols());
+    cohort.Scatter(states.view().Rows(0, cohort.ActiveAt(0)), 0, steps.previous_states);
+    Matrix<float> gradients(cohort.size(), out.cols());
+    Matrix<float> later(cohort.size(), out.cols());
+    for (int64_t time = cohort.duration() - 1; time >= 0; --time) {
+      const int64_t continuing = cohort.ActiveAt(time + 1);
+      const MatrixView batch = gradients.view().Rows(0, cohort.ActiveAt(time));
+      const MatrixView outputs = states.view().Rows(0, batch.rows());
+      cohort.Gather(out, time, outputs);
+      cohort.Scatter(outputs.Rows(0, continuing), time + 1, steps.previous_states);
+      cohort.Gather(out_gradients, time, batch);
+      MatMul(later.view().Rows(0, continuing), recurrent, batch.Rows(0, continuing), Write::kAccumulate);
+      ApplySlope(activation, Flat(outputs), Flat(batch));
+      cohort.Scatter(batch, time, steps.sum_gradients);
+      std::swap(gradients, later);
+    }
+    if (steps.initial_state_gradients.empty()) return;
+    const int64_t started = cohort.ActiveAt(0);
+    MatMul(later.view().Rows(0, started), recurrent, gradients.view().Rows(0, started));
+    std::ranges::fill(Flat(gradients.view().Rows(started, cohort.size())), 0.0f);
+    cohort.ScatterBySequence(gradients.view(), steps.initial_state_gradients);
+  });
+}
+
+}  // namespace walnut::kernels
