@@ -1,7 +1,9 @@
 // Every operator that Walnut brings. A family is a folder here, with one function that lists its definitions.
 
 #include "graph/builtin_ops.h"
+#include "ops/fc/fc.h"
 #include "ops/lookup/lookup.h"
+#include "ops/rnn/rnn_ops.h"
 #include "ops/trainer/ref_by_trainer_id.h"
 #include "ops/training/training_ops.h"
 #include "ops/wals/wals_ops.h"
@@ -15,6 +17,8 @@ std::vector<OpDef> BuiltinOps() {
   };
   add({ops::PartialLhsAndRhsOp(), ops::MaskedMatmulOp()});
   add({ops::RefByTrainerIdOp()});
+  add({ops::FcOp(), ops::FcGradOp()});
+  add(ops::RnnOps());
   add(ops::ArithmeticOps());
   add(ops::RowOps());
   add(ops::UpdateOps());

@@ -1,0 +1,144 @@
+#include "ops/fc/fc.h"
+
+#include "core/errors.h"
+#include "kernels/bias.h"
+#include "kernels/matmul.h"
+#include "ops/fc/onednn.h"
+#include "walnut/gradient.h"
+
+namespace walnut::ops {
+namespace {
+
+using kernels::Operand;
+using kernels::Transposed;
+using kernels::Write;
+
+void CheckLibrary(const ShapeContext& ctx) {
+  if (!ctx.Attr<bool>("use_mkldnn") || ctx.InputType("Input") != DType::kFloat32 || HasOneDnn()) return;
+  throw Unimplemented(
+      "use_mkldnn needs oneDNN, and this build of Walnut has none. Set it to false for the same results, or install "
+      "oneDNN (on Debian, libdnnl-dev) and build with -DWALNUT_WITH_ONEDNN=ON");
+}
+
+// O, as far as W tells it.
+int64_t CheckWeights(const ShapeContext& ctx) {
+  const Shape& x = ctx.Input("Input");
+  const Shape& w = ctx.Input("W");
+  if (!x.MayHaveRank(2) && !x.MayHaveRank(4)) throw ctx.Error("expected Input to be [N,I] or [N,C,H,W], got ", x);
+  if (!w.MayHaveRank(2) && !w.MayHaveRank(4)) throw ctx.Error("expected W to be [I,O] or [O,C,H,W], got ", w);
+  const bool is_filter = w.rank() == 4;
+  if (is_filter && x.rank() == 4 && !MayEqual(x.Slice(1), w.Slice(1))) {
+    throw ctx.Error("expected Input and W to end in the same three sizes, got ", x, " and ", w);
+  }
+  const int64_t given = x.Slice(1).ElementCount();
+  const int64_t taken = is_filter ? w.Slice(1).ElementCount() : w[0];
+  if (!MayEqual(given, taken)) {
+    throw ctx.Error("expected W to take the ", given, " elements in a row of Input ", x, ", got ", w, ", which takes ",
+                    taken);
+  }
+  return w[is_filter ? 0 : 1];
+}
+
+Shape OutShape(const ShapeContext& ctx) {
+  CheckLibrary(ctx);
+  Shape row = {CheckWeights(ctx)};
+  if (ctx.Has("Bias")) {
+    const Shape& bias = ctx.Input("Bias");
+    if (!MayEqual(bias, row) && !MayEqual(bias, {1, row[0]})) {
+      throw ctx.Error("expected Bias to be ", row, " or ", Shape{1, row[0]}, ", got ", bias);
+    }
+    if (bias.has_rank()) row = Merge(row, bias.Slice(bias.rank() - 1));
+  }
+  return {ctx.Input("Input")[0], row[0]};
+}
+
+OutputShapes GradientShapes(const ShapeContext& ctx) {
+  ctx.Expect("Out@GRAD", OutShape(ctx));
+  return {ctx.Input("Input"), ctx.Input("W"), ctx.Has("Bias") ? ctx.Input("Bias") : Shape::Unknown()};
+}
+
+// W as [I, O].
+template <typename T>
+Operand<T> Weights(const KernelContext& ctx) {
+  return {ctx.InputMatrix<T>("W"), ctx.Input("W").rank() == 4};
+}
+
+template <typename T>
+using Product = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write);
+
+template <typename T, Product<T> kMultiply = kernels::ParallelMatMul<T>>
+void RunFc(KernelContext& ctx) {
+  const MatrixView out = ctx.OutputMatrix<T>("Out");
+  if (ctx.Has("Bias")) kernels::FillRows(ctx.InputFlat<T>("Bias"), out);
+  kMultiply(ctx.InputMatrix<T>("Input"), Weights<T>(ctx), out,
+            ctx.Has("Bias") ? Write::kAccumulate : Write::kOverwrite);
+}
+
+template <typename T, Product<T> kMultiply = kernels::ParallelMatMul<T>>
+void RunFcGrad(KernelContext& ctx) {
+  const MatrixView x = ctx.InputMatrix<T>("Input");
+  const MatrixView g = ctx.InputMatrix<T>("Out@GRAD");
+  const Operand<T> w = Weights<T>(ctx);
+  if (ctx.Wants("Input@GRAD")) kMultiply(g, Transposed(w), ctx.OutputMatrix<T>("Input@GRAD"), Write::kOverwrite);
+  if (ctx.Wants("W@GRAD")) {
+    const auto [left, right] = w.transposed() ? std::pair(g, x) : std::pair(x, g);
+    kMultiply(Transposed(left), right, ctx.OutputMatrix<T>("W@GRAD"), Write::kOverwrite);
+  }
+  if (ctx.Wants("Bias@GRAD")) kernels::SumRows(g, ctx.OutputFlat<T>("Bias@GRAD"));
+}
+
+void FcGradient(GradientBuilder& g) {
+  std::vector<Argument<Value>> inputs = g.Inputs();
+  inputs.emplace_back("Out@GRAD", g.OutputGradient("Out"));
+  const Node gradients = g.graph().Apply("fc_grad", inputs, g.attrs());
+  for (const std::string input : {"Input", "W", "Bias"}) {
+    if (g.Wants(input)) g.Accumulate(input, gradients[input + "@GRAD"]);
+  }
+}
+
+std::vector<InputDef> ForwardInputs() {
+  return {{"Input", "[N, I], or [N, C, H, W], which is read as [N, C·H·W]."},
+          {"W", "[I, O], or [O, C, H, W], which stands for the transpose of [O, C·H·W]."},
+          {.name = "Bias", .doc = "[O] or [1, O].", .arity = Arity::kOptional}};
+}
+
+AttrDef UseMkldnn() {
+  return {.name = "use_mkldnn",
+          .doc = "Multiplies float32 with oneDNN, which is `Unimplemented` in a build without it. float64 ignores it.",
+          .type = AttrType::kBool,
+          .default_value = false};
+}
+
+}  // namespace
+
+OpDef FcOp() {
+  return {.name = "fc",
+          .doc = "A fully connected layer with no activation: `Out = Input · W + Bias`. Any size may be zero.",
+          .inputs = ForwardInputs(),
+          .outputs = {{.name = "Out", .doc = "[N, O].", .lod_from = "Input"}},
+          .attrs = {UseMkldnn()},
+          .shape = OutShape,
+          .kernels = {{DType::kFloat32, RunFc<float>},
+                      {DType::kFloat64, RunFc<double>},
+                      {DType::kFloat32, RunFc<float, OneDnnMatMul>, "oneDNN", "use_mkldnn"}},
+          .gradient = FcGradient};
+}
+
+OpDef FcGradOp() {
+  std::vector<InputDef> inputs = ForwardInputs();
+  inputs.push_back({.name = "Out", .doc = "Accepted, and not used.", .arity = Arity::kOptional});
+  inputs.push_back({"Out@GRAD", "G, [N, O]."});
+  return {.name = "fc_grad",
+          .doc = "The gradients of `fc`. Each has the shape and layout of its own input.",
+          .inputs = inputs,
+          .outputs = {{.name = "Input@GRAD", .doc = "`G · Wᵀ`.", .optional = true, .lod_from = "Input"},
+                      {.name = "W@GRAD", .doc = "`Inputᵀ · G`.", .optional = true},
+                      {.name = "Bias@GRAD", .doc = "The sum of the rows of G.", .paired_with = "Bias"}},
+          .attrs = {UseMkldnn()},
+          .shape = GradientShapes,
+          .kernels = {{DType::kFloat32, RunFcGrad<float>},
+                      {DType::kFloat64, RunFcGrad<double>},
+                      {DType::kFloat32, RunFcGrad<float, OneDnnMatMul>, "oneDNN", "use_mkldnn"}}};
+}
+
+}  // namespace walnut::ops

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "walnut/op_def.h"
+
+namespace walnut::ops {
+
+OpDef FcOp();
+OpDef FcGradOp();
+
+}  // namespace walnut::ops
