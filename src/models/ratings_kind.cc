@@ -105,6 +105,10 @@ class Ratings final : public AlternatingKind {
     Matrix<float> items(model.items.size(), width, 0);
     Start(model, warm_start, ItemPart(UserPart(users.view())), ItemPart(UserPart(items.view())));
     CompleteItems(model, items.view());
+    // The users are solved first, so of the earlier biases only the items' matter.
+    for (int64_t item = 0; warm_start != nullptr && item < items.rows(); ++item) {
+      items.Row(item).back() = warm_start->item_factors.Row(item).back();
+    }
 
     std::vector<wals::EpochRecord> epochs;
     Stage stage("training", model.settings().epochs);

@@ -1,0 +1,80 @@
+#include "kinds.h"
+
+#include <sstream>
+
+#include "core/random.h"
+
+namespace walnut::test {
+namespace {
+
+std::vector<KindCase> Kinds(bool personal_only) {
+  std::vector<KindCase> kinds = {
+      {"wals", {.factors = 3, .epochs = 8, .regularization = 0.01, .unobserved_weight = 0.1}},
+      {"wals_exact_weighted",
+       {.factors = 5,
+        .epochs = 8,
+        .regularization = 0.05,
+        .unobserved_weight = 0.3,
+        .solver = Solver::kExact,
+        .weighting = Weighting::kLog}},
+      {"ratings",
+       {.feedback = Feedback::kExplicit, .factors = 2, .epochs = 12, .regularization = 0.3, .frequency_scaling = 0.5}},
+      {"popular", {.model = ModelKind::kPopular}},
+  };
+  std::erase_if(kinds,
+                [&](const KindCase& kind) { return personal_only && kind.settings.model == ModelKind::kPopular; });
+  return kinds;
+}
+
+}  // namespace
+
+INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(Kinds(false)), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(Kinds(true)), testing::PrintToStringParamName());
+
+std::vector<Event> TasteEvents() {
+  Random random(1);
+  std::vector<Event> events;
+  for (int user = 0; user < 90; ++user) {
+    for (int item = 0; item < 60; ++item) {
+      const bool likes = user % 3 == item % 3;
+      if (random.Uniform() > (likes ? 0.6 : 0.12)) continue;
+      events.push_back({.user = "u" + std::to_string(user),
+                        .item = "i" + std::to_string(item),
+                        .value = static_cast<float>((likes ? 4 : 1) + random.Below(2)),
+                        .time = (1 + random.Below(100)) * kDay});
+    }
+  }
+  return events;
+}
+
+Log LogOf(std::string_view pairs, int64_t first_day) {
+  std::vector<Event> events;
+  std::istringstream words{std::string(pairs)};
+  for (std::string word; words >> word;) {
+    const size_t colon = word.find(':');
+    events.push_back({word.substr(0, colon), word.substr(colon + 1), 4.0F, (first_day + std::ssize(events)) * kDay});
+  }
+  return Log::FromEvents(events);
+}
+
+Strings IdsOf(const Ranking& ranking) {
+  Strings ids;
+  for (const Scored& item : ranking.items) ids.push_back(item.id);
+  return ids;
+}
+
+Strings SeenBy(const Model& model, std::string_view user) {
+  Strings ids;
+  for (const int32_t item : model.SeenItems(model.FindUser(user).value())) ids.emplace_back(model.ItemId(item));
+  return ids;
+}
+
+std::vector<Scored> ListOf(const Model& model, const Rankings& rankings, int64_t index) {
+  std::vector<Scored> list;
+  for (int64_t at = rankings.offsets.at(index); at < rankings.offsets.at(index + 1); ++at) {
+    list.push_back({std::string(model.ItemId(rankings.rows[at])), rankings.rows[at], rankings.scores[at]});
+  }
+  return list;
+}
+
+}  // namespace walnut::test
