@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -54,7 +55,7 @@ class WalsModel {
   WalsModel(int64_t rows, int64_t cols, int64_t factors, WalsOptions options = {});
 
   // U and V, float32 [rows, factors] and [cols, factors]. An update makes a new tensor, so one that was taken earlier
-  // keeps its values. The setters copy.
+  // keeps its values. Change them only through the setters, which copy.
   const Tensor& row_factors() const { return factors_[kRows]; }
   const Tensor& col_factors() const { return factors_[kCols]; }
   void set_row_factors(const Tensor& factors) { SetFactors(kRows, factors); }
@@ -98,13 +99,17 @@ class WalsModel {
   static constexpr int kRows = 0;
   static constexpr int kCols = 1;
 
+  struct Gramian;
+
   void SetFactors(int side, const Tensor& factors);
+  void Store(int side, Tensor factors);
   void Update(int side, const SparseEntries& entries, Batch batch);
   Projection Project(int side, const SparseEntries& entries, std::span<const float> weights) const;
   WalsLoss BatchLoss(int side, const SparseEntries& entries, Batch batch) const;
 
   WalsOptions options_;
   Tensor factors_[2];
+  std::shared_ptr<const Gramian> gramians_[2];  // Made on first use, and kept for later batches and projections.
 };
 
 }  // namespace walnut

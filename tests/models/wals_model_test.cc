@@ -3,6 +3,8 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <vector>
 
 #include "support/errors.h"
@@ -120,7 +122,8 @@ TEST(WalsModel, FitIsAlternatingUpdates) {
 
 TEST(WalsModel, ProjectsInOrderOfFirstAppearance) {
   const WalsModel model(4, 3, 2, kOptions);
-  const SparseEntries entries = {Tensor::Of<int64_t>({3, 2}, {900, 2, -5, 0, 900, 1}), Tensor::Vector<float>({1, 2, 3})};
+  const SparseEntries entries = {Tensor::Of<int64_t>({3, 2}, {900, 2, -5, 0, 900, 1}),
+                                 Tensor::Vector<float>({1, 2, 3})};
   const Projection projection = model.ProjectRowFactors(entries, {{10, 20}});
   EXPECT_THAT(projection.ids, testing::ElementsAre(900, -5));
   EXPECT_THAT(RowOf(projection.factors, 0),
@@ -128,6 +131,32 @@ TEST(WalsModel, ProjectsInOrderOfFirstAppearance) {
   const SparseEntries column = {Tensor::Of<int64_t>({1, 2}, {2, 77}), Tensor::Vector<float>({4})};
   EXPECT_THAT(RowOf(model.ProjectColFactors(column).factors, 0),
               Pointwise(FloatNear(1e-5F), PlainSolution({2}, {3}, {4}, model.row_factors())));
+}
+
+TEST(WalsModel, SolvesAgainstTheLatestFactorsHoweverTheyChanged) {
+  const std::function<void(WalsModel&)> changes[] = {
+      [](WalsModel& model) { model.set_col_factors(Tensor::Of<float>({3, 2}, {1, 2, 3, 4, 5, 6})); },
+      [](WalsModel& model) { model.UpdateColFactors(Entries(), {{1, 0, 2}}); },
+      [](WalsModel& model) { model.Fit(Entries(), 1); }};
+  WalsModel original(4, 3, 2, kOptions);
+  original.UpdateRowFactors(Entries());
+  for (const auto& change : changes) {
+    WalsModel copy = original;
+    change(copy);
+    for (const WalsModel* model : {&copy, &original}) {
+      EXPECT_THAT(RowOf(model->ProjectRowFactors(Entries()).factors, 0),
+                  Pointwise(FloatNear(1e-4F), PlainSolution({0, 2}, {0.5F, 2}, {1, 3}, model->col_factors())));
+    }
+  }
+}
+
+TEST(WalsModel, StartsAsTensorFlowDid) {
+  const WalsModel model(5000, 3, 2);
+  const std::span<const float> factors = model.row_factors().Flat<float>();
+  EXPECT_NEAR(std::accumulate(factors.begin(), factors.end(), 0.0) / 10'000, 0, 0.05);
+  EXPECT_NEAR(test::PlainDot(factors, factors) / 10'000, 1, 0.05);
+  EXPECT_EQ(model.Loss(Entries()).penalty, 0);
+  EXPECT_DOUBLE_EQ(model.Loss(Entries()).total_weight, 0.1 * 5000 * 3 + 5);
 }
 
 TEST(WalsModel, BadInputIsRefusedAndChangesNothing) {

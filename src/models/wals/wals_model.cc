@@ -10,6 +10,7 @@
 #include "core/format.h"
 #include "core/progress.h"
 #include "core/random.h"
+#include "models/lazy.h"
 #include "models/wals/coordinates.h"
 #include "models/wals/exact.h"
 #include "models/wals/factorize.h"
@@ -37,12 +38,12 @@ bool AllFinite(const Tensor& tensor) {
 void CheckOptions(int64_t rows, int64_t cols, int64_t factors, const WalsOptions& options) {
   constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
   if (std::min({rows, cols, factors}) < 1 || std::max({rows, cols, factors}) > kMaxSize) {
-    throw InvalidArgument("WalsModel: expected rows, columns and factors from 1 to {}, got {}, {} and {}", kMaxSize, rows,
-                          cols, factors);
+    throw InvalidArgument("WalsModel: expected rows, columns and factors from 1 to {}, got {}, {} and {}", kMaxSize,
+                          rows, cols, factors);
   }
-  RequireMemory(4.0 * static_cast<double>(rows + cols) * static_cast<double>(factors) +
-                    wals::WorkspaceBytes(rows, cols, factors),
-                "WalsModel: the factors");
+  RequireMemory(
+      4.0 * static_cast<double>(rows + cols) * static_cast<double>(factors) + wals::WorkspaceBytes(rows, cols, factors),
+      "WalsModel: the factors");
   wals::CheckWeights({{static_cast<float>(options.unobserved_weight)}}, 1, "unobserved_weight");
   wals::CheckWeights({{static_cast<float>(options.regularization)}}, 1, "regularization");
   if (options.row_weights.empty() && options.col_weights.empty()) return;
@@ -82,11 +83,9 @@ void RefuseSingular(int64_t systems) {
   throw InvalidArgument("WalsModel: {} systems are singular; raise the regularization or use fewer factors", systems);
 }
 
-Tensor SolveExactly(const kernels::SparseView& rows, const Tensor& fixed, const WalsOptions& options) {
-  const Matrix<float> gramian = wals::Gramian(fixed.Matrix<float>());
-  Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), fixed.shape()[1]});
-  const int64_t singular =
-      wals::SolveRows(rows, {fixed.Matrix<float>(), gramian.view()}, ObjectiveOf(options), solved.Matrix<float>());
+Tensor SolveExactly(const kernels::SparseView& rows, const wals::FixedSide& fixed, const WalsOptions& options) {
+  Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), fixed.factors.cols()});
+  const int64_t singular = wals::SolveRows(rows, fixed, ObjectiveOf(options), solved.Matrix<float>());
   if (!AllFinite(solved)) throw InvalidArgument("WalsModel: the factors overflowed; scale the values or weights down");
   RefuseSingular(singular);
   return solved;
@@ -94,12 +93,22 @@ Tensor SolveExactly(const kernels::SparseView& rows, const Tensor& fixed, const 
 
 }  // namespace
 
+struct WalsModel::Gramian {
+  // `factors` is the same in every call.
+  wals::FixedSide With(const Tensor& factors) const {
+    const MatrixView view = factors.Matrix<float>();
+    return {view, matrix.Get([&] { return wals::Gramian(view); }).view()};
+  }
+
+  models::Lazy<Matrix<float>> matrix;
+};
+
 double WalsLoss::weighted_rmse() const { return total_weight > 0 ? std::sqrt(std::max(error, 0.0) / total_weight) : 0; }
 
 WalsModel::WalsModel(int64_t rows, int64_t cols, int64_t factors, WalsOptions options) : options_(std::move(options)) {
   CheckOptions(rows, cols, factors, options_);
   for (const int side : {kRows, kCols}) {
-    factors_[side] = Tensor::Uninitialized(DType::kFloat32, {side == kRows ? rows : cols, factors});
+    Store(side, Tensor::Uninitialized(DType::kFloat32, {side == kRows ? rows : cols, factors}));
     Random random(options_.seed, side);
     std::ranges::generate(factors_[side].Flat<float>(), [&] { return random.Normal(); });
   }
@@ -111,18 +120,23 @@ void WalsModel::SetFactors(int side, const Tensor& factors) {
                           factors_[side].shape(), factors.dtype(), factors.shape());
   }
   if (!AllFinite(factors)) throw InvalidArgument("WalsModel: the {} factors must be finite", kSideNames[side]);
-  factors_[side] = factors.Clone();
+  Store(side, factors.Clone());
+}
+
+void WalsModel::Store(int side, Tensor factors) {
+  gramians_[side] = std::make_shared<Gramian>();
+  factors_[side] = std::move(factors);
 }
 
 void WalsModel::Update(int side, const SparseEntries& entries, Batch batch) {
   const Stage stage("solving", 0);
   const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kAllowed);
-  const Tensor solved = SolveExactly(block.matrix.view(), factors_[1 - side], options_);
+  const Tensor solved = SolveExactly(block.matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
   Tensor updated = batch ? factors_[side].Clone() : solved;
   for (int64_t p = 0; batch && p < RowsOf(solved); ++p) {
     std::ranges::copy(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(block.ids[p]).begin());
   }
-  factors_[side] = std::move(updated);
+  Store(side, std::move(updated));
 }
 
 std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Solver solver) {
@@ -137,8 +151,8 @@ std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Sol
     RefuseSingular(epoch.singular_systems);
     losses.push_back(epoch.loss);
   }
-  factors_[kRows] = std::move(rows);
-  factors_[kCols] = std::move(cols);
+  Store(kRows, std::move(rows));
+  Store(kCols, std::move(cols));
   return losses;
 }
 
@@ -150,7 +164,7 @@ Projection WalsModel::Project(int side, const SparseEntries& entries, std::span<
   Projection projection{.ids = coordinates.OwnIds()};
   wals::CheckWeights(weights, std::ssize(projection.ids), "projection weights");
   const wals::SparseMatrix matrix = coordinates.Group(projection.ids, weights, WeightsOf(options_, 1 - side));
-  projection.factors = SolveExactly(matrix.view(), factors_[1 - side], options_);
+  projection.factors = SolveExactly(matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
   return projection;
 }
 
@@ -168,8 +182,8 @@ WalsLoss WalsModel::BatchLoss(int side, const SparseEntries& entries, Batch batc
   const double observed_weight = std::accumulate(block.matrix.weights.begin(), block.matrix.weights.end(), 0.0);
   return {.error = scale * loss.error,
           .penalty = scale * (loss.penalty - other_penalty) + other_penalty,
-          .total_weight = options_.unobserved_weight * static_cast<double>(all.rows() * other.rows()) +
-                          scale * observed_weight};
+          .total_weight =
+              options_.unobserved_weight * static_cast<double>(all.rows() * other.rows()) + scale * observed_weight};
 }
 
 }  // namespace walnut
