@@ -76,10 +76,11 @@ Sample With(Sample sample, size_t position, Tensor tensor) {
   return sample;
 }
 
-// The tensor's first elements, and zeros after them.
+// The tensor's first elements, and zeros after them. It keeps its LoD if it keeps its rows.
 Tensor Resized(const Tensor& tensor, const Shape& shape) {
   Tensor resized(tensor.dtype(), shape);
   if (IsPlain(tensor.dtype())) std::memcpy(resized.data(), tensor.data(), std::min(tensor.bytes(), resized.bytes()));
+  if (!tensor.lod().empty() && shape.rank() > 0 && shape[0] == tensor.shape()[0]) resized.set_lod(tensor.lod());
   return resized;
 }
 
@@ -244,18 +245,18 @@ TEST(EveryOp, TakesOrRefusesRandomShapesAlikeInAGraphAndAlone) {
 }
 
 TEST(EveryOp, HasAGradientThatMatchesFiniteDifferences) {
-  int checked = 0;
-  ForEachSample(6, 0, [&](const OpDef& def, const Sample& sample, Random&) {
-    if (!def.gradient) return;
+  std::set<const OpDef*> checked;
+  ForEachSample(8, 0, [&](const OpDef& def, const Sample& sample, Random&) {
+    if (!def.gradient || !sample.has_gradient) return;
     NamedTensors inputs;
     for (const auto& [name, items] : sample.inputs) inputs.emplace(name, items.at(0));
     for (const auto& [output, tensor] : Call(def, sample)) {
       if (!IsFloat(tensor.dtype())) continue;
       EXPECT_TRUE(test::GradientsMatch(def.name, inputs, output, sample.attrs));
-      ++checked;
+      if (tensor.size() > 0) checked.insert(&def);
     }
   });
-  EXPECT_GE(checked, 6 * std::ranges::count_if(BuiltinOps(), [](const OpDef* def) { return bool{def->gradient}; }));
+  for (const OpDef* def : BuiltinOps()) EXPECT_TRUE(!def->gradient || checked.contains(def)) << def->name;
 }
 
 TEST(EveryOp, IsDocumented) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <numeric>
 
+#include "ops/fc/onednn.h"
 #include "ops/harness/tensors.h"
 #include "support/files.h"
 
@@ -83,6 +84,44 @@ Sample Ref(Draw& draw) {
           .free = {"X"},
           .indices = {"TrainerId"},
           .has_open_shapes = true};
+}
+
+// With `Out@GRAD` if it is for fc_grad.
+Sample Dense(Draw& draw, bool is_gradient) {
+  const int64_t n = draw.Size(), width = draw.Size();
+  const Shape image = {draw.Size(), draw.Size(), 2};
+  const int64_t depth = image.ElementCount();
+  Sample sample = {{{"Input", draw.Real(draw.Flag() ? Concat({n}, image) : Shape{n, depth})},
+                    {"W", draw.Real(draw.Flag() ? Concat({width}, image) : Shape{depth, width})}},
+                   {{"use_mkldnn", draw.Flag() && ops::HasOneDnn()}}};
+  const bool has_bias = draw.Flag();
+  if (has_bias) sample.inputs.emplace_back("Bias", draw.Real(draw.Flag() ? Shape{width} : Shape{1, width}));
+  if (is_gradient) sample.inputs.emplace_back("Out@GRAD", draw.Real({n, width}));
+  if (!is_gradient) sample.free = {"Input:0"};
+  if (!is_gradient && !has_bias) sample.free.insert(sample.inputs[1].items[0].rank() == 4 ? "W:0" : "W:1");
+  return sample;
+}
+
+enum class RnnForm { kStep, kHybridStep, kSequence };
+
+// With `output` and `output@GRAD` if it is for a gradient operator.
+Sample Rnn(Draw& draw, RnnForm form, bool is_gradient) {
+  const int64_t rows = draw.Size(), units = draw.Size();
+  const bool is_hybrid = form == RnnForm::kHybridStep;
+  Sample sample = {.attrs = {{"activation", draw.Flag() ? "tanh" : "sigmoid"}}, .has_gradient = !is_hybrid};
+  const auto add_term = [&](const std::string& name, const std::string& weights, int64_t count, int64_t width) {
+    sample.inputs.emplace_back(name, draw.Of(kFloat, {count, width}));
+    sample.inputs.emplace_back(weights, draw.Of(is_hybrid ? DType::kInt8 : kFloat, {units, width}));
+    if (is_hybrid) sample.inputs.emplace_back(weights + "_scale", draw.Of(kFloat, {}));
+  };
+  add_term("input", "input_weights", rows, draw.Size());
+  if (draw.Flag()) add_term("aux_input", "aux_input_weights", rows, draw.Size());
+  add_term("hidden_state", "recurrent_weights", form == RnnForm::kSequence ? 2 : rows, units);
+  sample.inputs.emplace_back("bias", draw.Of(kFloat, {units}));
+  if (form == RnnForm::kSequence) sample.inputs[0].items[0].set_lod({{0, rows / 3, rows}});
+  if (!is_gradient) return sample;
+  for (const char* name : {"output", "output@GRAD"}) sample.inputs.emplace_back(name, draw.Of(kFloat, {rows, units}));
+  return sample;
 }
 
 Sample Alike(Draw& draw, const char* first, const char* second) {
@@ -203,6 +242,12 @@ const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"WALSComputePartialLhsAndRhs", Partial},
     {"MaskedMatmul", Masked},
     {"ref_by_trainer_id", Ref},
+    {"fc", [](Draw& draw) { return Dense(draw, false); }},
+    {"fc_grad", [](Draw& draw) { return Dense(draw, true); }},
+    {"RnnBatchStep", [](Draw& draw) { return Rnn(draw, draw.Flag() ? RnnForm::kStep : RnnForm::kHybridStep, false); }},
+    {"RnnBatchStepGrad", [](Draw& draw) { return Rnn(draw, RnnForm::kStep, true); }},
+    {"RnnSequence", [](Draw& draw) { return Rnn(draw, RnnForm::kSequence, false); }},
+    {"RnnSequenceGrad", [](Draw& draw) { return Rnn(draw, RnnForm::kSequence, true); }},
     {"Add", [](Draw& draw) { return Alike(draw, "x", "y"); }},
     {"Subtract", [](Draw& draw) { return Alike(draw, "x", "y"); }},
     {"Multiply", [](Draw& draw) { return Alike(draw, "x", "y"); }},

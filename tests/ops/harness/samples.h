@@ -20,6 +20,7 @@ struct Sample {
   std::set<std::string> free;
   std::set<std::string> indices;  // The inputs whose elements have a range.
   bool has_open_shapes = false;   // Constant inputs still leave an output's shape to the run.
+  bool has_gradient = true;       // False for a form that lacks the operator's gradient.
 
   std::optional<Operator> table;  // Makes the table that `table_handle` names.
 };
