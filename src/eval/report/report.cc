@@ -21,8 +21,9 @@ Html Praise(const Evaluation& evaluation) {
   if (!evaluation.warnings.empty() || !std::ranges::all_of(evaluation.baselines, is_beaten)) return {};
   std::string_view comparison;
   if (evaluation.against) {
-    comparison = evaluation.against->lead.verdict == Verdict::kBetter ? " It beats the earlier model too."
-                                                                      : " It is level with the earlier model.";
+    comparison = evaluation.against->lead.verdict == Verdict::kBetter
+                     ? " It beats the earlier model too."
+                     : " It is not clearly better or worse than the earlier model.";
   }
   return Html(R"(<p class="verdict">The model beats every baseline by more than chance can explain.{}</p>)",
               comparison);
