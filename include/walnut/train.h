@@ -8,6 +8,7 @@
 #include "walnut/log.h"
 #include "walnut/model.h"
 #include "walnut/settings.h"
+#include "walnut/split.h"
 #include "walnut/tuning.h"
 
 namespace walnut {
@@ -29,6 +30,7 @@ struct TrainOptions {
 
   bool tune = true;
   Effort effort = Effort::kNormal;
+  std::optional<SplitKind> tuning_split;  // How the search holds events out. By default by time, where that works.
   std::optional<Settings> settings_from;  // Such as an earlier model's info().settings.
 };
 

@@ -34,7 +34,8 @@ class RowSolver {
     loss += sweep_.Run<RowSweep::kGradient>(Data(kX), Data(kGradient));
 
     // Beside the k² that its rotation costs, the steps of a short row are cheap.
-    const float tolerance = convergence_.tolerance * std::min(1.0F, static_cast<float>(row.size()) / static_cast<float>(width_));
+    const float tolerance =
+        convergence_.tolerance * std::min(1.0F, static_cast<float>(row.size()) / static_cast<float>(width_));
     float slope = 0;  // gradient · preconditioned gradient
     float length = 1;
     for (int step = 1;; ++step) {
@@ -81,7 +82,8 @@ class RowSolver {
           hn::MulAdd(hn::LoadU(kTag, &fixed_.typical[i]), hn::Set(kTag, std::max(weight, 0.0F) * scale), diagonal);
       Put(kX, i, x);
       Put(kDiagonal, i, diagonal);
-      Put(kPreconditioner, i, hn::IfThenElseZero(hn::Gt(expected, hn::Zero(kTag)), hn::Div(hn::Set(kTag, 1), expected)));
+      Put(kPreconditioner, i,
+          hn::IfThenElseZero(hn::Gt(expected, hn::Zero(kTag)), hn::Div(hn::Set(kTag, 1), expected)));
       Put(kGradient, i, hn::Mul(diagonal, x));
       Put(kDirection, i, hn::Zero(kTag));
       loss = hn::MulAdd(hn::Mul(diagonal, x), x, loss);
@@ -101,8 +103,8 @@ class RowSolver {
   HWY_INLINE float Turn(float momentum) {
     Vector curvature = hn::Zero(kTag);
     for (int64_t i = 0; i < width_; i += kLanes) {
-      const Vector direction = hn::MulAdd(Get(kDirection, i), hn::Set(kTag, momentum),
-                                          hn::Mul(Get(kPreconditioner, i), Get(kGradient, i)));
+      const Vector direction =
+          hn::MulAdd(Get(kDirection, i), hn::Set(kTag, momentum), hn::Mul(Get(kPreconditioner, i), Get(kGradient, i)));
       const Vector product = hn::Mul(Get(kDiagonal, i), direction);
       Put(kDirection, i, direction);
       Put(kProduct, i, product);

@@ -18,10 +18,10 @@ void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to
 
 // The fixed side. The sweeps over it are bound by memory, so it is read from a half-precision copy.
 struct DiagonalizedSide {
-  MatrixView<const Half> factors;    // [m, k] in multiples of `unit`, with k a multiple of 16.
+  MatrixView<const Half> factors;  // [m, k] in multiples of `unit`, with k a multiple of 16.
   float unit = 1;
-  std::span<const float> gramian;    // The diagonal, [k].
-  std::span<const float> typical;    // The square of each factor, averaged over the observed entries, [k].
+  std::span<const float> gramian;  // The diagonal, [k].
+  std::span<const float> typical;  // The square of each factor, averaged over the observed entries, [k].
   float unobserved_weight = 0;
 };
 

@@ -35,7 +35,8 @@ HWY_INLINE float DotOf(const float* a, const float* b, int64_t size) {
   }
   if (i < size && size >= kLanes) {  // The last vector overlaps the one before it.
     const auto done = hn::FirstN(d, kLanes - (size - i));
-    const auto rest = [&](const float* x) HWY_ATTR { return hn::IfThenZeroElse(done, hn::LoadU(d, x + size - kLanes)); };
+    const auto rest = [&](const float* x)
+                          HWY_ATTR { return hn::IfThenZeroElse(done, hn::LoadU(d, x + size - kLanes)); };
     odd = hn::MulAdd(rest(a), rest(b), odd);
   } else if (i < size) {
     constexpr hn::CappedTag<float, 1> one;

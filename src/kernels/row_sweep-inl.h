@@ -111,15 +111,16 @@ class RowSweep {
     if (kPass == kGradient || size_ > kCachedEntries) Prefetch(start_ + first + kPrefetchDistance, kCount);
     const Half* rows[kCount];
     Vector dots[kCount / 4][4];
-WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
+    WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
       rows[e] = selected_[first + e];
       dots[e / 4][e % 4] = hn::Zero(kFull);
     }
     for (int64_t i = 0; i < factors_.cols(); i += kLanes) {
       const Vector xi = hn::Load(kFull, x + i);
-WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) dots[e / 4][e % 4] = hn::MulAdd(Widen(rows[e] + i), xi, dots[e / 4][e % 4]);
+      WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) dots[e / 4][e % 4] =
+          hn::MulAdd(Widen(rows[e] + i), xi, dots[e / 4][e % 4]);
     }
-WALNUT_UNROLL for (int64_t e = 0; e < kCount; e += hn::MaxLanes(kQuad)) {
+    WALNUT_UNROLL for (int64_t e = 0; e < kCount; e += hn::MaxLanes(kQuad)) {
       if (e % 4 == 0) SumFour(kFull, dots[e / 4], coefficients + e);
       const Quad scores = hn::Load(kQuad, coefficients + e);
       const Quad targets = kPass == kGradient ? hn::Load(kQuad, &targets_[first + e]) : hn::Zero(kQuad);
@@ -133,14 +134,14 @@ WALNUT_UNROLL for (int64_t e = 0; e < kCount; e += hn::MaxLanes(kQuad)) {
   HWY_INLINE void Accumulate(int64_t first, const float* coefficients, float* sum) {
     const Half* rows[kCount];
     Vector scales[kCount];
-WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
+    WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
       rows[e] = selected_[first + e];
       scales[e] = hn::Set(kFull, coefficients[e]);
     }
     const int64_t width = factors_.cols();
     for (int64_t i = 0; i < width; i += kLanes) {
       Vector part = hn::Load(kFull, sum + i);
-WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) part = hn::MulAdd(Widen(rows[e] + i), scales[e], part);
+      WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) part = hn::MulAdd(Widen(rows[e] + i), scales[e], part);
       hn::Store(part, kFull, sum + i);
     }
   }
@@ -148,7 +149,7 @@ WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) part = hn::MulAdd(Widen(rows[
   HWY_INLINE void Prefetch(int64_t first, int64_t count) const {
     if (first + count > std::ssize(upcoming_)) return;
     for (int64_t i = 0; i < factors_.cols(); i += kAlignment / sizeof(Half)) {
-WALNUT_UNROLL for (int64_t e = 0; e < count; ++e) hwy::Prefetch(&factors_(upcoming_[first + e], i));
+      WALNUT_UNROLL for (int64_t e = 0; e < count; ++e) hwy::Prefetch(&factors_(upcoming_[first + e], i));
     }
   }
 

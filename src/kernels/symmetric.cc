@@ -54,7 +54,8 @@ HWY_INLINE void AddScaled(const float* x, float scale, int64_t from, int64_t to,
 // y = scale · x, for any size and alignment.
 HWY_INLINE void CopyScaled(const float* x, float scale, int64_t size, float* y) {
   int64_t i = 0;
-  for (; i + kLanes <= size; i += kLanes) hn::StoreU(hn::Mul(hn::LoadU(kTag, x + i), hn::Set(kTag, scale)), kTag, y + i);
+  for (; i + kLanes <= size; i += kLanes)
+    hn::StoreU(hn::Mul(hn::LoadU(kTag, x + i), hn::Set(kTag, scale)), kTag, y + i);
   for (; i < size; ++i) y[i] = scale * x[i];
 }
 

@@ -55,7 +55,8 @@ int64_t SolveRows(const kernels::SparseView& rows, const FixedSide& fixed, const
   return static_cast<int64_t>(SumOverRowBlocks(rows, [&](int64_t begin, int64_t end) {
     kernels::SymmetricSystem system(out.cols());
     double singular = 0;
-    for (int64_t i = begin; i < end; ++i) singular += SolveWith(system, rows.Row(i), fixed, objective, out.Row(i)) ? 0 : 1;
+    for (int64_t i = begin; i < end; ++i)
+      singular += SolveWith(system, rows.Row(i), fixed, objective, out.Row(i)) ? 0 : 1;
     return singular;
   }));
 }

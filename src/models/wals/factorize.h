@@ -25,7 +25,7 @@ struct Observations {
 
 struct EpochRecord {
   double seconds = 0;
-  double loss = 0;  // Loss::total() after the epoch.
+  double loss = 0;               // Loss::total() after the epoch.
   int64_t singular_systems = 0;  // See SolveRows. Conjugate gradients do not notice them.
 };
 

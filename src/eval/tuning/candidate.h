@@ -1,0 +1,46 @@
+// Settings in units that mean the same on any log, so that one starting point suits all, and a choice made on a part of
+// a log holds for the whole.
+#pragma once
+
+#include <cstdint>
+
+#include "data/interactions.h"
+#include "walnut/settings.h"
+#include "walnut/train.h"
+
+namespace walnut::eval {
+
+struct Candidate {
+  // Its unobserved weight and regularization stand only where they are fixed. Otherwise they follow from the next two.
+  Settings settings;
+
+  // The weight of all cells, as a multiple of that of the observed ones.
+  double balance = 7;
+
+  // A row's ridge, as a share of its observed weight. A taste that explains less than this is shrunk away. Under
+  // explicit feedback it is the regularization itself.
+  double shrinkage = 0.05;
+
+  bool operator==(const Candidate&) const = default;
+};
+
+// The settings for `pairs`, to two digits, so that they can be typed again. What `fixed` gives stays as it is.
+Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed);
+
+// The size of a matrix, and what work on it costs. Work is in floating-point operations at the speed of a dense
+// product; slower steps count for more.
+struct Workload {
+  double users = 0;
+  double items = 0;
+  double pairs = 0;
+
+  double Epoch(int factors, Solver solver) const;
+  double Ranking(int64_t users_ranked, int factors) const;
+
+  // What the search may spend, and the final fit once more.
+  double Budget(Effort effort) const;
+};
+
+Workload WorkloadOf(const data::Interactions& pairs);
+
+}  // namespace walnut::eval

@@ -1,0 +1,223 @@
+#include "eval/tuning/search.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <functional>
+#include <utility>
+
+#include "eval/tuning/trials.h"
+#include "eval/tuning/validation.h"
+#include "models/model_data.h"
+
+namespace walnut::eval {
+namespace {
+
+constexpr int kSearchFactors = 64;
+constexpr int kFirstEpochs = 6;
+constexpr int kFinalEpochs = 10;  // What the final fit must be able to afford.
+constexpr auto kFactors = std::to_array({8, 16, 32, 64, 128, 192, 256, 384, 512, 768, 1024});
+constexpr double kMostFactorBytes = 2e9;
+
+// How many standard errors a candidate must be ahead. A half-life or a weighting changes what a model means, and
+// needs better evidence than a step along a smooth curve.
+constexpr double kSlightLead = 0.3;
+constexpr double kClearLead = 1.5;
+
+// The shares of the budget by which the stages must be over, so that the later ones get their turn.
+constexpr double kCoarseShare = 0.4;
+constexpr double kSignalsShare = 0.6;
+
+constexpr double kHour = 3600;
+constexpr double kDay = 24 * kHour;
+
+// Whole days, hours, minutes or seconds, to two digits.
+double RoundDuration(double seconds) {
+  const double unit = seconds >= 2 * kDay ? kDay : seconds >= 2 * kHour ? kHour : seconds >= 120 ? 60 : 1;
+  const double step = unit * std::pow(10, std::max(0.0, std::floor(std::log10(seconds / unit)) - 1));
+  return std::max(1.0, std::round(seconds / step)) * step;
+}
+
+// Powers of √3, so that a step back meets the candidate that was tried already.
+double OnGrid(double value) { return std::pow(3, std::round(2 * std::log(value) / std::log(3)) / 2); }
+
+class Search {
+ public:
+  Search(const data::EventLog& log, const Validation& validation, const Settings& settings, const TrainOptions& options)
+      : validation_(validation),
+        options_(options),
+        is_ratings_(settings.feedback == Feedback::kExplicit),
+        whole_{.users = static_cast<double>(log.users.size()),
+               .items = static_cast<double>(log.items.size()),
+               .pairs = static_cast<double>(log.size())},
+        budget_(whole_.Budget(options.effort)),
+        trials_(validation, options, Start(settings), std::min(kFirstEpochs, options.epochs.value_or(kFirstEpochs)),
+                budget_) {}
+
+  SearchResult Run() {
+    Climb(3, kCoarseShare);
+    const bool fades = ChooseHalfLife();
+    if (ChooseWeighting() || fades) Climb(3, kSignalsShare);
+    Climb(std::sqrt(3.0), kSignalsShare);
+    const int epochs = ChooseEpochs();
+    const int factors = ChooseFactors();
+
+    Candidate choice = best();
+    choice.settings.factors = factors;
+    const double affordable = budget_ / whole_.Epoch(factors, choice.settings.solver);
+    choice.settings.epochs =
+        options_.epochs.value_or(std::min<double>(epochs, std::max<double>(affordable, kFirstEpochs)));
+    return {.choice = choice, .record = trials_.Record()};
+  }
+
+ private:
+  const Candidate& best() const { return trials_.best().candidate; }
+
+  Candidate Start(const Settings& settings) const {
+    Candidate start = {.settings = settings};
+    if (is_ratings_) start.shrinkage = settings.regularization;
+    start.balance = OnGrid(start.balance);
+    start.shrinkage = OnGrid(start.shrinkage);
+    start.settings.factors = std::min(settings.factors, kSearchFactors);
+    return start;
+  }
+
+  // Multiplies one number by `step`, or divides it, for as long as that helps.
+  bool Walk(double Candidate::* number, double step, double share) {
+    const auto take = [&](double factor) {
+      Candidate next = best();
+      next.*number = OnGrid(next.*number * factor);
+      return trials_.Challenge(next, kSlightLead, share);
+    };
+    for (const double factor : {step, 1 / step}) {
+      if (!take(factor)) continue;
+      for (int steps = 1; steps < 4 && take(factor); ++steps) {
+      }
+      return true;
+    }
+    return false;
+  }
+
+  // Each number in turn, until neither moves.
+  void Climb(double step, double share) {
+    for (int round = 0; round < 3; ++round) {
+      if (!options_.regularization) Walk(&Candidate::shrinkage, step, share);
+      if (is_ratings_ || options_.unobserved_weight || !Walk(&Candidate::balance, step, share)) return;
+    }
+  }
+
+  bool ChooseWeighting() {
+    const SharedArray<float>& strengths = trials_.best().model.data().pairs.strengths;
+    if (options_.weighting || is_ratings_) return false;
+    if (std::ranges::adjacent_find(strengths, std::not_equal_to()) == strengths.end()) return false;
+    const auto take = [&](Weighting weighting) {
+      Candidate next = best();
+      next.settings.weighting = weighting;
+      return trials_.Challenge(next, kClearLead, kSignalsShare);
+    };
+    const bool took_log = take(Weighting::kLog);
+    return take(Weighting::kLinear) || took_log;
+  }
+
+  // Only events that come after the others can show whether old ones should fade.
+  bool ChooseHalfLife() {
+    if (options_.half_life_seconds || !validation_.is_by_time()) return false;
+    const auto [first, last] = data::TimeRange(validation_.events().time);
+    const double span = static_cast<double>(last - first) / data::kMicrosPerSecond;
+    const auto take = [&](double seconds, double errors) {
+      Candidate next = best();
+      next.settings.half_life_seconds = RoundDuration(seconds);
+      return trials_.Challenge(next, errors, kSignalsShare);
+    };
+    if (span == 0 || (!take(span / 4, kClearLead) && !take(span / 16, kClearLead))) return false;
+    for (int steps = 0; steps < 6 && take(best().settings.half_life_seconds / 2, kSlightLead); ++steps) {
+    }
+    take(best().settings.half_life_seconds * 2, kSlightLead);
+    return true;
+  }
+
+  // The final fit starts from random factors, so that its flags repeat it. This one does too.
+  int ChooseEpochs() {
+    if (options_.epochs) return *options_.epochs;
+    int epochs = 4;
+    std::optional<Outcome> reached = trials_.Run(best(), nullptr, epochs, kSignalsShare + 0.1);
+    while (reached && epochs < 32) {
+      std::optional<Outcome> further = trials_.Run(best(), &*reached, epochs, kSignalsShare + 0.1);
+      if (!further) break;
+      if (!further->score.Beats(reached->score, kSlightLead)) return std::max(epochs, kFirstEpochs);
+      reached = std::move(further);
+      epochs *= 2;
+    }
+    return std::max(epochs, 16);
+  }
+
+  int MostFactors() const {
+    const auto fits = [&](int factors) {
+      return kFinalEpochs * whole_.Epoch(factors, best().settings.solver) <= budget_ &&
+             (whole_.users + whole_.items) * factors * sizeof(float) <= kMostFactorBytes &&
+             factors <= std::min(whole_.users, whole_.items);
+    };
+    int most = best().settings.factors;
+    for (const int factors : kFactors) most = fits(factors) ? std::max(most, factors) : most;
+    return most;
+  }
+
+  // Doubles the factors while that helps. More of them want more shrinkage, so each size gets a second chance.
+  int ChooseFactors() {
+    const int most = options_.factors.value_or(MostFactors());
+    const int first = best().settings.factors;
+    while (best().settings.factors < most) {
+      const Outcome smaller = trials_.best();
+      Candidate larger = best();
+      larger.settings.factors = std::min(2 * larger.settings.factors, most);
+      std::optional<Outcome> outcome = trials_.Run(larger, &smaller, 4);
+      // Out of budget. Gains shrink slowly, so one that was still being made is taken on trust.
+      if (!outcome) return options_.factors || smaller.candidate.settings.factors > first ? most : first;
+
+      trials_.Adopt(*std::move(outcome));
+      if (!options_.regularization) Walk(&Candidate::shrinkage, std::sqrt(3.0), 1);
+      if (!options_.factors && !trials_.best().score.Beats(smaller.score, kSlightLead)) {
+        trials_.Adopt(smaller);
+        break;
+      }
+    }
+    if (!options_.factors && best().settings.factors == first) ShedFactors();
+    return best().settings.factors;
+  }
+
+  void ShedFactors() {
+    while (best().settings.factors > kFactors.front()) {
+      Candidate smaller = best();
+      smaller.settings.factors /= 2;
+      if (!trials_.Challenge(smaller, kSlightLead)) return;
+    }
+  }
+
+  const Validation& validation_;
+  const TrainOptions& options_;
+  bool is_ratings_;
+  Workload whole_;  // Events stand in for the pairs, which are not summed yet.
+  double budget_;
+  Trials trials_;
+};
+
+bool LeavesAnythingOpen(const data::EventLog& log, const Settings& settings, const TrainOptions& options) {
+  if (!options.factors || !options.epochs || !options.regularization) return true;
+  if (!options.half_life_seconds && !log.time.empty()) return true;
+  if (settings.feedback == Feedback::kExplicit) return false;
+  return !options.unobserved_weight ||
+         (!options.weighting && (!log.value.empty() || data::CountPairs(log) < log.size()));
+}
+
+}  // namespace
+
+SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options) {
+  if (!LeavesAnythingOpen(log, settings, options)) return {.record = {.note = "Every setting was given."}};
+  const std::optional<Validation> validation = Validation::Make(log, settings, options);
+  if (!validation) {
+    return {.record = {.note = "The log is too small to hold events out, so the settings are fixed defaults."}};
+  }
+  return Search(log, *validation, settings, options).Run();
+}
+
+}  // namespace walnut::eval

@@ -1,0 +1,56 @@
+// Fits candidates, scores them, keeps the best, and counts the work.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/progress.h"
+#include "eval/tuning/candidate.h"
+#include "eval/tuning/validation.h"
+#include "models/fit.h"
+#include "walnut/tuning.h"
+
+namespace walnut::eval {
+
+struct Outcome {
+  Candidate candidate;
+  Model model;
+  Score score;
+  int64_t trial = 0;  // Its place in the record.
+};
+
+class Trials {
+ public:
+  // Borrows `validation` and `fixed`. The first trial, of `start` for `epochs`, is run whatever it costs.
+  Trials(const Validation& validation, const TrainOptions& fixed, const Candidate& start, int epochs, double budget);
+
+  const Outcome& best() const { return *best_; }
+  void Adopt(Outcome outcome) { best_ = std::move(outcome); }
+
+  // Fits for `epochs` more from `from`, or from random factors if it is null. Gives nothing if that would take the
+  // work done past `share` of the budget, or if the settings overflow.
+  std::optional<Outcome> Run(const Candidate& candidate, const Outcome* from, int epochs, double share = 1);
+
+  // Fits an untried candidate from the best, and adopts it if it is ahead by `errors` standard errors.
+  bool Challenge(const Candidate& candidate, double errors, double share = 1);
+
+  Tuning Record() const;
+
+ private:
+  double Work(const Settings& settings) const;
+  Outcome Fit(const Candidate& candidate, const Outcome* from, int epochs);
+
+  const Validation& validation_;
+  const TrainOptions& fixed_;
+  double budget_;
+  double spent_ = 0;
+  Stage stage_;
+
+  models::TrainingData data_;
+  double half_life_seconds_;  // That for which `data_` is summed.
+  std::vector<Candidate> tried_;
+  std::vector<Trial> record_;
+  std::optional<Outcome> best_;
+};
+
+}  // namespace walnut::eval

@@ -1,0 +1,203 @@
+#include "eval/tuning/validation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/hash.h"
+#include "core/random.h"
+#include "data/split.h"
+#include "eval/fallback.h"
+#include "eval/metrics.h"
+#include "eval/ratings.h"
+#include "eval/wording.h"
+#include "models/popularity.h"
+#include "models/retrieval.h"
+
+namespace walnut::eval {
+namespace {
+
+// Longer than the lists that people show, because a user has few held-out items, and more hits mean less noise.
+constexpr int64_t kListLength = 50;
+
+constexpr int64_t kFewestUsers = 20;
+constexpr int64_t kEnoughUsers = 100;  // For a split to be taken though it leaves most users unscored.
+constexpr int64_t kAmpleUsers = 2000;  // With fewer, more events are held out.
+
+struct Limits {
+  double events;
+  int64_t users_scored;
+};
+
+Limits LimitsOf(Effort effort) {
+  if (effort == Effort::kQuick) return {.events = 5e5, .users_scored = 2000};
+  if (effort == Effort::kThorough) return {.events = 1e7, .users_scored = 20000};
+  return {.events = 2e6, .users_scored = 5000};
+}
+
+data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t seed) {
+  std::vector<uint8_t> is_drawn(log.users.size());
+  for (int32_t user = 0; user < log.users.size(); ++user) {
+    is_drawn[user] = Random(seed, Hash(log.users.Key(user))).Uniform() < share;
+  }
+  Buffer<uint8_t> keep(log.size());
+  for (int64_t event = 0; event < log.size(); ++event) keep[event] = is_drawn[log.user[event]];
+  return data::WithoutUnusedIds(data::Subset(log, keep));
+}
+
+// If the last tenth of the events takes up most of the span, the times are no common clock: they may be positions in
+// each user's history, or one stray date may lie far ahead. Age would then say nothing.
+bool HasCommonClock(const data::EventLog& log) {
+  if (log.time.empty()) return false;
+  const auto [first, last] = data::TimeRange(log.time);
+  const int64_t middle = std::midpoint(first, last);
+  return 10 * std::ranges::count_if(log.time, [&](int64_t time) { return time > middle; }) >= log.size();
+}
+
+// Events with one timestamp stay together, but one timestamp for the whole log makes no baskets.
+data::HeldOut HoldOutIgnoringOneMoment(const data::EventLog& log, const SplitOptions& split) {
+  if (log.time.empty() || std::ranges::count(log.time, log.time.front()) < log.size()) return data::HoldOut(log, split);
+  return data::HoldOut({.users = log.users, .items = log.items, .user = log.user, .item = log.item}, split);
+}
+
+Score ScoreOf(std::vector<double> by_user) {
+  const double mean = std::accumulate(by_user.begin(), by_user.end(), 0.0) / static_cast<double>(by_user.size());
+  return {.by_user = std::move(by_user), .mean = mean};
+}
+
+}  // namespace
+
+bool Score::Beats(const Score& other, double errors) const {
+  const double lead = mean - other.mean;
+  double squares = 0;
+  for (size_t i = 0; i < by_user.size(); ++i) squares += std::pow(by_user[i] - other.by_user[i] - lead, 2);
+  return lead > errors * std::sqrt(squares) / static_cast<double>(by_user.size());
+}
+
+std::optional<Validation> Validation::Make(const data::EventLog& log, const Settings& settings,
+                                           const TrainOptions& options) {
+  const Limits limits = LimitsOf(options.effort);
+  const double share = std::min(1.0, limits.events / static_cast<double>(log.size()));
+  const data::EventLog sample = share < 1 ? SampleOfUsers(log, share, settings.seed) : data::EventLog();
+  const data::EventLog& events = share < 1 ? sample : log;
+
+  // A model is used on what comes after its log, so time is the honest split, where it leaves enough to score.
+  std::vector<SplitKind> kinds = {SplitKind::kRandom};
+  if (options.tuning_split == SplitKind::kLast) kinds.insert(kinds.begin(), SplitKind::kLast);
+  if (options.tuning_split.value_or(SplitKind::kTime) == SplitKind::kTime && HasCommonClock(events)) {
+    kinds.insert(kinds.begin(), SplitKind::kTime);
+  }
+  for (const SplitKind kind : kinds) {
+    const auto hold_out = [&](double fraction) {
+      return Validation(events, settings, {.kind = kind, .test_fraction = fraction, .seed = settings.seed + 1}, share);
+    };
+    Validation validation = hold_out(0.1);
+    if (validation.users() < kAmpleUsers) validation = hold_out(0.2);
+    const int64_t wanted = kind == SplitKind::kRandom ? 0 : std::min<int64_t>(kEnoughUsers, events.users.size() / 2);
+    if (validation.users() >= std::max(wanted, kFewestUsers)) {
+      validation.KeepUsers(limits.users_scored, settings.seed);
+      return validation;
+    }
+  }
+  return std::nullopt;
+}
+
+Validation::Validation(const data::EventLog& log, const Settings& settings, const SplitOptions& split,
+                       double user_share)
+    : kind_(*split.kind), user_share_(user_share), is_ratings_(settings.feedback == Feedback::kExplicit) {
+  data::HeldOut held = HoldOutIgnoringOneMoment(log, split);
+  if (held.count == 0 || held.count == log.size()) return;
+  held_share_ = static_cast<double>(held.count) / static_cast<double>(log.size());
+  const Settings plain = {.feedback = settings.feedback};
+  const data::Interactions later = data::BuildInteractions(data::Subset(log, held.is_test), plain);
+  for (uint8_t& mark : held.is_test) mark ^= 1;
+  events_ = data::Subset(log, held.is_test);
+  const data::Interactions known = data::BuildInteractions(events_, plain);
+
+  for (int32_t user = 0; user < later.user_count(); ++user) {
+    const std::span<const int32_t> seen = known.ItemsOf(user);
+    std::vector<int32_t> items;
+    std::vector<float> ratings;
+    for (int64_t pair = later.offsets[user]; pair < later.offsets[user + 1] && !seen.empty(); ++pair) {
+      if (std::ranges::binary_search(seen, later.items[pair])) continue;
+      items.push_back(later.items[pair]);
+      if (is_ratings_) ratings.push_back(later.strength(pair));
+    }
+    if (items.empty()) continue;
+    users_.push_back(user);
+    items_.push_back(std::move(items));
+    ratings_.push_back(std::move(ratings));
+  }
+}
+
+void Validation::KeepUsers(int64_t most, uint64_t seed) {
+  if (users() <= most) return;
+  Random random(seed);
+  for (int64_t i = 0; i < most; ++i) {
+    const int64_t drawn = i + random.Below(users() - i);
+    std::swap(users_[i], users_[drawn]);
+    items_[i].swap(items_[drawn]);
+    ratings_[i].swap(ratings_[drawn]);
+  }
+  users_.resize(most);
+  items_.resize(most);
+  ratings_.resize(most);
+}
+
+std::string Validation::metric() const { return is_ratings_ ? "RMSE" : fmt::format("NDCG@{}", kListLength); }
+
+std::string Validation::Describe() const {
+  const std::string held =
+      kind_ == SplitKind::kLast
+          ? "each user's last event"
+          : fmt::format("{} {} of the events", is_by_time() ? "the latest" : "a random", Percent(held_share_));
+  const std::string sample =
+      user_share_ < 1 ? fmt::format(", in a sample of {} of the users", Percent(user_share_)) : "";
+  return fmt::format("The search held out {}{}.", held, sample);
+}
+
+Score Validation::MeasureLists(const Rankings& lists) const {
+  std::vector<double> by_user(users_.size());
+  for (size_t i = 0; i < users_.size(); ++i) {
+    const auto list = std::span(lists.rows).subspan(lists.offsets[i], lists.offsets[i + 1] - lists.offsets[i]);
+    by_user[i] = MeasureList(list, items_[i], kListLength).ndcg;
+  }
+  return ScoreOf(std::move(by_user));
+}
+
+// Each user's squared errors are scaled so that the mean over users is minus the mean over ratings.
+template <typename Predict>
+Score Validation::MeasureRatings(const Predict& predict) const {
+  double count = 0;
+  for (const std::vector<float>& ratings : ratings_) count += static_cast<double>(ratings.size());
+  std::vector<double> by_user(users_.size());
+  for (size_t i = 0; i < users_.size(); ++i) {
+    for (size_t j = 0; j < items_[i].size(); ++j) {
+      by_user[i] -= std::pow(predict(users_[i], items_[i][j]) - ratings_[i][j], 2) * users() / count;
+    }
+  }
+  return ScoreOf(std::move(by_user));
+}
+
+Score Validation::Measure(const Model& model) const {
+  if (!is_ratings_) return MeasureLists(models::TopItems(model.data(), users_, {.n = kListLength}));
+  return MeasureRatings([&](int32_t user, int32_t item) {
+    return models::ScorePairs(model.data(), std::span(&user, 1), std::span(&item, 1)).front();
+  });
+}
+
+Score Validation::MeasureBaseline(const Model& model) const {
+  const data::Interactions& pairs = model.data().pairs;
+  if (is_ratings_) {
+    return MeasureRatings([biases = Biases(pairs)](int32_t user, int32_t item) { return biases.Predict(user, item); });
+  }
+  const models::Factors popularity = models::FallbackScores(pairs, is_by_time() ? ChooseFallbackWindow(pairs) : 0);
+  return MeasureLists(models::TopItemsByScore(model.data(), popularity.elements(), users_, {.n = kListLength}));
+}
+
+double Validation::Shown(const Score& score) const { return is_ratings_ ? std::sqrt(-score.mean) : score.mean; }
+
+}  // namespace walnut::eval

@@ -1,0 +1,68 @@
+// The part of a training log on which settings are compared.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/event_log.h"
+#include "data/interactions.h"
+#include "walnut/model.h"
+#include "walnut/train.h"
+
+namespace walnut::eval {
+
+// One result for each scored user. Higher is better.
+struct Score {
+  std::vector<double> by_user;
+  double mean = 0;
+
+  // Whether this is ahead of `other` by more than `errors` standard errors of their paired difference.
+  bool Beats(const Score& other, double errors) const;
+};
+
+class Validation {
+ public:
+  // Nothing, if no way of holding events out leaves enough users to score. A large log is cut to a sample of its users.
+  static std::optional<Validation> Make(const data::EventLog& log, const Settings& settings,
+                                        const TrainOptions& options);
+
+  // What a trial is fitted on.
+  const data::EventLog& events() const { return events_; }
+
+  bool is_by_time() const { return kind_ == SplitKind::kTime; }
+  int64_t users() const { return std::ssize(users_); }
+  std::string metric() const;
+  std::string Describe() const;
+
+  // `model` is fitted on events().
+  Score Measure(const Model& model) const;
+
+  // That of the better popularity, or of the biases.
+  Score MeasureBaseline(const Model& model) const;
+
+  // A score's mean, in the unit of metric().
+  double Shown(const Score& score) const;
+
+ private:
+  Validation(const data::EventLog& log, const Settings& settings, const SplitOptions& split, double user_share);
+
+  void KeepUsers(int64_t most, uint64_t seed);
+  Score MeasureLists(const Rankings& lists) const;
+  template <typename Predict>
+  Score MeasureRatings(const Predict& predict) const;
+
+  SplitKind kind_;
+  double held_share_ = 0;
+  double user_share_;
+  bool is_ratings_;
+  data::EventLog events_;
+
+  // The users who have events on both sides, and the held-out pairs of each that are new to them.
+  std::vector<int32_t> users_;
+  std::vector<std::vector<int32_t>> items_;
+  std::vector<std::vector<float>> ratings_;
+};
+
+}  // namespace walnut::eval

@@ -1,0 +1,61 @@
+#include "walnut/train.h"
+
+#include <chrono>
+#include <utility>
+
+#include "eval/fallback.h"
+#include "eval/tuning/search.h"
+#include "models/fit.h"
+#include "models/settings.h"
+
+namespace walnut {
+namespace {
+
+Settings GivenSettings(const TrainOptions& options) {
+  const Settings base = options.settings_from.value_or(Settings());
+  const Feedback feedback = options.feedback.value_or(base.feedback);
+  Settings settings = options.settings_from && base.feedback == feedback ? base : models::DefaultSettings(feedback);
+  const auto take = [](const auto& given, auto& setting) { setting = given.value_or(setting); };
+  take(options.model, settings.model);
+  take(options.factors, settings.factors);
+  take(options.epochs, settings.epochs);
+  take(options.regularization, settings.regularization);
+  take(options.unobserved_weight, settings.unobserved_weight);
+  take(options.frequency_scaling, settings.frequency_scaling);
+  take(options.solver, settings.solver);
+  take(options.weighting, settings.weighting);
+  take(options.half_life_seconds, settings.half_life_seconds);
+  take(options.seed, settings.seed);
+  models::Validate(settings);
+  return settings;
+}
+
+eval::SearchResult Tune(const Log& log, const Settings& settings, const TrainOptions& options) {
+  if (settings.model == ModelKind::kPopular) return {.record = {.note = "Popularity has no settings to tune."}};
+  if (options.settings_from) return {.record = {.note = "The settings are those of an earlier model."}};
+  if (!options.tune) return {.record = {.note = "Tuning was turned off."}};
+  return eval::SearchSettings(data::EventsOf(log), settings, options);
+}
+
+}  // namespace
+
+Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
+  Settings settings = GivenSettings(options);
+
+  const auto start = std::chrono::steady_clock::now();
+  eval::SearchResult search = Tune(log, settings, options);
+  TrainingRecord made = {
+      .tuning = std::move(search.record),
+      .tuning_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+
+  // The temporary frees the events before the fit.
+  models::TrainingData data = models::Prepare(Log(std::move(log)), search.choice ? search.choice->settings : settings);
+  if (search.choice) settings = eval::Resolve(*search.choice, data.pairs, options);
+  const models::FitOptions fit = {.fallback_window_seconds = eval::ChooseFallbackWindow(data.pairs),
+                                  .epoch_seconds = &made.epoch_seconds};
+  Model model = models::Fit(std::move(data), settings, fit);
+  if (record != nullptr) *record = std::move(made);
+  return model;
+}
+
+}  // namespace walnut
