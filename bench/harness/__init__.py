@@ -1,0 +1,1 @@
+"""What every suite uses: child processes, the arena that they run in, and the rows of the result."""

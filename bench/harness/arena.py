@@ -1,0 +1,86 @@
+"""The conditions that all contestants share."""
+
+import json
+import platform
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TypeVar
+
+from harness.processes import ROOT, Outcome, python_with, run
+
+T = TypeVar("T")
+
+
+def skip(what: str, reason: str) -> None:
+    print(f"Skipping {what}: {reason}", file=sys.stderr)
+
+
+class Arena:
+    def __init__(self, arguments: Namespace, folder: Path) -> None:
+        self._arguments = arguments
+        self.folder = folder
+        self.threads: int = arguments.threads
+        self.scale: float = arguments.scale
+        self.tensorflow1: str | None = arguments.tensorflow1
+        self.peer_versions: dict[str, str] = {}
+
+    def conditions(self) -> dict[str, object]:
+        cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        return {
+            "cpu": cpu[1] if cpu else platform.machine(),
+            **self.contestant("about").json,
+            "threads": self.threads,
+            "repeats": self._arguments.repeats,
+            "scale": self.scale,
+        }
+
+    def scaled(self, count: int) -> int:
+        return max(1, round(count * self.scale))
+
+    def sample(self, users: int = 136_677, items: int = 20_108, events: int = 10_000_000) -> Path:
+        """A synthetic log, by default as large as the usual cut of MovieLens 20M."""
+        log = self.folder / f"sample-{users}-{items}-{events}.csv"
+        if not log.exists():
+            items = max(1, round(items * self.scale**0.5))  # A small log must still leave each user items to pick.
+            self.walnut("sample", "-o", log, users=self.scaled(users), items=items, events=self.scaled(events))
+        return log
+
+    def in_turns(self, contestants: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
+        """Alternates, so that a change in the machine's speed falls on all alike."""
+        results: dict[str, list[T]] = {name: [] for name in contestants}
+        for _ in range(self._arguments.repeats):
+            for name, contestant in contestants.items():
+                results[name].append(contestant())
+        return results
+
+    def walnut(self, *words: object, **flags: object) -> Outcome:
+        if words[0] != "export":
+            flags["threads"] = self.threads
+        spelled = [word for name, value in flags.items() for word in ("--" + name.replace("_", "-"), value)]
+        return run([self._arguments.bin / "walnut", *words, *spelled])
+
+    def contestant(self, *words: object) -> Outcome:
+        """Runs bench/native."""
+        return run([self._arguments.bin / "walnut_contestant", *words], {"OMP_NUM_THREADS": str(self.threads)})
+
+    def peer(self, module: str, job: str, **arguments: object) -> Outcome:
+        """Runs a job of bench/peers."""
+        environment = {
+            "PYTHONPATH": str(ROOT / "bench"),
+            "OMP_NUM_THREADS": str(self.threads),  # Arrow reads it too.
+            "OPENBLAS_NUM_THREADS": "1",  # As implicit asks: it runs threads of its own.
+        }
+        command = [self._python_for(module), "-m", f"peers.{module}", job, json.dumps(arguments, default=str)]
+        outcome = run(command, environment)
+        self.peer_versions |= outcome.json.get("versions", {})
+        return outcome
+
+    def _python_for(self, module: str) -> str:
+        if module == "tensorflow1":
+            return str(self.tensorflow1)
+        if module == "tensorflow2":
+            return self._arguments.tensorflow or python_with("bench/requirements-tensorflow.txt", ".venv-parity")
+        return self._arguments.peers or python_with("bench/requirements.txt", ".venv-bench")

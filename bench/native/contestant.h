@@ -1,0 +1,25 @@
+// What the parts of walnut_contestant share. peers/cases.py describes the folder of a case.
+#pragma once
+
+#include <string_view>
+
+#include "core/function_ref.h"
+#include "walnut/op_context.h"
+
+namespace walnut::bench {
+
+struct Result {
+  double seconds;
+  NamedTensors outputs;
+};
+
+// The median call in about `budget` seconds of them, after one to warm up. `prepare` runs before each, off the clock.
+double TypicalSeconds(double budget, FunctionRef<void()> work, FunctionRef<void()> prepare = [] {});
+
+// The job is "find", "insert", "rnn" or the name of an operator.
+Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget);
+
+// The job is "fc" or "fc_grad".
+Result RunOneDnn(std::string_view job, const NamedTensors& inputs, double budget);
+
+}  // namespace walnut::bench

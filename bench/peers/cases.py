@@ -1,0 +1,101 @@
+"""The operators' inputs, and the comparison of their outputs.
+
+A case is a folder with NAME.npy for each input. Each side adds NAME.DTYPE.walnut or NAME.DTYPE.peer, the bare elements
+of each output.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from peers.jobs import main
+
+Inputs = dict[str, Any]
+
+RANDOM = np.random.default_rng(2018)
+RNN_STEPS = 128  # Enough that the call into TFLite from Python costs next to nothing.
+ITEMS = 20_000
+ENTRIES_PER_ROW = 73
+
+
+def _normal(*shape: int, deviation: float = 1) -> Any:
+    return (deviation * RANDOM.standard_normal(shape)).astype(np.float32)
+
+
+def table(dtype: str, count: int) -> Inputs:
+    """As many queries as keys, in another order. One in ten is absent."""
+    pool = RANDOM.integers(1, 2**62 if dtype == "int64" else 2**40, count + count // 9)
+    if dtype == "string":
+        pool = np.char.add(b"id", pool.astype("S13"))
+    return {"keys": pool[:count], "values": np.arange(count), "queries": RANDOM.choice(pool, count)}
+
+
+def rnn(units: int, batch: int, hybrid: bool) -> Inputs:
+    inputs = {"input": _normal(RNN_STEPS, batch, units), "bias": _normal(units, deviation=0.1)}
+    for name in ("input_weights", "recurrent_weights"):
+        inputs[name] = _normal(units, units, deviation=0.5 / units**0.5)
+        if hybrid:
+            inputs[f"{name}_scale"] = scale = np.abs(inputs[name]).max() / np.float32(127)
+            inputs[name] = np.rint(inputs[name] / scale).astype(np.int8)
+    return inputs
+
+
+def fc(batch: int, width: int, gradient: bool) -> Inputs:
+    inputs = {"Input": _normal(batch, width), "W": _normal(width, width), "Bias": _normal(width)}
+    return inputs | ({"Out@GRAD": _normal(batch, width)} if gradient else {})
+
+
+def _coordinates(rows: int) -> Any:
+    """In the order of their rows, as a sparse tensor has them."""
+    row = np.sort(RANDOM.integers(0, rows, rows * ENTRIES_PER_ROW))
+    return np.stack([row, RANDOM.integers(0, ITEMS, len(row))], axis=1)
+
+
+def partial_sums(rows: int, factors: int) -> Inputs:
+    return {
+        "factors": _normal(ITEMS, factors),
+        "factor_weights": np.abs(_normal(ITEMS)),
+        "unobserved_weights": np.float32(0.1),
+        "input_weights": np.abs(_normal(rows)),
+        "input_indices": _coordinates(rows),
+        "input_values": _normal(rows * ENTRIES_PER_ROW),
+        "entry_weights": _normal(0),
+        "input_block_size": np.int64(rows),
+        "input_is_transpose": False,
+    }
+
+
+def masked(rows: int, factors: int) -> Inputs:
+    operands = {"a": _normal(rows, factors), "b": _normal(ITEMS, factors)}
+    return {**operands, "mask_indices": _coordinates(rows), "transpose_a": False, "transpose_b": True}
+
+
+MAKERS: list[Callable[..., Inputs]] = [table, rnn, fc, partial_sums, masked]
+
+
+def write(maker: str, cases: dict[str, dict[str, object]]) -> dict[str, object]:
+    make = {function.__name__: function for function in MAKERS}[maker]
+    for folder, arguments in cases.items():
+        Path(folder).mkdir()
+        for name, array in make(**arguments).items():
+            np.save(Path(folder) / f"{name}.npy", array)
+    return {}
+
+
+def compare(folders: list[str]) -> dict[str, float]:
+    """For each case, the largest difference in any output, as a share of that output's largest element."""
+
+    def difference(output: Path) -> float:
+        ours, theirs = (np.fromfile(f"{output}.{side}", output.suffix[1:]) for side in ("walnut", "peer"))
+        return float(np.abs(ours - theirs).max() / np.abs(theirs).max()) if ours.shape == theirs.shape else np.inf
+
+    def outputs(folder: Path) -> set[Path]:
+        return {file.with_suffix("") for file in folder.iterdir() if file.suffix != ".npy"}
+
+    return {Path(folder).name: float(np.max([*map(difference, outputs(Path(folder)))])) for folder in folders}
+
+
+if __name__ == "__main__":
+    main(write, compare)

@@ -1,0 +1,94 @@
+#!/usr/bin/env python3
+"""Runs Walnut and its peers on the same data, in turns and with the same threads, and prints how they compare.
+
+Every contestant is a process of its own. This one uses the standard library alone, because a child's peak memory
+starts from its parent's.
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from harness.arena import Arena
+from harness.processes import ROOT, BenchError
+from harness.rows import HEADING, Row
+from suites import logs, operators, training
+
+SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
+    suite.__name__: suite
+    for suite in (
+        training.epochs,
+        training.large,
+        training.exact,
+        training.scaling,
+        logs.read,
+        logs.tuned,
+        operators.tables,
+        operators.rnn,
+        operators.fc,
+        operators.wals,
+    )
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="suites:\n" + "\n".join(f"  {name:9}{suite.__doc__}" for name, suite in SUITES.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("suites", nargs="*", metavar="SUITE", help="default: all")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: one for each core")
+    add("--repeats", type=int, default=3, help="turns for each contestant, of which the median counts (default: 3)")
+    add("--scale", type=float, default=1.0, help="the share of the full sizes to run; the targets are for 1")
+    add("--json", type=Path, metavar="FILE", help="also write the results here")
+    add("--bin", type=Path, default=ROOT / "build/bin", metavar="FOLDER", help="Walnut's programs (default: build/bin)")
+    add("--peers", metavar="PYTHON", help="a Python with implicit and irspack (default: one made in .venv-bench)")
+    add("--tensorflow", metavar="PYTHON", help="a Python with TensorFlow 2 (default: one made in .venv-parity)")
+    add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14, for the suite wals")
+    arguments = parser.parse_args()
+    if unknown := [name for name in arguments.suites if name not in SUITES]:
+        parser.error(f"there is no suite {unknown[0]}; choose from {', '.join(SUITES)}")
+    if not (arguments.threads > 0 and arguments.repeats > 0 and arguments.scale > 0):
+        parser.error("--threads, --repeats and --scale must be above 0")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"there is no folder {arguments.json.parent} for --json")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    rows: list[dict[str, object]] = []
+    failures: dict[str, str] = {}
+    with tempfile.TemporaryDirectory(prefix="walnut-bench-") as folder:
+        arena = Arena(arguments, Path(folder))
+        conditions = arena.conditions()
+        print(*(f"{name}: {value}" for name, value in conditions.items()), "", HEADING, sep="\n", flush=True)
+        for name in arguments.suites or SUITES:
+            try:
+                for row in SUITES[name](arena):
+                    print(row, flush=True)
+                    rows.append({"suite": name, **asdict(row), "ratio": row.ratio, "met": row.met})
+            except BenchError as error:  # The other suites are still worth their time.
+                print(f"The suite {name} failed: {error}", file=sys.stderr)
+                failures[name] = str(error)
+            if arguments.json:
+                results = {**conditions, "peers": arena.peer_versions, "rows": rows, "failures": failures}
+                arguments.json.write_text(json.dumps(results, indent=2) + "\n")
+    print("\npeers:", ", ".join(f"{name} {version}" for name, version in arena.peer_versions.items()) or "none")
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except BenchError as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

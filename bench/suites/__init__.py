@@ -1,0 +1,1 @@
+"""The comparisons. A suite is a function that takes the arena and yields rows."""

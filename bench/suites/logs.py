@@ -1,0 +1,59 @@
+"""Whole commands, from a log on disk. Walnut's time includes its start; a peer's leaves out Python and its imports."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from harness.arena import Arena, skip
+from harness.processes import ROOT, BenchError, Outcome
+from harness.rows import Row
+
+# The metric, the length of the lists, and the score that tuning is to reach.
+PUBLIC_SETS = {"citeulike-a": ("recall", 50, 0.105), "epinions": ("ndcg", 10, 0.152), "gowalla": ("recall", 20, 0.172)}
+
+
+def _seconds(ours: list[Outcome], theirs: list[Outcome]) -> tuple[float, float]:
+    return median(outcome.seconds for outcome in ours), median(outcome.json["seconds"] for outcome in theirs)
+
+
+def read(arena: Arena) -> Iterator[Row]:
+    """The users and items of ten million CSV rows to a sparse matrix, against pandas with pyarrow and SciPy."""
+    log = arena.sample()
+    ours, theirs = arena.in_turns(
+        {
+            "walnut": lambda: arena.walnut("inspect", log, "--json", time_column="none"),
+            "pandas": lambda: arena.peer("als", "read", log=log),
+        }
+    ).values()
+    for count in ("users", "items", "pairs"):
+        if ours[0].json[count] != theirs[0].json[count]:
+            raise BenchError(f"Walnut read {ours[0].json[count]} {count}, and pandas {theirs[0].json[count]}")
+    yield Row("CSV to matrix", "seconds", *_seconds(ours, theirs), "pandas with pyarrow", 3)
+    our_peak, their_peak = (median(outcome.peak_bytes for outcome in side) for side in (ours, theirs))
+    yield Row("CSV to matrix, peak memory", "bytes", our_peak, their_peak, "pandas with pyarrow", 2)
+
+
+def _tune(arena: Arena, name: str, log: Path, model: Path) -> Row:
+    ours, theirs = arena.in_turns(
+        {
+            "walnut": lambda: arena.walnut("train", log, "-o", model),
+            "implicit": lambda: arena.peer("als", "implicit_default", log=log, threads=arena.threads),
+        }
+    ).values()
+    return Row(f"read, tune and fit, {name}", "seconds", *_seconds(ours, theirs), "implicit's default fit", 1 / 5)
+
+
+def tuned(arena: Arena) -> Iterator[Row]:
+    """`walnut train` with no flags: its time against one fit by implicit, and its scores on the public sets."""
+    model = arena.folder / "tuned.walnut"
+    data = Path(os.environ.get("WALNUT_DATA", ROOT.parent / "shared/data"))
+    for name, (metric, k, goal) in PUBLIC_SETS.items():
+        train, test = data / name / "train.csv", data / name / "test.csv"
+        if not train.exists():
+            skip(name, f"there is no {train}; set WALNUT_DATA to the folder of the public sets")
+            continue
+        yield _tune(arena, name, train, model)
+        scores = arena.walnut("evaluate", model, "--test", test, "-k", k, "--json").json
+        yield Row(f"{metric}@{k}, {name}", "score", scores[metric], goal, "the goal", 1)
+    yield _tune(arena, "the sample", arena.sample(), model)

@@ -1,0 +1,99 @@
+"""Single operators. peers/cases.py writes the inputs that both sides read, and compares the outputs that they write."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from harness.arena import Arena, skip
+from harness.processes import BenchError, Outcome
+from harness.rows import Row
+
+Side = Callable[[list[Path]], Outcome]  # Runs the cases in these folders, and prints {"seconds": [one for each]}.
+
+
+def _budget(arena: Arena) -> float:
+    """For how many seconds a side repeats each case."""
+    return 0.25 * min(arena.scale, 1)
+
+
+def _native(arena: Arena, side: str, job: str) -> Side:
+    return lambda folders: arena.contestant(side, job, arena.threads, _budget(arena), *folders)
+
+
+def _python(arena: Arena, module: str, job: str) -> Side:
+    return lambda folders: arena.peer(module, job, folders=folders, budget=_budget(arena), threads=arena.threads)
+
+
+def _race(
+    arena: Arena, maker: str, cases: Mapping[str, Mapping[str, object]], ours: Side, theirs: Side, tolerance: float
+) -> dict[str, tuple[float, float]]:
+    """Both sides' seconds for each case. `maker` is the job of peers/cases.py, and a case is its arguments."""
+    root = Path(tempfile.mkdtemp(dir=arena.folder))
+    folders = {name: root / name for name in cases}
+    arena.peer("cases", "write", maker=maker, cases={str(folders[name]): case for name, case in cases.items()})
+    order = list(folders.values())
+    sides = arena.in_turns({"walnut": lambda: ours(order), "peer": lambda: theirs(order)}).values()
+    for name, difference in arena.peer("cases", "compare", folders=order).json.items():
+        if not difference <= tolerance:
+            raise BenchError(f"{name}: the two sides' results differ by {difference:.2g}, more than {tolerance}")
+    shutil.rmtree(root)
+    walnut, peer = ([median(turn.json["seconds"][i] for turn in turns) for i in range(len(order))] for turns in sides)
+    return dict(zip(cases, zip(walnut, peer, strict=True), strict=True))
+
+
+def _mean(job: str, parts: dict[str, tuple[float, float]], against: str, target: float) -> Row:
+    walnut, other = (geometric_mean(side) for side in zip(*parts.values(), strict=True))
+    return Row(f"{job}, geometric mean", "seconds", walnut, other, against, target, parts=parts)
+
+
+def tables(arena: Arena) -> Iterator[Row]:
+    """Find and insert, against the fastest kind of table in TensorFlow 2 for each."""
+    many, few = ("int64", arena.scaled(10_000_000)), ("int64", arena.scaled(100_000))
+    strings = "string", arena.scaled(1_000_000)
+    for job, targets in {"find": {many: 3, strings: 3, few: 2}, "insert": {many: 2, strings: 2}}.items():
+        cases = {f"table {job}, {count:,} {dtype} keys": {"dtype": dtype, "count": count} for dtype, count in targets}
+        times = _race(arena, "table", cases, _native(arena, "walnut", job), _python(arena, "tensorflow2", job), 0)
+        for (name, seconds), target in zip(times.items(), targets.values(), strict=True):
+            yield Row(name, "seconds", *seconds, "TensorFlow 2", target)
+
+
+def rnn(arena: Arena) -> Iterator[Row]:
+    """A float and a hybrid step on one thread, at 64 to 1,024 units and batches of 1 and 16, against TFLite."""
+    hybrid_target = 4 if "vnni" in str(arena.conditions()["simd"]) else 2
+    sides = _native(arena, "walnut", "rnn"), _python(arena, "tensorflow2", "rnn")
+    # A difference in the state's last bit can move a quantised value by a whole unit.
+    for form, target, tolerance in (("float", 1.5, 1e-4), ("hybrid", hybrid_target, 2e-2)):
+        cases = {
+            f"{units} units, batch {batch}": {"units": units, "batch": batch, "hybrid": form == "hybrid"}
+            for units in (64, 128, 256, 512, 1024)
+            for batch in (1, 16)
+        }
+        yield _mean(f"{form} RNN step", _race(arena, "rnn", cases, *sides, tolerance), "TFLite", target)
+
+
+def fc(arena: Arena) -> Iterator[Row]:
+    """fc and fc_grad, 512 wide, at batches of 1 to 1,024, against oneDNN called directly."""
+    if not arena.conditions()["onednn"]:
+        skip("fc", "this build has no oneDNN; install libdnnl-dev and build again")
+        return
+    for operator in ("fc", "fc_grad"):
+        cases = {
+            f"batch {batch}": {"batch": batch, "width": 512, "gradient": operator == "fc_grad"}
+            for batch in (1, 4, 16, 64, 256, 1024)
+        }
+        sides = _native(arena, "walnut", operator), _native(arena, "onednn", operator)
+        yield _mean(operator, _race(arena, "fc", cases, *sides, 1e-4), "oneDNN", 1)
+
+
+def wals(arena: Arena) -> Iterator[Row]:
+    """WALSComputePartialLhsAndRhs and MaskedMatmul, against TensorFlow 1.14."""
+    if not arena.tensorflow1:
+        skip("wals", "it needs --tensorflow1; conda-forge has tensorflow=1.14, with python=3.7")
+        return
+    for job, operator, target in (("partial_sums", "WALSComputePartialLhsAndRhs", 4), ("masked", "MaskedMatmul", 2)):
+        cases = {f"{operator}, {k} factors": {"rows": arena.scaled(4000), "factors": k} for k in (64, 128)}
+        sides = _native(arena, "walnut", operator), _python(arena, "tensorflow1", job)
+        for name, seconds in _race(arena, job, cases, *sides, 1e-4).items():
+            yield Row(name, "seconds", *seconds, "TensorFlow 1.14", target)

@@ -1,0 +1,88 @@
+"""WALS epochs at fixed settings."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from statistics import fmean, median
+
+from harness.arena import Arena
+from harness.processes import BenchError, Outcome
+from harness.rows import Row
+
+EPOCHS = 4
+# The one objective that all three tools can express: an observed cell weighs 5 and the others 1, with a ridge of 10.
+CONFIDENCE = 5.0
+RIDGE = 10.0
+
+
+def _train(arena: Arena, log: Path, factors: int, solver: str = "cg") -> Outcome:
+    added = CONFIDENCE - 1  # Walnut adds 1 to the weight of an observed cell, so its objective is divided by this.
+    return arena.walnut(
+        *("train", log, "-o", arena.folder / "model.walnut", "--no-tune", "--json"),
+        factors=factors,
+        epochs=EPOCHS,
+        solver=solver,
+        weighting="binary",
+        unobserved_weight=1 / added,
+        regularization=RIDGE / added,
+        frequency_scaling=0,
+    )
+
+
+def _epoch_seconds(outcomes: list[Outcome]) -> float:
+    return median(fmean(outcome.json["epoch_seconds"]) for outcome in outcomes)
+
+
+def _peak_bytes(outcomes: list[Outcome]) -> float:
+    return median(outcome.peak_bytes for outcome in outcomes)
+
+
+def _race(
+    arena: Arena, job: str, log: Path, factors: int, targets: Mapping[str, float], solver: str = "cg"
+) -> Iterator[Row]:
+    """A row for each peer in `targets`."""
+    objective = {"confidence": CONFIDENCE, "ridge": RIDGE}
+    settings = {"factors": factors, "epochs": EPOCHS, "solver": solver, "threads": arena.threads, **objective}
+    contestants = {"walnut": partial(_train, arena, log, factors, solver)}
+    for peer in targets:
+        contestants[peer] = partial(arena.peer, "als", f"{peer}_epochs", log=log, out=arena.folder / peer, **settings)
+    outcomes = arena.in_turns(contestants)
+
+    arena.walnut("export", arena.folder / "model.walnut", "-o", arena.folder / "walnut")
+    loss = arena.peer("als", "losses", log=log, folders=[arena.folder / name for name in outcomes], **objective).json
+    for peer, target in targets.items():
+        if not 0.8 < loss["walnut"] / loss[peer] < 1.25:
+            raise BenchError(f"the losses are too far apart to come from one objective: {loss}")
+        seconds = _epoch_seconds(outcomes["walnut"]), _epoch_seconds(outcomes[peer])
+        yield Row(f"{job}, {factors} factors", "seconds", *seconds, peer, target, (loss["walnut"], loss[peer]))
+    if "implicit" in targets:
+        peaks = _peak_bytes(outcomes["walnut"]), _peak_bytes(outcomes["implicit"])
+        yield Row(f"CSV to model, peak memory, {factors} factors", "bytes", *peaks, "pandas with implicit", 2)
+
+
+def epochs(arena: Arena) -> Iterator[Row]:
+    """An epoch on ten million events, and the peak memory from the CSV to the saved model."""
+    for factors in (64, 128):
+        yield from _race(arena, "epoch", arena.sample(), factors, {"implicit": 3, "irspack": 5})
+
+
+def large(arena: Arena) -> Iterator[Row]:
+    """An epoch at 256 factors, and on a million users with few events each."""
+    yield from _race(arena, "epoch", arena.sample(), 256, {"irspack": 4})
+    yield from _race(arena, "epoch, 1M x 200k", arena.sample(1_000_000, 200_000, 8_000_000), 64, {"irspack": 4})
+
+
+def exact(arena: Arena) -> Iterator[Row]:
+    """An epoch of the exact solver, against irspack's Cholesky."""
+    for factors in (64, 128):
+        yield from _race(arena, "exact epoch", arena.sample(), factors, {"irspack": 2}, solver="exact")
+
+
+def scaling(arena: Arena) -> Iterator[Row]:
+    """Walnut alone, at ten times the events, users and items. A ratio of 1 is growth in proportion."""
+    logs = {"small": arena.sample(), "large": arena.sample(1_366_770, 201_080, 100_000_000)}
+    outcomes = arena.in_turns({size: partial(_train, arena, log, 64) for size, log in logs.items()})
+    logs["large"].unlink()
+    small, large, against = outcomes["small"], outcomes["large"], "10 x the small run"
+    yield Row("epoch, ten times the size", "seconds", _epoch_seconds(large), 10 * _epoch_seconds(small), against)
+    yield Row("peak memory, ten times the size", "bytes", _peak_bytes(large), 10 * _peak_bytes(small), against)
