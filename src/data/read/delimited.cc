@@ -1,0 +1,115 @@
+#include "data/read/delimited.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/errors.h"
+#include "data/read/limits.h"
+#include "data/read/splitter.h"
+#include "data/read/text.h"
+
+namespace walnut::data {
+namespace {
+
+class DelimitedSyntax final : public Syntax {
+ public:
+  explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
+    for (const std::string& name : dialect_.header) {
+      if (!name.empty()) starts_a_name_[Initial(name)] = true;
+    }
+    while (!dialect_.header.empty() && min_width_ > 1 && dialect_.header[min_width_ - 1].empty()) --min_width_;
+  }
+
+  std::string_view unit() const override { return "line"; }
+
+  size_t Cut(std::string_view text) const override { return WholeLines(text); }
+
+  Extent Parse(std::string_view text, bool is_last, const Selection& selection, RowWriter& writer) const override {
+    const bool is_utf8 = IsUtf8(text);
+    const std::span<const size_t> columns = selection.columns;
+    Splitter splitter(text, dialect_.delimiter, is_last);
+    for (Splitter::Result result; (result = splitter.Next()) != Splitter::Result::kEnd;) {
+      const std::span<const std::string_view> fields = splitter.fields();
+      const bool is_ordinary = result == Splitter::Result::kRow && fields.size() == dialect_.width &&
+                               !fields[0].empty() && !starts_a_name_[Initial(fields[0])];
+      if (!is_ordinary && !Admit(result, fields, splitter.line(), writer.issues())) continue;
+      const std::span<std::string_view> cells = writer.Add(splitter.line());
+      for (size_t i = 0; i < cells.size(); ++i) {
+        cells[i] = columns[i] < fields.size() ? fields[columns[i]] : std::string_view();
+      }
+      if (!is_utf8) MakeUtf8(cells, writer);
+    }
+    writer.Flush();
+    return {.bytes = splitter.bytes(), .lines = splitter.lines()};
+  }
+
+ private:
+  static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
+
+  // Cell by cell, so that a bad byte elsewhere, or a file joined from two systems, changes no id.
+  static void MakeUtf8(std::span<std::string_view> cells, RowWriter& writer) {
+    for (std::string_view& cell : cells) {
+      if (IsUtf8(cell)) continue;
+      cell = writer.Keep(Trim(FromWindows1252(cell)));
+      writer.issues().Note("text that is not UTF-8 is read as Windows-1252 (--encoding names another)");
+    }
+  }
+
+  // Whether a row that is out of the ordinary is data.
+  bool Admit(Splitter::Result result, std::span<const std::string_view> fields, int64_t line, Issues& issues) const {
+    if (result == Splitter::Result::kTooWide) {
+      issues.Refuse(line, RowTooWide());
+    } else if (result == Splitter::Result::kOpenQuote) {
+      issues.Malformed(line, "unclosed quote", [] { return "a quote opens and is not closed. Close or remove it"; });
+    } else if (IsBlank(fields)) {
+      return false;
+    } else if (fields.size() < min_width_ || !IsBlank(fields.subspan(std::min(fields.size(), dialect_.width)))) {
+      issues.Malformed(line, "wrong number of fields", [&] {
+        return fmt::format(
+            "expected {} fields, found {}. {}", dialect_.width, fields.size(),
+            fields.size() > dialect_.width ? "Put quotes round a field that holds the delimiter" : "Complete the row");
+      });
+    } else {
+      return dialect_.header.empty() || !IsHeader(fields.first(min_width_), line, issues);
+    }
+    return false;
+  }
+
+  // Joined files repeat their header.
+  bool IsHeader(std::span<const std::string_view> fields, int64_t line, Issues& issues) const {
+    const auto names = std::span(dialect_.header).first(fields.size());
+    const auto is_first = [&](std::string_view name) { return SameIgnoringCase(name, fields[0]); };
+    if (std::ranges::none_of(names, is_first)) return false;
+    if (std::ranges::equal(fields, names, SameIgnoringCase)) {
+      issues.Skip(line, "repeated header");
+      return true;
+    }
+    if (!std::ranges::is_permutation(fields, names, SameIgnoringCase)) return false;
+    issues.Refuse(line, InvalidArgument("the header comes again, in another order. Give the joined files one by one"));
+    return true;
+  }
+
+  Dialect dialect_;
+  size_t min_width_;  // A row may leave out the columns at the end that have no name.
+  std::array<bool, 256> starts_a_name_ = {};
+};
+
+}  // namespace
+
+std::unique_ptr<Syntax> MakeDelimitedSyntax(Dialect dialect) {
+  return std::make_unique<DelimitedSyntax>(std::move(dialect));
+}
+
+size_t WholeLines(std::string_view text) {
+  TakeSuffix(text, "\r");  // An LF may follow.
+  return text.rend() - std::find_if(text.rbegin(), text.rend(), [](char c) { return c == '\n' || c == '\r'; });
+}
+
+bool IsBlank(std::span<const std::string_view> fields) { return std::ranges::all_of(fields, &std::string_view::empty); }
+
+Error RowTooWide() {
+  return ResourceExhausted("the row has more than the limit of {} fields. Check the file's line ends", kMaxFields);
+}
+
+}  // namespace walnut::data

@@ -1,0 +1,60 @@
+// A log's summary in words.
+#include <fmt/core.h>
+
+#include <string>
+
+#include "core/errors.h"
+#include "data/read/dates.h"
+#include "data/read/text.h"
+#include "walnut/log.h"
+
+namespace walnut {
+namespace {
+
+// Such as "1,234 rows".
+std::string Counted(int64_t count, std::string_view noun) {
+  std::string digits = std::to_string(count);
+  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, ",");
+  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
+}
+
+std::string Columns(const LogSummary& summary) {
+  std::string list;
+  const auto add = [&](std::string_view role, const std::string& column) {
+    if (column.empty()) return;
+    const bool is_position = std::ranges::all_of(column, data::IsDigit);
+    list += fmt::format("{}{} = {}", list.empty() ? "" : ", ", role, is_position ? "column " + column : Quoted(column));
+  };
+  add("user", summary.user_column);
+  add("item", summary.item_column);
+  add("value", summary.value_column);
+  add("time", summary.time_column);
+  add("event", summary.event_column);
+  return list;
+}
+
+}  // namespace
+
+std::string Describe(const LogSummary& summary) {
+  std::string text;
+  const auto add_line = [&](std::string_view label, std::string_view line) {
+    if (!line.empty()) text += fmt::format("{:<9}{}\n", label, line);
+  };
+  const std::string files = summary.files.size() == 1 ? summary.files[0] : Counted(std::ssize(summary.files), "file");
+  add_line("read", summary.files.empty() ? summary.format : fmt::format("{}: {}", files, summary.format));
+  add_line("columns", Columns(summary));
+  add_line("found", fmt::format("{}, {}, {}", Counted(summary.events, "event"), Counted(summary.users, "user"),
+                                Counted(summary.items, "item")));
+  if (summary.first_time && summary.last_time) {
+    add_line("times",
+             fmt::format("{} to {}", data::FormatTime(*summary.first_time), data::FormatTime(*summary.last_time)));
+  }
+  for (const SkippedRows& rows : summary.skipped_rows) {
+    add_line("skipped", fmt::format("{}: {}{}{}", Counted(rows.count, "row"), rows.reason,
+                                    rows.first.empty() ? "" : ", first at ", rows.first));
+  }
+  for (const std::string& note : summary.notes) add_line("note", note);
+  return text;
+}
+
+}  // namespace walnut

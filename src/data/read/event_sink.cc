@@ -1,0 +1,165 @@
+#include "data/read/event_sink.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/errors.h"
+#include "data/read/limits.h"
+#include "data/read/numbers.h"
+#include "data/read/text.h"
+
+namespace walnut::data {
+namespace {
+
+template <typename T>
+Readings<T> Under(Convention convention, const Readings<T>& readings) {
+  if (convention == Convention::kUnknown) return readings;
+  const std::optional<T>& reading = convention == Convention::kFirst ? readings.first : readings.second;
+  return {reading, reading};
+}
+
+// Makes room for the whole log at once if its size can be foreseen: growing by steps would hold two copies.
+template <typename T>
+void Reserve(Buffer<T>& column, size_t needed, double share_read) {
+  constexpr double kMargin = 1.25;  // Pages that are never touched cost nothing.
+  constexpr double kMaxGrowth = 64;
+  if (needed <= column.capacity()) return;
+  const double growth = share_read > 0 ? std::clamp(kMargin / share_read, kMargin, kMaxGrowth) : 2;
+  column.reserve(static_cast<size_t>(growth * static_cast<double>(needed)));
+}
+
+class EventSink final : public RowSink {
+ public:
+  EventSink(const EventRules& rules, EventColumns& columns)
+      : rules_(rules),
+        columns_(columns),
+        has_values_(rules.values || !rules.event_weights.empty()),
+        users_(columns.users),
+        items_(columns.items) {}
+
+  void Begin() override {
+    users_.Clear();
+    items_.Clear();
+    values_.Clear();
+    times_.Clear();
+    events_met_.assign(rules_.event_weights.size(), false);
+  }
+
+  void Take(const Rows& rows, Issues& issues) override {
+    for (size_t row = 0; row < rows.size(); ++row) TakeRow(rows[row], rows.lines[row], issues);
+    users_.Resolve();
+    items_.Resolve();
+  }
+
+  void Commit(const Origin& origin) override {
+    const size_t needed = columns_.size() + users_.size();
+    Reserve(columns_.users.rows, needed, origin.share_read);
+    Reserve(columns_.items.rows, needed, origin.share_read);
+    if (has_values_) {
+      Reserve(columns_.values.values(), needed, origin.share_read);
+      columns_.values.values().resize(columns_.size(), 1);  // For earlier files that had none.
+      columns_.values.Append(values_, origin);
+    }
+    if (rules_.times) {
+      Reserve(columns_.times.values(), needed, origin.share_read);
+      columns_.times.Append(times_, origin);
+    }
+    users_.Commit();
+    items_.Commit();
+    for (size_t event = 0; event < events_met_.size(); ++event) {
+      if (events_met_[event]) columns_.events_met.insert(rules_.event_weights[event].first);
+    }
+  }
+
+ private:
+  void TakeRow(std::span<const std::string_view> cells, int64_t line, Issues& issues) {
+    const std::string_view user = cells[0];
+    const std::string_view item = cells[1];
+    if (IsMissing(user)) return issues.Skip(line, "no user");
+    if (IsMissing(item)) return issues.Skip(line, "no item");
+    if (user.size() + item.size() > kMaxIdBytes &&
+        !(CheckIdLength(user, line, issues) && CheckIdLength(item, line, issues))) {
+      return;
+    }
+    const std::string_view value_cell = rules_.values ? cells[2] : std::string_view();
+    Readings<float> value;
+    if (has_values_) {
+      const double weight = rules_.event_weights.empty() ? 1 : WeightOf(cells.back());
+      if (weight == 0) return issues.Skip(line, "event without a weight in --event-weights");
+      value = ReadValue(value_cell, weight);
+      if (!value.any()) return RejectValue(value_cell, line, issues);
+    }
+    if (rules_.times) {
+      const std::string_view cell = cells[rules_.values ? 3 : 2];
+      const Readings<int64_t> time = Under(rules_.times->order, rules_.times->parser.Parse(cell));
+      if (!time.any()) return RejectTime(cell, line, issues);
+      times_.Add(time, line, cell);
+    }
+    if (has_values_) values_.Add(value, line, value_cell);
+    users_.Add(user);
+    items_.Add(item);
+  }
+
+  double WeightOf(std::string_view event) {
+    const auto& weights = rules_.event_weights;
+    auto found = std::ranges::find_if(weights, [&](const auto& entry) { return entry.first == event; });
+    if (found == weights.end()) {
+      found =
+          std::ranges::find_if(weights, [&](const auto& entry) { return SameIgnoringCase(entry.first, Trim(event)); });
+    }
+    if (found == weights.end()) return 0;
+    events_met_[found - weights.begin()] = true;
+    return found->second;
+  }
+
+  // "nan" is the result of a sum gone wrong more often than an absent value.
+  static bool IsAbsent(std::string_view cell) { return IsMissing(Trim(cell)) && !SameIgnoringCase(Trim(cell), "nan"); }
+
+  Readings<float> ReadValue(std::string_view cell, double weight) const {
+    const auto weighted = [&](std::optional<double> number) -> std::optional<float> {
+      if (!number || std::abs(*number * weight) > std::numeric_limits<float>::max()) return std::nullopt;
+      return static_cast<float>(*number * weight) + 0.0F;  // Never -0, which would change the digest.
+    };
+    // A view has no quantity, and its event's weight is all that there is to know.
+    if (!rules_.event_weights.empty() && IsAbsent(cell)) return {weighted(1), weighted(1)};
+    const Readings<double> number = Under(rules_.values->mark, ParseNumber(cell));
+    return {weighted(number.first), weighted(number.second)};
+  }
+
+  void RejectValue(std::string_view cell, int64_t line, Issues& issues) const {
+    if (IsAbsent(cell)) return issues.Skip(line, "no value");
+    issues.Malformed(line, "bad value", [&] {
+      return fmt::format("{} in column {} is not a finite number. Correct it, choose another --value-column (or none)",
+                         Quoted(cell), Quoted(rules_.values->column));
+    });
+  }
+
+  void RejectTime(std::string_view cell, int64_t line, Issues& issues) const {
+    if (IsMissing(Trim(cell))) return issues.Skip(line, "no time");
+    issues.Malformed(line, "bad time", [&] {
+      const std::string problem =
+          IsNumber(cell) ? fmt::format("does not fit {} (see --time-unit)", rules_.times->parser.unit_name())
+                         : "is not a time such as 2024-01-31 08:26:00";
+      return fmt::format("{} in column {} {}. Correct it, choose another --time-column (or none)", Quoted(cell),
+                         Quoted(rules_.times->column), problem);
+    });
+  }
+
+  const EventRules& rules_;
+  EventColumns& columns_;
+  bool has_values_;
+  IdPiece users_;
+  IdPiece items_;
+  UndecidedPiece<float> values_;
+  UndecidedPiece<int64_t> times_;
+  std::vector<bool> events_met_;
+};
+
+}  // namespace
+
+std::unique_ptr<RowSink> MakeEventSink(const EventRules& rules, EventColumns& columns) {
+  return std::make_unique<EventSink>(rules, columns);
+}
+
+}  // namespace walnut::data

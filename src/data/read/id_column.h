@@ -1,0 +1,63 @@
+// Numbers a column's ids in order of first appearance, although its pieces are parsed side by side.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "core/buffer.h"
+#include "data/event_log.h"
+#include "data/read/rows.h"
+#include "tables/string_index.h"
+
+namespace walnut::data {
+
+struct IdColumn {
+  tables::StringIndex index;
+  Buffer<int32_t> rows;
+};
+
+// A piece looks its ids up in the column's index, which nobody changes meanwhile, and keeps the few that are new in an
+// index of its own. Only those are left for the serial step.
+class IdPiece {
+ public:
+  explicit IdPiece(IdColumn& column) : column_(column) {}
+
+  void Clear();
+
+  // The id's text must last until Resolve.
+  void Add(std::string_view id) {
+    // Most logs come grouped by user or by item, and a run needs one lookup.
+    const bool repeats = !runs_.empty() && runs_.back().back() == id.back() && runs_.back() == id;
+    if (!repeats) runs_.push_back(id);
+    rows_.push_back(static_cast<int32_t>(runs_.size() - 1));
+  }
+
+  // Looks up the ids that were added since the last call.
+  void Resolve();
+
+  // Appends to the column.
+  void Commit();
+
+  size_t size() const { return rows_.size(); }
+
+ private:
+  IdColumn& column_;
+  tables::StringIndex fresh_;
+  Buffer<int32_t> rows_;  // A row of the column's index, or ~row of `fresh_`; past `resolved_`, an index into `runs_`.
+  size_t resolved_ = 0;
+  std::vector<std::string_view> runs_;
+  Buffer<int32_t> run_rows_;
+};
+
+// Refuses an id that is over the limit.
+bool CheckIdLength(std::string_view id, int64_t line, Issues& issues);
+
+// Respells 17850.0 as 17850 in each source whose ids are all whole numbers.
+void DropZeroFractions(IdColumn& column, std::span<const Source> sources);
+
+// An id such as 9.78E+12, of which a spreadsheet has lost the last digits. Empty if there is none.
+std::string_view FindRoundedId(const tables::StringIndex& index);
+
+}  // namespace walnut::data

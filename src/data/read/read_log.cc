@@ -1,0 +1,243 @@
+// ReadLog: one table after another into the same columns.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/errors.h"
+#include "data/finish_log.h"
+#include "data/read/columns.h"
+#include "data/read/event_sink.h"
+#include "data/read/numbers.h"
+#include "data/read/table.h"
+#include "walnut/log.h"
+
+namespace walnut::data {
+namespace {
+
+// For DecimalMark and DateOrder, which both list kAuto and then the two conventions.
+template <typename Option>
+Convention ConventionOf(Option option) {
+  return option == Option::kAuto ? Convention::kUnknown : static_cast<Convention>(static_cast<int>(option) - 1);
+}
+
+// What to make of 1,234 or 1.234 if no other value tells: the other columns may, and else the delimiter.
+Convention LikelyDecimalMark(const Layout& layout, size_t values) {
+  bool has_points = false;
+  bool has_commas = false;
+  for (const Column& column : layout.columns) {
+    for (const std::string& cell : std::span(column.sample).first(std::min<size_t>(column.sample.size(), 50))) {
+      const Readings<double> number = ParseNumber(cell);
+      has_points |= number.first && !number.second;
+      has_commas |= number.second && !number.first;
+    }
+  }
+  if (has_points != has_commas) return has_points ? Convention::kFirst : Convention::kSecond;
+  const auto has_comma = [](const std::string& cell) { return cell.find(',') != std::string::npos; };
+  const bool is_unclear = layout.delimiter == ";" || std::ranges::any_of(layout.columns[values].sample, has_comma);
+  return layout.delimiter != "," && is_unclear ? Convention::kUnknown : Convention::kFirst;
+}
+
+class LogReader {
+ public:
+  LogReader(const ReadOptions& options, int64_t total_bytes) : options_(options), context_(options, total_bytes) {
+    for (const auto& [event, weight] : options.event_weights) {
+      if (!std::isfinite(static_cast<float>(weight))) {
+        throw InvalidArgument("--event-weights gives {} the weight {}, which is not finite", Quoted(event), weight);
+      }
+    }
+  }
+
+  void Note(std::string note) { AddNote(context_.summary, std::move(note)); }
+
+  void Read(Table& table) {
+    context_.summary.files.push_back(table.layout().name);
+    if (table.layout().columns.empty()) return Note(fmt::format("{} is empty", table.layout().name));
+    const Layout layout = WithFirstHeader(table.layout());
+    const LogColumns chosen = ChooseLogColumns(layout, OptionsFor(layout));
+    if (!first_) {
+      Summarize(layout, chosen);
+    } else if (!layout.columns.front().sample.empty()) {
+      CompareWithFirst(layout, chosen);
+    }
+    for (const std::string& note : layout.notes) Note(note);
+    for (const std::string& note : chosen.notes) Note(note);
+
+    Selection selection = {.columns = {chosen.user, chosen.item}};
+    const EventRules rules = Prepare(layout, chosen, selection);
+    table.Scan(selection, [&] { return MakeEventSink(rules, columns_); }, context_);
+    sources_.push_back({.name = layout.name, .end = static_cast<int64_t>(columns_.size())});
+    user_type_ = layout.columns[chosen.user].type;
+    item_type_ = layout.columns[chosen.item].type;
+  }
+
+  Log Finish() && {
+    LogSummary& summary = context_.summary;
+    if (columns_.size() == 0 && summary.skipped == 0) {
+      throw InvalidArgument("{} {}. A log needs a row for each event, with a user and an item",
+                            summary.files.size() == 1 ? summary.files[0] : "each of the files",
+                            first_ ? "has a header and no rows" : "is empty");
+    }
+    columns_.values.Finish();
+    columns_.times.Finish();
+    if (!columns_.values.values().empty()) columns_.values.values().resize(columns_.size(), 1);
+    NoteFindings();
+    EventLog log = {.users = FinishIds(columns_.users, user_type_),
+                    .items = FinishIds(columns_.items, item_type_),
+                    .user = std::move(columns_.users.rows),
+                    .item = std::move(columns_.items.rows),
+                    .value = std::move(columns_.values.values()),
+                    .time = std::move(columns_.times.values()),
+                    .sources = std::move(sources_)};
+    return FinishLog(std::move(log), options_, std::move(summary));
+  }
+
+ private:
+  // Of the parts that `split` makes, only the first has the header.
+  Layout WithFirstHeader(Layout layout) const {
+    if (first_ && first_->has_header && !layout.has_header && layout.columns.size() == first_->columns.size()) {
+      layout.has_header = true;
+      for (size_t i = 0; i < layout.columns.size(); ++i) layout.columns[i].name = first_->columns[i].name;
+    }
+    return layout;
+  }
+
+  // A later file uses the columns of the first where it has them, so no guess changes from file to file.
+  ReadOptions OptionsFor(const Layout& layout) const {
+    ReadOptions options = options_;
+    if (!first_ || first_->has_header != layout.has_header) return options;
+    const auto keep = [&](std::string& option, const std::string& first) {
+      if (option.empty() && !first.empty() && FindColumn(layout, first)) option = first;
+    };
+    const LogSummary& summary = context_.summary;
+    if (!layout.has_header && layout.columns.size() != first_->columns.size()) return options;
+    keep(options.user_column, summary.user_column);
+    keep(options.item_column, summary.item_column);
+    keep(options.value_column, summary.value_column);
+    keep(options.time_column, summary.time_column);
+    keep(options.event_column, summary.event_column);
+    return options;
+  }
+
+  void Summarize(const Layout& layout, const LogColumns& chosen) {
+    first_ = layout;
+    LogSummary& summary = context_.summary;
+    const auto key = [&](std::optional<size_t> column) { return column ? ColumnKey(layout, *column) : ""; };
+    summary.format = layout.format;
+    summary.user_column = key(chosen.user);
+    summary.item_column = key(chosen.item);
+    summary.value_column = key(chosen.value);
+    summary.time_column = key(chosen.time);
+    if (!options_.event_weights.empty()) {
+      summary.event_column = key(chosen.event);
+    } else if (chosen.event && layout.has_header) {
+      Note(fmt::format("every kind of event in {} counts alike (--event-weights tells them apart)",
+                       Quoted(key(chosen.event))));
+    }
+  }
+
+  void CompareWithFirst(const Layout& layout, const LogColumns& chosen) {
+    const LogSummary& summary = context_.summary;
+    if (chosen.time.has_value() == summary.time_column.empty()) {
+      throw InvalidArgument("only one of {} and {} has times. Name their column with --time-column, or give it none",
+                            first_->name, layout.name);
+    }
+    if (chosen.value.has_value() == summary.value_column.empty()) {
+      Note("some files have no values, and each of their rows counts 1");
+    }
+    if (FindColumn(layout, summary.user_column) != chosen.user ||
+        FindColumn(layout, summary.item_column) != chosen.item) {
+      Note(fmt::format("in some files the user is {} and the item is {}", Quoted(ColumnKey(layout, chosen.user)),
+                       Quoted(ColumnKey(layout, chosen.item))));
+    }
+  }
+
+  // Also adds the rules' columns to the selection, and starts a file in the undecided columns.
+  EventRules Prepare(const Layout& layout, const LogColumns& chosen, Selection& selection) {
+    EventRules rules = {.event_weights = {options_.event_weights.begin(), options_.event_weights.end()}};
+    if (chosen.value) {
+      const bool is_text = layout.columns[*chosen.value].type == CellType::kText;
+      rules.values = {.column = ColumnKey(layout, *chosen.value),
+                      .mark = is_text ? ConventionOf(options_.decimal_mark) : Convention::kFirst};
+      columns_.values.StartFile(rules.values->column, LikelyDecimalMark(layout, *chosen.value));
+      selection.columns.push_back(*chosen.value);
+    } else {
+      columns_.values.StartFile("", Convention::kFirst);
+    }
+    if (chosen.time) {
+      const Column& column = layout.columns[*chosen.time];
+      const TimeUnit unit = column.type == CellType::kTime ? TimeUnit::kMicroseconds : options_.time_unit;
+      rules.times = EventRules::Times{.column = ColumnKey(layout, *chosen.time),
+                                      .order = ConventionOf(options_.date_order),
+                                      .parser = TimeParser(unit, column.sample)};
+      if (unit == TimeUnit::kAuto && rules.times->parser.unit() != TimeUnit::kSeconds) {
+        Note(fmt::format("times are {} (--time-unit chooses)", rules.times->parser.unit_name()));
+      }
+      columns_.times.StartFile(rules.times->column, Convention::kUnknown);
+      selection.columns.push_back(*chosen.time);
+    }
+    if (!rules.event_weights.empty()) selection.columns.push_back(*chosen.event);
+    return rules;
+  }
+
+  void NoteFindings() {
+    if (columns_.times.Used(Convention::kFirst)) Note("dates are day-first");
+    if (columns_.times.Used(Convention::kSecond)) Note("dates are month-first");
+    if (columns_.values.Used(Convention::kSecond)) {
+      Note("values have a decimal comma");
+    } else if (columns_.values.guessed()) {
+      Note("values are taken to have a decimal point, so 1,234 is more than 1.234 (--decimal-mark chooses)");
+    }
+    for (const auto& [event, weight] : options_.event_weights) {
+      if (!columns_.events_met.contains(event)) Note(fmt::format("no row has the event {}", Quoted(event)));
+    }
+  }
+
+  Ids FinishIds(IdColumn& column, CellType type) {
+    DropZeroFractions(column, sources_);
+    if (const std::string_view id = FindRoundedId(column.index); !id.empty()) {
+      Note(fmt::format("the id {} looks rounded by a spreadsheet, so several ids may have become one", Quoted(id)));
+    }
+    // pandas turns a column of integers into floats as soon as one is missing.
+    bool is_integer = type == CellType::kInteger || type == CellType::kFloat;
+    for (int32_t row = 0; is_integer && row < column.index.size(); ++row)
+      is_integer = IsWholeNumber(column.index.Key(row));
+    return Ids(std::move(column.index), is_integer ? IdType::kInteger : IdType::kText);
+  }
+
+  const ReadOptions& options_;
+  ReadContext context_;
+  std::optional<Layout> first_;
+  EventColumns columns_;
+  std::vector<Source> sources_;
+  CellType user_type_ = CellType::kText;
+  CellType item_type_ = CellType::kText;
+};
+
+}  // namespace
+}  // namespace walnut::data
+
+namespace walnut {
+
+Log ReadLog(const std::filesystem::path& path, const ReadOptions& options) {
+  return ReadLog(std::span(&path, 1), options);
+}
+
+Log ReadLog(std::span<const std::filesystem::path> paths, const ReadOptions& options) {
+  if (paths.empty()) throw InvalidArgument("no log was given");
+  const data::FileList files = data::ListFiles(paths);
+  data::LogReader reader(options, files.total_bytes);
+  for (const std::string& note : files.notes) reader.Note(note);
+  for (const std::filesystem::path& path : files.paths) reader.Read(*data::OpenTable(path, options));
+  return std::move(reader).Finish();
+}
+
+Log ReadLog(ArrowArrayStream* stream, const ReadOptions& options) {
+  const std::unique_ptr<data::Table> table = data::OpenTable(stream);
+  data::LogReader reader(options, 0);
+  reader.Read(*table);
+  return std::move(reader).Finish();
+}
+
+}  // namespace walnut

@@ -1,0 +1,61 @@
+// Small questions about the text of a cell. None depends on the locale.
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace walnut::data {
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+inline constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
+
+constexpr bool IsDigit(char c) { return '0' <= c && c <= '9'; }
+constexpr char ToLower(char c) { return 'A' <= c && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool IsLetter(char c) { return 'a' <= ToLower(c) && ToLower(c) <= 'z'; }
+
+inline bool SameIgnoringCase(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, {}, ToLower, ToLower);
+}
+
+// Each removes the part if it is there, and says whether it was.
+inline bool TakePrefix(std::string_view& text, std::string_view prefix) {
+  const bool found = text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
+inline bool TakeSuffix(std::string_view& text, std::string_view suffix) {
+  const bool found = text.ends_with(suffix);
+  if (found) text.remove_suffix(suffix.size());
+  return found;
+}
+
+// Without spaces, tabs, no-break spaces and NULs at either end.
+inline std::string_view Trim(std::string_view text) {
+  const auto is_plain = [](char c) { return static_cast<signed char>(c) > ' '; };
+  if (!text.empty() && is_plain(text.front()) && is_plain(text.back())) [[likely]] {
+    return text;
+  }
+  const auto is_padding = [](char c) { return c == ' ' || c == '\t' || c == '\0'; };
+  do {
+    while (!text.empty() && is_padding(text.front())) text.remove_prefix(1);
+    while (!text.empty() && is_padding(text.back())) text.remove_suffix(1);
+  } while (TakePrefix(text, kNoBreakSpace) || TakeSuffix(text, kNoBreakSpace));
+  return text;
+}
+
+// Whether the cell is empty, or is how R, SQL, pandas or a spreadsheet writes an absent value.
+inline bool IsMissing(std::string_view cell) {
+  if (cell.size() > 4 || (!cell.empty() && IsDigit(cell.front()))) return false;
+  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "n/a" || cell == "#N/A" || cell == "<NA>" ||
+         cell == "NULL" || cell == "null" || cell == "\\N" || cell == "None" || cell == "NaN" || cell == "nan" ||
+         cell == "NaT";
+}
+
+bool IsUtf8(std::string_view text);
+
+// As UTF-8. The five bytes that Windows-1252 leaves undefined become control characters, as they do in a browser.
+std::string FromWindows1252(std::string_view text);
+
+}  // namespace walnut::data

@@ -1,0 +1,157 @@
+// Where a row starts can be known only by reading all that is before it, since a quoted field may hold line ends. So
+// the text is cut at likely places, and the pieces are parsed side by side on that guess. A piece that turns out to end
+// within a row passes the rest on, and the next is parsed again.
+#include "data/read/text_table.h"
+
+#include <exception>
+#include <utility>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/errors.h"
+#include "core/parallel.h"
+#include "data/read/limits.h"
+
+namespace walnut::data {
+namespace {
+
+struct Piece {
+  Buffer<char> bytes;
+  bool is_last = false;
+  int64_t position = 0;  // Of its end in the file.
+
+  std::string_view text() const { return {bytes.data(), bytes.size()}; }
+};
+
+// The pieces that are parsed together, and what stopped the reading after them.
+struct Round {
+  std::vector<Piece> pieces = std::vector<Piece>(PiecesPerRound());
+  size_t size = 0;
+  bool meets_long_row = false;
+  std::exception_ptr failure;
+};
+
+// Where one piece of a round is parsed to.
+struct Slot {
+  std::unique_ptr<RowSink> sink;
+  Issues issues;
+  Extent parsed;
+};
+
+class TextTable final : public Table {
+ public:
+  TextTable(std::unique_ptr<io::Input> input, TextForm form)
+      : input_(std::move(input)),
+        form_(std::move(form)),
+        origin_{.table = form_.layout.name, .unit = form_.syntax->unit(), .lines_before = form_.preamble.lines} {
+    input_->Skip(form_.preamble.bytes);
+  }
+
+  const Layout& layout() const override { return form_.layout; }
+
+  void Scan(const Selection& selection, SinkMaker make_sink, ReadContext& context) override {
+    Round round;
+    Round next;
+    std::vector<Slot> slots;
+    for (Read(round); round.size > 0 || round.meets_long_row || round.failure; std::swap(round, next)) {
+      while (slots.size() < round.size) slots.push_back({.sink = make_sink()});
+      ParallelFor(static_cast<int64_t>(round.size) + 1, 1, [&](int64_t task, int64_t) {
+        task == 0 ? Read(next) : Parse(round.pieces[task - 1], selection, slots[task - 1]);
+      });
+      for (size_t i = 0; i < round.size; ++i) Commit(round.pieces[i], selection, slots[i], context);
+      if (round.failure) std::rethrow_exception(round.failure);
+      if (round.meets_long_row) throw LongRowAhead();
+    }
+  }
+
+ private:
+  void Read(Round& round) {
+    round.size = 0;
+    try {
+      for (size_t bytes = 0;
+           !ended_ && bytes < round.pieces.size() * kPieceBytes && round.size < round.pieces.size();) {
+        Piece& piece = round.pieces[round.size];
+        if (!Read(piece)) {
+          round.meets_long_row = ended_ = true;
+          return;
+        }
+        bytes += piece.bytes.size();
+        ++round.size;
+      }
+    } catch (const Error&) {  // It waits for the rows before it, which may hold an earlier error.
+      round.failure = std::current_exception();
+      ended_ = true;
+    }
+  }
+
+  // Returns false if the next row is over the limit.
+  bool Read(Piece& piece) {
+    piece.bytes.assign(uncut_.begin(), uncut_.end());
+    size_t cut = 0;
+    while (cut == 0 && !ended_) {
+      const size_t size = piece.bytes.size();
+      if (size > kMaxRowBytes) return false;
+      const size_t wanted = std::min(std::max(kPieceBytes, 2 * size), kMaxRowBytes + 2);
+      piece.bytes.resize(wanted);
+      piece.bytes.resize(size + input_->Read(std::span(piece.bytes).subspan(size)));
+      ended_ = piece.bytes.size() < wanted;
+      cut = ended_ ? piece.bytes.size() : form_.syntax->Cut(piece.text());
+    }
+    uncut_ = piece.text().substr(cut);
+    piece.bytes.resize(cut);
+    piece.is_last = ended_;
+    piece.position = input_->position();
+    return true;
+  }
+
+  void Parse(const Piece& piece, const Selection& selection, Slot& slot) const {
+    RowWriter writer(selection.columns.size(), *slot.sink, slot.issues);
+    slot.parsed = form_.syntax->Parse(piece.text(), piece.is_last, selection, writer);
+  }
+
+  void Commit(Piece& piece, const Selection& selection, Slot& slot, ReadContext& context) {
+    if (!unfinished_.empty()) {
+      piece.bytes.insert(piece.bytes.begin(), unfinished_.begin(), unfinished_.end());
+      Parse(piece, selection, slot);
+    }
+    const int64_t advance = piece.position - std::exchange(position_, piece.position);
+    context.bytes_read += advance;
+    if (context.total_bytes > 0) {
+      origin_.share_read = static_cast<double>(context.bytes_read) / static_cast<double>(context.total_bytes);
+    }
+    slot.issues.Report(origin_, context.options.skip_bad_rows, context.summary);
+    slot.sink->Commit(origin_);
+    origin_.lines_before += slot.parsed.lines;
+    unfinished_ = piece.text().substr(slot.parsed.bytes);
+    if (unfinished_.size() > kMaxRowBytes) throw LongRowAhead();
+    if (piece.bytes.capacity() > 4 * kPieceBytes) piece.bytes = Buffer<char>();
+    context.stage.Advance(advance);
+  }
+
+  Error LongRowAhead() const { return ResourceExhausted("{}: {}", origin_.Place(1), RowTooLong().what()); }
+
+  std::unique_ptr<io::Input> input_;
+  TextForm form_;
+
+  // The state of reading, which is a round ahead.
+  std::string uncut_;
+  bool ended_ = false;
+
+  // The state of committing.
+  Origin origin_;
+  std::string unfinished_;
+  int64_t position_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm form) {
+  return std::make_unique<TextTable>(std::move(input), std::move(form));
+}
+
+Error RowTooLong() {
+  return ResourceExhausted("the row is longer than the limit of {} MiB. Check the file's line ends and quotes",
+                           kMaxRowBytes >> 20);
+}
+
+}  // namespace walnut::data

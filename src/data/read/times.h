@@ -1,0 +1,38 @@
+// The cells of a time column, which are dates or plain numbers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "data/read/readings.h"
+#include "walnut/log.h"
+
+namespace walnut::data {
+
+// Whether the cell is a number that, as seconds to nanoseconds since 1970, falls in the years 1990 to 2100.
+bool IsLikelyEpoch(std::string_view cell);
+
+class TimeParser {
+ public:
+  // With kAuto, the column's first cells decide the unit.
+  TimeParser(TimeUnit unit, std::span<const std::string> sample);
+
+  // In microseconds since 1970, as ParseDate gives it. A number that is clearly in another unit than the one that was
+  // guessed has no reading.
+  Readings<int64_t> Parse(std::string_view cell) const;
+
+  // Such as "milliseconds since 1970".
+  std::string_view unit_name() const;
+  TimeUnit unit() const { return unit_; }
+
+ private:
+  std::optional<int64_t> FromCount(int64_t whole, double fraction) const;
+
+  TimeUnit unit_;
+  bool is_guess_;
+};
+
+}  // namespace walnut::data

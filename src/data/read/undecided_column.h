@@ -1,0 +1,146 @@
+// A column whose cells can be read under two conventions, such as 01/02/2024 or 1,234. Any cell that has only one
+// reading decides for its whole file, however late it comes; until one does, both readings of the others are kept.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/buffer.h"
+#include "core/errors.h"
+#include "data/read/readings.h"
+#include "data/read/rows.h"
+
+namespace walnut::data {
+
+enum class Convention { kFirst, kSecond, kUnknown };
+
+// The words for messages.
+struct Question {
+  std::string_view flag;
+  std::array<std::string_view, 2> answers;   // The flag's values.
+  std::array<std::string_view, 2> meanings;  // Each ends the sentence "the cell ...".
+};
+
+// The first cell that has only the first reading, the first that has only the second, and the first with two.
+template <typename T>
+using Witnesses = std::array<std::optional<T>, 3>;
+
+// The part of the column that lies in one piece.
+template <typename T>
+struct UndecidedPiece {
+  struct Cell {
+    int64_t line;
+    std::string text;
+  };
+
+  void Clear() {
+    values.clear();
+    seconds.clear();
+    witnesses = {};
+  }
+
+  // The cell has at least one reading.
+  void Add(const Readings<T>& readings, int64_t line, std::string_view text) {
+    values.push_back(readings.first ? *readings.first : *readings.second);
+    if (readings.first == readings.second) return;
+    const size_t kind = !readings.second ? 0 : !readings.first ? 1 : 2;
+    if (kind == 2) seconds.emplace_back(values.size() - 1, *readings.second);
+    if (!witnesses[kind]) witnesses[kind] = Cell{line, Quoted(text)};
+  }
+
+  Buffer<T> values;                           // The first reading, where there is one.
+  std::vector<std::pair<size_t, T>> seconds;  // Rows with another reading, and that.
+  Witnesses<Cell> witnesses;
+};
+
+template <typename T>
+class UndecidedColumn {
+ public:
+  explicit UndecidedColumn(const Question& question) : question_(question) {}
+
+  // `fallback` is for a file that neither its own cells nor those of the other files decide.
+  void StartFile(std::string column_name, Convention fallback) {
+    files_.push_back({.column_name = std::move(column_name), .fallback = fallback});
+  }
+
+  // Throws InvalidArgument if the file has cells of both conventions.
+  void Append(const UndecidedPiece<T>& piece, const Origin& origin) {
+    File& file = files_.back();
+    for (size_t kind = 0; kind < file.witnesses.size(); ++kind) {
+      const auto& cell = piece.witnesses[kind];
+      if (cell && !file.witnesses[kind])
+        file.witnesses[kind] = fmt::format("{}: {}", origin.Place(cell->line), cell->text);
+    }
+    if (file.witnesses[0] && file.witnesses[1]) {
+      throw InvalidArgument("{} in column {} {}, but {} {}. Make them alike, or choose with {}", *file.witnesses[0],
+                            Quoted(file.column_name), question_.meanings[0], *file.witnesses[1], question_.meanings[1],
+                            Choices());
+    }
+    for (const auto& [row, second] : piece.seconds) file.seconds.emplace_back(values_.size() + row, second);
+    values_.insert(values_.end(), piece.values.begin(), piece.values.end());
+    if (file.shown() != Convention::kUnknown) Settle(file, file.shown());
+  }
+
+  // Throws InvalidArgument if a cell is still in doubt.
+  void Finish() {
+    const bool first_shown = std::ranges::count(files_, Convention::kFirst, &File::shown) > 0;
+    const bool second_shown = std::ranges::count(files_, Convention::kSecond, &File::shown) > 0;
+    for (File& file : files_) {
+      if (file.seconds.empty()) continue;
+      const Convention shown = first_shown ? Convention::kFirst : Convention::kSecond;
+      const Convention convention = first_shown != second_shown ? shown : file.fallback;
+      if (convention == Convention::kUnknown) {
+        throw InvalidArgument("{} in column {} either {} or {}, and no other cell tells which. Choose with {}",
+                              *file.witnesses[2], Quoted(file.column_name), question_.meanings[0],
+                              question_.meanings[1], Choices());
+      }
+      guessed_ |= first_shown == second_shown;
+      Settle(file, convention);
+    }
+  }
+
+  // Whether any cell was read under this convention and would have been different under the other.
+  bool Used(Convention convention) const { return used_[static_cast<size_t>(convention)]; }
+  bool guessed() const { return guessed_; }
+
+  Buffer<T>& values() { return values_; }
+
+ private:
+  struct File {
+    std::string column_name;
+    Convention fallback;
+    Witnesses<std::string> witnesses;
+    std::vector<std::pair<size_t, T>> seconds;
+
+    Convention shown() const {
+      return witnesses[0] ? Convention::kFirst : witnesses[1] ? Convention::kSecond : Convention::kUnknown;
+    }
+  };
+
+  void Settle(File& file, Convention convention) {
+    if (convention == Convention::kSecond) {
+      for (const auto& [row, second] : file.seconds) values_[row] = second;
+    }
+    file.seconds.clear();
+    used_[static_cast<size_t>(convention)] = true;
+  }
+
+  std::string Choices() const {
+    return fmt::format("{0} {1} or {0} {2}", question_.flag, question_.answers[0], question_.answers[1]);
+  }
+
+  Question question_;
+  Buffer<T> values_;
+  std::vector<File> files_;
+  std::array<bool, 2> used_ = {};
+  bool guessed_ = false;
+};
+
+}  // namespace walnut::data
