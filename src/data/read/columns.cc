@@ -62,7 +62,8 @@ std::string Show(const Layout& layout, size_t index) {
 std::string ShowAll(const Layout& layout) {
   constexpr size_t kShown = 30;
   std::string list;
-  for (size_t i = 0; i < std::min(layout.columns.size(), kShown); ++i) list += (i > 0 ? ", " : "") + Show(layout, i);
+  for (size_t i = 0; i < std::min(layout.columns.size(), kShown); ++i)
+    list.append(i > 0 ? ", " : "").append(Show(layout, i));
   return fmt::format("Its columns are {}{}", list, layout.columns.size() > kShown ? ", ..." : "");
 }
 
