@@ -27,7 +27,8 @@ install: build ## Install the command, the library and its headers under PREFIX 
 
 dev: ## Build the tests, the examples and the microbenchmarks too
 	@$(PACKAGES) build test python
-	@cmake --preset dev --log-level=WARNING >/dev/null
+	@# An earlier build may have found no oneDNN, which has only now been installed.
+	@cmake --preset dev --log-level=WARNING -U WALNUT_WITH_ONEDNN >/dev/null
 	@$(BUILD)
 
 test: dev python ## Run the tests of the library, the command, the Python package and the docs
