@@ -54,7 +54,7 @@ class Program {
                  const std::vector<Argument<Value>>& inputs = {}) {
     attrs.insert({{"key_dtype", "string"}, {"value_dtype", "float32"}});
     const Tensor handle = graph.Run({}, {graph.Apply(type, inputs, attrs, name)})[0];
-    const Table table = FindTable(handle.Flat<std::string>()[1]);
+    Table table = FindTable(handle.Flat<std::string>()[1]);
     if (type != "HashTable") tables_.push_back(table);
     return table;
   }
@@ -78,7 +78,7 @@ class CheckpointTest : public testing::Test {
   static testing::AssertionResult Refuses(Program program, const std::filesystem::path& path, ErrorCode code,
                                           std::initializer_list<std::string_view> phrases = {}) {
     program.Put("mine", 9);
-    const testing::AssertionResult result = Fails([&] { program.graph.Restore(path); }, code, phrases);
+    testing::AssertionResult result = Fails([&] { program.graph.Restore(path); }, code, phrases);
     EXPECT_THAT(program.Get("mine"), ElementsAre(9, 9, 9, 9));
     EXPECT_THAT(program.Get(kOddText), ElementsAre(9, 0, 0, 0));
     return result;
