@@ -15,18 +15,22 @@ namespace {
 
 constexpr int kSearchFactors = 64;
 constexpr int kFirstEpochs = 6;
-constexpr int kFinalEpochs = 10;  // What the final fit must be able to afford.
+constexpr int kGrowthEpochs = 4;
+constexpr int kFewestEpochs = 8;
+constexpr int kMostEpochs = 32;
 constexpr auto kFactors = std::to_array({8, 16, 32, 64, 128, 192, 256, 384, 512, 768, 1024});
 constexpr double kMostFactorBytes = 2e9;
 
-// How many standard errors a candidate must be ahead. A half-life or a weighting changes what a model means, and
-// needs better evidence than a step along a smooth curve.
-constexpr double kSlightLead = 0.3;
-constexpr double kClearLead = 1.5;
+// A half-life or a weighting changes what a model means, and needs better evidence than a step along a smooth curve.
+constexpr Margin kSlightLead = {.errors = 0.3, .share = 0.002};
+constexpr Margin kWorthDoubling = {.errors = 0.3, .share = 0.005};
+constexpr Margin kClearLead = {.errors = 1.5, .share = 0.01};
+constexpr Margin kLargeLead = {.errors = 1.5, .share = 0.025};
 
 // The shares of the budget by which the stages must be over, so that the later ones get their turn.
 constexpr double kCoarseShare = 0.4;
 constexpr double kSignalsShare = 0.6;
+constexpr double kEpochsShare = 0.75;
 
 constexpr double kHour = 3600;
 constexpr double kDay = 24 * kHour;
@@ -60,13 +64,11 @@ class Search {
     if (ChooseWeighting() || fades) Climb(3, kSignalsShare);
     Climb(std::sqrt(3.0), kSignalsShare);
     const int epochs = ChooseEpochs();
-    const int factors = ChooseFactors();
+    const int factors = ChooseFactors(epochs);
 
     Candidate choice = best();
+    choice.settings.epochs = epochs;
     choice.settings.factors = factors;
-    const double affordable = budget_ / whole_.Epoch(factors, choice.settings.solver);
-    choice.settings.epochs =
-        options_.epochs.value_or(std::min<double>(epochs, std::max<double>(affordable, kFirstEpochs)));
     return {.choice = choice, .record = trials_.Record()};
   }
 
@@ -124,10 +126,10 @@ class Search {
     if (options_.half_life_seconds || !validation_.is_by_time()) return false;
     const auto [first, last] = data::TimeRange(validation_.events().time);
     const double span = static_cast<double>(last - first) / data::kMicrosPerSecond;
-    const auto take = [&](double seconds, double errors) {
+    const auto take = [&](double seconds, Margin margin) {
       Candidate next = best();
       next.settings.half_life_seconds = RoundDuration(seconds);
-      return trials_.Challenge(next, errors, kSignalsShare);
+      return trials_.Challenge(next, margin, kSignalsShare);
     };
     if (span == 0 || (!take(span / 4, kClearLead) && !take(span / 16, kClearLead))) return false;
     for (int steps = 0; steps < 6 && take(best().settings.half_life_seconds / 2, kSlightLead); ++steps) {
@@ -136,47 +138,49 @@ class Search {
     return true;
   }
 
-  // The final fit starts from random factors, so that its flags repeat it. This one does too.
+  // The final fit starts from random factors, so that its flags repeat it. It needs the epochs that take such a start
+  // as far as the best trial has come.
   int ChooseEpochs() {
     if (options_.epochs) return *options_.epochs;
-    int epochs = 4;
-    std::optional<Outcome> reached = trials_.Run(best(), nullptr, epochs, kSignalsShare + 0.1);
-    while (reached && epochs < 32) {
-      std::optional<Outcome> further = trials_.Run(best(), &*reached, epochs, kSignalsShare + 0.1);
-      if (!further) break;
-      if (!further->score.Beats(reached->score, kSlightLead)) return std::max(epochs, kFirstEpochs);
-      reached = std::move(further);
-      epochs *= 2;
-    }
-    return std::max(epochs, 16);
+    std::optional<Outcome> reached;
+    int epochs = 0;
+    do {
+      const int more = std::max(epochs, kFewestEpochs);
+      reached = trials_.Run(best(), reached ? &*reached : nullptr, more, kEpochsShare);
+      epochs += more;
+    } while (reached && epochs < kMostEpochs && trials_.best().score.Beats(reached->score, kClearLead));
+    return epochs;
   }
 
-  int MostFactors() const {
-    const auto fits = [&](int factors) {
-      return kFinalEpochs * whole_.Epoch(factors, best().settings.solver) <= budget_ &&
-             (whole_.users + whole_.items) * factors * sizeof(float) <= kMostFactorBytes &&
-             factors <= std::min(whole_.users, whole_.items);
-    };
+  int MostFactors(int epochs) const {
     int most = best().settings.factors;
-    for (const int factors : kFactors) most = fits(factors) ? std::max(most, factors) : most;
+    for (const int factors : kFactors) {
+      if (factors > most && factors <= std::min(whole_.users, whole_.items) &&
+          epochs * whole_.Epoch(factors, best().settings.solver) <= budget_ &&
+          (whole_.users + whole_.items) * factors * sizeof(float) <= kMostFactorBytes) {
+        most = factors;
+      }
+    }
     return most;
   }
 
   // Doubles the factors while that helps. More of them want more shrinkage, so each size gets a second chance.
-  int ChooseFactors() {
-    const int most = options_.factors.value_or(MostFactors());
+  int ChooseFactors(int epochs) {
+    const int most = options_.factors.value_or(MostFactors(epochs));
     const int first = best().settings.factors;
+    bool gains_much = false;
     while (best().settings.factors < most) {
       const Outcome smaller = trials_.best();
       Candidate larger = best();
       larger.settings.factors = std::min(2 * larger.settings.factors, most);
-      std::optional<Outcome> outcome = trials_.Run(larger, &smaller, 4);
-      // Out of budget. Gains shrink slowly, so one that was still being made is taken on trust.
-      if (!outcome) return options_.factors || smaller.candidate.settings.factors > first ? most : first;
+      std::optional<Outcome> outcome = trials_.Run(larger, &smaller, kGrowthEpochs);
+      // Gains fall off slowly, so past the budget a large one is trusted to go on.
+      if (!outcome) return options_.factors || gains_much ? most : best().settings.factors;
 
       trials_.Adopt(*std::move(outcome));
       if (!options_.regularization) Walk(&Candidate::shrinkage, std::sqrt(3.0), 1);
-      if (!options_.factors && !trials_.best().score.Beats(smaller.score, kSlightLead)) {
+      gains_much = trials_.best().score.Beats(smaller.score, kLargeLead);
+      if (!options_.factors && !trials_.best().score.Beats(smaller.score, kWorthDoubling)) {
         trials_.Adopt(smaller);
         break;
       }

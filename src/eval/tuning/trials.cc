@@ -69,10 +69,10 @@ std::optional<Outcome> Trials::Run(const Candidate& candidate, const Outcome* fr
   }
 }
 
-bool Trials::Challenge(const Candidate& candidate, double errors, double share) {
+bool Trials::Challenge(const Candidate& candidate, Margin margin, double share) {
   if (std::ranges::find(tried_, candidate) != tried_.end()) return false;
   std::optional<Outcome> outcome = Run(candidate, &best(), kWarmEpochs, share);
-  if (!outcome || !outcome->score.Beats(best().score, errors)) return false;
+  if (!outcome || !outcome->score.Beats(best().score, margin)) return false;
   Adopt(*std::move(outcome));
   return true;
 }

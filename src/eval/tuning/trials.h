@@ -31,8 +31,8 @@ class Trials {
   // work done past `share` of the budget, or if the settings overflow.
   std::optional<Outcome> Run(const Candidate& candidate, const Outcome* from, int epochs, double share = 1);
 
-  // Fits an untried candidate from the best, and adopts it if it is ahead by `errors` standard errors.
-  bool Challenge(const Candidate& candidate, double errors, double share = 1);
+  // Fits an untried candidate from the best, and adopts it if it is ahead by the margin.
+  bool Challenge(const Candidate& candidate, Margin margin, double share = 1);
 
   Tuning Record() const;
 

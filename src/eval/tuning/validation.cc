@@ -35,7 +35,7 @@ struct Limits {
 Limits LimitsOf(Effort effort) {
   if (effort == Effort::kQuick) return {.events = 5e5, .users_scored = 2000};
   if (effort == Effort::kThorough) return {.events = 1e7, .users_scored = 20000};
-  return {.events = 2e6, .users_scored = 5000};
+  return {.events = 2e6, .users_scored = 4000};
 }
 
 data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t seed) {
@@ -70,11 +70,12 @@ Score ScoreOf(std::vector<double> by_user) {
 
 }  // namespace
 
-bool Score::Beats(const Score& other, double errors) const {
+bool Score::Beats(const Score& other, Margin margin) const {
   const double lead = mean - other.mean;
   double squares = 0;
   for (size_t i = 0; i < by_user.size(); ++i) squares += std::pow(by_user[i] - other.by_user[i] - lead, 2);
-  return lead > errors * std::sqrt(squares) / static_cast<double>(by_user.size());
+  const double error = std::sqrt(squares) / static_cast<double>(by_user.size());
+  return lead > std::max(margin.errors * error, margin.share * std::abs(other.mean));
 }
 
 std::optional<Validation> Validation::Make(const data::EventLog& log, const Settings& settings,
@@ -110,7 +111,7 @@ Validation::Validation(const data::EventLog& log, const Settings& settings, cons
     : kind_(*split.kind), user_share_(user_share), is_ratings_(settings.feedback == Feedback::kExplicit) {
   data::HeldOut held = HoldOutIgnoringOneMoment(log, split);
   if (held.count == 0 || held.count == log.size()) return;
-  held_share_ = static_cast<double>(held.count) / static_cast<double>(log.size());
+  held_share_ = std::round(100 * static_cast<double>(held.count) / static_cast<double>(log.size())) / 100;
   const Settings plain = {.feedback = settings.feedback};
   const data::Interactions later = data::BuildInteractions(data::Subset(log, held.is_test), plain);
   for (uint8_t& mark : held.is_test) mark ^= 1;

@@ -13,13 +13,18 @@
 
 namespace walnut::eval {
 
+// How far ahead a score must be to count.
+struct Margin {
+  double errors = 0;  // Standard errors of the paired difference.
+  double share = 0;   // Of the other score. A warm start gains a little from its further epochs alone.
+};
+
 // One result for each scored user. Higher is better.
 struct Score {
   std::vector<double> by_user;
   double mean = 0;
 
-  // Whether this is ahead of `other` by more than `errors` standard errors of their paired difference.
-  bool Beats(const Score& other, double errors) const;
+  bool Beats(const Score& other, Margin margin) const;
 };
 
 class Validation {
