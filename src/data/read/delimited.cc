@@ -52,7 +52,7 @@ class DelimitedSyntax final : public Syntax {
     for (std::string_view& cell : cells) {
       if (IsUtf8(cell)) continue;
       cell = writer.Keep(Trim(FromWindows1252(cell)));
-      writer.issues().Note("text that is not UTF-8 is read as Windows-1252 (--encoding names another)");
+      writer.issues().Note(kWindows1252Note);
     }
   }
 

@@ -1,6 +1,7 @@
 #include "data/read/table.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/parallel.h"
 
@@ -29,11 +30,13 @@ class SampleSink final : public RowSink {
 
 size_t SampleRows(size_t width) { return std::clamp<size_t>(100'000 / std::max<size_t>(width, 1), 10, 2'000); }
 
-void TakeSample(Layout& layout, FunctionRef<void(RowWriter&)> write) {
+void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> write) {
+  Selection all = {.columns = std::vector<size_t>(layout.columns.size()), .scalars = 0};
+  std::iota(all.columns.begin(), all.columns.end(), 0);
   SampleSink sink(layout.columns);
   Issues ignored;  // The scan meets them again.
   RowWriter writer(layout.columns.size(), sink, ignored);
-  write(writer);
+  write(all, writer);
   writer.Flush();
 }
 

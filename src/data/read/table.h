@@ -19,9 +19,10 @@ namespace walnut::data {
 enum class CellType {
   kText,
   kInteger,
-  kFloat,  // With a decimal point, and none for a whole number.
-  kTime,   // As microseconds since 1970.
-  kOther,  // Lists, and types that cannot be read. They are never guessed to be a log's column.
+  kFloat,       // As NumberText writes it.
+  kJsonNumber,  // The same, but its ids stay text.
+  kTime,        // As microseconds since 1970.
+  kOther,       // Lists, and types that cannot be read. They are never guessed to be a log's column.
 };
 
 struct Column {
@@ -43,14 +44,14 @@ struct Layout {
 // How many rows of a table of this width make its sample.
 size_t SampleRows(size_t width);
 
-// Fills in the samples from the rows that `write` gives, which hold every column.
-void TakeSample(Layout& layout, FunctionRef<void(RowWriter&)> write);
-
 // The columns that a sink gets, in its order.
 struct Selection {
   std::vector<size_t> columns;
   size_t scalars = SIZE_MAX;  // In those after the first so many, a list is joined with `|`. Before, it is an error.
 };
+
+// Fills in the samples from the rows that `write` gives. It is handed a selection of every column.
+void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> write);
 
 // What the tables of one call share.
 struct ReadContext {
