@@ -6,10 +6,10 @@
 #include <chrono>
 
 #include "core/errors.h"
+#include "data/read/dates.h"
 #include "eval/wording.h"
 #include "io/atomic_file.h"
 #include "jobs/files.h"
-#include "jobs/parse.h"
 #include "jobs/summaries.h"
 
 namespace walnut::jobs {
@@ -65,7 +65,8 @@ std::string HeldOut(const Split& split) {
   const std::string amount =
       fmt::format("{} ({})", Counted(events, "event"),
                   eval::Percent(static_cast<double>(events) / static_cast<double>(events + split.train.size())));
-  if (split.kind == SplitKind::kTime) return fmt::format("the {} from {} on", amount, SpellTime(*split.test_from));
+  if (split.kind == SplitKind::kTime)
+    return fmt::format("the {} from {} on", amount, data::FormatTime(*split.test_from));
   return amount + (split.kind == SplitKind::kLast ? ", each user's last" : " at random");
 }
 

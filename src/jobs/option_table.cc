@@ -48,6 +48,12 @@ void AddEventWeights(Options& options, Text text) {
   for (const auto& [event, weight] : ParseEventWeights(text)) options.read.event_weights[event] = weight;
 }
 
+// The search should hold events out as the test will. By time is its default anyway, wherever that works.
+void SetSplit(Options& options, Text text) {
+  options.split.kind = Choice<SplitKind>(text, "time", "last", "random");
+  options.train.tuning_split = options.split.kind == SplitKind::kTime ? std::nullopt : options.split.kind;
+}
+
 void SetSeed(Options& options, Text text) {
   options.train.seed = options.split.seed = options.evaluate.seed = options.sample.seed = ParseSeed(text);
 }
@@ -119,7 +125,7 @@ constexpr auto kOptions = std::to_array<Option>({
 
     {"split", kText, "time|last|random",
      "Hold out the latest events, each user's last, or some at random. Default: time if there are times, else random.",
-     kSplit, [](Options& o, Text t) { o.split.kind = Choice<SplitKind>(t, "time", "last", "random"); }},
+     kSplit, SetSplit},
     {"test_fraction", kNumber, "SHARE", "The share of the events to hold out. Default: 0.2.", kSplit,
      [](Options& o, Text t) { o.split.test_fraction = ParseNumber(t, 0, 1); }},
     {"test_from", kTime, "DATE", "Hold out everything from this moment on, such as 2024-03-01.", kSplit,

@@ -1,7 +1,6 @@
 #include "jobs/parse.h"
 
 #include <fast_float/fast_float.h>
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +11,9 @@
 #include <optional>
 #include <vector>
 
+#include "data/read/dates.h"
+#include "data/read/text.h"
+#include "data/read/times.h"
 #include "jobs/options.h"
 
 namespace walnut::jobs {
@@ -29,12 +31,6 @@ constexpr std::array<Unit, 6> kUnits = {{{"years", 365 * 86'400, false},
                                          {"hours", 3'600, true},
                                          {"minutes", 60, true},
                                          {"seconds", 1, true}}};
-
-std::string_view Trimmed(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
-}
 
 // Takes a finite number off the front of `text`.
 std::optional<double> TakeNumber(std::string_view& text) {
@@ -106,9 +102,10 @@ size_t ParseChoice(std::string_view text, std::span<const std::string_view> name
 double ParseDuration(std::string_view text) {
   if (text == "none" || text == "0") return 0;
   const std::optional<double> count = TakeNumber(text);
-  const std::string_view name = Trimmed(text);
+  const std::string_view name = data::Trim(text);
   for (const Unit& unit : kUnits) {
-    if (count && *count >= 0 && !name.empty() && unit.name.starts_with(name)) return *count * unit.seconds;
+    const double seconds = count.value_or(-1) * unit.seconds;
+    if (!name.empty() && unit.name.starts_with(name) && seconds >= 0 && std::isfinite(seconds)) return seconds;
   }
   throw UsageError("a length of time such as 14d (in s, m, h, d, w or y), or none");
 }
@@ -125,23 +122,20 @@ std::string SpellDuration(double seconds) {
 }
 
 int64_t ParseTime(std::string_view text) {
-  constexpr double kLargestSeconds = 2.5e11;  // Within the year 9999.
-  if (const std::optional<double> seconds = ToNumber(text); seconds && std::abs(*seconds) < kLargestSeconds) {
-    return std::llround(*seconds * 1e6);
+  const std::string cell(text);
+  const auto [day_first, month_first] = data::TimeParser(TimeUnit::kAuto, {&cell, 1}).Parse(cell);
+  const bool is_ambiguous = day_first && month_first && day_first != month_first;
+  if (is_ambiguous || (!day_first && !month_first)) {
+    throw UsageError("a date such as 2024-03-01 or 2024-03-01T12:00:00Z, or seconds since 1970");
   }
-  const std::string whole(text);
-  for (const char* form : {"%Y-%m-%d", "%Y-%m-%dT%T", "%Y-%m-%d %T", "%Y-%m-%dT%T%z", "%Y-%m-%d %T%z"}) {
-    std::tm time = {};
-    const char* end = strptime(whole.c_str(), form, &time);
-    const int64_t offset = time.tm_gmtoff;
-    if (end != nullptr && *end == 0) return (timegm(&time) - offset) * 1'000'000;
-  }
-  throw UsageError("a date such as 2024-03-01 or 2024-03-01T12:00:00Z, or seconds since 1970");
+  return day_first ? *day_first : *month_first;
 }
 
 std::string SpellTime(int64_t microseconds) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::microseconds(microseconds));
-  return fmt::format("{:%FT%TZ}", fmt::gmtime(seconds.count()));
+  std::string text = data::FormatTime(microseconds);
+  if (text.find(' ') == std::string::npos) text += " 00:00:00";
+  std::ranges::replace(text, ' ', 'T');
+  return text + 'Z';
 }
 
 Condition ParseCondition(std::string_view text) {
@@ -155,8 +149,8 @@ std::map<std::string, double> ParseEventWeights(std::string_view text) {
   do {
     const std::string_view pair = text.substr(0, text.find(',', text.find('=')));
     const size_t equals = pair.rfind('=');
-    const std::string_view event = Trimmed(pair.substr(0, equals));
-    const auto weight = equals == std::string_view::npos ? std::nullopt : ToNumber(Trimmed(pair.substr(equals + 1)));
+    const std::string_view event = data::Trim(pair.substr(0, equals));
+    const auto weight = equals == std::string_view::npos ? std::nullopt : ToNumber(data::Trim(pair.substr(equals + 1)));
     if (!weight || event.empty() || !weights.emplace(event, *weight).second) {
       throw UsageError("one number for each event, such as view=1,buy=5");
     }

@@ -3,10 +3,10 @@
 #include <array>
 #include <numeric>
 
+#include "data/read/dates.h"
 #include "eval/wording.h"
 #include "jobs/cells.h"
 #include "jobs/flags.h"
-#include "jobs/parse.h"
 #include "jobs/score_tables.h"
 #include "jobs/summaries.h"
 #include "jobs/text_table.h"
@@ -17,7 +17,7 @@ namespace {
 using eval::Count;
 using eval::Percent;
 
-constexpr size_t kLabelWidth = 10;
+constexpr size_t kLabelWidth = 9;  // As in Describe.
 
 // A label, and beside it a paragraph.
 std::string Entry(std::string_view label, std::string_view text) {
@@ -52,16 +52,16 @@ std::string Items(const std::optional<ItemFacts>& items, const ModelInfo& model)
   std::string text = fmt::format("{} describe {} of the model's {}", Counted(items->rows, "row"),
                                  Count(items->described), Counted(model.items, "item"));
   if (!items->columns.empty()) text += fmt::format(", by {}", fmt::join(items->columns, ", "));
-  text = Entry("Items", text);
+  text = Entry("items", text);
   for (const std::string& note : items->notes) text += Entry("", note);
   return text;
 }
 
 std::string Search(const TrainingFacts& facts) {
   const Tuning& tuning = facts.record.tuning;
-  if (tuning.best_trial < 0) return tuning.note.empty() ? "" : Entry("Tuning", tuning.note);
+  if (tuning.best_trial < 0) return tuning.note.empty() ? "" : Entry("tuning", tuning.note);
   const bool is_explicit = facts.model.settings.feedback == Feedback::kExplicit;
-  return Entry("Tuned", fmt::format("{} in {}: {} {:.4f}, against {:.4f} for {}",
+  return Entry("tuned", fmt::format("{} in {}: {} {:.4f}, against {:.4f} for {}",
                                     Counted(std::ssize(tuning.trials), "trial"), Seconds(facts.record.tuning_seconds),
                                     tuning.metric, tuning.trials.at(tuning.best_trial).score, tuning.baseline_score,
                                     is_explicit ? "biases alone" : "popularity")) +
@@ -72,13 +72,13 @@ std::string Fit(const TrainingFacts& facts) {
   const ModelInfo& model = facts.model;
   const std::vector<double>& epochs = facts.record.epoch_seconds;
   std::string text =
-      Entry("Trained", fmt::format("{}, on {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
+      Entry("trained", fmt::format("{}, on {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
   if (!model.losses.empty()) {
     text += Entry(
         "", fmt::format("{} in {}; the loss went from {:.5g} to {:.5g}", Counted(std::ssize(epochs), "epoch"),
                         Seconds(std::reduce(epochs.begin(), epochs.end())), model.losses.front(), model.losses.back()));
   }
-  return text + Line("Settings", RepeatFlags(model.settings));
+  return text + Line("settings", RepeatFlags(model.settings));
 }
 
 std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {
@@ -97,7 +97,7 @@ std::string Verdicts(const Evaluation& evaluation) {
     lines.push_back(fmt::format("the two models' lists share {} of their items", Percent(against->overlap)));
   }
   std::string text;
-  for (const std::string& line : lines) text += Entry(text.empty() ? "Verdict" : "", line);
+  for (const std::string& line : lines) text += Entry(text.empty() ? "verdict" : "", line);
   return text;
 }
 
@@ -115,18 +115,18 @@ std::string Changes(const ChangeReport& report) {
   add(report.removed_users, "user", " removed");
   add(report.removed_items, "item", " removed");
   add(report.removed_pairs, "pair", " removed");
-  std::string text = Entry("Changed", report.changed ? fmt::to_string(fmt::join(parts, ", ")) : "nothing");
+  std::string text = Entry("changed", report.changed ? fmt::to_string(fmt::join(parts, ", ")) : "nothing");
 
   parts.clear();
   add(report.repeated_files, "file");
   add(report.repeated_events, "event");
-  if (!parts.empty()) text += Entry("Skipped", fmt::format("{}, already applied", fmt::join(parts, " and ")));
-  for (const std::string& note : report.notes) text += Entry("Note", note);
+  if (!parts.empty()) text += Entry("skipped", fmt::format("{}, already applied", fmt::join(parts, " and ")));
+  for (const std::string& note : report.notes) text += Entry("note", note);
   return text;
 }
 
 std::string Overview(const ModelInfo& model) {
-  return Entry("Model", fmt::format("{}: {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
+  return Entry("model", fmt::format("{}: {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
 }
 
 }  // namespace
@@ -142,30 +142,30 @@ std::string Text(const Written& written) {
     const auto bytes = static_cast<double>(std::filesystem::file_size(written.file, not_a_file));
     const std::string size =
         bytes < 1e6 ? fmt::format("{:.0f} kB", bytes / 1e3) : fmt::format("{:.1f} MB", bytes / 1e6);
-    text += Line("Saved", written.file.string() + (not_a_file ? "" : ", " + size));
+    text += Line("saved", written.file.string() + (not_a_file ? "" : ", " + size));
   }
-  if (!written.report.empty()) text += Line("Report", written.report.string());
+  if (!written.report.empty()) text += Line("report", written.report.string());
   return text;
 }
 
 std::string Text(const LogFacts& facts) {
   const LogSummary& log = facts.log;
   const auto per = [&](int64_t count) { return static_cast<double>(facts.pairs) / static_cast<double>(count); };
-  return Read(log) + Entry("Pairs", fmt::format("{} distinct: {:.1f} for each user and {:.1f} for each item",
+  return Read(log) + Entry("pairs", fmt::format("{} distinct: {:.1f} for each user and {:.1f} for each item",
                                                 Count(facts.pairs), per(log.users), per(log.items)));
 }
 
 std::string Text(const ModelInfo& model) {
   std::string events = Count(model.events);
   if (model.updates > 0) events += fmt::format(", from the training and {}", Counted(model.updates, "update"));
-  if (model.latest_time) events += fmt::format("; the latest at {}", SpellTime(*model.latest_time));
-  std::string text = Overview(model) + Entry("Events", events) + Line("Settings", RepeatFlags(model.settings));
-  if (!model.losses.empty()) text += Entry("Loss", fmt::format("{:.5g}", fmt::join(model.losses, " ")));
+  if (model.latest_time) events += fmt::format("; the latest at {}", data::FormatTime(*model.latest_time));
+  std::string text = Overview(model) + Entry("events", events) + Line("settings", RepeatFlags(model.settings));
+  if (!model.losses.empty()) text += Entry("loss", fmt::format("{:.5g}", fmt::join(model.losses, " ")));
   const double window = model.fallback_window_seconds;
-  text += Entry("Fallback", fmt::format("an unknown user gets the most popular items of {}",
+  text += Entry("fallback", fmt::format("an unknown user gets the most popular items of {}",
                                         window > 0 ? "the last " + eval::Duration(window) : "all time"));
   if (!model.item_columns.empty()) {
-    text += Entry("Items", fmt::format("described by {}{}", fmt::join(model.item_columns, ", "),
+    text += Entry("items", fmt::format("described by {}{}", fmt::join(model.item_columns, ", "),
                                        model.title_column.empty() ? "" : "; titles from " + model.title_column));
   }
   return text;
@@ -179,10 +179,10 @@ std::string Text(const EvaluationFacts& facts) {
   const Evaluation& evaluation = facts.evaluation;
   std::string text = Read(facts.log);
   if (const auto& training = facts.training) {
-    text += Entry("Held out", facts.held_out) + Items(training->items, training->model) + Search(*training) +
+    text += Entry("held out", facts.held_out) + Items(training->items, training->model) + Search(*training) +
             Fit(*training);
   }
-  text += Entry("Tested", fmt::format("on {} of {}; {} of the pairs are repeats", Counted(evaluation.pairs, "pair"),
+  text += Entry("tested", fmt::format("on {} of {}; {} of the pairs are repeats", Counted(evaluation.pairs, "pair"),
                                       Counted(evaluation.users, "user"), Percent(evaluation.repeat_share())));
   if (evaluation.unknown_users > 0 || evaluation.unknown_item_pairs > 0) {
     text += Entry("", fmt::format("new to the model: {}, and the item of {}", Counted(evaluation.unknown_users, "user"),
