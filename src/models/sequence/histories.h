@@ -1,0 +1,39 @@
+// Ordered events, as the next-item network reads them.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <span>
+
+namespace walnut::models::sequence {
+
+inline constexpr int32_t kNoType = -1;
+inline constexpr int64_t kNoTime = std::numeric_limits<int64_t>::min();
+
+// The network is trained to do without a type or a time, so any event may lack them.
+struct Event {
+  int32_t item = 0;
+  int32_t type = kNoType;
+  int64_t time = kNoTime;  // In microseconds.
+};
+
+// A view. History h is the events from offsets[h] to offsets[h + 1], oldest first, and may be empty.
+struct Histories {
+  int64_t size() const { return offsets.empty() ? 0 : std::ssize(offsets) - 1; }
+
+  Event operator[](int64_t event) const {
+    return {items[event], types.empty() ? kNoType : types[event], times.empty() ? kNoTime : times[event]};
+  }
+
+  // Histories [begin, end), over the same events.
+  Histories Slice(int64_t begin, int64_t end) const {
+    return {offsets.subspan(begin, end - begin + 1), items, types, times};
+  }
+
+  std::span<const int64_t> offsets;
+  std::span<const int32_t> items;
+  std::span<const int32_t> types;  // Empty if the log has none.
+  std::span<const int64_t> times;  // The same.
+};
+
+}  // namespace walnut::models::sequence
