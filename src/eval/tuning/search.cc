@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <functional>
+#include <numbers>
 #include <utility>
 
 #include "eval/tuning/trials.h"
@@ -32,6 +33,9 @@ constexpr double kCoarseShare = 0.4;
 constexpr double kSignalsShare = 0.6;
 constexpr double kEpochsShare = 0.75;
 
+constexpr double kCoarseStep = 3;
+constexpr double kFineStep = std::numbers::sqrt3;
+
 constexpr double kHour = 3600;
 constexpr double kDay = 24 * kHour;
 
@@ -42,8 +46,8 @@ double RoundDuration(double seconds) {
   return std::max(1.0, std::round(seconds / step)) * step;
 }
 
-// Powers of √3, so that a step back meets the candidate that was tried already.
-double OnGrid(double value) { return std::pow(3, std::round(2 * std::log(value) / std::log(3)) / 2); }
+// Powers of the fine step, so that a step back meets the candidate that was tried already.
+double OnGrid(double value) { return std::pow(kFineStep, std::round(std::log(value) / std::log(kFineStep))); }
 
 class Search {
  public:
@@ -59,14 +63,15 @@ class Search {
                 budget_) {}
 
   SearchResult Run() {
-    Climb(3, kCoarseShare);
+    Climb(kCoarseStep, kCoarseShare);
     const bool fades = ChooseHalfLife();
-    if (ChooseWeighting() || fades) Climb(3, kSignalsShare);
-    Climb(std::sqrt(3.0), kSignalsShare);
+    if (ChooseWeighting() || fades) Climb(kCoarseStep, kSignalsShare);
+    Climb(kFineStep, kSignalsShare);
     const int epochs = ChooseEpochs();
     const int factors = ChooseFactors(epochs);
 
     Candidate choice = best();
+    choice.shrinkage = PeakShrinkage();
     choice.settings.epochs = epochs;
     choice.settings.factors = factors;
     return {.choice = choice, .record = trials_.Record()};
@@ -106,6 +111,19 @@ class Search {
       if (!options_.regularization) Walk(&Candidate::shrinkage, step, share);
       if (is_ratings_ || options_.unobserved_weight || !Walk(&Candidate::balance, step, share)) return;
     }
+  }
+
+  // The score can peak sharply between two steps. A parabola through the best and its neighbours says where.
+  double PeakShrinkage() const {
+    const auto drop = [&](double factor) {
+      Candidate neighbour = best();
+      neighbour.shrinkage = OnGrid(neighbour.shrinkage * factor);
+      return trials_.best().score.mean - trials_.ScoreOf(neighbour).value_or(NAN);
+    };
+    const double below = drop(1 / kFineStep);
+    const double above = drop(kFineStep);
+    if (!(below + above > 0)) return best().shrinkage;
+    return best().shrinkage * std::pow(kFineStep, std::clamp((below - above) / (below + above), -1.0, 1.0) / 2);
   }
 
   bool ChooseWeighting() {
@@ -178,7 +196,7 @@ class Search {
       if (!outcome) return options_.factors || gains_much ? most : best().settings.factors;
 
       trials_.Adopt(*std::move(outcome));
-      if (!options_.regularization) Walk(&Candidate::shrinkage, std::sqrt(3.0), 1);
+      if (!options_.regularization) Walk(&Candidate::shrinkage, kFineStep, 1);
       gains_much = trials_.best().score.Beats(smaller.score, kLargeLead);
       if (!options_.factors && !trials_.best().score.Beats(smaller.score, kWorthDoubling)) {
         trials_.Adopt(smaller);

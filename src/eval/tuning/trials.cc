@@ -46,10 +46,10 @@ Outcome Trials::Fit(const Candidate& candidate, const Outcome* from, int epochs)
   const auto steps = [&] { return static_cast<int64_t>(std::min(spent_ / budget_, 1.0) * kProgressSteps); };
   const int64_t steps_before = steps();
   spent_ += Work(settings);
-  tried_.push_back(candidate);
 
   Model model = models::Fit(data_, settings, {.warm_start = from == nullptr ? nullptr : &from->model});
   Score score = validation_.Measure(model);
+  scores_.emplace_back(candidate, score.mean);
   record_.push_back({.settings = settings, .score = validation_.Shown(score)});
   if (from != nullptr && from->candidate == candidate) {
     record_.back().settings.epochs += record_[from->trial].settings.epochs;
@@ -70,11 +70,16 @@ std::optional<Outcome> Trials::Run(const Candidate& candidate, const Outcome* fr
 }
 
 bool Trials::Challenge(const Candidate& candidate, Margin margin, double share) {
-  if (std::ranges::find(tried_, candidate) != tried_.end()) return false;
+  if (ScoreOf(candidate)) return false;
   std::optional<Outcome> outcome = Run(candidate, &best(), kWarmEpochs, share);
   if (!outcome || !outcome->score.Beats(best().score, margin)) return false;
   Adopt(*std::move(outcome));
   return true;
+}
+
+std::optional<double> Trials::ScoreOf(const Candidate& candidate) const {
+  const auto tried = std::ranges::find(scores_, candidate, &std::pair<Candidate, double>::first);
+  return tried == scores_.end() ? std::nullopt : std::optional(tried->second);
 }
 
 Tuning Trials::Record() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/progress.h"
@@ -34,6 +35,9 @@ class Trials {
   // Fits an untried candidate from the best, and adopts it if it is ahead by the margin.
   bool Challenge(const Candidate& candidate, Margin margin, double share = 1);
 
+  // The mean score of a candidate's first trial, if it had one.
+  std::optional<double> ScoreOf(const Candidate& candidate) const;
+
   Tuning Record() const;
 
  private:
@@ -48,7 +52,7 @@ class Trials {
 
   models::TrainingData data_;
   double half_life_seconds_;  // That for which `data_` is summed.
-  std::vector<Candidate> tried_;
+  std::vector<std::pair<Candidate, double>> scores_;
   std::vector<Trial> record_;
   std::optional<Outcome> best_;
 };
