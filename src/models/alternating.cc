@@ -23,52 +23,36 @@ wals::SparseMatrix SelectRows(const kernels::SparseView& matrix, std::span<const
   return selected;
 }
 
-void StartSide(const data::Ids& ids, uint64_t seed, MatrixView<const float> earlier, MatrixView<float> factors) {
-  const int64_t kept = std::min(earlier.cols(), factors.cols());
-  ParallelFor(ids.size(), 2048, [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      wals::StartingFactors(seed, ids.Key(static_cast<int32_t>(row)), factors.Row(row));
-      if (kept > 0) std::ranges::copy(earlier.Row(row).first(kept), factors.Row(row).begin());
-    }
-  });
-}
-
 }  // namespace
 
 // The users go first, so that a new item has factors to learn from even if all its users are new. They also go last,
 // so that each one's factors are the fold-in of their history.
 void AlternatingKind::Refresh(ModelData& model, const StaleRows& stale) const {
   if (stale.users.empty() && stale.items.empty()) return;
-  const int64_t width = model.item_factors.width();
-  const int64_t earlier_items = model.item_factors.view().rows();
   Matrix<float> users = Extended(model.user_factors.view(), model.users.size());
   Matrix<float> items = Extended(model.item_factors.view(), model.items.size());
-  const Buffer<int64_t> no_entries(items.rows() - earlier_items + 1, 0);
-  SolveItems(model, {.offsets = no_entries}, users.view(), items.view().Rows(earlier_items, items.rows()));
+  const auto solve = [&](Side side, std::span<const int32_t> rows, const kernels::SparseView& entries) {
+    if (rows.empty()) return;
+    Matrix<float> solved(std::ssize(rows), users.cols());
+    Solve(model, side, entries, (side == Side::kUsers ? items : users).view(), solved.view());
+    ScatterRows(solved.view(), rows, (side == Side::kUsers ? users : items).view());
+  };
+
+  // A new item starts as one without pairs, whose vector need not be zero.
+  const std::span<const int32_t> new_items =
+      std::span(stale.items).last(items.rows() - model.item_factors.view().rows());
+  solve(Side::kItems, new_items, {.offsets = Buffer<int64_t>(new_items.size() + 1, 0)});
 
   const WeightedPairs pairs(model);
   const wals::SparseMatrix user_rows = SelectRows(pairs.view(), stale.users);
-  const auto solve_users = [&] {
-    Matrix<float> solved(std::ssize(stale.users), width);
-    SolveUsers(model, user_rows.view(), items.view(), solved.view());
-    ScatterRows(solved.view(), stale.users, users.view());
-  };
-  solve_users();
+  solve(Side::kUsers, stale.users, user_rows.view());
   if (!stale.items.empty()) {
     const wals::SparseMatrix item_rows = SelectRows(wals::Transpose(pairs.view(), items.rows()).view(), stale.items);
-    Matrix<float> solved(std::ssize(stale.items), width);
-    SolveItems(model, item_rows.view(), users.view(), solved.view());
-    ScatterRows(solved.view(), stale.items, items.view());
-    solve_users();
+    solve(Side::kItems, stale.items, item_rows.view());
+    solve(Side::kUsers, stale.users, user_rows.view());
   }
   model.user_factors = Factors(std::move(users));
   model.item_factors = Factors(std::move(items));
-}
-
-wals::Objective ObjectiveOf(const Settings& settings) {
-  return {.unobserved_weight = settings.unobserved_weight,
-          .regularization = settings.regularization,
-          .frequency_scaling = settings.frequency_scaling};
 }
 
 WeightedPairs::WeightedPairs(const ModelData& model)
@@ -105,14 +89,19 @@ void RequireRoomToFit(const ModelData& model, int64_t width) {
                 fmt::format("--factors {}, for {} users and {} items,", model.settings().factors, users, items));
 }
 
-void Start(const ModelData& model, const ModelData* warm_start, MatrixView<float> users, MatrixView<float> items) {
-  const auto earlier = [&](Factors ModelData::* side) {
-    return warm_start == nullptr ? MatrixView<const float>()
-                                 : KindOf(model.settings()).Tastes((warm_start->*side).view());
-  };
+void Start(const ModelData& model, Side side, const ModelData* warm_start, MatrixView<float> tastes, double scale) {
   // The seeds differ, so that a user and an item with one id do not start alike.
-  StartSide(model.users, model.settings().seed, earlier(&ModelData::user_factors), users);
-  StartSide(model.items, ~model.settings().seed, earlier(&ModelData::item_factors), items);
+  const uint64_t seed = side == Side::kUsers ? model.settings().seed : ~model.settings().seed;
+  MatrixView<const float> earlier;
+  if (warm_start != nullptr) earlier = KindOf(model.settings()).Tastes(warm_start->factors(side).view());
+  const int64_t kept = std::min(earlier.cols(), tastes.cols());
+  ParallelFor(tastes.rows(), 2048, [&](int64_t begin, int64_t end) {
+    for (auto row = static_cast<int32_t>(begin); row < end; ++row) {
+      wals::StartingFactors(seed, model.ids(side).Key(row), tastes.Row(row));
+      for (float& factor : tastes.Row(row)) factor *= static_cast<float>(scale);
+      if (kept > 0) std::ranges::copy(earlier.Row(row).first(kept), tastes.Row(row).begin());
+    }
+  });
 }
 
 }  // namespace walnut::models

@@ -5,7 +5,6 @@
 
 #include "kernels/sparse_view.h"
 #include "models/kind.h"
-#include "models/wals/objective.h"
 #include "models/wals/sparse_matrix.h"
 
 namespace walnut::models {
@@ -16,14 +15,10 @@ class AlternatingKind : public Kind {
   void Refresh(ModelData& model, const StaleRows& stale) const final;
 
  protected:
-  // Each sets out[i] to the solution for row i of `rows`, whose columns are rows of the other side.
-  virtual void SolveUsers(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> items,
-                          MatrixView<float> out) const = 0;
-  virtual void SolveItems(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> users,
-                          MatrixView<float> out) const = 0;
+  // Sets out[i] to the solution for row i of `rows`, whose columns are rows of `other_side`.
+  virtual void Solve(const ModelData& model, Side side, const kernels::SparseView& rows,
+                     MatrixView<const float> other_side, MatrixView<float> out) const = 0;
 };
-
-wals::Objective ObjectiveOf(const Settings& settings);
 
 // A model's pairs by user, with their weights. Under explicit feedback the values are the ratings.
 class WeightedPairs {
@@ -44,7 +39,8 @@ wals::SparseMatrix RowOfHistory(const ModelData& model, std::span<const PastEven
 // Throws ResourceExhausted unless a fit with factors of this width has room.
 void RequireRoomToFit(const ModelData& model, int64_t width);
 
-// Fills both with random factors, and puts the tastes of `warm_start`, if there is one, in their first columns.
-void Start(const ModelData& model, const ModelData* warm_start, MatrixView<float> users, MatrixView<float> items);
+// Fills one side's tastes with random factors times `scale`, and puts those of `warm_start`, if there is one, in the
+// first columns.
+void Start(const ModelData& model, Side side, const ModelData* warm_start, MatrixView<float> tastes, double scale = 1);
 
 }  // namespace walnut::models

@@ -14,6 +14,8 @@
 
 namespace walnut::models {
 
+enum class Side { kUsers, kItems };
+
 // Copies share the large arrays, so a changed model starts as a copy of the old one.
 struct ModelData {
   ModelInfo info;
@@ -28,6 +30,7 @@ struct ModelData {
   // Of the training, under explicit feedback.
   double mean_rating = 0;
   double top_rating = 0;
+  double rating_deviation = 1;
 
   int32_t trained_items = 0;      // Items from this row on came with an update.
   std::vector<uint64_t> digests;  // Of the files applied, ascending.
@@ -38,6 +41,8 @@ struct ModelData {
   Lazy<Buffer<float>> inverse_item_norms;
 
   const Settings& settings() const { return info.settings; }
+  const data::Ids& ids(Side side) const { return side == Side::kUsers ? users : items; }
+  const Factors& factors(Side side) const { return side == Side::kUsers ? user_factors : item_factors; }
 };
 
 // Throws InvalidArgument if a solve or a sum has overflowed, which would make a model that cannot be loaded.

@@ -129,12 +129,12 @@ class Loader {
       throw file_.Damaged(error.what());
     }
     const ModelInfo& info = model_.info;
-    Require(settings.feedback == Feedback::kImplicit || settings.unobserved_weight == 0, "unobserved_weight");
     Require(IsCount(info.events) && IsCount(info.updates), "events");
     Require(IsTime(info.latest_time.value_or(0)), "latest_time");
     Require(std::isfinite(info.fallback_window_seconds) && info.fallback_window_seconds >= 0,
             "fallback_window_seconds");
     Require(std::isfinite(model_.mean_rating) && std::isfinite(model_.top_rating), "mean_rating");
+    Require(std::isfinite(model_.rating_deviation) && model_.rating_deviation > 0, "rating_deviation");
     Require(0 <= model_.trained_items && model_.trained_items <= model_.items.size(), "trained_items");
   }
 

@@ -64,6 +64,7 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("title_column", model.attributes.title_column);
   visit("mean_rating", model.mean_rating);
   visit("top_rating", model.top_rating);
+  visit("rating_deviation", model.rating_deviation);
   visit("trained_items", model.trained_items);
   visit("journal_position", model.journal_position);
 }

@@ -23,7 +23,7 @@ using models::Side;
 class Filter {
  public:
   Filter(const ModelData& model, const ListOptions& options, Side side = Side::kItems)
-      : ids_(side == Side::kItems ? model.items : model.users), n_(options.n), include_seen_(options.include_seen) {
+      : ids_(model.ids(side)), n_(options.n), include_seen_(options.include_seen) {
     if (options.n < 1) throw InvalidArgument("the length of a list, n, must be at least 1, got {}", options.n);
     if (side == Side::kUsers && !options.where.empty()) {
       throw InvalidArgument("--where picks items by their attributes, and users have none");
@@ -136,7 +136,7 @@ std::vector<PastEvent> EventsOf(const data::Interactions& pairs, int32_t user) {
 
 Ranking NeighboursOf(const ModelData& model, Side side, std::string_view id, const ListOptions& options) {
   RequirePersonal(model, "neighbours");
-  const int32_t row = side == Side::kItems ? RequireRow(id, model.items, "item") : RequireRow(id, model.users, "user");
+  const int32_t row = RequireRow(id, model.ids(side), side == Side::kItems ? "item" : "user");
   const Filter filter(model, options, side);
   return filter.One(Neighbours(model, side, {&row, 1}, filter.rows()));
 }

@@ -142,12 +142,11 @@ Rankings TopItemsForHistory(const ModelData& model, std::span<const PastEvent> h
 }
 
 Rankings Neighbours(const ModelData& model, Side side, Rows rows, const RowOptions& options) {
-  const bool of_users = side == Side::kUsers;
-  const data::Ids& ids = of_users ? model.users : model.items;
-  const auto vectors = KindOf(model.settings()).Tastes((of_users ? model.user_factors : model.item_factors).view());
+  const data::Ids& ids = model.ids(side);
+  const MatrixView<const float> vectors = KindOf(model.settings()).Tastes(model.factors(side).view());
+  const auto& inverse_norms = side == Side::kUsers ? model.inverse_user_norms : model.inverse_item_norms;
   kernels::Catalogue catalogue = CatalogueOf(vectors, ids, options);
-  catalogue.scales =
-      (of_users ? model.inverse_user_norms : model.inverse_item_norms).Get([&] { return InverseNorms(vectors); });
+  catalogue.scales = inverse_norms.Get([&] { return InverseNorms(vectors); });
 
   return InBatches(rows, ListLength(options, ids), [&](Rows batch, Rankings& rankings) {
     Matrix<float> queries = GatherRows(vectors, batch);

@@ -31,8 +31,6 @@ Rankings TopItemsByScore(const ModelData& model, std::span<const float> scores, 
 // One list. Throws InvalidArgument if the history's values are so large that its vector overflows.
 Rankings TopItemsForHistory(const ModelData& model, std::span<const PastEvent> history, const RowOptions& options);
 
-enum class Side { kUsers, kItems };
-
 // For each of `rows`, the others of its side by cosine. A row without a direction has no neighbours.
 Rankings Neighbours(const ModelData& model, Side side, std::span<const int32_t> rows, const RowOptions& options);
 

@@ -9,6 +9,12 @@
 namespace walnut::models {
 namespace {
 
+wals::Objective ObjectiveOf(const Settings& settings) {
+  return {.unobserved_weight = settings.unobserved_weight,
+          .regularization = settings.regularization,
+          .frequency_scaling = settings.frequency_scaling};
+}
+
 wals::FixedSide FixedItems(const ModelData& model) {
   const MatrixView<const float> items = model.item_factors.view();
   return {items, model.item_gramian.Get([&] { return wals::Gramian(items); }).view()};
@@ -26,7 +32,8 @@ class Wals final : public AlternatingKind {
 
     Matrix<float> users(model.users.size(), settings.factors);
     Matrix<float> items(model.items.size(), settings.factors);
-    Start(model, warm_start, users.view(), items.view());
+    Start(model, Side::kUsers, warm_start, users.view());
+    Start(model, Side::kItems, warm_start, items.view());
     std::vector<wals::EpochRecord> epochs =
         wals::Factorize({by_user.view(), by_item.view()}, ObjectiveOf(settings), settings.solver, settings.epochs,
                         users.view(), items.view());
@@ -48,15 +55,9 @@ class Wals final : public AlternatingKind {
   }
 
  private:
-  void SolveUsers(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> items,
-                  MatrixView<float> out) const override {
-    if (rows.rows() == 0) return;
-    wals::SolveRows(rows, {items, wals::Gramian(items).view()}, ObjectiveOf(model.settings()), out);
-  }
-
-  void SolveItems(const ModelData& model, const kernels::SparseView& rows, MatrixView<const float> users,
-                  MatrixView<float> out) const override {
-    SolveUsers(model, rows, users, out);  // The objective is symmetric.
+  void Solve(const ModelData& model, Side, const kernels::SparseView& rows, MatrixView<const float> other_side,
+             MatrixView<float> out) const override {
+    wals::SolveRows(rows, {other_side, wals::Gramian(other_side).view()}, ObjectiveOf(model.settings()), out);
   }
 };
 

@@ -214,12 +214,15 @@ TEST(Wals, OffsetsPastTwoToThe31WorkLikeAnyOthers) {
 
 // The documented objective and its gradient by the items' unknowns, in float64 and from the events.
 TEST(Ratings, AnEpochEndsAtTheItemsOptimumAndReportsItsLoss) {
+  constexpr double kBiasRidge = 2;
   const std::vector<Event> events = TasteEvents();
   const Model model = models::Fit(
       Log::FromEvents(events),
       {.feedback = Feedback::kExplicit, .factors = 3, .epochs = 6, .regularization = 0.4, .frequency_scaling = 0.5});
   double mean = 0;
   for (const Event& event : events) mean += *event.value / static_cast<double>(events.size());
+  double variance = 0;
+  for (const Event& event : events) variance += std::pow(*event.value - mean, 2) / static_cast<double>(events.size());
 
   double loss = 0;
   Matrix<double> gradients(60, 4, 0);  // By q, and then by the bias.
@@ -235,20 +238,33 @@ TEST(Ratings, AnEpochEndsAtTheItemsOptimumAndReportsItsLoss) {
     ++counts[event.item];
   }
   for (const auto& [id, count] : counts) {
-    const double ridge = 0.4 * std::sqrt(count);
+    const double taste_ridge = 0.4 * std::sqrt(variance * count);
     if (id.starts_with('u')) {
-      loss += ridge * SquaredNorm(model.user_factors().Row(*model.FindUser(id)).first(4));
+      const auto u = model.user_factors().Row(*model.FindUser(id));
+      loss += kBiasRidge * u[0] * u[0] + taste_ridge * SquaredNorm(u.subspan(1, 3));
       continue;
     }
     const int32_t item = *model.FindItem(id);
     for (int j = 0; j < 4; ++j) {
       const double unknown = model.item_factors()(item, 1 + j) - (j < 3 ? 0 : mean);
+      const double ridge = j < 3 ? taste_ridge : kBiasRidge;
       loss += ridge * unknown * unknown;
       EXPECT_NEAR(gradients(item, j) + ridge * unknown, 0, 1e-3) << id;
     }
   }
   EXPECT_NEAR(model.info().losses.back(), loss, 1e-4 * loss);
   EXPECT_TRUE(std::ranges::is_sorted(model.info().losses, std::greater()));
+}
+
+TEST(Ratings, TheScaleOfTheRatingsDoesNotMatter) {
+  const Settings settings = {.feedback = Feedback::kExplicit, .factors = 4, .epochs = 2, .regularization = 0.1};
+  std::vector<Event> events = TasteEvents();
+  const Model stars = models::Fit(Log::FromEvents(events), settings);
+  for (Event& event : events) event.value = 25 * *event.value - 75;
+  const Model points = models::Fit(Log::FromEvents(events), settings);
+  for (const char* item : {"i0", "i1", "i2"}) {
+    EXPECT_NEAR(*points.Predict("u0", item), 25 * *stars.Predict("u0", item) - 75, 0.01);
+  }
 }
 
 }  // namespace

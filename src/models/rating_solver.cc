@@ -1,0 +1,82 @@
+#include "models/rating_solver.h"
+
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "kernels/dot.h"
+#include "models/wals/row_blocks.h"
+
+namespace walnut::models {
+namespace {
+
+// A bias is fitted as if it had this many more ratings, all as expected. Under the tastes' ridge, which has to be far
+// stronger, the model would predict worse than biases alone wherever most users have few ratings.
+constexpr float kBiasRidge = 2;
+
+}  // namespace
+
+// Stretching the scale of the ratings stretches the error by the square of the factor, and |p|² only by the factor. So
+// the ridge grows with the ratings' deviation, and one setting suits stars and percentages alike.
+RatingSolver::RatingSolver(const ModelData& model, Side side, MatrixView<const float> other_side)
+    : objective_{.regularization = model.settings().regularization * model.rating_deviation,
+                 .frequency_scaling = model.settings().frequency_scaling},
+      other_side_(other_side),
+      bias_column_(side == Side::kUsers ? 0 : other_side.cols() - 1),
+      one_column_(other_side.cols() - 1 - bias_column_),
+      first_unknown_(side == Side::kUsers ? 0 : 1),
+      mean_(side == Side::kUsers ? 0 : model.mean_rating),
+      inputs_(other_side.Cols(first_unknown_, first_unknown_ + other_side.cols() - 1)) {}
+
+void RatingSolver::SetUp(const kernels::SparseRow& row, std::vector<float>& residuals,
+                         kernels::SymmetricSystem& system) const {
+  residuals.resize(row.size());
+  for (int64_t e = 0; e < row.size(); ++e) {
+    residuals[e] = static_cast<float>(row.value(e) - mean_ - other_side_(row.columns[e], one_column_));
+  }
+  system.Reset({}, 0, static_cast<float>(objective_.Ridge(row.size(), 0)));
+  const int64_t bias = bias_column_ - first_unknown_;
+  system.lhs()(bias, bias) = kBiasRidge;
+  system.AddEntries({row.columns, row.weights, residuals}, inputs_, 0);
+}
+
+void RatingSolver::Solve(const kernels::SparseView& rows, MatrixView<float> out) const {
+  wals::SumOverRowBlocks(rows, [&](int64_t begin, int64_t end) {
+    kernels::SymmetricSystem system(inputs_.cols());
+    std::vector<float> residuals;
+    for (int64_t i = begin; i < end; ++i) {
+      SetUp(rows.Row(i), residuals, system);
+      system.Solve();
+      std::ranges::copy(system.rhs(), out.Row(i).begin() + first_unknown_);
+      out(i, bias_column_) += static_cast<float>(mean_);
+      out(i, one_column_) = 1;
+    }
+    return 0.0;
+  });
+}
+
+// The system is symmetric, so one solve for the item gives what a unit of each residual is worth.
+std::vector<float> RatingSolver::Contributions(const kernels::SparseRow& row, int32_t item) const {
+  kernels::SymmetricSystem system(inputs_.cols());
+  std::vector<float> amounts;
+  SetUp(row, amounts, system);
+  std::ranges::copy(inputs_.Row(item), system.rhs().begin());
+  system.Solve();
+  for (int64_t e = 0; e < row.size(); ++e) {
+    amounts[e] *= row.weight(e) * kernels::Dot(system.rhs(), inputs_.Row(row.columns[e]));
+  }
+  return amounts;
+}
+
+double RatingSolver::Penalty(const kernels::SparseView& rows, MatrixView<const float> factors) const {
+  return ParallelSum(rows.rows(), 4096, [&](int64_t begin, int64_t end) {
+    double sum = 0;
+    for (int64_t i = begin; i < end; ++i) {
+      const std::span<const float> tastes = TasteColumns(factors).Row(i);
+      const double bias = factors(i, bias_column_) - mean_;
+      sum += objective_.Ridge(rows.Row(i).size(), 0) * kernels::Dot(tastes, tastes) + kBiasRidge * bias * bias;
+    }
+    return sum;
+  });
+}
+
+}  // namespace walnut::models
