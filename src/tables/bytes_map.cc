@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "tables/key_map.h"
+#include "tables/probing.h"
 #include "tables/string_index.h"
 
 namespace walnut::tables {
@@ -76,6 +77,7 @@ class BytesMap final : public KeyMap {
   void Find(const Tensor& keys, int64_t begin, std::span<Word> words, std::span<bool> found) const override {
     std::array<int32_t, kBlockKeys> rows;
     index_.Find(KeyBytes(keys, length_, begin, std::ssize(words)).views(), std::span(rows).first(words.size()));
+    for (size_t i = 0; i < words.size(); ++i) Prefetch(words_.data() + std::max(rows[i], 0));
     for (size_t i = 0; i < words.size(); ++i) {
       found[i] = IsAlive(rows[i]);
       words[i] = found[i] ? words_[rows[i]] : 0;
@@ -90,6 +92,7 @@ class BytesMap final : public KeyMap {
       words_.resize(most);
       alive_.resize(most);
     }
+    if (index_.empty()) index_.Reserve(count);  // A first batch is mostly a whole vocabulary, without repeats.
     index_.Add(KeyBytes(keys, length_, 0, count).views(), rows);  // The last step that can throw.
 
     std::array<Word, kBlockKeys> words;

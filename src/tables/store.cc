@@ -9,7 +9,7 @@ namespace walnut::tables {
 namespace {
 
 // Enough keys to be worth waking a thread for.
-constexpr int64_t kTaskKeys = 32 * kBlockKeys;
+constexpr int64_t kTaskKeys = 8 * kBlockKeys;
 
 std::unique_ptr<KeyMap> MakeKeyMap(DType dtype, int64_t length) {
   return dtype != DType::kString && length == 1 ? MakeIntegerMap(dtype) : MakeBytesMap(length);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cassert>
 #include <cstring>
 
@@ -18,20 +19,24 @@ constexpr size_t kBlock = 64;
 uint32_t Tag(uint64_t hash, uint32_t mask) { return static_cast<uint32_t>(hash >> 32) & ~mask; }
 int32_t RowOf(uint32_t slot, uint32_t mask) { return static_cast<int32_t>((slot & mask) - 1); }  // kAbsent if free.
 
-void Place(std::span<uint32_t> slots, uint64_t hash, int32_t row) {
-  const uint32_t mask = slots.size() - 1;
-  slots[Probe(hash, mask, [&](size_t at) { return slots[at] == 0; })] = Tag(hash, mask) | (row + 1);
+int32_t RowAt(std::span<const uint32_t> slots, size_t position) { return RowOf(slots[position], slots.size() - 1); }
+
+size_t FreePosition(std::span<const uint32_t> slots, uint64_t hash) {
+  return Probe(hash, slots.size() - 1, [&](size_t at) { return slots[at] == 0; });
 }
 
-// The first row on the hash's path that has its tag and that `accept` takes, or kAbsent.
+void Place(std::span<uint32_t> slots, size_t position, uint64_t hash, int32_t row) {
+  slots[position] = Tag(hash, slots.size() - 1) | (row + 1);
+}
+
+// The first position on the hash's path that is free, or that has its tag and a row that `accept` takes.
 template <typename Accept>
-int32_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept accept) {
+size_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept accept) {
   const uint32_t mask = slots.size() - 1;
   const uint32_t tag = Tag(hash, mask);
-  const size_t position = Probe(hash, mask, [&](size_t at) {
+  return Probe(hash, mask, [&](size_t at) {
     return slots[at] == 0 || ((slots[at] & ~mask) == tag && accept(RowOf(slots[at], mask)));
   });
-  return RowOf(slots[position], mask);
 }
 
 // Compares the first and the last word, which may overlap.
@@ -113,8 +118,12 @@ StringIndex::Arrays StringIndex::StoredArrays() const {
   return {.bytes = stored_bytes_.span(), .offsets = stored_offsets_.span(), .slots = stored_slots_.span()};
 }
 
-int32_t StringIndex::FindIn(const Arrays& arrays, std::string_view key, uint64_t hash) {
+inline size_t StringIndex::PositionIn(const Arrays& arrays, std::string_view key, uint64_t hash) {
   return Search(arrays.slots, hash, [&](int32_t row) { return Same(KeyIn(arrays, row), key); });
+}
+
+int32_t StringIndex::FindIn(const Arrays& arrays, std::string_view key, uint64_t hash) {
+  return RowAt(arrays.slots, PositionIn(arrays, key, hash));
 }
 
 int32_t StringIndex::Find(std::string_view key) const { return FindIn(arrays(), key, Hash(key)); }
@@ -134,7 +143,7 @@ void StringIndex::Find(std::span<const std::string_view> keys, std::span<const u
     const size_t end = std::min(keys.size(), begin + kBlock);
     for (size_t i = begin; i < end; ++i) Prefetch(&index.slots[hashes[i] & mask]);
     for (size_t i = begin; i < end; ++i) {  // The first row with the right tag is nearly always the key's.
-      rows[i] = Search(index.slots, hashes[i], [](int32_t) { return true; });
+      rows[i] = RowAt(index.slots, Search(index.slots, hashes[i], [](int32_t) { return true; }));
       Prefetch(&index.offsets[std::max(rows[i], 0)]);
     }
     for (size_t i = begin; i < end; ++i) Prefetch(index.bytes.data() + index.offsets[std::max(rows[i], 0)]);
@@ -147,8 +156,9 @@ void StringIndex::Find(std::span<const std::string_view> keys, std::span<const u
 int32_t StringIndex::Add(std::string_view key) { return Add(key, Hash(key)); }
 
 int32_t StringIndex::Add(std::string_view key, uint64_t hash) {
-  const int32_t row = FindIn(arrays(), key, hash);
-  return row != kAbsent ? row : Append(key, hash);
+  const Arrays index = arrays();
+  const size_t position = PositionIn(index, key, hash);
+  return index.slots[position] != 0 ? RowAt(index.slots, position) : Append(key, hash, position);
 }
 
 void StringIndex::Add(std::span<const std::string_view> keys, std::span<int32_t> rows) {
@@ -182,6 +192,13 @@ Buffer<int32_t> StringIndex::Merge(const StringIndex& other) {
   return rows;
 }
 
+void StringIndex::Reserve(int64_t keys) {
+  keys = std::min(keys, kMaxKeys);
+  Own();
+  offsets_.reserve(keys + 1);
+  if (!HasRoom(slots_.size(), keys)) Rehash(SlotsFor(keys));
+}
+
 void StringIndex::Truncate(int32_t rows) {
   if (rows >= size()) return;
   Own();
@@ -192,7 +209,7 @@ void StringIndex::Truncate(int32_t rows) {
   bytes_.resize(offsets_.back());
 }
 
-int32_t StringIndex::Append(std::string_view key, uint64_t hash) {
+int32_t StringIndex::Append(std::string_view key, uint64_t hash, size_t position) {
   const int32_t row = size();
   const size_t begin = arrays().bytes.size();
   if (row == kMaxKeys || begin + key.size() > kMaxBytes) {
@@ -200,12 +217,15 @@ int32_t StringIndex::Append(std::string_view key, uint64_t hash) {
                             kMaxKeys, kMaxBytes);
   }
   Own();
-  if (!HasRoom(slots_.size(), row + 1)) Rehash(2 * slots_.size());
+  if (!HasRoom(slots_.size(), row + 1)) {
+    Rehash(2 * slots_.size());
+    position = FreePosition(slots_, hash);
+  }
   if (offsets_.size() == offsets_.capacity()) offsets_.reserve(2 * offsets_.size());
   bytes_.resize(begin + key.size());  // The last step that can throw.
   key.copy(bytes_.data() + begin, key.size());
   offsets_.push_back(bytes_.size());
-  Place(slots_, hash, row);
+  Place(slots_, position, hash, row);
   return row;
 }
 
@@ -227,7 +247,7 @@ void StringIndex::Rehash(size_t slot_count) {
       size(), [&](int32_t row) { return KeyIn(index, row); },
       [&](int32_t row, auto, auto hashes) {
         for (const uint64_t hash : hashes) Prefetch(&slots[hash & (slot_count - 1)]);
-        for (const uint64_t hash : hashes) Place(slots, hash, row++);
+        for (const uint64_t hash : hashes) Place(slots, FreePosition(slots, hash), hash, row++);
       });
   slots_ = std::move(slots);
 }

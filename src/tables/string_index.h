@@ -68,6 +68,9 @@ class StringIndex {
   // consecutive pieces of a text gives exactly the index of the whole.
   Buffer<int32_t> Merge(const StringIndex& other);
 
+  // Makes room for this many keys in all. After it the slots may be longer than the layout says.
+  void Reserve(int64_t keys);
+
   // Forgets the rows from `rows` on, and keeps the memory. After it the slots may be longer than the layout says.
   void Truncate(int32_t rows);
 
@@ -75,10 +78,12 @@ class StringIndex {
   static std::string_view KeyIn(const Arrays& arrays, int32_t row) {
     return {arrays.bytes.data() + arrays.offsets[row], arrays.offsets[row + 1] - arrays.offsets[row]};
   }
+  // Of the key's slot, or of the free one that it would take.
+  static size_t PositionIn(const Arrays& arrays, std::string_view key, uint64_t hash);
   static int32_t FindIn(const Arrays& arrays, std::string_view key, uint64_t hash);
 
   Arrays StoredArrays() const;
-  int32_t Append(std::string_view key, uint64_t hash);
+  int32_t Append(std::string_view key, uint64_t hash, size_t position);
   void Own();
   void Rehash(size_t slot_count);
 

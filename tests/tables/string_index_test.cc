@@ -63,6 +63,16 @@ TEST(StringIndexTest, NumbersKeysByFirstAppearance) {
   }
 }
 
+TEST(StringIndexTest, ReservingKeepsTheKeysAndSparesLaterGrowth) {
+  StringIndex index;
+  index.Add("first");
+  index.Reserve(1000);
+  const uint32_t* slots = index.arrays().slots.data();
+  for (int32_t row = 1; row < 1000; ++row) ASSERT_EQ(index.Add(std::to_string(row)), row);
+  EXPECT_EQ(index.arrays().slots.data(), slots);
+  EXPECT_EQ(index.Find("first"), 0);
+}
+
 TEST(StringIndexTest, KeysAreBytes) {
   StringIndex index;
   const std::vector<std::string> keys = {"007", "7", "é", "", std::string(1, '\0'), std::string("7\0", 2), "a,\"b\""};
