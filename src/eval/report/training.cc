@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <filesystem>
 #include <utility>
 #include <vector>
 
+#include "data/read/dates.h"
 #include "eval/report/charts.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"
@@ -17,11 +17,9 @@ namespace {
 
 constexpr size_t kFilesNamed = 3;
 
-std::string Date(int64_t microseconds) {
-  namespace chrono = std::chrono;
-  const chrono::year_month_day date(chrono::sys_days(chrono::floor<chrono::days>(chrono::microseconds(microseconds))));
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
-                     static_cast<unsigned>(date.day()));
+std::string Date(int64_t time) {
+  const std::string text = data::FormatTime(time);
+  return text.substr(0, text.find(' '));
 }
 
 // The files without their folders, which would tell a colleague nothing and may name a person.
