@@ -1,10 +1,10 @@
 // A bias on its way into a product, and its gradient on the way back.
 #pragma once
 
-#include <algorithm>
 #include <span>
 #include <vector>
 
+#include "core/copy.h"
 #include "kernels/matmul.h"
 
 namespace walnut::kernels {
@@ -12,7 +12,7 @@ namespace walnut::kernels {
 // Copies `bias` into every row of `out`, for a product to accumulate onto.
 template <typename T>
 void FillRows(std::span<const T> bias, MatrixView<T> out) {
-  for (int64_t i = 0; !out.empty() && i < out.rows(); ++i) std::ranges::copy(bias, out.Row(i).begin());
+  for (int64_t i = 0; !out.empty() && i < out.rows(); ++i) CopyElements(bias, out.Row(i));
 }
 
 // Sets `sum` to the sum of the rows.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/copy.h"
 #include "core/parallel.h"
 
 namespace walnut::kernels {
@@ -26,20 +27,20 @@ class Cohort {
 
   // Copy between a batch and each member's row for that time.
   void Gather(MatrixView<const float> all, int64_t time, MatrixView<float> batch) const {
-    for (int64_t i = 0; i < batch.rows(); ++i) std::ranges::copy(all.Row(RowOf(i, time)), batch.Row(i).begin());
+    for (int64_t i = 0; i < batch.rows(); ++i) CopyElements(all.Row(RowOf(i, time)), batch.Row(i));
   }
   void Scatter(MatrixView<const float> batch, int64_t time, MatrixView<float> all) const {
-    for (int64_t i = 0; i < batch.rows(); ++i) std::ranges::copy(batch.Row(i), all.Row(RowOf(i, time)).begin());
+    for (int64_t i = 0; i < batch.rows(); ++i) CopyElements(batch.Row(i), all.Row(RowOf(i, time)));
   }
 
   void ScatterBySequence(MatrixView<const float> batch, MatrixView<float> all) const {
-    for (int64_t i = 0; i < size(); ++i) std::ranges::copy(batch.Row(i), all.Row(members_[i]).begin());
+    for (int64_t i = 0; i < size(); ++i) CopyElements(batch.Row(i), all.Row(members_[i]));
   }
 
   Matrix<float> InitialStates(int64_t units) const {
     Matrix<float> states(size(), units, 0);
     for (int64_t i = 0; !sequences_.initial_states.empty() && i < size(); ++i) {
-      std::ranges::copy(sequences_.initial_states.Row(members_[i]), states.Row(i).begin());
+      CopyElements(sequences_.initial_states.Row(members_[i]), states.Row(i));
     }
     return states;
   }

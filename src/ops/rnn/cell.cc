@@ -1,7 +1,7 @@
-#include <algorithm>
 #include <variant>
 #include <vector>
 
+#include "core/copy.h"
 #include "core/errors.h"
 #include "kernels/rnn.h"
 #include "ops/rnn/checks.h"
@@ -103,7 +103,7 @@ void RnnCell::Step(std::span<const float> input, std::span<const float> aux_inpu
       .CheckApartFrom({{"input", input}, {"aux_input", aux_input}, {"hidden_state", hidden_state}});
   std::visit([&](const auto& layer) { layer.Step(x, aux_x, {hidden_state.data(), batch, num_units_}, out); },
              packed_->layer);
-  std::ranges::copy(output, hidden_state.begin());
+  CopyElements(output, hidden_state);
 }
 
 }  // namespace walnut

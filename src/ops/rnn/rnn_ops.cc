@@ -4,6 +4,7 @@
 #include <numeric>
 #include <string>
 
+#include "core/copy.h"
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "kernels/rnn.h"
@@ -184,7 +185,7 @@ void WriteGradients(KernelContext& ctx, MatrixView<const float> dz, MatrixView<c
 
 void RunStepGrad(KernelContext& ctx) {
   Tensor dz = ctx.Scratch(DType::kFloat32, ctx.Input("output").shape());
-  std::ranges::copy(ctx.InputFlat<float>("output@GRAD"), dz.Flat<float>().begin());
+  CopyElements(ctx.InputFlat<float>("output@GRAD"), dz.Flat<float>());
   kernels::ApplySlope(ActivationOf(ctx), ctx.InputFlat<float>("output"), dz.Flat<float>());
   WriteGradients(ctx, dz.Matrix<float>(), ctx.InputMatrix<float>("hidden_state"));
   if (const auto dh = Wanted(ctx, "hidden_state"); !dh.empty()) {
