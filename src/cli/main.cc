@@ -38,6 +38,9 @@ Status Run(const Command& command, Words words, Console& console) {
     return kSuccess;
   }
   const Call call = Parse(command, words);
+  if (call.options.output == kStandardOutput && command.job != jobs::Job::kSample && console.prints_to_terminal()) {
+    throw jobs::UsageError("a model is not text; send it to a file or a pipe");
+  }
   const RunScope scope({.threads = call.options.threads, .progress = [&](const Progress& progress) {
                           console.ShowProgress(progress);
                           return !Signals::stop_requested();

@@ -30,7 +30,7 @@ std::vector<std::string> Unshielded(std::vector<std::string> words) {
 
 CLI::Option* Declare(CLI::App& app, const std::string& names, Takes takes) {
   if (takes == Takes::kNothing) return app.add_flag(names)->disable_flag_override();
-  CLI::Option* option = app.add_option(names)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+  CLI::Option* option = app.add_option(names)->type_name("value")->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
   return takes == Takes::kMany ? option->expected(1, -1)->allow_extra_args() : option;
 }
 

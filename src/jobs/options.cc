@@ -79,6 +79,8 @@ std::string_view HeadingOf(OptionGroup group) {
       return "Titles and attributes";
     case kSplit:
       return "Holding out";
+    case kReport:
+      return "Report";
     case kColumns:
       return "Columns (found unaided)";
     case kSignals:

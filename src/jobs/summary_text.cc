@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cmath>
 #include <numeric>
 
 #include "data/read/dates.h"
@@ -30,6 +31,10 @@ std::string Line(std::string_view label, std::string_view text) {
 }
 
 std::string Seconds(double seconds) { return fmt::format("{:.{}f} s", seconds, seconds < 1 ? 2 : 1); }
+
+std::string Loss(double loss) {
+  return loss < 1000 || loss > 1e15 ? fmt::format("{:.4g}", loss) : Count(std::llround(loss));
+}
 
 std::string Sizes(int64_t users, int64_t items, int64_t pairs) {
   return fmt::format("{}, {} and {}", Counted(users, "user"), Counted(items, "item"), Counted(pairs, "pair"));
@@ -74,9 +79,9 @@ std::string Fit(const TrainingFacts& facts) {
   std::string text =
       Entry("trained", fmt::format("{}, on {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
   if (!model.losses.empty()) {
-    text += Entry(
-        "", fmt::format("{} in {}; the loss went from {:.5g} to {:.5g}", Counted(std::ssize(epochs), "epoch"),
-                        Seconds(std::reduce(epochs.begin(), epochs.end())), model.losses.front(), model.losses.back()));
+    text += Entry("", fmt::format("{} in {}; the loss went from {} to {}", Counted(std::ssize(epochs), "epoch"),
+                                  Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
+                                  Loss(model.losses.back())));
   }
   return text + Line("settings", RepeatFlags(model.settings));
 }
@@ -160,7 +165,7 @@ std::string Text(const ModelInfo& model) {
   if (model.updates > 0) events += fmt::format(", from the training and {}", Counted(model.updates, "update"));
   if (model.latest_time) events += fmt::format("; the latest at {}", data::FormatTime(*model.latest_time));
   std::string text = Overview(model) + Entry("events", events) + Line("settings", RepeatFlags(model.settings));
-  if (!model.losses.empty()) text += Entry("loss", fmt::format("{:.5g}", fmt::join(model.losses, " ")));
+  if (!model.losses.empty()) text += Entry("loss", Loss(model.losses.back()) + " after the last epoch");
   const double window = model.fallback_window_seconds;
   text += Entry("fallback", fmt::format("an unknown user gets the most popular items of {}",
                                         window > 0 ? "the last " + eval::Duration(window) : "all time"));
@@ -184,9 +189,13 @@ std::string Text(const EvaluationFacts& facts) {
   }
   text += Entry("tested", fmt::format("on {} of {}; {} of the pairs are repeats", Counted(evaluation.pairs, "pair"),
                                       Counted(evaluation.users, "user"), Percent(evaluation.repeat_share())));
-  if (evaluation.unknown_users > 0 || evaluation.unknown_item_pairs > 0) {
-    text += Entry("", fmt::format("new to the model: {}, and the item of {}", Counted(evaluation.unknown_users, "user"),
-                                  Counted(evaluation.unknown_item_pairs, "pair")));
+  if (evaluation.unknown_users > 0) {
+    text += Entry(
+        "", fmt::format("new to the model, and so given popular items: {}", Counted(evaluation.unknown_users, "user")));
+  }
+  if (evaluation.unknown_item_pairs > 0) {
+    text += Entry(
+        "", fmt::format("missed because the model lacks the item: {}", Counted(evaluation.unknown_item_pairs, "pair")));
   }
   return text + ScoreTables(evaluation) + "\n" + Verdicts(evaluation) + Text(facts.written);
 }

@@ -29,9 +29,10 @@ def test_all_gives_each_user_ten_unseen_items_best_first(walnut, log, model):
 
 
 def test_all_is_the_same_when_it_takes_several_blocks(walnut, model):
-    rows = walnut.rows("recommend", model, "--all", "-n", 400, "--include-seen")
+    call = ("recommend", model, "-n", 400, "--include-seen")
+    _, *rows = walnut(*call, "--all").stdout.splitlines()
     assert len(rows) == 600 * 400
-    assert rows[-400:] == walnut.rows("recommend", model, "--user", rows[-1]["user"], "-n", 400, "--include-seen")
+    assert rows[-400:] == walnut(*call, "--user", rows[-1].split(",")[0]).stdout.splitlines()[1:]
 
 
 def test_the_three_forms_agree(walnut, model):

@@ -104,7 +104,7 @@ def test_a_split_scores_as_training_and_testing_by_hand_do(walnut, log, halves):
 
 
 def test_a_worse_model_has_status_3(walnut, halves):
-    walnut("train", "early.csv", "-o", "good.walnut", *QUICK)
+    walnut("train", "early.csv", "-o", "good.walnut", "--effort", "quick")
     walnut("train", "early.csv", "-o", "poor.walnut", "--model", "popular")
     test = ("--test", "late.csv")
     assert walnut.json("evaluate", "poor.walnut", *test, "--against", "good.walnut", status=3)["against"]["overlap"] < 1

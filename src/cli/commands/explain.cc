@@ -12,7 +12,7 @@ constexpr size_t kRowsInTable = 10;
 
 std::string Heading(const Model& model, const std::string& item, float score) {
   const std::string_view title = model.Title(*model.FindItem(item));
-  const std::string name = title.empty() ? item : fmt::format("{} ({})", title, item);
+  const std::string name = title.empty() ? item : fmt::format("{}, item {},", title, item);
   return fmt::format("{} scores {:.4f}, because of:\n\n", jobs::Printable(name), score);
 }
 
