@@ -106,11 +106,11 @@ struct PanelWeights {
         WALNUT_UNROLL for (int r = 0; r < kRows; ++r) sums[r][v] = hn::Zero(kQuads);
       }
       for (int64_t q = 0; q < quads; ++q) {
-        Multiplier multipliers[kVectors];
-        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) multipliers[v] = {LoadQuads(units[v] + q * kQuadBytes)};
+        Quads weights[kVectors];
+        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) weights[v] = LoadQuads(units[v] + q * kQuadBytes);
         WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
           const Quads quad = RepeatQuad(&x(r, q * kQuad));
-          WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = multipliers[v].AddTo(sums[r][v], quad);
+          WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = Multiplier{weights[v]}.AddTo(sums[r][v], quad);
         }
       }
       WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
