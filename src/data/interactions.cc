@@ -114,16 +114,23 @@ class PairMerger {
       const int64_t first = next;
       for (size_t at = 0; at < events.size();) {
         const int32_t item = events[at].item;
-        PairSum sum(settings_);
-        for (; at < events.size() && events[at].item == item; ++at) sum.Add(events[at].value, events[at].time);
-        if (sum.cancelled()) {
-          ++cancelled;
-          continue;
+        UserEvent pair = events[at];
+        if (pair.value == 1 && (at + 1 == events.size() || events[at + 1].item != item)) {
+          ++at;  // Most pairs are one plain event.
+        } else {
+          PairSum sum(settings_);
+          for (; at < events.size() && events[at].item == item; ++at) sum.Add(events[at].value, events[at].time);
+          if (sum.cancelled()) {
+            ++cancelled;
+            continue;
+          }
+          pair = {.item = item, .value = sum.strength(), .time = sum.latest()};
+          all_ones &= pair.value == 1;
         }
         groups_.item[next] = item;
-        pair_strengths[next] = sum.strength();
-        if (!groups_.time.empty()) groups_.time[next] = sum.latest();
-        all_ones &= pair_strengths[next++] == 1;
+        pair_strengths[next] = pair.value;
+        if (!groups_.time.empty()) groups_.time[next] = pair.time;
+        ++next;
       }
       offsets_[user + 1] = next - first;
     }

@@ -82,6 +82,7 @@ class ArrowTable final : public Table {
         context.stage.Advance(pieces_.front().size);
       }
     }
+    ParallelFor(std::ssize(sinks), 1, [&](int64_t i, int64_t) { sinks[i]->End(); });
   }
 
  private:

@@ -70,12 +70,12 @@ std::string ShowAll(const Layout& layout) {
 size_t GivenColumn(const Layout& layout, Role role, std::string_view name) {
   const std::optional<size_t> column = FindColumn(layout, name);
   if (!column) {
-    throw InvalidArgument("{} has no column {} for --{}-column. {}", layout.name, Quoted(name), Name(role),
+    throw InvalidArgument("{} has no column {} to take as the {}. {}", layout.name, Quoted(name), Name(role),
                           ShowAll(layout));
   }
   const std::string& found = layout.columns[*column].name;
   if (found == name && std::ranges::count(layout.columns, found, &Column::name) > 1) {
-    throw InvalidArgument("{} has several columns called {}. Give --{}-column a position from 1", layout.name,
+    throw InvalidArgument("{} has several columns called {}. Give the {}'s column as a position from 1", layout.name,
                           Quoted(name), Name(role));
   }
   return *column;

@@ -39,6 +39,7 @@ class EventSink final : public RowSink {
         items_(columns.items) {}
 
   void Begin() override {
+    End();
     users_.Clear();
     items_.Clear();
     values_.Clear();
@@ -53,23 +54,34 @@ class EventSink final : public RowSink {
   }
 
   void Commit(const Origin& origin) override {
-    const size_t needed = columns_.size() + users_.size();
+    place_ = columns_.size();
+    const size_t needed = *place_ + users_.size();
     Reserve(columns_.users.rows, needed, origin.share_read);
     Reserve(columns_.items.rows, needed, origin.share_read);
     if (has_values_) {
       Reserve(columns_.values.values(), needed, origin.share_read);
       columns_.values.values().resize(columns_.size(), 1);  // For earlier files that had none.
-      columns_.values.Append(values_, origin);
+      columns_.values.Commit(values_, origin);
     }
     if (rules_.times) {
       Reserve(columns_.times.values(), needed, origin.share_read);
-      columns_.times.Append(times_, origin);
+      columns_.times.Commit(times_, origin);
     }
     users_.Commit();
     items_.Commit();
     for (size_t event = 0; event < events_met_.size(); ++event) {
       if (events_met_[event]) columns_.events_met.insert(rules_.event_weights[event].first);
     }
+  }
+
+  // Touching new pages costs more than all the rest of a commit, so it is done here, side by side.
+  void End() override {
+    if (!place_) return;
+    users_.Store(*place_);
+    items_.Store(*place_);
+    if (has_values_) columns_.values.Store(values_, *place_);
+    if (rules_.times) columns_.times.Store(times_, *place_);
+    place_.reset();
   }
 
  private:
@@ -92,9 +104,13 @@ class EventSink final : public RowSink {
     }
     if (rules_.times) {
       const std::string_view cell = cells[rules_.values ? 3 : 2];
-      const Readings<int64_t> time = Under(rules_.times->order, rules_.times->parser.Parse(cell));
-      if (!time.any()) return RejectTime(cell, line, issues);
-      times_.Add(time, line, cell);
+      if (int64_t usual = 0; rules_.times->parser.ParseUsual(cell, usual)) {
+        times_.values.push_back(usual);
+      } else {
+        const Readings<int64_t> time = Under(rules_.times->order, rules_.times->parser.Parse(cell));
+        if (!time.any()) return RejectTime(cell, line, issues);
+        times_.Add(time, line, cell);
+      }
     }
     if (has_values_) values_.Add(value, line, value_cell);
     users_.Add(user);
@@ -154,6 +170,7 @@ class EventSink final : public RowSink {
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;
   std::vector<bool> events_met_;
+  std::optional<size_t> place_;  // In the columns, of a piece that is committed and not yet stored.
 };
 
 }  // namespace

@@ -31,11 +31,13 @@ void IdPiece::Resolve() {
 }
 
 void IdPiece::Commit() {
-  if (!fresh_.empty()) {
-    const Buffer<int32_t> merged = column_.index.Merge(fresh_);
-    for (int32_t& row : rows_) row = row < 0 ? merged[~row] : row;
-  }
-  column_.rows.insert(column_.rows.end(), rows_.begin(), rows_.end());
+  fresh_rows_ = column_.index.Merge(fresh_);
+  column_.rows.resize(column_.rows.size() + rows_.size());
+}
+
+void IdPiece::Store(size_t place) const {
+  std::ranges::transform(rows_, column_.rows.data() + place,
+                         [&](int32_t row) { return row < 0 ? fresh_rows_[~row] : row; });
 }
 
 bool CheckIdLength(std::string_view id, int64_t line, Issues& issues) {

@@ -30,21 +30,25 @@ class IdPiece {
   void Add(std::string_view id) {
     // Most logs come grouped by user or by item, and a run needs one lookup.
     const bool repeats = !runs_.empty() && runs_.back().back() == id.back() && runs_.back() == id;
-    if (!repeats) runs_.push_back(id);
+    if (!repeats) runs_.emplace_back(id.data(), id.size());
     rows_.push_back(static_cast<int32_t>(runs_.size() - 1));
   }
 
   // Looks up the ids that were added since the last call.
   void Resolve();
 
-  // Appends to the column.
+  // Numbers the new ids, and lengthens the column.
   void Commit();
+
+  // Fills the room that Commit made.
+  void Store(size_t place) const;
 
   size_t size() const { return rows_.size(); }
 
  private:
   IdColumn& column_;
   tables::StringIndex fresh_;
+  Buffer<int32_t> fresh_rows_;  // Their rows in the column's index, once committed.
   Buffer<int32_t> rows_;  // A row of the column's index, or ~row of `fresh_`; past `resolved_`, an index into `runs_`.
   size_t resolved_ = 0;
   std::vector<std::string_view> runs_;

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <concepts>
+#include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "data/read/readings.h"
+#include "data/read/text.h"
 
 namespace walnut::data {
 
@@ -15,6 +19,27 @@ namespace walnut::data {
 Readings<double> ParseNumber(std::string_view cell);
 
 inline bool IsNumber(std::string_view cell) { return ParseNumber(cell).any(); }
+
+// The value of 1 to 18 digits, or -1 for any other text.
+inline int64_t ParseDigits(std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
+  if (text.empty() || text.size() > 18) return -1;
+  uint64_t number = 0;
+  for (; text.size() >= 8; text.remove_prefix(8)) {  // Each multiplication joins neighbouring groups of digits.
+    uint64_t word = 0;
+    std::memcpy(&word, text.data(), sizeof(word));
+    word ^= 0x3030303030303030;
+    if (((word | (word + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) != 0) return -1;
+    word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
+    word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
+    number = number * 100'000'000 + ((word * 10'000 + (word >> 32)) & 0xFFFFFFFF);
+  }
+  for (const char c : text) {
+    if (!IsDigit(c)) return -1;
+    number = number * 10 + (c - '0');
+  }
+  return static_cast<int64_t>(number);
+}
 
 // The shortest text that reads back as the same number. A whole number has all its digits and no fraction, so an id
 // is spelled the same as an integer and as a float.

@@ -77,7 +77,7 @@ struct Rows {
   std::span<const std::string_view> operator[](size_t row) const { return cells.subspan(row * width, width); }
 };
 
-// Receives one piece after another. Several sinks take rows at once; none does while one commits.
+// Receives one piece after another. Commit is the one step that runs alone, and in the order of the pieces.
 class RowSink {
  public:
   virtual ~RowSink() = default;
@@ -86,6 +86,9 @@ class RowSink {
   virtual void Begin() = 0;
   virtual void Take(const Rows& rows, Issues& issues) = 0;
   virtual void Commit(const Origin& origin) = 0;
+
+  // Follows the last commit. So a commit may just claim a place, and leave the copying to this or the next Begin.
+  virtual void End() {}
 };
 
 // Gathers the rows of one piece into batches for a sink.

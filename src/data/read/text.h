@@ -31,26 +31,19 @@ inline bool TakeSuffix(std::string_view& text, std::string_view suffix) {
   return found;
 }
 
+std::string_view TrimPadded(std::string_view text);
+
 // Without spaces, tabs, no-break spaces and NULs at either end.
 inline std::string_view Trim(std::string_view text) {
   const auto is_plain = [](char c) { return static_cast<signed char>(c) > ' '; };
-  if (!text.empty() && is_plain(text.front()) && is_plain(text.back())) [[likely]] {
-    return text;
-  }
-  const auto is_padding = [](char c) { return c == ' ' || c == '\t' || c == '\0'; };
-  do {
-    while (!text.empty() && is_padding(text.front())) text.remove_prefix(1);
-    while (!text.empty() && is_padding(text.back())) text.remove_suffix(1);
-  } while (TakePrefix(text, kNoBreakSpace) || TakeSuffix(text, kNoBreakSpace));
-  return text;
+  return !text.empty() && is_plain(text.front()) && is_plain(text.back()) ? text : TrimPadded(text);
 }
 
-// Whether the cell is empty, or is how R, SQL, pandas or a spreadsheet writes an absent value.
+// Whether the text is how R, SQL, pandas or a spreadsheet writes an absent value.
+bool IsWordForMissing(std::string_view text);
+
 inline bool IsMissing(std::string_view cell) {
-  if (cell.size() > 4 || (!cell.empty() && IsDigit(cell.front()))) return false;
-  return cell.empty() || cell == "NA" || cell == "N/A" || cell == "n/a" || cell == "#N/A" || cell == "<NA>" ||
-         cell == "NULL" || cell == "null" || cell == "\\N" || cell == "None" || cell == "NaN" || cell == "nan" ||
-         cell == "NaT";
+  return cell.empty() || (!IsDigit(cell.front()) && cell.size() <= 4 && IsWordForMissing(cell));
 }
 
 // The values of a list share a cell, with `|` between them.

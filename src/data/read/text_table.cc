@@ -62,6 +62,7 @@ class TextTable final : public Table {
       if (round.failure) std::rethrow_exception(round.failure);
       if (round.meets_long_row) throw LongRowAhead();
     }
+    ParallelFor(std::ssize(slots), 1, [&](int64_t i, int64_t) { slots[i].sink->End(); });
   }
 
  private:

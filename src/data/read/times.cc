@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <vector>
 
 #include "data/event_log.h"
@@ -27,34 +25,6 @@ struct Count {
   int64_t whole = 0;
   double fraction = 0;
 };
-
-// Eight characters at once: each step adds neighbouring groups of digits, in one multiplication.
-std::optional<uint64_t> EightDigits(const char* text) {
-  static_assert(std::endian::native == std::endian::little);
-  uint64_t word = 0;
-  std::memcpy(&word, text, sizeof(word));
-  word ^= 0x3030303030303030;
-  if (((word | (word + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) != 0) return std::nullopt;
-  word = (word * 10 + (word >> 8)) & 0x00FF00FF00FF00FF;
-  word = (word * 100 + (word >> 16)) & 0x0000FFFF0000FFFF;
-  return (word * 10'000 + (word >> 32)) & 0xFFFFFFFF;
-}
-
-// Up to 18 digits and nothing else, which is what nearly every numeric time is.
-inline std::optional<int64_t> ParseDigits(std::string_view cell) {
-  if (cell.empty() || cell.size() > 18) return std::nullopt;
-  uint64_t number = 0;
-  for (; cell.size() >= 8; cell.remove_prefix(8)) {
-    const std::optional<uint64_t> eight = EightDigits(cell.data());
-    if (!eight) return std::nullopt;
-    number = number * 100'000'000 + *eight;
-  }
-  for (const char c : cell) {
-    if (!IsDigit(c)) return std::nullopt;
-    number = number * 10 + (c - '0');
-  }
-  return number;
-}
 
 std::optional<Count> ParseCount(std::string_view cell) {
   int64_t whole = 0;
@@ -112,15 +82,18 @@ bool IsLikelyEpoch(std::string_view cell) {
 }
 
 TimeParser::TimeParser(TimeUnit unit, std::span<const std::string> sample)
-    : unit_(unit == TimeUnit::kAuto ? GuessUnit(sample) : unit), is_guess_(unit == TimeUnit::kAuto) {}
+    : unit_(unit == TimeUnit::kAuto ? GuessUnit(sample) : unit), is_guess_(unit == TimeUnit::kAuto) {
+  if (unit_ == TimeUnit::kSeconds) usual_ = {.min = 0, .max = kMaxTime / kMicrosPerSecond, .micros = kMicrosPerSecond};
+  if (unit_ == TimeUnit::kMilliseconds) usual_ = {.min = kYear1990 * 1000, .max = kYear2100 * 1000, .micros = 1000};
+  if (unit_ == TimeUnit::kMicroseconds)
+    usual_ = {.min = kYear1990 * kMicrosPerSecond, .max = kYear2100 * kMicrosPerSecond, .micros = 1};
+}
 
 Readings<int64_t> TimeParser::Parse(std::string_view cell) const {
   std::optional<int64_t> time;
   if (unit_ == TimeUnit::kDigits) {
     time = ParseDigitDate(WithoutZeroFraction(Trim(cell)));
     if (!time) return ParseDate(cell);
-  } else if (const std::optional<int64_t> digits = ParseDigits(cell)) {
-    time = FromCount(*digits, 0);
   } else if (const Readings<int64_t> date = ParseDate(cell); date.any()) {
     return date;
   } else if (const std::optional<Count> count = ParseCount(cell)) {
@@ -129,7 +102,7 @@ Readings<int64_t> TimeParser::Parse(std::string_view cell) const {
   return {time, time};
 }
 
-inline std::optional<int64_t> TimeParser::FromCount(int64_t whole, double fraction) const {
+std::optional<int64_t> TimeParser::FromCount(int64_t whole, double fraction) const {
   if (unit_ == TimeUnit::kSeconds) return Scaled<kMicrosPerSecond>(whole, fraction);
   if (is_guess_ && UnitOfSize(whole) != unit_ && IsRecent(whole)) return std::nullopt;
   if (unit_ == TimeUnit::kMilliseconds) return Scaled<1000>(whole, fraction);

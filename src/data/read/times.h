@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "data/read/numbers.h"
 #include "data/read/readings.h"
 #include "walnut/log.h"
 
@@ -24,15 +25,30 @@ class TimeParser {
   // guessed has no reading.
   Readings<int64_t> Parse(std::string_view cell) const;
 
+  // The short way, for plain digits in the usual range. If it returns false, Parse decides.
+  bool ParseUsual(std::string_view cell, int64_t& time) const {
+    const int64_t count = ParseDigits(cell);
+    if (count < usual_.min || count > usual_.max) return false;
+    time = count * usual_.micros;
+    return true;
+  }
+
   // Such as "milliseconds since 1970".
   std::string_view unit_name() const;
   TimeUnit unit() const { return unit_; }
 
  private:
+  struct Range {
+    int64_t min = 1;
+    int64_t max = 0;
+    int64_t micros = 0;  // In one unit.
+  };
+
   std::optional<int64_t> FromCount(int64_t whole, double fraction) const;
 
   TimeUnit unit_;
   bool is_guess_;
+  Range usual_;
 };
 
 }  // namespace walnut::data

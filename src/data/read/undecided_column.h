@@ -70,8 +70,8 @@ class UndecidedColumn {
     files_.push_back({.column_name = std::move(column_name), .fallback = fallback});
   }
 
-  // Throws InvalidArgument if the file has cells of both conventions.
-  void Append(const UndecidedPiece<T>& piece, const Origin& origin) {
+  // Lengthens the column. Throws InvalidArgument if the file has cells of both conventions.
+  void Commit(UndecidedPiece<T>& piece, const Origin& origin) {
     File& file = files_.back();
     for (size_t kind = 0; kind < file.witnesses.size(); ++kind) {
       const auto& cell = piece.witnesses[kind];
@@ -83,10 +83,16 @@ class UndecidedColumn {
                             Quoted(file.column_name), question_.meanings[0], *file.witnesses[1], question_.meanings[1],
                             Choices());
     }
-    for (const auto& [row, second] : piece.seconds) file.seconds.emplace_back(values_.size() + row, second);
-    values_.insert(values_.end(), piece.values.begin(), piece.values.end());
-    if (file.shown() != Convention::kUnknown) Settle(file, file.shown());
+    if (file.shown() == Convention::kUnknown) {
+      for (const auto& [row, second] : piece.seconds) file.seconds.emplace_back(values_.size() + row, second);
+    } else {
+      Settle(piece.seconds, file.shown(), piece.values);
+    }
+    values_.resize(values_.size() + piece.values.size());
   }
+
+  // Fills the room that Commit made.
+  void Store(const UndecidedPiece<T>& piece, size_t place) { std::ranges::copy(piece.values, values_.data() + place); }
 
   // Throws InvalidArgument if a cell is still in doubt.
   void Finish() {
@@ -94,15 +100,19 @@ class UndecidedColumn {
     const bool second_shown = std::ranges::count(files_, Convention::kSecond, &File::shown) > 0;
     for (File& file : files_) {
       if (file.seconds.empty()) continue;
-      const Convention shown = first_shown ? Convention::kFirst : Convention::kSecond;
-      const Convention convention = first_shown != second_shown ? shown : file.fallback;
+      Convention convention = file.shown();
+      if (convention == Convention::kUnknown && first_shown != second_shown) {
+        convention = first_shown ? Convention::kFirst : Convention::kSecond;
+      } else if (convention == Convention::kUnknown) {
+        convention = file.fallback;
+        guessed_ = true;
+      }
       if (convention == Convention::kUnknown) {
         throw InvalidArgument("{} in column {} either {} or {}, and no other cell tells which. Choose with {}",
                               *file.witnesses[2], Quoted(file.column_name), question_.meanings[0],
                               question_.meanings[1], Choices());
       }
-      guessed_ |= first_shown == second_shown;
-      Settle(file, convention);
+      Settle(file.seconds, convention, values_);
     }
   }
 
@@ -124,11 +134,10 @@ class UndecidedColumn {
     }
   };
 
-  void Settle(File& file, Convention convention) {
+  void Settle(std::span<const std::pair<size_t, T>> seconds, Convention convention, std::span<T> values) {
     if (convention == Convention::kSecond) {
-      for (const auto& [row, second] : file.seconds) values_[row] = second;
+      for (const auto& [row, second] : seconds) values[row] = second;
     }
-    file.seconds.clear();
     used_[static_cast<size_t>(convention)] = true;
   }
 
