@@ -26,7 +26,8 @@ class Row:
     other: float
     against: str  # Whose figure `other` is.
     target: float | None = None  # The least ratio that Walnut aims for.
-    losses: tuple[float, float] | None = None  # Walnut's and the other's. Speed counts only at a loss no higher.
+    losses: tuple[float, float] | None = None  # Walnut's and the other's.
+    is_approximate: bool = False  # If so, its speed counts only at a loss no higher.
     parts: dict[str, tuple[float, float]] = field(default_factory=dict)  # The pairs that this one is the mean of.
 
     @property
@@ -38,7 +39,8 @@ class Row:
     def met(self) -> bool | None:
         if self.target is None:
             return None
-        return self.ratio >= self.target and (self.losses is None or self.losses[0] <= self.losses[1])
+        cut_short = self.is_approximate and self.losses is not None and self.losses[0] > self.losses[1]
+        return self.ratio >= self.target and not cut_short
 
     def __str__(self) -> str:
         remarks = [{True: "met", False: "SHORT", None: ""}[self.met]]

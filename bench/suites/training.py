@@ -54,7 +54,8 @@ def _race(
         if not 0.8 < loss["walnut"] / loss[peer] < 1.25:
             raise BenchError(f"the losses are too far apart to come from one objective: {loss}")
         seconds = _epoch_seconds(outcomes["walnut"]), _epoch_seconds(outcomes[peer])
-        yield Row(f"{job}, {factors} factors", "seconds", *seconds, peer, target, (loss["walnut"], loss[peer]))
+        losses = loss["walnut"], loss[peer]
+        yield Row(f"{job}, {factors} factors", "seconds", *seconds, peer, target, losses, is_approximate=solver == "cg")
     if "implicit" in targets:
         peaks = _peak_bytes(outcomes["walnut"]), _peak_bytes(outcomes["implicit"])
         yield Row(f"CSV to model, peak memory, {factors} factors", "bytes", *peaks, "pandas with implicit", 2)
