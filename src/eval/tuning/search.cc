@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <functional>
 #include <numbers>
 #include <utility>
 
@@ -16,9 +15,8 @@ namespace {
 
 constexpr int kSearchFactors = 64;
 constexpr int kFirstEpochs = 6;
-constexpr int kGrowthEpochs = 4;
-constexpr int kFewestEpochs = 8;
-constexpr int kMostEpochs = 32;
+constexpr int kColdEpochs = 8;
+constexpr int kMostEpochs = 24;
 constexpr auto kFactors = std::to_array({8, 16, 32, 64, 128, 192, 256, 384, 512, 768, 1024});
 constexpr double kMostFactorBytes = 2e9;
 
@@ -26,12 +24,11 @@ constexpr double kMostFactorBytes = 2e9;
 constexpr Margin kSlightLead = {.errors = 0.3, .share = 0.002};
 constexpr Margin kWorthDoubling = {.errors = 0.3, .share = 0.005};
 constexpr Margin kClearLead = {.errors = 1.5, .share = 0.01};
-constexpr Margin kLargeLead = {.errors = 1.5, .share = 0.025};
 
 // The shares of the budget by which the stages must be over, so that the later ones get their turn.
-constexpr double kCoarseShare = 0.4;
-constexpr double kSignalsShare = 0.6;
-constexpr double kEpochsShare = 0.75;
+constexpr double kCoarseShare = 0.35;
+constexpr double kSignalsShare = 0.55;
+constexpr double kEpochsShare = 0.7;
 
 constexpr double kCoarseStep = 3;
 constexpr double kFineStep = std::numbers::sqrt3;
@@ -46,8 +43,8 @@ double RoundDuration(double seconds) {
   return std::max(1.0, std::round(seconds / step)) * step;
 }
 
-// Powers of the fine step, so that a step back meets the candidate that was tried already.
-double OnGrid(double value) { return std::pow(kFineStep, std::round(std::log(value) / std::log(kFineStep))); }
+// Eighths of the fine step, so that a step back meets the candidate that was tried already.
+double OnGrid(double value) { return std::pow(kFineStep, std::round(8 * std::log(value) / std::log(kFineStep)) / 8); }
 
 class Search {
  public:
@@ -67,8 +64,10 @@ class Search {
     const bool fades = ChooseHalfLife();
     if (ChooseWeighting() || fades) Climb(kCoarseStep, kSignalsShare);
     Climb(kFineStep, kSignalsShare);
-    const int epochs = ChooseEpochs();
-    const int factors = ChooseFactors(epochs);
+    TryPeak(kSignalsShare);
+    const std::optional<Outcome> cold = trials_.Run(best(), nullptr, ColdEpochs(), kEpochsShare);
+    const int epochs = ChooseEpochs(cold);
+    const int factors = ChooseFactors(epochs, cold ? cold->score : trials_.best().score);
 
     Candidate choice = best();
     choice.shrinkage = PeakShrinkage();
@@ -79,6 +78,8 @@ class Search {
 
  private:
   const Candidate& best() const { return trials_.best().candidate; }
+
+  int ColdEpochs() const { return std::min(kColdEpochs, options_.epochs.value_or(kColdEpochs)); }
 
   Candidate Start(const Settings& settings) const {
     Candidate start = {.settings = settings};
@@ -123,13 +124,22 @@ class Search {
     const double below = drop(1 / kFineStep);
     const double above = drop(kFineStep);
     if (!(below + above > 0)) return best().shrinkage;
-    return best().shrinkage * std::pow(kFineStep, std::clamp((below - above) / (below + above), -1.0, 1.0) / 2);
+    const double offset = std::clamp((below - above) / (below + above), -1.0, 1.0) / 2;
+    return OnGrid(best().shrinkage * std::pow(kFineStep, offset));
+  }
+
+  void TryPeak(double share) {
+    Candidate peak = best();
+    peak.shrinkage = PeakShrinkage();
+    trials_.Challenge(peak, {}, share);
   }
 
   bool ChooseWeighting() {
     const SharedArray<float>& strengths = trials_.best().model.data().pairs.strengths;
     if (options_.weighting || is_ratings_) return false;
-    if (std::ranges::adjacent_find(strengths, std::not_equal_to()) == strengths.end()) return false;
+    if (strengths.empty()) return false;
+    // With nearly all strengths alike, so are the weightings.
+    if (std::ranges::count(strengths, strengths[0]) > 0.99 * static_cast<double>(strengths.size())) return false;
     const auto take = [&](Weighting weighting) {
       Candidate next = best();
       next.settings.weighting = weighting;
@@ -158,16 +168,14 @@ class Search {
 
   // The final fit starts from random factors, so that its flags repeat it. It needs the epochs that take such a start
   // as far as the best trial has come.
-  int ChooseEpochs() {
-    if (options_.epochs) return *options_.epochs;
-    std::optional<Outcome> reached;
-    int epochs = 0;
-    do {
-      const int more = std::max(epochs, kFewestEpochs);
-      reached = trials_.Run(best(), reached ? &*reached : nullptr, more, kEpochsShare);
-      epochs += more;
-    } while (reached && epochs < kMostEpochs && trials_.best().score.Beats(reached->score, kClearLead));
-    return epochs;
+  int ChooseEpochs(std::optional<Outcome> reached) {
+    int epochs = ColdEpochs();
+    while (!options_.epochs && reached && epochs < kMostEpochs &&
+           trials_.best().score.Beats(reached->score, kClearLead)) {
+      reached = trials_.Run(best(), &*reached, kColdEpochs, kEpochsShare);
+      epochs += kColdEpochs;
+    }
+    return options_.epochs.value_or(epochs);
   }
 
   int MostFactors(int epochs) const {
@@ -182,29 +190,35 @@ class Search {
     return most;
   }
 
-  // Doubles the factors while that helps. More of them want more shrinkage, so each size gets a second chance.
-  int ChooseFactors(int epochs) {
+  // Doubles the factors while that helps. Each size starts cold, like `reference`, because factors that are added to a
+  // fitted model hardly grow. More of them want more shrinkage, so each size is asked for its own.
+  int ChooseFactors(int epochs, Score reference) {
     const int most = options_.factors.value_or(MostFactors(epochs));
     const int first = best().settings.factors;
-    bool gains_much = false;
+    double gain = 0;
     while (best().settings.factors < most) {
-      const Outcome smaller = trials_.best();
       Candidate larger = best();
       larger.settings.factors = std::min(2 * larger.settings.factors, most);
-      std::optional<Outcome> outcome = trials_.Run(larger, &smaller, kGrowthEpochs);
-      // Gains fall off slowly, so past the budget a large one is trusted to go on.
-      if (!outcome) return options_.factors || gains_much ? most : best().settings.factors;
+      std::optional<Outcome> outcome = trials_.Run(larger, nullptr, ColdEpochs());
+      if (!outcome) return options_.factors.value_or(Extrapolate(gain, most));
+      if (!options_.factors && !outcome->score.Beats(reference, kWorthDoubling)) break;
 
+      gain = (outcome->score.mean - reference.mean) / std::abs(reference.mean);
+      reference = outcome->score;
       trials_.Adopt(*std::move(outcome));
       if (!options_.regularization) Walk(&Candidate::shrinkage, kFineStep, 1);
-      gains_much = trials_.best().score.Beats(smaller.score, kLargeLead);
-      if (!options_.factors && !trials_.best().score.Beats(smaller.score, kWorthDoubling)) {
-        trials_.Adopt(smaller);
-        break;
-      }
     }
     if (!options_.factors && best().settings.factors == first) ShedFactors();
     return best().settings.factors;
+  }
+
+  // For sizes that the budget cannot try: each doubling is taken to gain half of what the one before it did.
+  int Extrapolate(double last_gain, int most) const {
+    int factors = best().settings.factors;
+    for (double gain = last_gain / 2; factors < most && gain > kClearLead.share; gain /= 2) {
+      factors = std::min(2 * factors, most);
+    }
+    return factors;
   }
 
   void ShedFactors() {
