@@ -1,0 +1,76 @@
+// What the parts of walnut._native share. The module is private and mechanical: the package checks and converts
+// arguments before they come here, and has the names, types and documents that users see.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+#include <nanobind/typing.h>
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gil.h"
+#include "walnut/runtime.h"
+#include "walnut/tensor.h"
+
+namespace walnut::python {
+
+namespace nb = nanobind;
+
+void BindOperators(nb::module_& module);
+void BindGraph(nb::module_& module);
+void BindTable(nb::module_& module);
+void BindRnn(nb::module_& module);
+void BindWalsModel(nb::module_& module);
+void BindFactors(nb::module_& module);
+void BindModel(nb::module_& module);
+void BindJobs(nb::module_& module);
+
+// Options under which Ctrl-C stops the work. `progress` is None or takes (stage, done, total), and must outlive them.
+RunOptions Interruptible(int threads = 0, nb::handle progress = nb::none());
+
+// Runs `work`, which must not touch a Python object, while other Python threads run too.
+template <typename Work>
+auto WithoutGil(const Work& work, RunOptions options = Interruptible()) {
+  const RunScope scope(std::move(options));
+  const GilReleased released;
+  return work();
+}
+
+// A contiguous, aligned NumPy array of numbers, or of bytes or str objects; or a Handle.
+class Array : public nb::object {
+  static bool Accepts(PyObject*) { return true; }
+  NB_OBJECT_DEFAULT(Array, object, "numpy.typing.NDArray[typing.Any]", Accepts)
+};
+
+// Numbers are shared in both directions, and keep their owner alive. Strings are copied.
+Tensor ToTensor(nb::handle array);
+Array ToArray(Tensor tensor);
+
+// A read-only view of memory that `owner` keeps alive.
+Array ToArray(MatrixView<const float> matrix, nb::handle owner);
+
+template <typename T>
+Array ToArray(const std::vector<T>& elements) {
+  return ToArray(Tensor::Of<T>({std::ssize(elements)}, elements));
+}
+
+// None stands for an unknown rank, and -1 for an unknown size.
+using Sizes = std::optional<std::vector<int64_t>>;
+Shape ToShape(const Sizes& sizes);
+Sizes ToSizes(const Shape& shape);
+
+// Between str, or bytes, and the library's strings. Bytes that are not UTF-8 survive as surrogate escapes.
+std::string ToText(nb::handle text);
+std::vector<std::string> ToTexts(nb::handle texts);
+nb::str ToStr(std::string_view text);
+
+}  // namespace walnut::python

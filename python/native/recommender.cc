@@ -1,0 +1,296 @@
+// A model's questions, and the jobs that the command runs too.
+#include "binding.h"
+#include "jobs/jobs.h"
+#include "sources.h"
+
+namespace walnut::python {
+namespace {
+
+using jobs::Job;
+
+using OrNone = std::optional<nb::any>;
+using Texts = nb::typed<nb::list, nb::str>;
+using Entry = std::tuple<nb::any, float, nb::str>;                     // id, score, title
+using List = std::tuple<std::vector<Entry>, std::string_view, Texts>;  // entries, source, unknown
+using Lists = std::tuple<Array, Array, Array, Array, Texts>;           // offsets, rows, scores, sources, unknown
+using Said = std::tuple<nb::str, nb::str, Texts>;                      // text, JSON, warnings
+
+nb::handle HandleOf(const OrNone& given) { return given ? given->ptr() : Py_None; }
+
+Texts ToStrs(std::span<const std::string> texts) {
+  Texts strs;
+  for (const std::string& text : texts) strs.append(ToStr(text));
+  return strs;
+}
+
+IdType TypeOf(const Model& model, bool users) { return users ? model.info().user_id_type : model.info().item_id_type; }
+
+nb::any ToId(std::string_view id, IdType type) {
+  const nb::str text = ToStr(id);
+  return type == IdType::kInteger ? nb::borrow<nb::any>(nb::int_(text)) : nb::borrow<nb::any>(text);
+}
+
+nb::typed<nb::list, nb::any> Ids(const Model& model, bool users) {
+  nb::list ids;
+  for (int64_t row = 0; row < (users ? model.info().users : model.info().items); ++row) {
+    ids.append(ToId(users ? model.UserId(row) : model.ItemId(row), TypeOf(model, users)));
+  }
+  return ids;
+}
+
+Texts ItemColumn(const Model& model, nb::handle name) {
+  const std::string column = ToText(name);
+  Texts cells;
+  for (int64_t row = 0; row < model.info().items; ++row) cells.append(ToStr(model.Attribute(row, column)));
+  return cells;
+}
+
+std::vector<Entry> ToEntries(const Model& model, const std::vector<Scored>& all, bool users = false) {
+  std::vector<Entry> entries;
+  entries.reserve(all.size());
+  for (const Scored& one : all) {
+    entries.emplace_back(ToId(one.id, TypeOf(model, users)), one.score, ToStr(users ? "" : model.Title(one.row)));
+  }
+  return entries;
+}
+
+History ToHistory(nb::handle items, const std::vector<float>& values) { return {ToTexts(items), values}; }
+
+// Runs work(options) without the GIL, on the threads that the options ask for.
+template <typename Work>
+auto Run(Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
+  const jobs::Options options = ToOptions(job, given);
+  return WithoutGil([&] { return work(options); }, Interruptible(options.threads, HandleOf(progress)));
+}
+
+template <typename Work>
+List OneList(const Model& model, Job job, const nb::dict& given, const Work& work, bool of_users = false) {
+  const Ranking ranking =
+      Run(job, given, std::nullopt, [&](const jobs::Options& options) { return work(options.list); });
+  return {ToEntries(model, ranking.items, of_users), Name(ranking.source), ToStrs(ranking.unknown)};
+}
+
+template <typename Work>
+Lists ManyLists(Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
+  const Rankings all = Run(job, given, progress, [&](const jobs::Options& options) { return work(options.list); });
+  std::vector<int8_t> sources(all.sources.size());
+  std::ranges::transform(all.sources, sources.begin(), [](Source source) { return static_cast<int8_t>(source); });
+  return {ToArray(all.offsets), ToArray(all.rows), ToArray(all.scores), ToArray(sources), ToStrs(all.unknown)};
+}
+
+List Recommend(const Model& model, nb::handle user, const nb::dict& given) {
+  return OneList(model, Job::kRecommend, given,
+                 [&, id = ToText(user)](auto& list) { return model.Recommend(id, list); });
+}
+
+List RecommendForHistory(const Model& model, nb::handle items, const std::vector<float>& values,
+                         const nb::dict& given) {
+  return OneList(model, Job::kRecommend, given, [&, history = ToHistory(items, values)](auto& list) {
+    return model.RecommendForHistory(history, list);
+  });
+}
+
+List Similar(const Model& model, nb::handle query, bool users, const nb::dict& given) {
+  const auto find = [&, id = ToText(query)](auto& list) {
+    return users ? model.SimilarUsers(id, list) : model.Similar(id, list);
+  };
+  return OneList(model, Job::kSimilar, given, find, users);
+}
+
+Lists RecommendBatch(const Model& model, nb::handle users, const nb::dict& given, const OrNone& progress) {
+  return ManyLists(Job::kRecommend, given, progress,
+                   [&, ids = ToTexts(users)](auto& list) { return model.RecommendBatch(ids, list); });
+}
+
+Lists RecommendAll(const Model& model, const nb::dict& given, const OrNone& progress) {
+  return ManyLists(Job::kRecommend, given, progress, [&](auto& list) { return model.RecommendAll(list); });
+}
+
+Lists SimilarAll(const Model& model, const nb::dict& given, const OrNone& progress) {
+  return ManyLists(Job::kSimilar, given, progress, [&](auto& list) { return model.SimilarAll(list); });
+}
+
+Array Predict(const Model& model, nb::handle users, nb::handle items) {
+  return ToArray(
+      WithoutGil([&, left = ToTexts(users), right = ToTexts(items)] { return model.PredictBatch(left, right); }));
+}
+
+std::tuple<Array, Texts> PredictPairs(const Model& model, nb::handle source, const nb::dict& given) {
+  const jobs::Options options = ToOptions(Job::kPredict, given);
+  const IdPairs pairs = ReadPairsFrom(source, options.read);
+  const auto predict = [&] { return model.PredictBatch(pairs.users, pairs.items); };
+  return {ToArray(WithoutGil(predict, Interruptible(options.threads))), ToStrs(pairs.notes)};
+}
+
+using Reasons = std::tuple<float, float, std::vector<Entry>, Texts>;  // score, base, contributions, unknown
+
+template <typename Work>
+Reasons Explained(const Model& model, const Work& work) {
+  const Explanation why = WithoutGil(work);
+  return {why.score, why.base, ToEntries(model, why.contributions), ToStrs(why.unknown)};
+}
+
+Reasons Explain(const Model& model, nb::handle user, nb::handle item) {
+  return Explained(model, [&, who = ToText(user), what = ToText(item)] { return model.Explain(who, what); });
+}
+
+Reasons ExplainForHistory(const Model& model, nb::handle items, const std::vector<float>& values, nb::handle item) {
+  return Explained(model, [&, history = ToHistory(items, values), what = ToText(item)] {
+    return model.ExplainForHistory(history, what);
+  });
+}
+
+Array Factors(const Model& model, bool users) {
+  return ToArray(users ? model.user_factors() : model.item_factors(), nb::find(model));
+}
+
+std::optional<Array> SeenItems(const Model& model, nb::handle user) {
+  const std::optional<int32_t> row = model.FindUser(ToText(user));
+  if (!row) return std::nullopt;
+  const std::span<const int32_t> items = model.SeenItems(*row);
+  return ToArray(Tensor::Of({std::ssize(items)}, items));
+}
+
+nb::bytes ToBytes(const Model& model) {
+  const std::string bytes = WithoutGil([&] { return model.ToBytes(); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+Texts Export(const Model& model, const nb::bytes& folder) {
+  Texts files;
+  for (const auto& file : WithoutGil([&, path = ToText(folder)] { return model.Export(path); })) {
+    files.append(ToStr(file.native()));
+  }
+  return files;
+}
+
+Said ToSaid(const jobs::Summary& summary) {
+  return {ToStr(summary.text), ToStr(summary.json), ToStrs(summary.warnings)};
+}
+
+// Runs work(log, options).
+template <typename Work>
+auto RunOnLog(Job job, nb::handle source, const nb::dict& given, const OrNone& progress, const Work& work) {
+  return Run(job, given, progress, [&, log = ToLogSource(source)](auto& options) { return work(log, options); });
+}
+
+std::tuple<Model, Said> ModelAndSaid(const auto& result) { return {result.model, ToSaid(result.summary)}; }
+
+std::tuple<Model, Said> Train(nb::handle source, const nb::dict& given, const OrNone& progress) {
+  return ModelAndSaid(RunOnLog(Job::kTrain, source, given, progress, jobs::TrainModel));
+}
+
+std::tuple<Model, Said> Update(const Model& model, const OrNone& source, const nb::dict& given,
+                               const OrNone& progress) {
+  return ModelAndSaid(
+      RunOnLog(Job::kUpdate, HandleOf(source), given, progress, std::bind_front(jobs::UpdateModel, model)));
+}
+
+std::tuple<Model, Said> Forget(const Model& model, nb::handle users, nb::handle items, const nb::dict& given) {
+  return ModelAndSaid(
+      Run(Job::kForget, given, std::nullopt, std::bind_front(jobs::Forget, model, ToTexts(users), ToTexts(items))));
+}
+
+Said EvaluateOn(const Model& model, nb::handle source, const nb::dict& given, const OrNone& progress) {
+  return ToSaid(RunOnLog(Job::kEvaluate, source, given, progress, std::bind_front(jobs::EvaluateModel, model)).summary);
+}
+
+Said EvaluateBySplit(nb::handle source, const nb::dict& given, const OrNone& progress) {
+  return ToSaid(RunOnLog(Job::kEvaluate, source, given, progress, jobs::EvaluateBySplit).summary);
+}
+
+Said InspectLog(nb::handle source, const nb::dict& given, const OrNone& progress) {
+  return ToSaid(RunOnLog(Job::kInspect, source, given, progress, jobs::InspectLog));
+}
+
+Said Sample(const nb::dict& given, const OrNone& progress) {
+  return ToSaid(Run(Job::kSample, given, progress, jobs::Sample));
+}
+
+void BindOptions(nb::module_& module) {
+  using jobs::Option;
+  using jobs::OptionType;
+  nb::enum_<Job>(module, "Job")
+      .value("SAMPLE", Job::kSample)
+      .value("INSPECT", Job::kInspect)
+      .value("TRAIN", Job::kTrain)
+      .value("RECOMMEND", Job::kRecommend)
+      .value("PREDICT", Job::kPredict)
+      .value("SIMILAR", Job::kSimilar)
+      .value("EVALUATE", Job::kEvaluate)
+      .value("UPDATE", Job::kUpdate)
+      .value("FORGET", Job::kForget);
+  nb::enum_<OptionType>(module, "OptionType")
+      .value("SWITCH", OptionType::kSwitch)
+      .value("INTEGER", OptionType::kInteger)
+      .value("NUMBER", OptionType::kNumber)
+      .value("TEXT", OptionType::kText)
+      .value("DURATION", OptionType::kDuration)
+      .value("TIME", OptionType::kTime)
+      .value("PATH", OptionType::kPath)
+      .value("MODEL", OptionType::kModel)
+      .value("TABLE", OptionType::kTable)
+      .value("IDS", OptionType::kIds)
+      .value("PAIRS", OptionType::kPairs);
+  nb::class_<Option>(module, "Option")
+      .def_ro("name", &Option::name)
+      .def_ro("type", &Option::type)
+      .def_ro("value", &Option::value)
+      .def_ro("help", &Option::help);
+  module.def("options_of", jobs::OptionsOf, nb::rv_policy::reference);
+  module.def("find_option", jobs::FindOption, nb::rv_policy::reference);
+}
+
+}  // namespace
+
+void BindModel(nb::module_& module) {
+  nb::class_<Model>(module, "Model")
+      .def_static("load",
+                  [](const nb::bytes& file, bool mapped) {
+                    const LoadMode mode = mapped ? LoadMode::kMapped : LoadMode::kCopied;
+                    return WithoutGil([&, path = ToText(file)] { return Model::Load(path, mode); });
+                  })
+      .def_static("from_bytes",
+                  [](const nb::bytes& bytes) {
+                    return WithoutGil(
+                        [view = std::string_view(bytes.c_str(), bytes.size())] { return Model::FromBytes(view); });
+                  })
+      .def_static("is_model_file", [](const nb::bytes& file) { return Model::IsModelFile(ToText(file)); })
+      .def("save", [](const Model& model,
+                      const nb::bytes& file) { WithoutGil([&, path = ToText(file)] { model.Save(path); }); })
+      .def("to_bytes", ToBytes)
+      .def("export", Export)
+      .def("size", [](const Model& model) { return std::tuple(model.info().users, model.info().items); })
+      .def("item_columns", [](const Model& model) { return ToStrs(model.info().item_columns); })
+      .def("title_column", [](const Model& model) { return ToStr(model.info().title_column); })
+      .def("ids", Ids)
+      .def("item_column", ItemColumn)
+      .def("factors", Factors)
+      .def("seen_items", SeenItems)
+      .def("recommend", Recommend)
+      .def("recommend_for_history", RecommendForHistory)
+      .def("recommend_batch", RecommendBatch)
+      .def("recommend_all", RecommendAll)
+      .def("similar", Similar)
+      .def("similar_all", SimilarAll)
+      .def("predict", Predict)
+      .def("predict_pairs", PredictPairs)
+      .def("explain", Explain)
+      .def("explain_for_history", ExplainForHistory);
+  module.def("source_name", [](int8_t source) { return Name(static_cast<Source>(source)); });
+}
+
+void BindJobs(nb::module_& module) {
+  BindOptions(module);
+  module.def("sample", Sample);
+  module.def("inspect_log", InspectLog);
+  module.def("inspect_model", [](const Model& model) { return ToSaid(jobs::InspectModel(model)); });
+  module.def("train", Train);
+  module.def("evaluate", EvaluateOn);
+  module.def("evaluate_by_split", EvaluateBySplit);
+  module.def("update", Update);
+  module.def("forget", Forget);
+  module.def("unknown_warning", [](nb::handle unknown) { return ToStr(jobs::UnknownWarning(ToTexts(unknown))); });
+}
+
+}  // namespace walnut::python

@@ -1,0 +1,107 @@
+"""Columns of pandas or NumPy in Arrow's layout, so that reading them takes no other package."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from walnut import _ids
+from walnut._arrays import Array
+from walnut._errors import Error
+
+_FORMATS = {
+    **{np.dtype(f"i{size}"): letter for size, letter in zip((1, 2, 4, 8), "csil", strict=True)},
+    **{np.dtype(f"u{size}"): letter for size, letter in zip((1, 2, 4, 8), "CSIL", strict=True)},
+    np.dtype(np.float32): "f",
+    np.dtype(np.float64): "g",
+}
+
+
+class Column(NamedTuple):
+    """What the extension's ColumnStream reads."""
+
+    name: str
+    format: str
+    length: int
+    null_count: int
+    validity: Array | None
+    values: Array
+    texts: Sequence[str | bytes]
+
+
+def of_pandas(frame: Any) -> list[Column]:
+    """The named levels of the index count as columns."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    named = [*((name, frame.index.get_level_values(name).to_series()) for name in levels), *frame.items()]
+    return [_of_series(str(name), series) for name, series in named]
+
+
+def of_mapping(columns: Mapping[Any, Any]) -> list[Column]:
+    made = [_of_sequence(str(name), values) for name, values in columns.items()]
+    for column in made:
+        if column.length != made[0].length:
+            raise Error(f"column {column.name!r} has {column.length} rows, and {made[0].name!r} has {made[0].length}")
+    return made
+
+
+def _of_series(name: str, series: Any) -> Column:
+    dtype = series.dtype
+    if dtype.kind == "M" and hasattr(dtype, "unit"):  # With a time zone.
+        return _of_array(name, series.dt.tz_convert(None).to_numpy())
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _of_array(name, series.to_numpy())
+    if dtype.kind in "biuf" and hasattr(dtype, "numpy_dtype"):  # Nullable.
+        return _of_array(name, series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0)), series.isna())
+    try:
+        codes, distinct = series.factorize()
+    except (TypeError, NotImplementedError):  # Cells that hold lists.
+        return _of_objects(name, series.tolist())
+    return _of_codes(name, codes, distinct.tolist())
+
+
+def _of_sequence(name: str, values: Any) -> Column:
+    if not _ids.is_many(values) or getattr(values, "ndim", 1) != 1:
+        raise Error(f"expected column {name!r} to be a list or a one-dimensional array")
+    if isinstance(values, np.ndarray):
+        return _of_array(name, np.asarray(values), np.ma.getmaskarray(values))
+    return _of_objects(name, _ids.listed(values))
+
+
+def _of_array(name: str, values: Array, missing: Any = False) -> Column:
+    missing = np.broadcast_to(missing, values.shape)
+    kind = values.dtype.kind
+    if kind == "M":
+        times = values.astype("datetime64[us]")
+        return _column(name, "tsu:", times.view(np.int64), missing | np.isnat(times))
+    if kind not in "biuf":
+        return _of_objects(name, np.where(missing, np.array(None), values.astype(object)).tolist())
+    dtype = values.dtype.newbyteorder("=")
+    if dtype not in _FORMATS:
+        dtype = np.dtype(np.int8 if kind == "b" else np.float64)
+    return _column(name, _FORMATS[dtype], values.astype(dtype, copy=False), missing | (values != values))
+
+
+def _of_objects(name: str, cells: list[Any]) -> Column:
+    code_of: dict[Any, int] = {}
+    cells = ["|".join(map(str, cell)) if _ids.is_many(cell) else cell for cell in cells]
+    codes = [-1 if _ids.is_missing(cell) else code_of.setdefault(cell, len(code_of)) for cell in cells]
+    return _of_codes(name, np.array(codes, np.int32), list(code_of))
+
+
+def _of_codes(name: str, codes: Array, distinct: list[Any]) -> Column:
+    """Integers stay integers. Any other objects, a mixture included, are read as their text would be in a file."""
+    missing = codes < 0
+    codes = np.maximum(codes, 0)
+    if distinct and all(isinstance(one, int | np.integer) and -(2**63) <= one < 2**63 for one in distinct):
+        return _of_array(name, np.array(distinct, np.int64)[codes], missing)
+    texts = [
+        one if isinstance(one, str | bytes) else "|".join(map(str, one)) if _ids.is_many(one) else _ids.text(one, name)
+        for one in distinct
+    ]
+    return _column(name, "U", codes.astype(np.int32), missing, texts or [""])
+
+
+def _column(name: str, arrow_format: str, values: Array, missing: Array, texts: Sequence[str | bytes] = ()) -> Column:
+    nulls = int(np.count_nonzero(missing))
+    validity = np.packbits(~missing, bitorder="little") if nulls else None
+    return Column(name, arrow_format, len(values), nulls, validity, np.require(values, requirements=["C", "A"]), texts)

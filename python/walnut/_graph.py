@@ -1,0 +1,270 @@
+from __future__ import annotations
+
+import threading
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, overload
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from walnut import _arrays, _native
+from walnut._arrays import Array, PathLike, TensorLike
+from walnut._errors import Error
+from walnut._operator import Operator, native_attrs, operands
+
+
+class Value:
+    """A tensor that a run of its graph will compute. `+`, `-` and `*` go by element; `*` also takes a scalar."""
+
+    __array_ufunc__ = None  # So that `array * value` comes here.
+
+    def __init__(self, graph: Graph, native: _native.Value) -> None:
+        self.graph = graph
+        self._native = native
+
+    @property
+    def name(self) -> str:
+        return self._native.name
+
+    @property
+    def dtype(self) -> str:
+        return self._native.dtype
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        """As far as it is known before a run: -1 is an unknown size, and None an unknown rank."""
+        sizes = self._native.shape
+        return None if sizes is None else tuple(sizes)
+
+    def __add__(self, other: Operand) -> Value:
+        return self.graph.apply("Add", {"x": self, "y": other})["z"]
+
+    def __sub__(self, other: Operand) -> Value:
+        return self.graph.apply("Subtract", {"x": self, "y": other})["z"]
+
+    def __rsub__(self, other: Operand) -> Value:
+        return self.graph.apply("Subtract", {"x": other, "y": self})["z"]
+
+    def __mul__(self, other: Operand) -> Value:
+        if isinstance(other, int | float) or getattr(other, "shape", None) == ():
+            return self.graph.apply("Scale", {"x": self, "factor": other})["y"]
+        if self.shape == ():
+            return self.graph.apply("Scale", {"x": other, "factor": self})["y"]
+        return self.graph.apply("Multiply", {"x": self, "y": other})["z"]
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Value:
+        return self * -1
+
+    def __repr__(self) -> str:
+        return f"<walnut.Value {self.name!r}: {self.dtype} {self.shape}>"
+
+
+Operand: TypeAlias = TensorLike | Value
+
+
+class Node:
+    """One use of an operator in a graph. Index it by an output's name, or run it as a target."""
+
+    def __init__(self, graph: Graph, native: _native.Node) -> None:
+        self.graph = graph
+        self._native = native
+
+    @property
+    def name(self) -> str:
+        return self._native.name
+
+    def __getitem__(self, output: str) -> Value:
+        return Value(self.graph, self._native.output(output))
+
+    def __repr__(self) -> str:
+        return f"<walnut.Node {self.name!r}>"
+
+
+class Gradient:
+    """The gradient for `source`.
+
+    If `rows` is None it is `values`. Otherwise it is row-sparse, as that of an embedding is: values[i] belongs to row
+    rows[i] of the source, and the other rows are zero.
+    """
+
+    def __init__(self, graph: Graph, native: _native.Gradient) -> None:
+        self.graph = graph
+        self._native = native
+        self.source = Value(graph, native.source)
+        self.values = Value(graph, native.values)
+        self.rows = None if native.rows is None else Value(graph, native.rows)
+
+    def dense(self) -> Value:
+        """In the source's shape, whichever form it has."""
+        with self.graph._lock:
+            return Value(self.graph, self._native.dense())
+
+
+class Graph:
+    """A program of operators, whose dtypes and shapes are checked as it is built.
+
+    >>> graph = Graph()
+    >>> x = graph.input("x", "float32", [-1, 4])
+    >>> y = ops.fc(x, graph.variable("w", weights))
+    >>> graph.run(y, {x: batch})
+
+    Nodes run in the order in which they were added. Threads that share a graph take turns.
+    """
+
+    def __init__(self) -> None:
+        self._native = _native.Graph()
+        self._lock = threading.RLock()
+
+    def input(self, name: str, dtype: DTypeLike, shape: Sequence[int | None] | None = None) -> Value:
+        """A tensor that each run is fed. A size of -1 or None is unknown, and so is a shape that is left out."""
+        sizes = None if shape is None else _arrays.sizes(shape, "shape")
+        with self._lock:
+            return Value(self, self._native.input(name, _arrays.dtype_name(dtype, "dtype"), sizes))
+
+    def constant(self, value: TensorLike, name: str | None = None) -> Value:
+        """A copy of an array."""
+        with self._lock:
+            return Value(self, self._native.constant(_arrays.as_tensor(value, "value"), name or ""))
+
+    def variable(self, name: str, initial: ArrayLike) -> Value:
+        """A copy of an array, whose elements last from run to run and which optimisers update."""
+        with self._lock:
+            return Value(self, self._native.variable(name, _arrays.as_tensor(initial, "initial")))
+
+    @property
+    def variables(self) -> list[Value]:
+        """In the order in which they were added."""
+        with self._lock:
+            return [Value(self, variable) for variable in self._native.variables()]
+
+    def apply(
+        self,
+        type: str,
+        inputs: Mapping[str, Any] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        name: str | None = None,
+    ) -> Node:
+        """Adds a use of an operator. An input that is not a Value becomes a constant."""
+        attrs = native_attrs(type, attrs)
+        with self._lock:
+            arguments = [
+                (key, [self._operand(item, key, dtype) for item in items])
+                for key, items, dtype in operands(type, attrs, inputs or {})
+            ]
+            return Node(self, self._native.apply(type, arguments, attrs, name or ""))
+
+    def gradients(self, loss: Value, sources: Iterable[Value] | None = None) -> list[Gradient]:
+        """Adds the backward pass for the sum of the elements of `loss`. Sources default to the float variables."""
+        if sources is None:
+            sources = (variable for variable in self.variables if variable.dtype.startswith("float"))
+        with self._lock:
+            natives = _native.gradients(self._own([loss], Value, "loss")[0], self._own(sources, Value, "sources"))
+            return [Gradient(self, gradient) for gradient in natives]
+
+    def sgd(self, gradients: Iterable[Gradient], learning_rate: float | Value) -> list[Node]:
+        """The nodes of one step of gradient descent, to be run as targets. A Value as the rate may be fed."""
+        return self._step(_native.sgd, gradients, learning_rate)
+
+    def adam(
+        self,
+        gradients: Iterable[Gradient],
+        learning_rate: float | Value,
+        *,
+        beta1: float = 0.9,
+        beta2: float = 0.999,
+        epsilon: float = 1e-8,
+    ) -> list[Node]:
+        """The same for Adam, whose moments become variables of the graph."""
+        return self._step(_native.adam, gradients, learning_rate, beta1, beta2, epsilon)
+
+    @overload
+    def run(
+        self, fetches: Value, feeds: Mapping[Value, TensorLike] | None = None, *, targets: Node | Iterable[Node] = ()
+    ) -> Array: ...
+    @overload
+    def run(
+        self,
+        fetches: Iterable[Value] = (),
+        feeds: Mapping[Value, TensorLike] | None = None,
+        *,
+        targets: Node | Iterable[Node] = (),
+    ) -> list[Array]: ...
+    def run(
+        self,
+        fetches: Value | Iterable[Value] = (),
+        feeds: Mapping[Value, TensorLike] | None = None,
+        *,
+        targets: Node | Iterable[Node] = (),
+    ) -> Array | list[Array]:
+        """Runs just the nodes that are needed, and returns an array for each fetch. Targets run for their effect."""
+        if isinstance(fetches, Value):
+            return self.run([fetches], feeds, targets=targets)[0]
+        feeds = feeds or {}
+        inputs = self._own(feeds, Value, "the keys of feeds")
+        fed = [_arrays.as_tensor(array, value.name, value.dtype) for value, array in feeds.items()]
+        nodes = self._own([targets] if isinstance(targets, Node) else targets, Node, "targets")
+        with self._lock:
+            fetched = self._native.run(list(zip(inputs, fed, strict=True)), self._own(fetches, Value, "fetches"), nodes)
+        _arrays.protect_shared(fetched, fed)
+        return fetched
+
+    def save(self, path: PathLike) -> None:
+        """Writes the variables and tables to a checkpoint, which is replaced in one step."""
+        with self._lock:
+            self._native.save(_arrays.path(path, "path"))
+
+    def restore(self, path: PathLike) -> None:
+        """Reads them back, by node name."""
+        with self._lock:
+            self._native.restore(_arrays.path(path, "path"))
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's DOT language."""
+        with self._lock:
+            return self._native.to_dot()
+
+    def _own(self, parts: Iterable[Any], kind: type[Value | Node | Gradient], name: str) -> list[Any]:
+        natives = []
+        for part in [parts] if isinstance(parts, Value | Node | Gradient) else parts:
+            if not isinstance(part, kind) or part.graph is not self:
+                raise Error(f"expected a {kind.__name__} of this graph for {name}, got {part!r}")
+            natives.append(part._native)
+        return natives
+
+    def _operand(self, item: Operand, name: str, dtype: str | None) -> Any:
+        if isinstance(item, Value):
+            return self._own([item], Value, name)[0]
+        return self._native.constant(_arrays.as_tensor(item, name, dtype), "")
+
+    def _step(self, optimiser: Any, gradients: Iterable[Gradient], rate: float | Value, *options: float) -> list[Node]:
+        with self._lock:
+            return [
+                Node(self, node)
+                for gradient in self._own(gradients, Gradient, "gradients")
+                for node in optimiser([gradient], self._operand(rate, "learning_rate", gradient.source.dtype), *options)
+            ]
+
+
+def invoke(op_type: str, inputs: dict[str, Any], attrs: dict[str, Any], name: str | None, graph: Graph | None) -> Any:
+    """What each function of walnut.ops does."""
+    for given in inputs.values():
+        for item in given if isinstance(given, list | tuple) else [given]:
+            graph = item.graph if graph is None and isinstance(item, Value) else graph
+    definitions = _native.find_op(op_type).outputs
+    outputs: Node | dict[str, Any]
+    if graph is None:
+        instance = Operator(op_type, attrs, name)
+        outputs = instance(inputs)
+        if "table_handle" in outputs:  # A private table ends with its instance, so let that end with the handle.
+            weakref.finalize(outputs["table_handle"], lambda _: None, instance)
+    else:
+        outputs = graph.apply(op_type, inputs, attrs, name)
+    results = [
+        None if one.paired_with and inputs[one.paired_with] is None else outputs[one.name] for one in definitions
+    ]
+    if not results:
+        return None if graph is None else outputs
+    return results[0] if len(results) == 1 else tuple(results)

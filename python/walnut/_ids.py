@@ -1,0 +1,46 @@
+"""Ids are text inside the library. These spell Python's values as a log would."""
+
+import numbers
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+from uuid import UUID
+
+import numpy as np
+
+from walnut._errors import Error
+
+Id: TypeAlias = str | int | bytes | float | np.integer[Any] | UUID
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, NaT or pandas's NA."""
+    if isinstance(value, float | np.floating | np.datetime64):
+        return bool(value != value)
+    return value is None or value is np.ma.masked or type(value).__name__ in ("NAType", "NaTType")
+
+
+def is_many(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) != 0
+
+
+def listed(values: Any) -> list[Any]:
+    """The elements as Python's own values, which is faster than going through an array or a series one by one."""
+    for method in "to_pylist", "to_list", "tolist":
+        if hasattr(values, method):
+            return list(getattr(values, method)())
+    return list(values)
+
+
+def text(value: Any, name: str) -> str | bytes:
+    if isinstance(value, str | bytes):
+        return value
+    if is_missing(value) or is_many(value):
+        raise Error(f"expected an id for {name}, got {type(value).__name__ if is_many(value) else value}")
+    is_whole = isinstance(value, numbers.Integral) or (isinstance(value, float | np.floating) and value.is_integer())
+    return str(int(value)) if is_whole else str(value)
+
+
+def texts(values: Any, name: str, missing: str | None = None) -> list[str | bytes]:
+    """One id stands for a list of one."""
+    each = listed(values) if is_many(values) else [values]
+    return [missing if missing is not None and is_missing(value) else text(value, name) for value in each]

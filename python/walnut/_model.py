@@ -1,0 +1,263 @@
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from walnut import _arrays, _errors, _ids, _native, _runtime, _sources
+from walnut._arrays import Array, PathLike
+from walnut._errors import Error
+from walnut._ids import Id
+from walnut._native import Job
+from walnut._options import documented, spelled
+from walnut._results import Explanation, Ranking, Rankings, Scored, Summary, id_array
+from walnut._runtime import Progress, reporting
+from walnut._sources import Data
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from walnut import _keywords
+
+_USERS, _ITEMS = True, False
+
+
+def summarised(said: tuple[str, str, list[str]], *, show: bool = False) -> Summary:
+    summary = Summary(*said)
+    if show:
+        print(summary, file=sys.stderr)
+    _errors.warn(summary.warnings)
+    return summary
+
+
+def _reported(unknown: list[str]) -> tuple[str, ...]:
+    if unknown:
+        _errors.warn([_native.unknown_warning(unknown)])
+    return tuple(unknown)
+
+
+def _ranking(entries: list[tuple[Any, float, str]], source: str, unknown: list[str]) -> Ranking:
+    return Ranking(tuple(Scored(*entry) for entry in entries), source, _reported(unknown))
+
+
+def _history(user: Id | None, history: Any, values: ArrayLike | None) -> tuple[list[str | bytes], list[float]]:
+    if user is not None:
+        raise Error("expected a user or a history, got both")
+    strengths = [] if values is None else _arrays.converted(values, "values", "float32", rank=1).tolist()
+    return _ids.texts(history, "history"), strengths
+
+
+def _read_only(array: Array) -> Array:
+    array.flags.writeable = False
+    return array
+
+
+class Model:
+    """A trained model, from walnut.train or walnut.load.
+
+    It never changes: `update` and `forget` return a new one. Threads may share it, it pickles, and it works in a forked
+    child. Lists come best first, with equal scores in the byte order of their ids.
+
+    `summary` is what the job that made this model had to say, or None if the model was loaded.
+    """
+
+    def __init__(self, native: _native.Model, summary: Summary | None = None) -> None:
+        self._native = native
+        self.summary = summary
+
+    @documented(Job.RECOMMEND)
+    def recommend(
+        self,
+        user: Id | None = None,
+        *,
+        history: Iterable[Id] | None = None,
+        values: ArrayLike | None = None,
+        **options: Unpack[_keywords.RecommendOptions],
+    ) -> Ranking:
+        """The best items for a user, or for a visitor's `history` with perhaps a value for each of its items.
+
+        An unknown user gets popular items, and the list's source says so.
+        """
+        given = spelled(Job.RECOMMEND, options)
+        if history is not None:
+            return _ranking(*self._native.recommend_for_history(*_history(user, history, values), given))
+        if _ids.is_many(user):
+            raise Error("expected one user; recommend_batch takes many")
+        if values is not None:
+            raise Error("values goes with history")
+        return _ranking(*self._native.recommend(_ids.text(user, "user"), given))
+
+    @documented(Job.RECOMMEND)
+    def recommend_batch(
+        self, users: Iterable[Id], *, progress: Progress = None, **options: Unpack[_keywords.RecommendOptions]
+    ) -> Rankings:
+        """For each user, the list that `recommend` gives."""
+        queries = _ids.listed(users) if _ids.is_many(users) else [users]
+        with reporting(progress) as report:
+            lists = self._native.recommend_batch(_ids.texts(queries, "users"), spelled(Job.RECOMMEND, options), report)
+        return self._rankings(id_array(queries), ("user", "item"), lists)
+
+    @documented(Job.RECOMMEND)
+    def recommend_all(self, *, progress: Progress = None, **options: Unpack[_keywords.RecommendOptions]) -> Rankings:
+        """A list for every user of the model."""
+        with reporting(progress) as report:
+            lists = self._native.recommend_all(spelled(Job.RECOMMEND, options), report)
+        return self._rankings(self.user_ids, ("user", "item"), lists)
+
+    @documented(Job.SIMILAR)
+    def similar(self, item: Id, **options: Unpack[_keywords.SimilarOptions]) -> Ranking:
+        """The nearest other items, by the cosine of their factors."""
+        return _ranking(*self._native.similar(_ids.text(item, "item"), _ITEMS, spelled(Job.SIMILAR, options)))
+
+    @documented(Job.SIMILAR)
+    def similar_users(self, user: Id, **options: Unpack[_keywords.SimilarOptions]) -> Ranking:
+        """The nearest other users. Here `only` and `exclude` name users."""
+        return _ranking(*self._native.similar(_ids.text(user, "user"), _USERS, spelled(Job.SIMILAR, options)))
+
+    @documented(Job.SIMILAR)
+    def similar_all(self, *, progress: Progress = None, **options: Unpack[_keywords.SimilarOptions]) -> Rankings:
+        """The neighbours of every item."""
+        with reporting(progress) as report:
+            lists = self._native.similar_all(spelled(Job.SIMILAR, options), report)
+        return self._rankings(self.item_ids, ("item", "similar"), lists)
+
+    @overload
+    def predict(self, user: Id, item: Id) -> float: ...  # type: ignore[overload-overlap]
+    @overload
+    def predict(self, user: Id | Iterable[Id], item: Id | Iterable[Id]) -> Array: ...
+    def predict(self, user: Id | Iterable[Id], item: Id | Iterable[Id]) -> float | Array:
+        """The score of a pair, or of each pair from two lists. One id goes with every id of the other list.
+
+        Under explicit feedback it is a rating. An unknown or missing id gives NaN.
+        """
+        users, items = _ids.texts(user, "user", missing=""), _ids.texts(item, "item", missing="")
+        if not _ids.is_many(user):
+            users *= len(items)
+        elif not _ids.is_many(item):
+            items *= len(users)
+        scores = self._native.predict(users, items)
+        return scores if _ids.is_many(user) or _ids.is_many(item) else float(scores[0])
+
+    @documented(Job.PREDICT)
+    def predict_pairs(self, pairs: Data, **options: Unpack[_keywords.PredictOptions]) -> Array:
+        """A score for each row of a file or frame of users and items, with NaN for an unknown id."""
+        scores, notes = self._native.predict_pairs(_sources.table_source(pairs, "pairs"), spelled(Job.PREDICT, options))
+        _errors.warn(notes)
+        return scores
+
+    def explain(
+        self,
+        user: Id | None = None,
+        item: Id | None = None,
+        *,
+        history: Iterable[Id] | None = None,
+        values: ArrayLike | None = None,
+    ) -> Explanation:
+        """What each item of a user's history, or of a given one, adds to the score of `item`."""
+        target = _ids.text(item, "item")
+        if history is None:
+            score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
+        else:
+            score, base, entries, unknown = self._native.explain_for_history(*_history(user, history, values), target)
+        return Explanation(score, base, _ranking(entries, "fold-in", unknown))
+
+    @documented(Job.EVALUATE)
+    def evaluate(
+        self, test: Data, *, progress: Progress = None, **options: Unpack[_keywords.EvaluateOptions]
+    ) -> Summary:
+        """Scores the model on events that it has not seen, beside the baselines. `against` compares it with another.
+
+        The options for splitting and training belong to walnut.evaluate.
+        """
+        source, given = _sources.log_source(test, "test"), spelled(Job.EVALUATE, options)
+        with reporting(progress) as report:
+            said = _native.evaluate(self._native, source, given, report)
+        return summarised(said)
+
+    @documented(Job.UPDATE)
+    def update(
+        self, data: Data | None = None, *, progress: Progress = None, **options: Unpack[_keywords.UpdateOptions]
+    ) -> Model:
+        """A model with new events, newer `items` or both folded in. What it already holds counts only once."""
+        source = None if data is None else _sources.log_source(data, "data")
+        with reporting(progress) as report:
+            native, said = _native.update(self._native, source, spelled(Job.UPDATE, options), report)
+        return Model(native, summarised(said, show=_runtime.is_shown(progress)))
+
+    @documented(Job.FORGET)
+    def forget(
+        self,
+        *,
+        users: Id | Iterable[Id] = (),
+        items: Id | Iterable[Id] = (),
+        **options: Unpack[_keywords.ForgetOptions],
+    ) -> Model:
+        """A model without these ids, their factors, their events and their attributes."""
+        ids = _ids.texts(users, "users"), _ids.texts(items, "items")
+        native, said = _native.forget(self._native, *ids, spelled(Job.FORGET, options))
+        return Model(native, summarised(said))
+
+    def inspect(self) -> Summary:
+        """The model's sizes and settings."""
+        return summarised(_native.inspect_model(self._native))
+
+    def save(self, path: PathLike) -> None:
+        """Writes the file that the command and walnut.load read. An earlier one is replaced in one step."""
+        self._native.save(_arrays.path(path, "path"))
+
+    def export(self, folder: PathLike) -> list[Path]:
+        """Writes the factors as .npy files and the ids as lists, and returns the files."""
+        return [Path(file) for file in self._native.export(_arrays.path(folder, "folder"))]
+
+    def seen(self, user: Id) -> list[Any]:
+        """The items that the user has events with; none for an unknown user."""
+        rows = self._native.seen_items(_ids.text(user, "user"))
+        return [] if rows is None else list(self.item_ids[rows].tolist())
+
+    @functools.cached_property
+    def user_ids(self) -> Array:
+        """The id for each row of user_factors."""
+        return _read_only(id_array(self._native.ids(_USERS)))
+
+    @functools.cached_property
+    def item_ids(self) -> Array:
+        """The id for each row of item_factors."""
+        return _read_only(id_array(self._native.ids(_ITEMS)))
+
+    @property
+    def user_factors(self) -> Array:
+        """A read-only view, [users, factors], that keeps the model's memory alive. A score is a dot product."""
+        return self._native.factors(_USERS)
+
+    @property
+    def item_factors(self) -> Array:
+        """The same, [items, factors]."""
+        return self._native.factors(_ITEMS)
+
+    @functools.cached_property
+    def item_attributes(self) -> dict[str, Array]:
+        """The columns that came with `items`, as text, row for row with item_ids."""
+        names = self._native.item_columns()
+        return {name: _read_only(np.array(self._native.item_column(name), object)) for name in names}
+
+    def __getstate__(self) -> tuple[bytes, Summary | None]:
+        return self._native.to_bytes(), self.summary
+
+    def __setstate__(self, state: tuple[bytes, Summary | None]) -> None:
+        self._native, self.summary = _native.Model.from_bytes(state[0]), state[1]
+
+    def __repr__(self) -> str:
+        users, items = self._native.size()
+        return f"<walnut.Model: {users:,} users, {items:,} items, {self.item_factors.shape[1]} factors>"
+
+    def _rankings(
+        self, queries: Array, names: tuple[str, str], lists: tuple[Array, Array, Array, Array, Any]
+    ) -> Rankings:
+        title_column = self._native.title_column()
+        titles = self.item_attributes[title_column] if title_column else None
+        return Rankings(queries, _reported(lists[4]), names, *lists[:4], self.item_ids, titles)

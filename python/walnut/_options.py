@@ -1,0 +1,74 @@
+"""Keyword arguments, spelled as the command's flags would be. The library's one table parses and checks them."""
+
+import datetime
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from walnut import _arrays, _ids, _native, _sources
+from walnut._errors import Error
+from walnut._native import Job, Option, OptionType
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def spelled(job: Job, keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """None stands for an option that is left out."""
+    options = {}
+    for name, value in keywords.items():
+        if name == "tune" and value is not None:
+            name, value = "no_tune", not _switch(value, name)
+        if value is not None:
+            options[name] = _spell(_native.find_option(job, name), value)
+    return options
+
+
+def documented(job: Job) -> Callable[[Function], Function]:
+    """Ends a function's docstring with the help for the job's options."""
+
+    def describe(option: Option) -> str:
+        name = "tune=False" if option.name == "no_tune" else option.name
+        choices = f" ({option.value})" if option.type is OptionType.TEXT and "|" in option.value else ""
+        return textwrap.fill(f"{name}{choices}: {option.help}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
+
+    def decorate(function: Function) -> Function:
+        lines = [inspect.cleandoc(function.__doc__ or ""), "", "Options:", *map(describe, _native.options_of(job))]
+        function.__doc__ = "\n".join(lines)
+        return function
+
+    return decorate
+
+
+def _spell(option: Option, value: Any) -> Any:
+    name = option.name
+    match option.type:
+        case OptionType.SWITCH:
+            return ["true" if _switch(value, name) else "false"]
+        case OptionType.IDS:
+            return _ids.texts(value, name)
+        case OptionType.PAIRS if isinstance(value, Mapping):
+            return [f"{key}={'|'.join(map(str, one)) if _ids.is_many(one) else one}" for key, one in value.items()]
+        case OptionType.PAIRS if _ids.is_many(value):
+            return [str(pair) for pair in value]
+        case OptionType.TABLE:
+            return _sources.table_source(value, name)
+        case OptionType.MODEL if isinstance(getattr(value, "_native", None), _native.Model):
+            return value._native
+        case OptionType.MODEL | OptionType.PATH:
+            return [_arrays.path(value, name)]
+        case OptionType.DURATION if isinstance(value, datetime.timedelta | np.timedelta64):
+            return [f"{value / np.timedelta64(1, 's')}s"]
+        case OptionType.TIME if isinstance(value, datetime.date):
+            return [value.isoformat()]
+        case OptionType.TEXT if isinstance(value, bool) and "yes|no" in option.value:
+            return ["yes" if value else "no"]
+    return [str(value)]
+
+
+def _switch(value: Any, name: str) -> bool:
+    if not isinstance(value, int | np.bool_):
+        raise Error(f"expected {name} to be True or False, got {value!r}")
+    return bool(value)

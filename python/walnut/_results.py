@@ -1,0 +1,179 @@
+"""What a model answers with."""
+
+from __future__ import annotations
+
+import functools
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+
+from walnut import _native
+from walnut._arrays import Array
+
+
+class Scored(NamedTuple):
+    id: Any  # An int if the ids came as integers, and otherwise a str.
+    score: float
+    title: str = ""
+
+
+class _Tabular(ABC):
+    @abstractmethod
+    def to_dict(self) -> dict[str, Array]:
+        """The columns, as NumPy arrays."""
+
+    def to_pandas(self) -> Any:
+        import pandas
+
+        return pandas.DataFrame(self.to_dict())
+
+    def to_polars(self) -> Any:
+        import polars
+
+        # Polars would keep an array of str as opaque objects.
+        return polars.DataFrame(
+            polars.Series(name, cells.tolist(), polars.String) if cells.dtype == object else polars.Series(name, cells)
+            for name, cells in self.to_dict().items()
+        )
+
+    def to_arrow(self) -> Any:
+        import pyarrow
+
+        columns = self.to_dict().items()
+        return pyarrow.table(
+            {name: pyarrow.array(one, "string" if one.dtype == object else None) for name, one in columns}
+        )
+
+
+def id_array(ids: Sequence[Any]) -> Array:
+    """Of int64 if all the ids fit it, and otherwise of objects."""
+    fits = all(type(one) is int and -(2**63) <= one < 2**63 for one in ids)
+    return np.array(ids, np.int64 if fits and ids else object)
+
+
+@dataclass(frozen=True)
+class Ranking(Sequence[Scored], _Tabular):
+    """One list, best first.
+
+    `source` is "model", "fold-in" for a history, or "fallback" for the popular items that an unknown user gets.
+    `unknown` has the ids of the history or the filters that the model lacks.
+    """
+
+    items: tuple[Scored, ...]
+    source: str = "model"
+    unknown: tuple[str, ...] = ()
+
+    @property
+    def ids(self) -> list[Any]:
+        return [one.id for one in self.items]
+
+    @property
+    def scores(self) -> Array:
+        return np.array([one.score for one in self.items], np.float32)
+
+    def to_dict(self) -> dict[str, Array]:
+        columns = {"rank": np.arange(1, len(self) + 1), "id": id_array(self.ids), "score": self.scores}
+        titles = [one.title for one in self.items]
+        return columns | {"title": np.array(titles, object)} if any(titles) else columns
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @overload
+    def __getitem__(self, index: int) -> Scored: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Scored]: ...
+    def __getitem__(self, index: int | slice) -> Scored | Sequence[Scored]:
+        return self.items[index]
+
+    def __repr__(self) -> str:
+        lines = (f"{rank:4}  {one.score:8.4f}  {one.id!r}  {one.title}".rstrip() for rank, one in enumerate(self, 1))
+        return "\n".join([f"walnut.Ranking, source {self.source!r}", *lines])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rankings(Sequence[Ranking], _Tabular):
+    """A list for each of `queries`, held as columns. A frame of them has a row for each entry."""
+
+    queries: Array
+    unknown: tuple[str, ...]
+    _names: tuple[str, str]  # Of the columns for the queries and for the answers.
+    _offsets: Array  # List q has the entries from _offsets[q] up to _offsets[q + 1].
+    _rows: Array
+    _scores: Array
+    _sources: Array
+    _item_ids: Array  # By row, like the titles.
+    _titles: Array | None
+
+    def to_dict(self) -> dict[str, Array]:
+        lengths = np.diff(self._offsets)
+        columns = {
+            self._names[0]: np.repeat(self.queries, lengths),
+            "rank": np.arange(1, len(self._rows) + 1) - np.repeat(self._offsets[:-1], lengths),
+            self._names[1]: self._item_ids[self._rows],
+            "score": self._scores.copy(),
+        }
+        if self._titles is not None:
+            columns["title"] = self._titles[self._rows]
+        if self._names[0] == "user":
+            names = [_native.source_name(source) for source in range(self._sources.max(initial=0) + 1)]
+            columns["source"] = np.array(names, object)[np.repeat(self._sources, lengths)]
+        return columns
+
+    def __len__(self) -> int:
+        return len(self.queries)
+
+    @overload
+    def __getitem__(self, index: int) -> Ranking: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Ranking]: ...
+    def __getitem__(self, index: int | slice) -> Ranking | Sequence[Ranking]:
+        if isinstance(index, slice):
+            return [self[query] for query in range(len(self))[index]]
+        query = range(len(self))[index]
+        entries = slice(*self._offsets[query : query + 2])
+        rows = self._rows[entries]
+        titles = [""] * len(rows) if self._titles is None else self._titles[rows]
+        items = map(Scored, self._item_ids[rows].tolist(), self._scores[entries].tolist(), titles)
+        return Ranking(tuple(items), _native.source_name(int(self._sources[query])), self.unknown)
+
+    def __repr__(self) -> str:
+        return f"<walnut.Rankings: {len(self)} lists, {len(self._rows)} entries>"
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why an item scores as it does: `score` is `base` plus a contribution for each item of the history."""
+
+    score: float
+    base: float  # For ratings, the mean plus the item's bias. Otherwise zero.
+    contributions: Ranking
+
+
+class Summary(Mapping[str, Any]):
+    """What a job has to say. It prints as the command's text, and its keys are those of the command's `--json`."""
+
+    def __init__(self, text: str, json_text: str, warnings: Iterable[str]) -> None:
+        self.text = text
+        self.json = json_text
+        self.warnings = tuple(warnings)
+
+    @functools.cached_property
+    def _fields(self) -> dict[str, Any]:
+        return dict(json.loads(self.json))
+
+    def __getitem__(self, key: str) -> Any:
+        return self._fields[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fields)
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return self.text.rstrip("\n")
