@@ -26,7 +26,8 @@ struct Tuning {
   std::string metric;  // Such as "NDCG@20".
   std::string note;    // A sentence: what was held out, or why nothing was.
   int64_t users_scored = 0;
-  double baseline_score = 0;  // That of the better popularity (or of the biases, for ratings) on the same events.
+  double baseline_score = 0;    // That of the better popularity (or of the biases, for ratings) on the same events.
+  bool beats_baseline = false;  // Whether the best trial is ahead of it by more than picking the best of many explains.
 };
 
 }  // namespace walnut

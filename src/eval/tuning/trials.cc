@@ -83,12 +83,14 @@ std::optional<double> Trials::ScoreOf(const Candidate& candidate) const {
 }
 
 Tuning Trials::Record() const {
+  const Score baseline = validation_.MeasureBaseline(best().model);
   return {.trials = record_,
           .best_trial = best().trial,
           .metric = validation_.metric(),
           .note = validation_.Describe(),
           .users_scored = validation_.users(),
-          .baseline_score = validation_.Shown(validation_.MeasureBaseline(best().model))};
+          .baseline_score = validation_.Shown(baseline),
+          .beats_baseline = best().score.Beats(baseline, {.errors = 3})};
 }
 
 }  // namespace walnut::eval
