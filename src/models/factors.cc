@@ -1,8 +1,10 @@
 #include "models/factors.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/dot.h"
 
@@ -10,18 +12,18 @@ namespace walnut::models {
 
 Matrix<float> Extended(MatrixView<const float> matrix, int64_t rows) {
   Matrix<float> extended(rows, matrix.cols(), 0);
-  for (int64_t row = 0; row < matrix.rows(); ++row) std::ranges::copy(matrix.Row(row), extended.Row(row).begin());
+  for (int64_t row = 0; row < matrix.rows(); ++row) CopyElements(matrix.Row(row), extended.Row(row));
   return extended;
 }
 
 Matrix<float> GatherRows(MatrixView<const float> matrix, std::span<const int32_t> rows) {
   Matrix<float> gathered(std::ssize(rows), matrix.cols());
-  for (size_t i = 0; i < rows.size(); ++i) std::ranges::copy(matrix.Row(rows[i]), gathered.Row(i).begin());
+  for (size_t i = 0; i < rows.size(); ++i) CopyElements(matrix.Row(rows[i]), gathered.Row(i));
   return gathered;
 }
 
 void ScatterRows(MatrixView<const float> from, std::span<const int32_t> rows, MatrixView<float> to) {
-  for (size_t i = 0; i < rows.size(); ++i) std::ranges::copy(from.Row(i), to.Row(rows[i]).begin());
+  for (size_t i = 0; i < rows.size(); ++i) CopyElements(from.Row(i), to.Row(rows[i]));
 }
 
 Buffer<float> InverseNorms(MatrixView<const float> matrix) {
@@ -35,11 +37,18 @@ Buffer<float> InverseNorms(MatrixView<const float> matrix) {
   return inverses;
 }
 
+// Zero times a finite number is zero, and times any other NaN. So the dot kernel makes this check at SIMD speed.
 bool AllFinite(std::span<const float> values) {
-  return ParallelSum(std::ssize(values), int64_t{1} << 18, [&](int64_t begin, int64_t end) {
-           return std::count_if(values.begin() + begin, values.begin() + end,
-                                [](float x) { return !std::isfinite(x); });
-         }) == 0;
+  static constexpr std::array<float, 1024> kZeros = {};
+  const auto sum_of_products = [&](int64_t begin, int64_t end) {
+    float sum = 0;
+    for (int64_t at = begin; at < end; at += std::ssize(kZeros)) {
+      const int64_t count = std::min(std::ssize(kZeros), end - at);
+      sum += kernels::Dot(values.subspan(at, count), std::span(kZeros).first(count));
+    }
+    return sum;
+  };
+  return ParallelSum(std::ssize(values), int64_t{1} << 18, sum_of_products) == 0;
 }
 
 }  // namespace walnut::models

@@ -54,7 +54,7 @@ io::SafetensorsWriter WriterFor(const ModelData& model) {
 
 bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
 
-bool IsCount(int64_t count) { return 0 <= count && count < int64_t{1} << 60; }
+bool IsCount(int64_t count) { return 0 <= count && count <= models::kMaxCount; }
 
 // Whether the pairs of users [begin, end) are in range, in order and no later than the matrix.
 bool ArePairsSound(const data::Interactions& pairs, int64_t begin, int64_t end) {
@@ -180,7 +180,7 @@ Model Model::Load(const std::filesystem::path& file, LoadMode mode) {
 
 Model Model::FromBytes(std::string_view bytes) {
   Buffer<char> aligned(bytes.size());
-  std::ranges::copy(bytes, aligned.begin());
+  std::copy_n(bytes.data(), bytes.size(), aligned.data());
   return Loader(SharedArray(std::move(aligned)), "the given data").Load();
 }
 

@@ -1,10 +1,15 @@
 #pragma once
 
+#include <cstdint>
+
 #include "io/safetensors.h"
 
 namespace walnut::models {
 
 // docs/model-file.md describes it.
 inline constexpr io::FileFormat kModelFormat = {.name = "walnut model", .version = 1};
+
+// The most events, or updates, that a file may claim. Adding a log's to it cannot overflow.
+inline constexpr int64_t kMaxCount = int64_t{1} << 60;
 
 }  // namespace walnut::models

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/progress.h"
 #include "models/merge.h"
+#include "models/model_file.h"
 #include "models/popularity.h"
 #include "walnut/model.h"
 
@@ -53,8 +55,8 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
     models::KindOf(model.settings()).Refresh(model, stale);
     RequireFinite(model);
     model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
-    model.info.events += report.events;
-    ++model.info.updates;
+    model.info.events = std::min(model.info.events + report.events, models::kMaxCount);
+    model.info.updates = std::min(model.info.updates + 1, models::kMaxCount);
     if (model.info.latest_time) model.info.latest_time = model.pairs.latest_time;
   }
   return {MakeModel(std::move(model)), std::move(report)};

@@ -149,6 +149,7 @@ TEST(ModelFile, PartsThatDoNotFitEachOtherAreRefusedDespiteValidChecksums) {
       {"pairs.times", [](Parts& parts) { parts.metadata["latest_time"] = ""; }},
       {"read.delimiter", [](Parts& parts) { parts.metadata["read.delimiter"] = "%4"; }},
       {"item_factors", [](Parts& parts) { parts.Set<float>("item_factors", 3, NAN); }},
+      {"user_factors", [](Parts& parts) { parts.Set<float>("user_factors", 0, -INFINITY); }},
       {"item_factors", [](Parts& parts) { parts.tensors["item_factors"].first = "I32"; }},
       {"fallback", [](Parts& parts) { parts.tensors.erase("fallback"); }},
       {"fallback", [](Parts& parts) { parts.DropLastEightBytes("fallback"); }},
