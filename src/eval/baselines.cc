@@ -54,16 +54,18 @@ void BaselineRanker::List(const TestSet& test, int64_t user, const EvaluateOptio
 }
 
 std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats) {
-  const std::vector<int32_t> chart = Chart(test.model(), models::Popularity(test.training()));
   std::vector<BaselineRanker> baselines;
-  baselines.push_back({.name = "popularity", .description = "the items with the most users", .chart = chart});
+  baselines.push_back({.name = "popularity",
+                       .description = "the items with the most users",
+                       .chart = Chart(test.model(), models::Popularity(test.training()))});
   const double fallback_window = test.model().info().fallback_window_seconds;
   const double window = fallback_window > 0 ? fallback_window : BestRecentWindow(test.training()).seconds;
   if (window > 0) baselines.push_back(RecentPopularity(test, window));
   if (has_repeats) {
+    const BaselineRanker& fallback = fallback_window > 0 ? baselines.back() : baselines.front();
     baselines.push_back({.name = "buy_again",
                          .description = "the user's own items, strongest first, and then popular ones",
-                         .chart = chart,
+                         .chart = fallback.chart,
                          .seen_first = true});
   }
   return baselines;

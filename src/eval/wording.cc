@@ -19,11 +19,11 @@ std::string Percent(double share) {
 }
 
 std::string Duration(double seconds) {
-  constexpr std::array<std::pair<std::string_view, double>, 3> kUnits = {
-      {{"day", 86'400}, {"hour", 3'600}, {"minute", 60}}};
+  constexpr std::array<std::pair<std::string_view, double>, 4> kUnits = {
+      {{"year", 365 * 86'400}, {"day", 86'400}, {"hour", 3'600}, {"minute", 60}}};
   for (const auto& [unit, length] : kUnits) {
     if (seconds == length) return fmt::format("1 {}", unit);
-    if (seconds >= 2 * length) return fmt::format("{:.0f} {}s", seconds / length, unit);
+    if (seconds >= 2 * length) return fmt::format("{:.3g} {}s", seconds / length, unit);
   }
   return fmt::format("{:.3g} second{}", seconds, seconds == 1 ? "" : "s");
 }

@@ -87,6 +87,7 @@ TEST(Evaluate, ShowsRecentPopularityWhenThereAreTimes) {
   const Model tuned = models::Fit(log, {.model = ModelKind::kPopular}, {.fallback_window_seconds = 7 * 86'400});
   const Baseline recent = Evaluate(tuned, Pairs("eve:hit"), {.k = 1}).baselines.at(1);
   EXPECT_EQ(recent.scores.recall.value, 1);
+  EXPECT_EQ(Evaluate(tuned, Pairs("eve:hit cat:old"), {.k = 1}).baselines.at(2).scores.recall.value, 1) << "buy again";
   EXPECT_THAT(recent.description, HasSubstr("7 days"));
 }
 

@@ -116,9 +116,10 @@ Html StepChart(std::string_view title, std::span<const double> values, const Ste
   if (shown.empty()) return {};
   const Axis axis(std::ranges::min(shown), std::ranges::max(shown));
   Html shapes = axis.Grid();
+  Html legend;
   if (!options.reference_label.empty()) {
     shapes.Add(R"(<line class="reference" x2="100%" y1="{0:.1f}" y2="{0:.1f}"/>)", axis.Y(options.reference));
-    shapes.Add(R"(<text class="end" x="100%" y="{:.1f}">{}</text>)", axis.Y(options.reference) - 6,
+    legend.Add(R"(<p class="legend"><span><i class="model"></i>Chosen</span><span><i class="dashes"></i>{}</span></p>)",
                options.reference_label);
   }
   const int64_t count = std::ssize(values);
@@ -136,7 +137,7 @@ Html StepChart(std::string_view title, std::span<const double> values, const Ste
                options.step, i + 1, values[i]);
   }
   shapes.Add("{}", Label(50, kPlotBottom + 32, options.step));
-  return Figure(title, "plot", kPlotBottom + 38, shapes);
+  return Figure(title, "plot", kPlotBottom + 38, shapes, legend);
 }
 
 }  // namespace walnut::eval

@@ -39,7 +39,7 @@ struct StepChartOptions {
   std::string step;  // What the horizontal axis counts from 1, such as "Epoch".
   bool joined = false;
   int64_t marked = -1;          // The value that stands out.
-  std::string reference_label;  // If there is one, a dashed line is drawn at `reference`.
+  std::string reference_label;  // If there is one, there is a dashed line at `reference`, and a legend.
   double reference = 0;
 };
 

@@ -22,9 +22,10 @@ p { margin: 0 0 14px; }
 .brand { margin: 0; color: var(--accent); font-size: 13px; font-weight: 700; letter-spacing: .08em; }
 .note, small, dt, th, footer { color: var(--faint); }
 .note, footer { font-size: 13.5px; }
-.verdict, .warning { padding: 10px 14px; border-left: 4px solid; border-radius: 6px; }
+.verdict, .warning { padding: 8px 14px; border-left: 4px solid; border-radius: 6px; }
 .verdict { border-color: var(--good); background: var(--pass); }
 .warning { border-color: #d99a1e; background: var(--warn); }
+.warning:has(+ .warning) { margin-bottom: 4px; }
 .tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(230px, 1fr)); gap: 12px; margin: 16px 0; }
 .tiles div { padding: 12px clamp(14px, 2.5vw, 24px); }
 .tiles b { display: block; color: var(--accent); font-size: 30px; line-height: 1.25; }
@@ -49,7 +50,7 @@ summary { margin-bottom: 8px; color: var(--accent); cursor: pointer; }
           background: linear-gradient(var(--card), var(--card)) right / 16px 100% no-repeat local,
                       linear-gradient(to left, #8886, #8880) right / 16px 100% no-repeat; }
 table { width: 100%; border-collapse: collapse; font-size: 14px; white-space: nowrap; }
-th, td { padding: 6px 0 6px 16px; border-bottom: 1px solid var(--rule); text-align: right; }
+th, td { padding: 6px 0 6px 12px; border-bottom: 1px solid var(--rule); text-align: right; }
 th { font-size: 13px; font-weight: 500; }
 tr > :first-child { position: sticky; left: 0; padding: 6px 8px 6px 0; background: var(--card); text-align: left; }
 td small { display: block; font-size: 11px; font-weight: 400; }
@@ -70,6 +71,7 @@ svg .strong { fill: var(--ink); }
 .curve { stroke: var(--accent); stroke-width: 2; }
 .legend { display: flex; flex-wrap: wrap; gap: 2px 16px; margin: 6px 0 0; font-size: 13px; }
 .legend i { display: inline-block; width: 10px; height: 10px; margin-right: 6px; border-radius: 2px; }
+.legend .dashes { width: 18px; height: 5px; border-top: 1px dashed var(--faint); border-radius: 0; }
 .model { fill: var(--accent); background: var(--accent); }
 .earlier { fill: #e0b384; background: #e0b384; }
 .popularity, .biases { fill: #a9a298; background: #a9a298; }

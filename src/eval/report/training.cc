@@ -97,7 +97,7 @@ Html SearchChart(const Tuning& tuning) {
                    scores,
                    {.step = "Trial",
                     .marked = tuning.best_trial,
-                    .reference_label = tuning.metric == "RMSE" ? "biases" : "popularity",
+                    .reference_label = tuning.metric == "RMSE" ? "User and item biases" : "Popularity",
                     .reference = tuning.baseline_score});
 }
 
