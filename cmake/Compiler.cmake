@@ -26,6 +26,23 @@ if(WALNUT_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 
+# A sanitized build is not optimised, so it spends most of its time on the standard headers, and on those named here.
+# Other builds do without this, because ccache cannot share what is built on a precompiled header.
+function(walnut_precompile target)
+  if(WALNUT_SANITIZE)
+    target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map>
+                              <memory> <numeric> <optional> <span> <string> <vector> <fmt/format.h> ${ARGN})
+  endif()
+endfunction()
+
+# Sources that would run too slowly in a sanitized build.
+function(walnut_always_optimize)
+  if(WALNUT_SANITIZE)
+    set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O1)
+    set_property(SOURCE ${ARGN} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
+  endif()
+endfunction()
+
 find_program(WALNUT_CCACHE ccache)
 if(WALNUT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   # Relative paths let clones, and build folders side by side, share their objects.
