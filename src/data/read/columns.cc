@@ -166,7 +166,9 @@ class LogChooser {
   }
 
   // A usual name stays although its cells do not fit, unless another's do: the error then shows what is wrong.
-  void KeepPlausible(Role role, std::vector<Candidate>& candidates) const {
+  void KeepPlausible(Role role, std::vector<Candidate>& candidates) {
+    if (candidates.empty()) return;
+    const Candidate best = candidates.front();
     const auto fits = [&](const Candidate& candidate) {
       const Column& column = layout_.columns[candidate.column];
       if (role != Role::kTime) return role == Role::kEvent || HoldsNumbers(column);
@@ -182,6 +184,10 @@ class LogChooser {
       const bool is_usual = candidate.fit.kind == Kind::kUsual && candidate.fit.rank < 3;
       return !fits(candidate) && (any_fits || is_empty || !is_usual);
     });
+    if (candidates.empty() && best.fit.kind == Kind::kUsual && !ids_only_) {
+      notes_.push_back(fmt::format("{0} is not used, because its first rows hold no {1}s (--{1}-column chooses)",
+                                   Show(layout_, best.column), Name(role)));
+    }
   }
 
   // A site that logs mostly visitors who are not signed in knows them by their sessions.
@@ -209,7 +215,8 @@ class LogChooser {
     std::vector<size_t> places;
     for (size_t i = 0; i < layout_.columns.size(); ++i) {
       const bool is_row_id = i == 0 && layout_.columns.size() > 2 && PlainName(layout_.columns[0].name) == "id";
-      const bool is_other = IsTaken(i) && chosen(Role::kUser) != i && chosen(Role::kItem) != i;
+      const bool is_other =
+          chosen(Role::kTime) == i || (!layout_.has_header && (chosen(Role::kValue) == i || chosen(Role::kEvent) == i));
       if (!IsRowIndex(layout_, i) && !is_row_id && !is_other && !HoldsDates(layout_.columns[i])) places.push_back(i);
     }
     if (!layout_.has_header && places.size() > 1 &&

@@ -65,8 +65,13 @@ class Trial {
   auto Score() const {
     const auto body = std::span(rows_).subspan(start_);
     const auto is_numeric = [&](const Row& row) { return !Fits(row) || std::ranges::all_of(row.fields, IsNumber); };
-    // Spaces and pipes are common within fields, and so are commas within the fields of the others.
-    const bool is_credible = width_ > 1 && (agreement() >= 0.5 || (known_names_ >= 2 && delimiter_ != " "));
+    const auto follows_delimiter = [](const Row& row) {  // As the tab does in `1,<tab>2`.
+      return row.fields[0].ends_with(',') || row.fields[0].ends_with(';') || row.fields[0].ends_with('|');
+    };
+    const bool is_padding = (delimiter_ == "\t" || delimiter_ == " ") && std::ranges::all_of(body, follows_delimiter);
+    const bool is_credible =
+        width_ > 1 && !is_padding && (agreement() >= 0.5 || (known_names_ >= 2 && delimiter_ != " "));
+    // Spaces are common within fields, and tabs and `::` are not.
     return std::tuple(is_credible, has_header_ ? known_names_ : 0, static_cast<int>(agreement() * 5 + 0.5),
                       std::ranges::all_of(body, is_numeric), delimiter_ != " ",
                       delimiter_ == "\t" || delimiter_ == "::", width_);
@@ -145,7 +150,7 @@ class Trial {
     if (std::ranges::any_of(row.fields, [&](const std::string& cell) { return IsGiven(cell) || IsSurelyName(cell); })) {
       return true;
     }
-    if (width_ == 1 && CountKnownNames(row) == 0) return false;  // A list may well start with its one odd id.
+    if (width_ == 1) return false;  // A list may well start with its one odd id.
     for (size_t column = 0; column < width_; ++column) {
       if (row.fields[column].empty() || IsMissing(row.fields[column])) continue;
       if (NearlyAllBelow(column, IsData) || (!HasDigit(row.fields[column]) && NearlyAllBelow(column, HasDigit))) {

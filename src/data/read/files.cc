@@ -142,16 +142,14 @@ std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& option
     TextForm form = options.delimiter.empty() && LooksLikeJson(head)
                         ? DetectJson(input->name(), head, is_whole)
                         : DetectDelimited(input->name(), head, is_whole, options, expect);
-    const bool has_columns = !form.layout.columns.empty();
-    const bool is_past_limit = wanted >= kMaxRowBytes;
-    if (is_whole || (has_columns && (is_past_limit || !form.layout.columns.front().sample.empty()))) {
+    if (is_whole || form.layout.has_rows()) {
       form.layout.format += wrapping;
       return MakeTextTable(std::move(input), std::move(form));
     }
-    if (is_past_limit) {
+    if (wanted >= kMaxRowBytes) {
       throw ResourceExhausted(
-          "{}, line 1: no row ends within the limit of {} MiB. Check the file's line ends and quotes", input->name(),
-          kMaxRowBytes >> 20);
+          "{}, line {}: no row ends within the limit of {} MiB. Check the file's line ends and quotes", input->name(),
+          form.preamble.lines + 1, kMaxRowBytes >> 20);
     }
   }
 }

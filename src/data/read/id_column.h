@@ -27,7 +27,7 @@ class IdPiece {
   void Clear();
 
   // The id's text must last until Resolve.
-  void Add(std::string_view id) {
+  [[gnu::always_inline]] void Add(std::string_view id) {
     // Most logs come grouped by user or by item, and a run needs one lookup.
     const bool repeats = !runs_.empty() && runs_.back().back() == id.back() && runs_.back() == id;
     if (!repeats) runs_.emplace_back(id.data(), id.size());

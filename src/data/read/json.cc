@@ -258,9 +258,7 @@ class KeyFinder {
       paths_.push_back(path_);
       layout_.columns.push_back({.name = std::move(name)});
     }
-    CellType& type = layout_.columns[column].type;
-    if (value.is_array()) type = CellType::kOther;
-    if (value.type() == dom::element_type::DOUBLE && type == CellType::kText) type = CellType::kJsonNumber;
+    if (value.type() == dom::element_type::DOUBLE) layout_.columns[column].type = CellType::kJsonNumber;
   }
 
   Layout& layout_;
@@ -269,8 +267,17 @@ class KeyFinder {
   Path path_;
 };
 
+// A comment or a code fence above JSON is a bad record, and no reason to read the file as CSV.
+std::string_view WithoutRemarks(std::string_view head) {
+  while (true) {
+    head.remove_prefix(std::min(head.find_first_not_of(kSpace), head.size()));
+    if (!head.starts_with("//") && !head.starts_with('#') && !head.starts_with("```")) return head;
+    head.remove_prefix(std::min(head.find_first_of("\r\n"), head.size()));
+  }
+}
+
 Shape ShapeOf(std::string_view head) {
-  head.remove_prefix(head.find_first_not_of(kSpace));
+  head = WithoutRemarks(head);
   if (head.starts_with('[')) return {.is_array = true};
   // Objects that are spread over lines start with a bare `{`, or go on without one.
   const size_t line_end = std::min(head.find_first_of("\r\n"), head.size());
@@ -281,11 +288,11 @@ Shape ShapeOf(std::string_view head) {
 }  // namespace
 
 bool LooksLikeJson(std::string_view head) {
-  const size_t first = head.find_first_not_of(kSpace);
-  const size_t second = first == kNowhere ? kNowhere : head.find_first_not_of(kSpace, first + 1);
+  head = WithoutRemarks(head);
+  const size_t second = head.find_first_not_of(kSpace, 1);
   if (second == kNowhere) return false;
-  if (head[first] == '{') return head[second] == '"' || head[second] == '}';
-  if (head[first] != '[') return false;
+  if (head.front() == '{') return head[second] == '"' || head[second] == '}';
+  if (head.front() != '[') return false;
   if (std::string_view("{[]\"").find(head[second]) != kNowhere) return true;
   return head.find_first_not_of("0123456789-., \t\r\n", second) == head.find(']');  // Not a log's `[2024-01-31 08:26]`.
 }

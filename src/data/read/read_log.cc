@@ -53,12 +53,15 @@ class LogReader {
 
   void Read(Table& table) {
     context_.summary.files.push_back(table.layout().name);
-    if (table.layout().columns.empty()) return Note(fmt::format("{} is empty", table.layout().name));
+    if (!table.layout().has_rows()) {
+      return Note(
+          fmt::format("{} {}", table.layout().name, table.layout().columns.empty() ? "is empty" : "has no rows"));
+    }
     const Layout layout = WithFirstHeader(table.layout());
     const LogColumns chosen = ChooseLogColumns(layout, OptionsFor(layout));
     if (!first_) {
       Summarize(layout, chosen);
-    } else if (!layout.columns.front().sample.empty()) {
+    } else {
       CompareWithFirst(layout, chosen);
     }
     for (const std::string& note : layout.notes) Note(note);
@@ -75,9 +78,8 @@ class LogReader {
   Log Finish() && {
     LogSummary& summary = context_.summary;
     if (columns_.size() == 0 && summary.skipped == 0) {
-      throw InvalidArgument("{} {}. A log needs a row for each event, with a user and an item",
-                            summary.files.size() == 1 ? summary.files[0] : "each of the files",
-                            first_ ? "has a header and no rows" : "is empty");
+      throw InvalidArgument("{}. A log needs a row for each event, with a user and an item",
+                            fmt::join(summary.notes, ", "));
     }
     columns_.values.Finish();
     columns_.times.Finish();

@@ -39,6 +39,8 @@ struct Layout {
   bool has_header = true;
   std::vector<Column> columns;  // None if the table is empty.
   std::vector<std::string> notes;
+
+  bool has_rows() const { return !columns.empty() && !columns.front().sample.empty(); }
 };
 
 // How many rows of a table of this width make its sample.

@@ -92,7 +92,9 @@ class UndecidedColumn {
   }
 
   // Fills the room that Commit made.
-  void Store(const UndecidedPiece<T>& piece, size_t place) { std::ranges::copy(piece.values, values_.data() + place); }
+  void Store(const UndecidedPiece<T>& piece, size_t place) {
+    std::copy_n(piece.values.data(), piece.values.size(), values_.data() + place);
+  }
 
   // Throws InvalidArgument if a cell is still in doubt.
   void Finish() {
