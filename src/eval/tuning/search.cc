@@ -23,7 +23,11 @@ constexpr double kMostFactorBytes = 2e9;
 // A half-life or a weighting changes what a model means, and needs better evidence than a step along a smooth curve.
 constexpr Margin kSlightLead = {.errors = 0.3, .share = 0.002};
 constexpr Margin kWorthDoubling = {.errors = 0.3, .share = 0.005};
+constexpr Margin kFairLead = {.errors = 1, .share = 0.005};
 constexpr Margin kClearLead = {.errors = 1.5, .share = 0.01};
+
+// With fewer users to score, chance alone could lead the search far from its start, which suits most logs.
+constexpr int64_t kFewUsers = 1000;
 
 // The shares of the budget by which the stages must be over, so that the later ones get their turn.
 constexpr double kCoarseShare = 0.35;
@@ -95,7 +99,7 @@ class Search {
     const auto take = [&](double factor) {
       Candidate next = best();
       next.*number = OnGrid(next.*number * factor);
-      return trials_.Challenge(next, kSlightLead, share);
+      return trials_.Challenge(next, validation_.users() < kFewUsers ? kFairLead : kSlightLead, share);
     };
     for (const double factor : {step, 1 / step}) {
       if (!take(factor)) continue;

@@ -24,7 +24,7 @@ namespace {
 constexpr int64_t kListLength = 50;
 
 constexpr int64_t kFewestUsers = 20;
-constexpr int64_t kEnoughUsers = 100;  // For a split to be taken though it leaves most users unscored.
+constexpr int64_t kEnoughUsers = 120;  // For a split to be taken though it leaves most users unscored.
 constexpr int64_t kAmpleUsers = 2000;  // With fewer, more events are held out.
 
 struct Limits {
@@ -57,10 +57,24 @@ bool HasCommonClock(const data::EventLog& log) {
   return 10 * std::ranges::count_if(log.time, [&](int64_t time) { return time > middle; }) >= log.size();
 }
 
-// Events with one timestamp stay together, but one timestamp for the whole log makes no baskets.
-data::HeldOut HoldOutIgnoringOneMoment(const data::EventLog& log, const SplitOptions& split) {
-  if (log.time.empty() || std::ranges::count(log.time, log.time.front()) < log.size()) return data::HoldOut(log, split);
-  return data::HoldOut({.users = log.users, .items = log.items, .user = log.user, .item = log.item}, split);
+data::HeldOut HoldOut(const data::EventLog& log, Holdout way, double fraction, uint64_t seed) {
+  const SplitKind kind = way == Holdout::kLatest ? SplitKind::kTime
+                         : way == Holdout::kLast ? SplitKind::kLast
+                                                 : SplitKind::kRandom;
+  const SplitOptions options = {.kind = kind, .test_fraction = fraction, .seed = seed};
+  if (way != Holdout::kRandomPairs) return data::HoldOut(log, options);
+  return data::HoldOut({.users = log.users, .items = log.items, .user = log.user, .item = log.item}, options);
+}
+
+// Best first. A model is used on what comes after its log, so time is the honest split. Baskets are broken up only
+// where too few users have two of them.
+std::vector<Holdout> WaysToHoldOut(const data::EventLog& log, std::optional<SplitKind> wanted) {
+  std::vector<Holdout> ways;
+  if (wanted == SplitKind::kLast) ways.push_back(Holdout::kLast);
+  if (wanted.value_or(SplitKind::kTime) == SplitKind::kTime && HasCommonClock(log)) ways.push_back(Holdout::kLatest);
+  if (!log.time.empty()) ways.push_back(Holdout::kRandomBaskets);
+  ways.push_back(Holdout::kRandomPairs);
+  return ways;
 }
 
 Score ScoreOf(std::vector<double> by_user) {
@@ -85,19 +99,10 @@ std::optional<Validation> Validation::Make(const data::EventLog& log, const Sett
   const data::EventLog sample = share < 1 ? SampleOfUsers(log, share, settings.seed) : data::EventLog();
   const data::EventLog& events = share < 1 ? sample : log;
 
-  // A model is used on what comes after its log, so time is the honest split, where it leaves enough to score.
-  std::vector<SplitKind> kinds = {SplitKind::kRandom};
-  if (options.tuning_split == SplitKind::kLast) kinds.insert(kinds.begin(), SplitKind::kLast);
-  if (options.tuning_split.value_or(SplitKind::kTime) == SplitKind::kTime && HasCommonClock(events)) {
-    kinds.insert(kinds.begin(), SplitKind::kTime);
-  }
-  for (const SplitKind kind : kinds) {
-    const auto hold_out = [&](double fraction) {
-      return Validation(events, settings, {.kind = kind, .test_fraction = fraction, .seed = settings.seed + 1}, share);
-    };
-    Validation validation = hold_out(0.1);
-    if (validation.users() < kAmpleUsers) validation = hold_out(0.2);
-    const int64_t wanted = kind == SplitKind::kRandom ? 0 : std::min<int64_t>(kEnoughUsers, events.users.size() / 2);
+  for (const Holdout way : WaysToHoldOut(events, options.tuning_split)) {
+    Validation validation(events, settings, way, 0.1, share);
+    if (validation.users() < kAmpleUsers) validation = Validation(events, settings, way, 0.2, share);
+    const int64_t wanted = way == Holdout::kRandomPairs ? 0 : std::min<int64_t>(kEnoughUsers, events.users.size() / 2);
     if (validation.users() >= std::max(wanted, kFewestUsers)) {
       validation.KeepUsers(limits.users_scored, settings.seed);
       return validation;
@@ -106,10 +111,10 @@ std::optional<Validation> Validation::Make(const data::EventLog& log, const Sett
   return std::nullopt;
 }
 
-Validation::Validation(const data::EventLog& log, const Settings& settings, const SplitOptions& split,
+Validation::Validation(const data::EventLog& log, const Settings& settings, Holdout way, double fraction,
                        double user_share)
-    : kind_(*split.kind), user_share_(user_share), is_ratings_(settings.feedback == Feedback::kExplicit) {
-  data::HeldOut held = HoldOutIgnoringOneMoment(log, split);
+    : way_(way), user_share_(user_share), is_ratings_(settings.feedback == Feedback::kExplicit) {
+  data::HeldOut held = HoldOut(log, way, fraction, settings.seed + 1);
   if (held.count == 0 || held.count == log.size()) return;
   held_share_ = std::round(100 * static_cast<double>(held.count) / static_cast<double>(log.size())) / 100;
   const Settings plain = {.feedback = settings.feedback};
@@ -151,10 +156,10 @@ void Validation::KeepUsers(int64_t most, uint64_t seed) {
 std::string Validation::metric() const { return is_ratings_ ? "RMSE" : fmt::format("NDCG@{}", kListLength); }
 
 std::string Validation::Describe() const {
-  const std::string held =
-      kind_ == SplitKind::kLast
-          ? "each user's last event"
-          : fmt::format("{} {} of the events", is_by_time() ? "the latest" : "a random", Percent(held_share_));
+  std::string held = "each user's last event";
+  if (way_ == Holdout::kLatest) held = fmt::format("the latest {} of the events", Percent(held_share_));
+  if (way_ == Holdout::kRandomBaskets) held = fmt::format("a random {} of the events", Percent(held_share_));
+  if (way_ == Holdout::kRandomPairs) held = fmt::format("a random {} of the pairs", Percent(held_share_));
   const std::string sample =
       user_share_ < 1 ? fmt::format(", in a sample of {} of the users", Percent(user_share_)) : "";
   return fmt::format("The search held out {}{}.", held, sample);

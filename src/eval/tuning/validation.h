@@ -27,6 +27,8 @@ struct Score {
   bool Beats(const Score& other, Margin margin) const;
 };
 
+enum class Holdout { kLatest, kLast, kRandomBaskets, kRandomPairs };
+
 class Validation {
  public:
   // Nothing, if no way of holding events out leaves enough users to score. A large log is cut to a sample of its users.
@@ -36,7 +38,7 @@ class Validation {
   // What a trial is fitted on.
   const data::EventLog& events() const { return events_; }
 
-  bool is_by_time() const { return kind_ == SplitKind::kTime; }
+  bool is_by_time() const { return way_ == Holdout::kLatest; }
   int64_t users() const { return std::ssize(users_); }
   std::string metric() const;
   std::string Describe() const;
@@ -51,14 +53,14 @@ class Validation {
   double Shown(const Score& score) const;
 
  private:
-  Validation(const data::EventLog& log, const Settings& settings, const SplitOptions& split, double user_share);
+  Validation(const data::EventLog& log, const Settings& settings, Holdout way, double fraction, double user_share);
 
   void KeepUsers(int64_t most, uint64_t seed);
   Score MeasureLists(const Rankings& lists) const;
   template <typename Predict>
   Score MeasureRatings(const Predict& predict) const;
 
-  SplitKind kind_;
+  Holdout way_;
   double held_share_ = 0;
   double user_share_;
   bool is_ratings_;
