@@ -43,14 +43,13 @@ fuzz: ## Fuzz the readers and the model loader, for FUZZ_SECONDS (60) each
 	fuzz/run
 
 sanitize: ## Run the C++ tests under ASan and UBSan, and the tables' concurrent tests under TSan
-	@$(PACKAGES) build test
+	@$(PACKAGES) build test fuzz
 	cmake --preset asan --log-level=WARNING >/dev/null
 	cmake --build build-asan --parallel $(JOBS)
 	ctest --test-dir build-asan --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 	cmake --preset tsan --log-level=WARNING >/dev/null
 	cmake --build build-tsan --parallel $(JOBS) --target tables_test
-	@# GCC 12's ThreadSanitizer cannot map its shadow memory under the wide address randomisation of newer kernels.
-	$$(setarch -R true 2>/dev/null && echo setarch -R) build-tsan/bin/tables_test --gtest_filter='Concurrent*'
+	build-tsan/bin/tables_test --gtest_filter='Concurrent*'
 
 .PHONY: lint-format lint-layers lint-reference lint-tidy
 lint: lint-format python-lint lint-layers lint-reference lint-tidy ## Check the format, types, layers and clang-tidy

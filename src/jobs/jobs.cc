@@ -22,14 +22,11 @@ Summary Summarize(const Facts& facts, Warnings warnings = {}) {
   return {.text = Text(facts), .json = Json(facts, warnings), .warnings = std::move(warnings)};
 }
 
-// The best of many trials is flattered by the choice, so a narrow lead over the baseline is no lead.
 void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings) {
-  constexpr double kLeastLead = 1.05;
   const Tuning& tuning = facts.record.tuning;
-  if (tuning.best_trial < 0) return;
+  if (tuning.best_trial < 0 || tuning.beats_baseline) return;
   const double best = tuning.trials.at(tuning.best_trial).score;
   const bool is_explicit = facts.model.settings.feedback == Feedback::kExplicit;
-  if (is_explicit ? best < tuning.baseline_score : best > kLeastLead * tuning.baseline_score) return;
   warnings.push_back(fmt::format(
       "The model does not beat {} clearly: its {} on held-out events is {:.4f} against {:.4f}. The log may hold "
       "little to learn from.",

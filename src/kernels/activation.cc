@@ -10,7 +10,9 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "hwy/contrib/math/math-inl.h"
+// After highway.h, which it needs for each target.
+#include <hwy/contrib/math/math-inl.h>
+
 #include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
