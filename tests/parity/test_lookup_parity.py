@@ -18,7 +18,7 @@ def draw(random, dtype, shape):
     """From few enough values that keys repeat. None is negative, which leaves room for reserved keys."""
     numbers = random.integers(0, 60, shape)
     if dtype == "string":
-        return np.array([b"\xff\0k" * (n % 3) + str(n).encode() for n in numbers.flat], object).reshape(shape)
+        return np.array(["é\0k".encode() * (n % 3) + str(n).encode() for n in numbers.flat], object).reshape(shape)
     return np.asarray(numbers / 7 if "float" in dtype else numbers, dtype)
 
 

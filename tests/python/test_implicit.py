@@ -49,7 +49,8 @@ def test_fit_minimises_the_objective(likes, use_cg, dtype, caplog):
 
     u, v = model.user_factors, model.item_factors
     weights, targets = weights_and_targets(likes, 2)
-    loss = ((weights * (targets - u @ v.T) ** 2).sum() + 0.1 * ((u**2).sum() + (v**2).sum())) / weights.sum()
+    objective = (weights * (targets - u @ v.T) ** 2).sum() + 0.1 * ((u**2).sum() + (v**2).sum())
+    loss = (objective + weights[likes.toarray() < 0].sum()) / weights.sum()
     assert [call[0] for call in calls] == list(range(30))
     assert calls[-1][2] == pytest.approx(loss, rel=1e-3)
     assert "Final training loss" in caplog.text

@@ -80,6 +80,7 @@ class AlternatingLeastSquares(FactorRanking):
         if not np.isfinite(confidence).all():
             raise ModelFitError("NaN encountered in factors: user_items, times alpha, must be finite")
         total_weight = np.abs(confidence).sum(dtype=np.float64) + (users * items - matrix.nnz)
+        dislikes = -confidence[confidence < 0].sum(dtype=np.float64)  # implicit's loss has this constant in it.
         by_user = observations(matrix, self.alpha, items)
         by_item = by_user.transposed()
         self._start(users, items)
@@ -91,7 +92,7 @@ class AlternatingLeastSquares(FactorRanking):
                 started = time.perf_counter()
                 total_loss = self._run_epoch(by_user, by_item)
                 if self.calculate_training_loss:
-                    loss = float(total_loss / max(total_weight, np.finfo(float).tiny))
+                    loss = float((total_loss + dislikes) / max(total_weight, np.finfo(float).tiny))
                     if not show_progress:
                         _log.info("loss %.4f", loss)
                 if report:
