@@ -123,7 +123,7 @@ def result(op: Any, in_graph: bool) -> str:
 
 
 def docstring(op: Any) -> str:
-    parts = [op.doc]
+    parts = [textwrap.fill(paragraph, 110) for paragraph in op.doc.split("\n\n")]
     for heading, entries in ("Args", [*op.inputs, *given_attrs(op)]), ("Returns", op.outputs):
         if entries:
             parts.append("\n    ".join([f"{heading}:", *(f"{snake_case(one.name)}: {one.doc}" for one in entries)]))

@@ -34,25 +34,35 @@ class _Tabular(ABC):
     def to_polars(self) -> Any:
         import polars
 
-        # Polars would keep an array of str as opaque objects.
         return polars.DataFrame(
-            polars.Series(name, cells.tolist(), polars.String) if cells.dtype == object else polars.Series(name, cells)
+            polars.Series(name, _texts(cells), polars.String) if cells.dtype == object else polars.Series(name, cells)
             for name, cells in self.to_dict().items()
         )
 
     def to_arrow(self) -> Any:
         import pyarrow
 
-        columns = self.to_dict().items()
         return pyarrow.table(
-            {name: pyarrow.array(one, "string" if one.dtype == object else None) for name, one in columns}
+            {
+                name: pyarrow.array(_texts(cells), "string") if cells.dtype == object else cells
+                for name, cells in self.to_dict().items()
+            }
         )
 
 
+def _texts(cells: Array) -> list[str]:
+    """Polars and Arrow have no column for a mixture of types."""
+    return list(map(str, cells.tolist()))
+
+
 def id_array(ids: Sequence[Any]) -> Array:
-    """Of int64 if all the ids fit it, and otherwise of objects."""
-    fits = all(type(one) is int and -(2**63) <= one < 2**63 for one in ids)
-    return np.array(ids, np.int64 if fits and ids else object)
+    """Of numbers if one dtype holds all the ids exactly, and otherwise of objects."""
+    kinds = set(map(type, ids))
+    if kinds and all(issubclass(kind, int | np.integer) for kind in kinds):
+        for dtype in np.int64, np.uint64:
+            if np.iinfo(dtype).min <= int(min(ids)) and int(max(ids)) <= np.iinfo(dtype).max:
+                return np.array(ids, dtype)
+    return np.array(ids, np.float64 if kinds == {float} else object)
 
 
 @dataclass(frozen=True)

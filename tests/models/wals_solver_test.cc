@@ -91,6 +91,22 @@ TEST_P(WalsSolverTest, ExactEpochsFollowAFloat64Solver) {
   EXPECT_THAT(Elements(got.v), testing::Pointwise(testing::FloatNear(1e-4F), Elements(want.v)));
 }
 
+// Conjugate gradients would rotate the factors, and stop short of the solution.
+TEST_P(WalsSolverTest, PlainAlsIsExactUnderEitherSolver) {
+  const Objective objective = {.unobserved_weight = 0.5, .regularization = 2};
+  for (const int64_t k : {1, 19, 131}) {
+    test::Sparse sparse = Skewed(30, 25, k, true).by_row;
+    std::ranges::fill(sparse.weights, 0.0F);
+    Problem got(std::move(sparse), 25, k);
+    Problem want = got;
+    const double loss = got.Fit(objective, Solver::kConjugateGradient, 2).back().loss;
+    want.Fit(objective, Solver::kExact, 2);
+    EXPECT_NEAR(loss, got.PlainLoss(objective), 1e-5 * loss);
+    EXPECT_THAT(Elements(got.u), testing::Pointwise(testing::FloatNear(1e-4F), Elements(want.u)));
+    EXPECT_THAT(Elements(got.v), testing::Pointwise(testing::FloatNear(1e-4F), Elements(want.v)));
+  }
+}
+
 TEST_P(WalsSolverTest, LossNeverRisesAndTheSolversAgreeAfterFourEpochs) {
   for (const bool weighted : {false, true}) {
     std::vector<double> after_four;

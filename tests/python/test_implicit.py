@@ -58,6 +58,13 @@ def test_fit_minimises_the_objective(likes, use_cg, dtype, caplog):
     assert_allclose(u @ v.T, u @ solved(likes.T, u).T, atol=0.03 if use_cg else 1e-3)
 
 
+def test_plain_likes_are_solved_exactly(likes):
+    plain = (likes > 0).astype(np.float32)
+    model = AlternatingLeastSquares(6, 0.1, iterations=2, random_state=0)
+    model.fit(plain)
+    assert_allclose(model.item_factors, solved(plain.T, model.user_factors, alpha=1), atol=1e-4)
+
+
 @pytest.mark.parametrize("use_cg", [True, False])
 @pytest.mark.parametrize("dense", [np.eye(10), np.ones((6, 4)), np.ones((1, 1)), np.zeros((3, 2)), np.zeros((0, 2))])
 def test_rank_deficient_data_without_regularization(dense, use_cg):

@@ -39,6 +39,8 @@ def test_batches_hold_the_single_lists(model):
     assert list(table) == ["user", "rank", "item", "score", "source"]
     assert table[["user", "rank", "source"]].values[3].tolist() == [10**6, 1, "fallback"]
     assert batch.to_arrow().to_pydict() == batch.to_polars().to_dict(as_series=False) == table.to_dict("list")
+    for users, column in ([np.int32(1), 2], [1, 2]), ([1.0, 2.0], [1.0, 2.0]), ([1, "new"], ["1", "new"]):
+        assert model.recommend_batch(users, n=1).to_arrow()["user"].to_pylist() == column
     assert model.recommend_batch([]).to_polars().height == 0
     assert model.similar_all(n=2)[-1] == model.similar(model.item_ids[-1], n=2)
 

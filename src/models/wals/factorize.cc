@@ -13,6 +13,7 @@
 #include "models/wals/eigenbasis_sweep.h"
 #include "models/wals/exact.h"
 #include "models/wals/loss.h"
+#include "models/wals/shared_sweep.h"
 
 namespace walnut::wals {
 namespace {
@@ -46,9 +47,13 @@ EpochRecord ExactEpoch(const Observations& observed, const Objective& objective,
 // The loss is a by-product of the second sweep, and needs no pass over the entries of its own.
 EpochRecord ConjugateGradientEpoch(const Observations& observed, const Objective& objective, EigenbasisSweep& sweep,
                                    MatrixView<float> row_factors, MatrixView<float> column_factors, Stage& stage) {
-  sweep.Run(observed.by_row, objective, CheckedGramian(column_factors).view(), column_factors, row_factors, stage);
-  const double loss =
-      sweep.Run(observed.by_column, objective, CheckedGramian(row_factors).view(), row_factors, column_factors, stage);
+  const auto improve = [&](const kernels::SparseView& rows, MatrixView<float> fixed, MatrixView<float> solved) {
+    const Matrix<float> gramian = CheckedGramian(fixed);
+    const std::optional<double> loss = TrySharedSweep(rows, objective, gramian.view(), fixed, solved, stage);
+    return loss ? *loss : sweep.Run(rows, objective, gramian.view(), fixed, solved, stage);
+  };
+  improve(observed.by_row, column_factors, row_factors);
+  const double loss = improve(observed.by_column, row_factors, column_factors);
   const auto ridge = [&](int64_t i) { return objective.Ridge(observed.by_row.Row(i).size(), column_factors.rows()); };
   return {.loss = loss + Penalty(row_factors, ridge)};
 }
