@@ -199,6 +199,8 @@ class Model:
     ) -> Model:
         """A model without these ids, their factors, their events and their attributes."""
         ids = _ids.texts(users, "users"), _ids.texts(items, "items")
+        if not any(ids):
+            raise Error("nothing to forget: give users, items or both")
         native, said = _native.forget(self._native, *ids, spelled(Job.FORGET, options))
         return Model(native, summarised(said))
 
