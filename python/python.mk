@@ -28,7 +28,7 @@ wheel: .venv/installed ## Build a self-contained wheel in dist/
 	@$(PACKAGES) build python
 	rm -rf build-wheel/raw dist/walnut_rec-*.whl
 	$(VENV)/python -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build-wheel/raw .
-	$(VENV)/auditwheel repair --wheel-dir dist build-wheel/raw/*.whl
+	PATH="$(CURDIR)/$(VENV):$$PATH" auditwheel repair --wheel-dir dist build-wheel/raw/*.whl
 
 wheel-test: wheel ## Install that wheel, and this commit from its git URL, in clean environments and try both
 	$(VENV)/python -m pytest --quiet tests/python/install_check.py
