@@ -2,6 +2,8 @@
 
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
+# The public data sets. What needs them is skipped if they are not there.
+WALNUT_DATA ?= $(abspath ../shared/data)
 PACKAGES := tools/packages.sh
 BUILD := cmake --build build --parallel $(JOBS)
 CXX_FILES = $(shell find bench examples fuzz include python src tests -name '*.h' -o -name '*.cc')
@@ -32,11 +34,11 @@ dev: ## Build the tests, the examples and the microbenchmarks too
 	@$(BUILD)
 
 test: dev python ## Run the tests of the library, the command, the Python package and the docs
-	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error --progress
-	PATH="$(CURDIR)/build/bin:$$PATH" .venv/bin/python -m pytest --quiet tests --ignore=tests/parity
+	WALNUT_DATA="$(WALNUT_DATA)" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error --progress
+	WALNUT_DATA="$(WALNUT_DATA)" PATH="$(CURDIR)/build/bin:$$PATH" .venv/bin/python -m pytest --quiet tests --ignore=tests/parity
 
 bench: dev ## Time Walnut beside its peers [SUITES=...]
-	python3 bench/run.py $(SUITES)
+	WALNUT_DATA="$(WALNUT_DATA)" python3 bench/run.py $(SUITES)
 
 fuzz: ## Fuzz the readers and the model loader, for FUZZ_SECONDS (60) each
 	@$(PACKAGES) build test fuzz
