@@ -52,10 +52,11 @@ struct OutputDef {
   std::string name;
   std::string doc;
   TypeRule type;
-  bool optional = false;    // Computed only if someone wants it.
-  std::string paired_with;  // An optional input: the output exists exactly when that is given.
-  std::string shares;       // The input whose storage it shares.
-  std::string lod_from;     // The input whose LoD it receives.
+  bool optional = false;       // Computed only if someone wants it.
+  std::string paired_with;     // An optional input: the output exists exactly when that is given.
+  std::string shares;          // The input whose storage it shares.
+  std::string lod_from;        // The input whose LoD it receives.
+  bool differentiable = true;  // False for a by-product that the gradient rule does not cover.
 };
 
 // In the order of AttrValue's alternatives.

@@ -30,6 +30,9 @@ Value Gather(Value table, Value rows);
 // Copies `value` into `variable`.
 Node Assign(Value variable, Value value);
 
+// Scales all the gradients alike, so that their joint Euclidean norm is at most `max_norm`.
+std::vector<Gradient> ClipByGlobalNorm(std::vector<Gradient> gradients, double max_norm);
+
 struct AdamOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;

@@ -57,6 +57,7 @@ class BackwardPass {
       if (!LeadsToSource(node) || !ReachesLoss(node)) continue;
       node.instance->Attributed([&] {
         if (!node.def().gradient) throw Unimplemented("it lies between a source and the loss, and has no gradient");
+        CheckOutputsHaveGradients(node);
         GradientBuilder builder(*this, node);
         node.def().gradient(builder);
       });
@@ -94,6 +95,8 @@ class BackwardPass {
     std::vector<Value> rows;
     std::vector<Value> row_values;
     std::optional<Gradient> total;
+
+    bool ReachesLoss() const { return dense || !rows.empty(); }
   };
 
   bool LeadsToSource(const NodeData& node) const {
@@ -101,8 +104,15 @@ class BackwardPass {
   }
 
   bool ReachesLoss(const NodeData& node) const {
-    return std::ranges::any_of(std::span(slots_).subspan(node.first_slot, node.outputs.size()),
-                               [](const Slot& slot) { return slot.dense || !slot.rows.empty(); });
+    return std::ranges::any_of(std::span(slots_).subspan(node.first_slot, node.outputs.size()), &Slot::ReachesLoss);
+  }
+
+  void CheckOutputsHaveGradients(const NodeData& node) const {
+    for (size_t index = 0; index < node.outputs.size(); ++index) {
+      const OutputDef& output = node.def().outputs[index];
+      if (output.differentiable || !slots_[node.first_slot + index].ReachesLoss()) continue;
+      throw Unimplemented("the loss depends on its output {}, which has no gradient", output.name);
+    }
   }
 
   const GraphData& graph_;

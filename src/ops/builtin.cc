@@ -21,6 +21,8 @@ std::vector<OpDef> BuiltinOps() {
   add(ops::RnnOps());
   add(ops::ArithmeticOps());
   add(ops::RowOps());
+  add(ops::LayerOps());
+  add({ops::SoftmaxCrossEntropyOp()});
   add(ops::UpdateOps());
   add(ops::TableCreatorOps());
   add(ops::TableAccessOps());

@@ -251,7 +251,8 @@ TEST(EveryOp, HasAGradientThatMatchesFiniteDifferences) {
     NamedTensors inputs;
     for (const auto& [name, items] : sample.inputs) inputs.emplace(name, items.at(0));
     for (const auto& [output, tensor] : Call(def, sample)) {
-      if (!IsFloat(tensor.dtype())) continue;
+      if (!IsFloat(tensor.dtype()) || !std::ranges::find(def.outputs, output, &OutputDef::name)->differentiable)
+        continue;
       EXPECT_TRUE(test::GradientsMatch(def.name, inputs, output, sample.attrs));
       if (tensor.size() > 0) checked.insert(&def);
     }

@@ -133,13 +133,21 @@ Shape PickedShape(const ShapeContext& ctx, std::string_view table) {
   return Concat(ctx.Expect("rows", {kUnknown}), ctx.Input(table).Slice(1));
 }
 
-std::span<const int64_t> CheckedRows(const KernelContext& ctx, std::string_view table) {
-  const std::span rows = ctx.InputFlat<int64_t>("rows");
+std::span<const int64_t> CheckedRows(const KernelContext& ctx, std::string_view table, std::string_view input) {
+  const std::span rows = ctx.InputFlat<int64_t>(input);
   const int64_t count = ctx.Input(table).shape()[0];
   for (size_t i = 0; i < rows.size(); ++i) {
     if (rows[i] < 0 || rows[i] >= count) {
-      throw ctx.Error("expected rows[", i, "] to be one of the ", count, " rows of ", table, ", got ", rows[i]);
+      throw ctx.Error("expected ", input, "[", i, "] to be one of the ", count, " rows of ", table, ", got ", rows[i]);
     }
+  }
+  return rows;
+}
+
+std::span<const int64_t> AscendingRows(const KernelContext& ctx, std::string_view table, std::string_view input) {
+  const std::span rows = CheckedRows(ctx, table, input);
+  if (const auto fall = std::ranges::adjacent_find(rows, std::greater_equal()); fall != rows.end()) {
+    throw ctx.Error("expected strictly ascending ", input, ", got ", fall[0], " before ", fall[1]);
   }
   return rows;
 }

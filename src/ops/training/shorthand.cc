@@ -71,6 +71,17 @@ Node Assign(Value variable, Value value) {
   return variable.graph().Apply("Assign", {{"variable", variable}, {"value", value}});
 }
 
+std::vector<Gradient> ClipByGlobalNorm(std::vector<Gradient> gradients, double max_norm) {
+  if (gradients.empty()) return gradients;
+  std::vector<Value> tensors;
+  tensors.reserve(gradients.size());
+  for (const Gradient& gradient : gradients) tensors.push_back(gradient.values);
+  const Value factor =
+      tensors[0].graph().Apply("ClipFactor", {{"tensors", tensors}}, {{"max_norm", max_norm}})["factor"];
+  for (Gradient& gradient : gradients) gradient.values = Scale(gradient.values, factor);
+  return gradients;
+}
+
 std::vector<Node> Sgd(const std::vector<Gradient>& gradients, double learning_rate) {
   return NodeForEach(gradients, [&](const Gradient& g) { return SgdNode(g, ScalarFor(g.source, learning_rate)); });
 }

@@ -1,9 +1,7 @@
 // Operators that change a variable in place.
 
-#include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <functional>
 #include <limits>
 
 #include "core/parallel.h"
@@ -42,7 +40,8 @@ OpDef AssignOp() {
 std::vector<InputDef> OptimiserInputs() {
   return {Updated("variable", "Any shape; with `rows`, [m, ...]."),
           {"gradient", "In the variable's shape; with `rows`, [n, ...]."},
-          {"rows", "[n], strictly ascending: the only rows that change.", DType::kInt64, Arity::kOptional},
+          {"rows", "[n], strictly ascending, as `MergeRows` makes them: the only rows that change.", DType::kInt64,
+           Arity::kOptional},
           {"learning_rate", "A scalar."}};
 }
 
@@ -60,10 +59,7 @@ void ForEachRun(const KernelContext& ctx, FunctionRef<void(int64_t, int64_t, int
     ParallelFor(size, kElementGrain, [&](int64_t begin, int64_t end) { update(begin, begin, end - begin); });
     return;
   }
-  const std::span rows = CheckedRows(ctx, "variable");
-  if (const auto fall = std::ranges::adjacent_find(rows, std::greater_equal()); fall != rows.end()) {
-    throw ctx.Error("expected strictly ascending rows, as MergeRows makes them; got ", fall[0], " before ", fall[1]);
-  }
+  const std::span rows = AscendingRows(ctx, "variable");
   const int64_t width = rows.empty() ? 0 : size / std::ssize(rows);
   ParallelFor(std::ssize(rows), RowGrain(width), [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) update(rows[i] * width, i * width, width);

@@ -158,6 +158,38 @@ Sample Merge(Draw& draw) {
           .has_open_shapes = true};
 }
 
+// A large epsilon, so that a row of nearly equal elements is no trap for finite differences.
+Sample Norm(Draw& draw, bool is_gradient) {
+  const Shape x = {draw.Size(), draw.Size()};
+  Sample sample = {{{"x", draw.Of(kFloat, x)}, {"gain", draw.Of(kFloat, {x[1]})}, {"bias", draw.Of(kFloat, {x[1]})}},
+                   {{"epsilon", 0.25}}};
+  if (is_gradient) sample.inputs.emplace_back("y@GRAD", draw.Of(kFloat, x));
+  if (!is_gradient) sample.free = {"x:0"};
+  return sample;
+}
+
+Sample Dropout(Draw& draw) {
+  return {{{"x", draw.Of(kFloat, draw.AnyShape())}, {"seed", draw.Of(kInt, {})}}, {{"rate", 0.4}}, {"x"}};
+}
+
+Sample Clip(Draw& draw) {
+  return {{{"tensors", {draw.Real(draw.AnyShape()), draw.Real(draw.AnyShape())}}}, {{"max_norm", 1.5}}, {"tensors"}};
+}
+
+Sample Softmax(Draw& draw) {
+  const int64_t count = draw.Size(), classes = draw.Size(1), width = draw.Size();
+  Sample sample = {.inputs = {{"queries", draw.Of(kFloat, {count, width})},
+                              {"table", draw.Of(kFloat, {classes, width})},
+                              {"targets", draw.Indices({count}, {classes})}},
+                   .free = {"candidates", "table:0"},
+                   .indices = {"targets", "candidates"}};
+  if (draw.Flag()) sample.inputs.emplace_back("candidates", Tensor::Vector<int64_t>({classes - 1}));
+  if (draw.Flag()) return sample;
+  sample.inputs.emplace_back("bias", draw.Of(kFloat, {classes}));
+  sample.free.erase("table:0");
+  return sample;
+}
+
 Sample Sgd(Draw& draw) {
   const int64_t m = draw.Size(), width = draw.Size();
   Sample sample = {
@@ -257,6 +289,11 @@ const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"Gather", Gather},
     {"ScatterAdd", Scatter},
     {"MergeRows", Merge},
+    {"LayerNorm", [](Draw& draw) { return Norm(draw, false); }},
+    {"LayerNormGrad", [](Draw& draw) { return Norm(draw, true); }},
+    {"Dropout", Dropout},
+    {"ClipFactor", Clip},
+    {"SoftmaxCrossEntropy", Softmax},
     {"Assign", [](Draw& draw) { return Alike(draw, "variable", "value"); }},
     {"Sgd", Sgd},
     {"Adam", Adam},
