@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/matmul.h"
+#include "kernels/rowwise.h"
 #include "models/sequence/histories.h"
 #include "models/sequence/weights.h"
 #include "walnut/rnn.h"
@@ -46,19 +47,14 @@ class Encoder {
   void Encode(const Histories& histories, MatrixView<float> queries) const;
 
  private:
-  struct Norm {
-    std::span<const float> gain;
-    std::span<const float> bias;
-  };
-
   void Embed(int32_t item, std::span<float> out) const;
 
   Weights weights_;
   RnnCell cell_;
   kernels::PackedMatrix<float> projection_;
   std::span<const float> projection_bias_;
-  Norm input_norm_;
-  Norm output_norm_;
+  kernels::LayerNorm input_norm_;
+  kernels::LayerNorm output_norm_;
 };
 
 }  // namespace walnut::models::sequence

@@ -20,6 +20,7 @@ struct Event {
 // A view. History h is the events from offsets[h] to offsets[h + 1], oldest first, and may be empty.
 struct Histories {
   int64_t size() const { return offsets.empty() ? 0 : std::ssize(offsets) - 1; }
+  int64_t Length(int64_t history) const { return offsets[history + 1] - offsets[history]; }
 
   Event operator[](int64_t event) const {
     return {items[event], types.empty() ? kNoType : types[event], times.empty() ? kNoTime : times[event]};

@@ -1,0 +1,87 @@
+#include "models/sequence/held_out.h"
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+
+#include "core/arithmetic.h"
+#include "core/copy.h"
+#include "core/parallel.h"
+#include "kernels/top_k.h"
+#include "models/sequence/batches.h"
+#include "models/sequence/encoder.h"
+
+namespace walnut::models::sequence {
+namespace {
+
+constexpr int64_t kMostEvents = 4096;
+constexpr int64_t kFewestEvents = 100;
+constexpr int64_t kHitCutoff = 10;
+constexpr int64_t kNdcgCutoff = 100;
+
+std::vector<int32_t> Distinct(std::span<const int32_t> items) {
+  std::vector<int32_t> distinct(items.begin(), items.end());
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+  return distinct;
+}
+
+}  // namespace
+
+HeldOut::HeldOut(const Histories& histories, uint64_t seed) : histories_(histories), withheld_(histories.size()) {
+  std::vector<int64_t> order;
+  for (int64_t h = 0; h < histories.size(); ++h) {
+    if (histories.Length(h) > 1) order.push_back(h);
+  }
+  Shuffle(order, Random(seed));
+  const int64_t wanted = std::min(kMostEvents, CountTargets(histories) / 10);
+  for (int64_t i = 0; i < std::ssize(order) && size() < wanted; ++i) {
+    // One event from each, unless the histories are too few for that.
+    const int64_t share = CeilDiv(wanted - size(), std::ssize(order) - i);
+    Add(order[i], static_cast<int32_t>(std::min(share, CeilDiv(histories.Length(order[i]) - 1, 5))));
+  }
+  if (size() < kFewestEvents) *this = {};
+}
+
+void HeldOut::Add(int64_t history, int32_t events) {
+  const std::span items = histories_.items.subspan(histories_.offsets[history], histories_.Length(history));
+  Case& added = cases_.emplace_back(Case{history, size()});
+  std::ranges::set_difference(Distinct(items), Distinct(items.last(events)), std::back_inserter(added.seen));
+  targets_.insert(targets_.end(), items.end() - events, items.end());
+  withheld_[history] = events;
+}
+
+Matrix<float> HeldOut::Queries(const Weights& weights) const {
+  const Encoder encoder(weights, Precision::kFloat);
+  Matrix<float> queries(size(), encoder.width());
+  ParallelFor(std::ssize(cases_), 16, [&](int64_t begin, int64_t end) {
+    for (const Case& held : std::span(cases_).subspan(begin, end - begin)) {
+      const int64_t last = histories_.offsets[held.history + 1];
+      const int64_t first_held = last - withheld_[held.history];
+      State state = encoder.Start();
+      for (int64_t event = histories_.offsets[held.history]; event < last; ++event) {
+        if (event >= first_held)
+          CopyElements(encoder.Query(state), queries.Row(held.first_target + event - first_held));
+        encoder.Advance(state, histories_[event]);
+      }
+    }
+  });
+  return queries;
+}
+
+HeldOutScore HeldOut::Score(const Weights& weights) const {
+  std::vector<std::span<const int32_t>> excluded;
+  for (const Case& held : cases_) excluded.insert(excluded.end(), withheld_[held.history], held.seen);
+  const auto lists = kernels::TopK(Queries(weights).view(), {weights.items.view()}, kNdcgCutoff, excluded);
+  HeldOutScore sums;
+  for (int64_t i = 0; i < size(); ++i) {
+    const auto found = std::ranges::find(lists[i], targets_[i], &kernels::ScoredItem::item);
+    if (found == lists[i].end()) continue;
+    const int64_t rank = found - lists[i].begin();
+    sums.hit_rate += rank < kHitCutoff ? 1 : 0;
+    sums.ndcg += 1 / std::log2(rank + 2);
+  }
+  return {sums.hit_rate / static_cast<double>(size()), sums.ndcg / static_cast<double>(size())};
+}
+
+}  // namespace walnut::models::sequence
