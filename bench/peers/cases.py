@@ -26,7 +26,7 @@ def _normal(*shape: int, deviation: float = 1) -> Any:
 
 def table(dtype: str, count: int) -> Inputs:
     """As many queries as keys, in another order. One in ten is absent."""
-    pool = RANDOM.integers(1, 2**62 if dtype == "int64" else 2**40, count + count // 9)
+    pool: Any = RANDOM.integers(1, 2**62 if dtype == "int64" else 2**40, count + count // 9)
     if dtype == "string":
         pool = np.char.add(b"id", pool.astype("S13"))
     return {"keys": pool[:count], "values": np.arange(count), "queries": RANDOM.choice(pool, count)}
