@@ -3,14 +3,20 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <string>
+#include <string_view>
+
 #include "walnut/dtype.h"
 #include "walnut/shape.h"
 
+// Neither calls fmt::format_to: GCC and Clang name its core differently, so one cannot link with the other's libfmt.
 template <>
 struct fmt::formatter<walnut::DType> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(walnut::DType dtype, format_context& context) {
-    return fmt::format_to(context.out(), "{}", walnut::Name(dtype));
+    const std::string_view name = walnut::Name(dtype);
+    return std::copy(name.begin(), name.end(), context.out());
   }
 };
 
@@ -18,6 +24,7 @@ template <>
 struct fmt::formatter<walnut::Shape> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(const walnut::Shape& shape, format_context& context) {
-    return fmt::format_to(context.out(), "{}", shape.ToString());
+    const std::string text = shape.ToString();
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };

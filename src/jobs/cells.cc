@@ -7,7 +7,6 @@
 #include <array>
 #include <bit>
 #include <cmath>
-#include <iterator>
 
 namespace walnut::jobs {
 namespace {
@@ -116,7 +115,7 @@ void AppendJsonString(std::string_view text, std::string& out) {
   while (!text.empty()) {
     const auto [code, bytes] = TakeCharacter(text);
     if (IsIn(kUnprintable, code)) {
-      fmt::format_to(std::back_inserter(out), "\\u{:04x}", uint32_t{code});
+      out += fmt::format("\\u{:04x}", uint32_t{code});
       continue;
     }
     if (code == '"' || code == '\\') out += '\\';
