@@ -95,8 +95,7 @@ def passes(batch: Batch) -> bool:
         result = subprocess.run(command, capture_output=True, text=True)
 
     if "[clang-diagnostic-error]" in result.stdout and len(batch.sources) > 1:  # Perhaps only their names clash.
-        halves = batch.sources[::2], batch.sources[1::2]
-        return all([passes(Batch(batch.flags, half)) for half in halves])
+        return passes(Batch(batch.flags, batch.sources[::2])) & passes(Batch(batch.flags, batch.sources[1::2]))
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
     blamed = [source for source in batch.sources if any(f"{path}:" in result.stdout for path in reached_from(source))]

@@ -151,9 +151,8 @@ TEST(WalsSolver, GivesTheSameFactorsOnAnyNumberOfThreads) {
 
 TEST(WalsSolver, FactorsThatShrinkToNothingStayFinite) {
   Problem problem = Skewed(30, 25, 5, false);
-  const double loss = problem.Fit({.unobserved_weight = 1, .regularization = 1e6}, Solver::kConjugateGradient, 40)
-                          .back()
-                          .loss;
+  const double loss =
+      problem.Fit({.unobserved_weight = 1, .regularization = 1e6}, Solver::kConjugateGradient, 40).back().loss;
   EXPECT_NEAR(loss, 2.0 * problem.by_row.view().entries(), 1e-3);
 }
 
