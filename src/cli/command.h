@@ -73,6 +73,7 @@ Command EvaluateCommand();
 Command UpdateCommand();
 Command ForgetCommand();
 Command ExportCommand();
+Command ServeCommand();
 Command OpsCommand();
 
 }  // namespace walnut::cli

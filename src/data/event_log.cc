@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.h"
 #include "core/parallel.h"
+#include "io/journal.h"
 
 namespace walnut::data {
 namespace {
@@ -51,6 +52,19 @@ std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times) {
   return range_of(extremes);
 }
 
+const JournalSource::Erasure* JournalSource::ErasureOf(std::string_view user) const {
+  const auto found = erasures.find(io::Tombstone(user, origin));
+  return found != erasures.end() ? &found->second : nullptr;
+}
+
+void AdvanceJournals(const EventLog& log, std::map<uint64_t, uint64_t>& positions) {
+  for (const Source& source : log.sources) {
+    if (!source.journal) continue;
+    uint64_t& position = positions[source.journal->origin];
+    position = std::max(position, source.journal->last_position);
+  }
+}
+
 EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
   const auto count_kept = [&](int64_t begin, int64_t end) {
     return end - begin - std::count(keep.begin() + begin, keep.begin() + end, 0);
@@ -65,9 +79,12 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
   int64_t begin = 0;
   int64_t kept = 0;
   for (const Source& source : log.sources) {
-    kept += count_kept(begin, source.end);
+    const int64_t of_source = count_kept(begin, source.end);
+    Source& copy = part.sources.emplace_back(source);
+    copy.end = kept += of_source;
+    if (copy.journal)
+      copy.journal->positions = Kept(source.journal->positions, keep.subspan(begin, source.end - begin), of_source);
     begin = source.end;
-    part.sources.push_back({.name = source.name, .end = kept, .digest = source.digest});
   }
   return part;
 }

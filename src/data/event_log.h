@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,6 +20,21 @@ inline constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
 inline constexpr int64_t kMinTime = -719'162 * kMicrosPerDay;       // The start of the year 1.
 inline constexpr int64_t kMaxTime = 2'932'897 * kMicrosPerDay - 1;  // The end of the year 9999.
 
+// What a server's journal has besides events. io/journal.h explains the terms.
+struct JournalSource {
+  struct Erasure {
+    uint64_t position = 0;
+    int64_t time = 0;
+  };
+
+  uint64_t origin = 0;
+  uint64_t last_position = 0;
+  Buffer<uint64_t> positions;               // One for each of the source's events.
+  std::map<std::string, Erasure> erasures;  // The latest of each user, by tombstone.
+
+  const Erasure* ErasureOf(std::string_view user) const;  // Null if there is none.
+};
+
 // A file, frame or matrix. Its events are those from the `end` of the source before it up to its own.
 struct Source {
   std::string name;
@@ -25,6 +42,9 @@ struct Source {
 
   // Of its events before any filter. It depends on neither their order nor the file's name, form or compression.
   uint64_t digest = 0;
+
+  // A journal grows, so a model tells what it holds of one by position and not by digest.
+  std::optional<JournalSource> journal;
 };
 
 struct EventLog {
@@ -41,10 +61,14 @@ struct EventLog {
   std::vector<Source> sources;
 
   int64_t size() const { return static_cast<int64_t>(user.size()); }
+  bool has_journal() const { return !sources.empty() && sources.back().journal; }  // Journals come last.
 };
 
 // The earliest and the latest of one or more times.
 std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times);
+
+// Raises each journal's position, by origin, to that of its last record in the log.
+void AdvanceJournals(const EventLog& log, std::map<uint64_t, uint64_t>& positions);
 
 // The events whose `keep` is not zero, in their order. The ids are shared, so rows mean the same in both logs.
 EventLog Subset(const EventLog& log, std::span<const uint8_t> keep);

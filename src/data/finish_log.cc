@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "core/errors.h"
@@ -71,6 +72,27 @@ int64_t DropRareIds(std::span<const int32_t> column, int32_t id_count, int64_t m
   return dropped;
 }
 
+// What a journal itself has of an erased user came after the erasure. Other sources lose all that is not known to.
+void DropErasedUsers(EventLog& log, LogSummary& summary) {
+  std::vector<uint8_t> keep;
+  int64_t end = 0;
+  for (const Source& source : log.sources) {
+    const int64_t begin = std::exchange(end, source.end);
+    if (!source.journal || source.journal->erasures.empty()) continue;
+    keep.resize(log.size(), 1);
+    std::vector<const JournalSource::Erasure*> erasures(log.users.size());
+    for (int32_t user = 0; user < log.users.size(); ++user)
+      erasures[user] = source.journal->ErasureOf(log.users.Key(user));
+    for (int64_t event = 0; event < log.size(); ++event) {
+      const JournalSource::Erasure* erasure = begin <= event && event < end ? nullptr : erasures[log.user[event]];
+      if (erasure != nullptr && (log.time.empty() || log.time[event] <= erasure->time)) keep[event] = 0;
+    }
+  }
+  const int64_t dropped = std::ranges::count(keep, 0);
+  CountSkipped(summary, "user erased in the journal", dropped);
+  if (dropped > 0) log = WithoutUnusedIds(Subset(log, keep));
+}
+
 void ApplyFilters(EventLog& log, const ReadOptions& options, LogSummary& summary) {
   if (!options.min_value && options.min_user_events <= 1 && options.min_item_events <= 1) return;
   std::vector<uint8_t> keep(log.size(), 1);
@@ -113,8 +135,9 @@ void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, s
 Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary) {
   CheckFilters(options);
   TakeDigests(events);
+  DropErasedUsers(events, summary);
   ApplyFilters(events, options, summary);
-  if (events.size() == 0 && summary.skipped > 0) {
+  if (events.size() == 0 && summary.skipped > 0 && !events.has_journal()) {
     std::string reasons;
     for (const SkippedRows& rows : summary.skipped_rows) {
       reasons +=

@@ -12,8 +12,8 @@ namespace walnut::data {
 // Adds to the rows skipped for this reason. `first` counts only if there were none.
 void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, std::string_view first = {});
 
-// Takes the sources' digests, and applies min_value, min_user_events and min_item_events. Throws InvalidArgument, with
-// the reasons, if rows were skipped and none is left.
+// Takes the sources' digests, drops erased users, and applies min_value, min_user_events and min_item_events. Throws
+// InvalidArgument, with the reasons, if rows were skipped and none is left.
 Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary);
 
 }  // namespace walnut::data

@@ -1,6 +1,8 @@
 #include "data/ids.h"
 
 #include <algorithm>
+#include <charconv>
+#include <string>
 
 namespace walnut::data {
 namespace {
@@ -19,6 +21,12 @@ std::string_view WithoutZeroFraction(std::string_view id) {
 }
 
 bool IsWholeNumber(std::string_view id) { return IsInteger(WithoutZeroFraction(id)); }
+
+bool SpellsInteger(std::string_view id) {
+  int64_t number = 0;
+  std::from_chars(id.data(), id.data() + id.size(), number);
+  return std::to_string(number) == id;
+}
 
 int32_t FindId(const tables::StringIndex& index, std::string_view id) {
   const int32_t row = index.Find(id);

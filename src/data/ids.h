@@ -17,6 +17,9 @@ std::string_view WithoutZeroFraction(std::string_view id);
 // Whether the id is digits, with or without a minus sign and a fraction of zeros.
 bool IsWholeNumber(std::string_view id);
 
+// Whether the id is how an int64 is printed.
+bool SpellsInteger(std::string_view id);
+
 // The row of an id that someone asks for, under its own spelling or else without its ".0"; or StringIndex::kAbsent.
 int32_t FindId(const tables::StringIndex& index, std::string_view id);
 

@@ -26,6 +26,7 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kSimilar:
       return {kList, kThreads};
     case Job::kExplain:
+    case Job::kServe:
       return {kThreads};
     case Job::kEvaluate:
       return {kScoring, kSeen, kReport, kSplit, kTraining, kItems, kColumns, kSignals, kForm, kSeed, kThreads};

@@ -39,6 +39,7 @@ enum class Job {
   kUpdate,
   kForget,
   kExport,
+  kServe,
 };
 
 // What an option's text looks like.

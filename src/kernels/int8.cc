@@ -190,8 +190,9 @@ void AddRowMajorProduct(QuantizedRows x, QuantizedWeights weights, MatrixView<fl
   AddProduct(x, RowMajorWeights{weights.values}, weights.scale, out);
 }
 
-void AddPackedProduct(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out) {
-  AddProduct(x, PanelWeights{weights.data(), weights.quads()}, weights.scale(), out);
+void AddPackedProduct(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out, int64_t first_unit) {
+  const PanelWeights all = {weights.data(), weights.quads()};
+  AddProduct(x, PanelWeights{all.Locate(first_unit), all.quads}, weights.scale(), out);
 }
 
 }  // namespace
@@ -223,8 +224,8 @@ void AddInt8Product(QuantizedRows x, QuantizedWeights weights, MatrixView<float>
   WALNUT_DISPATCH(AddRowMajorProduct)(x, weights, out);
 }
 
-void AddInt8Product(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out) {
-  WALNUT_DISPATCH(AddPackedProduct)(x, weights, out);
+void AddInt8Product(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out, int64_t first_unit) {
+  WALNUT_DISPATCH(AddPackedProduct)(x, weights, out, first_unit);
 }
 
 }  // namespace walnut::kernels

@@ -47,8 +47,8 @@ class PackedInt8 {
 
 // out[i][u] += float(x[i] · weights[u]) · (x's scale i · the weights' scale), but a row whose scale is 0 adds nothing.
 // Requires x [m, k] from Quantize, weights [n, k] with 0 < k <= kMostInt8Columns, and out [m, n]. For packed weights,
-// x has whole quads.
+// x has whole quads, and `out` may be for the units from `first_unit` on, which is a multiple of kBlockUnits.
 void AddInt8Product(QuantizedRows x, QuantizedWeights weights, MatrixView<float> out);
-void AddInt8Product(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out);
+void AddInt8Product(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out, int64_t first_unit = 0);
 
 }  // namespace walnut::kernels

@@ -11,6 +11,7 @@
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 #include "kernels/dot.h"
+#include "kernels/int8_screen.h"
 #include "kernels/screen.h"
 
 namespace walnut::kernels {
@@ -18,6 +19,8 @@ namespace {
 
 constexpr int64_t kFewQueries = 6;           // Below this, computing every score exactly beats screening.
 constexpr int64_t kSliceElements = 1 << 19;  // Of the items: the least that is worth a thread.
+constexpr int64_t kInt8SliceElements = 1 << 22;
+constexpr int64_t kBlockItems = Int8Items::kBlockItems;
 
 // Whether `a` ranks above `b`.
 struct Better {
@@ -87,25 +90,28 @@ float Scaled(const Catalogue& catalogue, int32_t item, float dot) {
   return catalogue.scales.empty() ? dot : dot * catalogue.scales[item];
 }
 
-// Both scans offer the items [begin, end) to the lists, one for each query.
+// For at most kBlockItems rows, in ascending order.
+void OfferRows(std::span<const float> query, const Catalogue& catalogue, std::span<const int32_t> rows,
+               Shortlist& list) {
+  std::array<float, kBlockItems> dots;
+  DotRows(query, catalogue.items, rows, {dots.data(), rows.size()});
+  for (size_t e = 0; e < rows.size(); ++e) {
+    const float score = Scaled(catalogue, rows[e], dots[e]);
+    if (score >= list.bar()) list.Offer({rows[e], score});
+  }
+}
+
+// Each scan offers the items [begin, end) to the lists, one for each query.
 void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
                  std::span<Shortlist> lists) {
-  constexpr size_t kBlock = 256;
-  std::array<int32_t, kBlock> rows;
-  std::array<float, kBlock> dots;
+  std::array<int32_t, kBlockItems> rows;
   for (int64_t item = begin; item < end;) {
     size_t size = 0;
-    for (; item < end && size < kBlock; ++item) {
+    for (; item < end && size < kBlockItems; ++item) {
       rows[size] = static_cast<int32_t>(item);
       size += IsAllowed(catalogue, item);
     }
-    for (int64_t q = 0; q < queries.rows(); ++q) {
-      DotRows(queries.Row(q), catalogue.items, {rows.data(), size}, {dots.data(), size});
-      for (size_t e = 0; e < size; ++e) {
-        const float score = Scaled(catalogue, rows[e], dots[e]);
-        if (score >= lists[q].bar()) lists[q].Offer({rows[e], score});
-      }
-    }
+    for (int64_t q = 0; q < queries.rows(); ++q) OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
   }
 }
 
@@ -137,9 +143,33 @@ void ScanWithScreen(MatrixView<const float> queries, const Catalogue& catalogue,
   }
 }
 
-// The screen scores every item, about four times as fast as the exact scan scores those that are allowed.
-bool IsWorthScreening(int64_t queries, const Catalogue& catalogue) {
-  return queries >= kFewQueries && 4 * std::ranges::count(catalogue.allowed, 0) <= 3 * catalogue.items.rows();
+// Requires `begin` to be a multiple of kBlockItems.
+void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
+              std::span<Shortlist> lists) {
+  Int8Screen screen(*catalogue.int8_items, queries);
+  std::vector<float> bars(queries.rows(), -INFINITY);
+  Matrix<uint64_t> passed(queries.rows(), Int8Screen::kWords);
+  std::array<int32_t, kBlockItems> rows;
+  for (int64_t first = begin; first < end; first += kBlockItems) {
+    screen.Screen(first, bars, passed.view());
+    for (int64_t q = 0; q < queries.rows(); ++q) {
+      size_t size = 0;
+      for (int64_t word = 0; word < Int8Screen::kWords; ++word) {
+        for (uint64_t bits = passed(q, word); bits != 0; bits &= bits - 1) {
+          const int64_t item = first + 64 * word + std::countr_zero(bits);
+          if (item < end && IsAllowed(catalogue, item)) rows[size++] = static_cast<int32_t>(item);
+        }
+      }
+      if (size == 0) continue;
+      OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
+      bars[q] = lists[q].bar();
+    }
+  }
+}
+
+// A screen scores every item, about four times as fast as the exact scan scores those that are allowed.
+bool IsWorthScreening(const Catalogue& catalogue) {
+  return 4 * std::ranges::count(catalogue.allowed, 0) <= 3 * catalogue.items.rows();
 }
 
 }  // namespace
@@ -151,11 +181,14 @@ std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const
   count = std::min(count, m);
   if (n == 0 || count <= 0) return std::vector<std::vector<ScoredItem>>(n);
   std::optional<ScreenError> error;
-  if (IsWorthScreening(n, catalogue)) error.emplace(catalogue.items, catalogue.scales);
+  const bool scans_int8 = catalogue.int8_items != nullptr && IsWorthScreening(catalogue);
+  if (!scans_int8 && n >= kFewQueries && IsWorthScreening(catalogue)) error.emplace(catalogue.items, catalogue.scales);
 
   // A task is a group of queries, and a slice of the items if the groups are too few to go round.
   const int64_t groups = CeilDiv(n, kScreenQueries);
-  const int64_t slices = std::max<int64_t>(1, std::min(ThreadCount() / groups, m * queries.cols() / kSliceElements));
+  const int64_t most_slices = m * queries.cols() / (scans_int8 ? kInt8SliceElements : kSliceElements);
+  const int64_t slices = std::max<int64_t>(1, std::min(ThreadCount() / groups, most_slices));
+  const int64_t slice_items = RoundUp(CeilDiv(m, slices), kBlockItems);
   std::vector<std::vector<ScoredItem>> found(slices * n);
   ParallelFor(groups * slices, 1, [&](int64_t task, int64_t) {
     const int64_t slice = task % slices;
@@ -166,10 +199,13 @@ std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const
     for (int64_t q = first; q < first + group.rows(); ++q) {
       lists.emplace_back(catalogue, count, excluded.empty() ? std::span<const int32_t>() : excluded[q]);
     }
-    const int64_t begin = m * slice / slices;
-    const int64_t end = m * (slice + 1) / slices;
-    error ? ScanWithScreen(group, catalogue, *error, begin, end, lists)
-          : ScanExactly(group, catalogue, begin, end, lists);
+    const int64_t begin = slice * slice_items;
+    const int64_t end = std::min(begin + slice_items, m);
+    if (error) {
+      ScanWithScreen(group, catalogue, *error, begin, end, lists);
+    } else {
+      (scans_int8 ? ScanInt8 : ScanExactly)(group, catalogue, begin, end, lists);
+    }
     for (int64_t q = 0; q < group.rows(); ++q) found[slice * n + first + q] = std::move(lists[q]).Take();
   });
 

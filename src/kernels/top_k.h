@@ -10,6 +10,8 @@
 
 namespace walnut::kernels {
 
+class Int8Items;
+
 struct ScoredItem {
   int32_t item;
   float score;
@@ -25,6 +27,8 @@ struct Catalogue {
 
   // A strict total order that ranks items of equal score. Without one, the lower row wins. Called from many threads.
   std::function<bool(int32_t, int32_t)> before;
+
+  const Int8Items* int8_items = nullptr;  // A copy of `items` for a faster scan, if there are no scales.
 };
 
 // For each row of `queries` [n, k], its `count` best items, best first, or all there are if those are fewer.

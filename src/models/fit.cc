@@ -32,7 +32,10 @@ TrainingData Prepare(const data::EventLog& events, const Settings& settings) {
                        .items = events.items,
                        .pairs = data::BuildInteractions(events, settings),
                        .events = events.size()};
-  for (const data::Source& source : events.sources) data.digests.push_back(source.digest);
+  for (const data::Source& source : events.sources) {
+    if (!source.journal) data.digests.push_back(source.digest);
+  }
+  AdvanceJournals(events, data.journal_positions);
   return data;
 }
 
@@ -55,7 +58,8 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
       .users = std::move(data.users),
       .items = std::move(data.items),
       .pairs = std::move(data.pairs),
-      .digests = std::move(data.digests)};
+      .digests = std::move(data.digests),
+      .journal_positions = std::move(data.journal_positions)};
   CheckOptions(model, options);
   std::ranges::sort(model.digests);
   model.trained_items = model.items.size();

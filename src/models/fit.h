@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "data/event_log.h"
@@ -19,6 +20,7 @@ struct TrainingData {
   data::Interactions pairs;
   int64_t events = 0;
   std::vector<uint64_t> digests;
+  std::map<uint64_t, uint64_t> journal_positions;
   ReadOptions read_options;
 };
 

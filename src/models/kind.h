@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -15,7 +16,7 @@ namespace walnut::models {
 struct PastEvent {
   int32_t item = 0;
   float value = 1;
-  int64_t time = 0;  // No later than the model's latest.
+  int64_t time = 0;  // One that is later than the model's latest has not aged.
 };
 
 // A score in parts.
@@ -29,6 +30,17 @@ struct Shares {
 struct StaleRows {
   std::vector<int32_t> users;
   std::vector<int32_t> items;
+};
+
+// A user's vector, kept in step with events as they arrive. It borrows its model.
+class Follower {
+ public:
+  virtual ~Follower() = default;
+
+  virtual void Add(const PastEvent& event) = 0;
+
+  // What FoldIn gives for all the events so far.
+  virtual void Vector(std::span<float> vector) = 0;
 };
 
 // Has no state: a model's numbers are all in its ModelData.
@@ -54,6 +66,9 @@ class Kind {
 
   // The vector of a user with this history, which is in the order of its events.
   virtual void FoldIn(const ModelData& model, std::span<const PastEvent> history, std::span<float> vector) const = 0;
+
+  // One without events, or null if this kind has no faster way to take an event than another FoldIn.
+  virtual std::unique_ptr<Follower> Follow(const ModelData&) const { return nullptr; }
 
   // The parts of that vector's score for the item.
   virtual Shares Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const = 0;

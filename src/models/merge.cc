@@ -1,8 +1,6 @@
 #include "models/merge.h"
 
 #include <algorithm>
-#include <charconv>
-#include <string>
 #include <tuple>
 #include <utility>
 
@@ -14,12 +12,6 @@ namespace walnut::models {
 namespace {
 
 using tables::StringIndex;
-
-bool SpellsInteger(std::string_view id) {
-  int64_t number = 0;
-  std::from_chars(id.data(), id.data() + id.size(), number);
-  return std::to_string(number) == id;
-}
 
 // Gives a log's ids their rows in a model, adding those that it lacks as they are asked for.
 class Numbering {
@@ -33,7 +25,7 @@ class Numbering {
     const std::string_view id = incoming_.Key(incoming_row);
     row = data::FindId(index_, id);
     if (row != StringIndex::kAbsent) return row;
-    if (incoming_.type() == IdType::kText && !SpellsInteger(id)) type_ = IdType::kText;
+    if (incoming_.type() == IdType::kText && !data::SpellsInteger(id)) type_ = IdType::kText;
     return row = index_.Add(id);
   }
 
@@ -58,6 +50,21 @@ bool UsesTimes(const data::EventLog& log, const ModelData& model) {
   return model.info.latest_time && !log.time.empty();
 }
 
+// Returns how many of the source's first events the model holds already. Adds a new file's digest.
+int64_t TakeSource(const data::Source& source, int64_t events, ModelData& model, ChangeReport& report) {
+  if (const std::optional<data::JournalSource>& journal = source.journal) {
+    return std::ranges::upper_bound(journal->positions, model.JournalPosition(journal->origin)) -
+           journal->positions.begin();
+  }
+  const auto place = std::ranges::lower_bound(model.digests, source.digest);
+  if (place != model.digests.end() && *place == source.digest) {
+    ++report.repeated_files;
+    return events;
+  }
+  model.digests.insert(place, source.digest);
+  return 0;
+}
+
 // The events of the files that the model lacks, in the order of reading. Adds their ids and digests.
 std::vector<NewEvent> TakeEvents(const data::EventLog& log, ModelData& model, ChangeReport& report) {
   const bool uses_times = UsesTimes(log, model);
@@ -68,20 +75,17 @@ std::vector<NewEvent> TakeEvents(const data::EventLog& log, ModelData& model, Ch
   int64_t end = 0;
   for (int32_t file = 0; file < std::ssize(log.sources); ++file) {
     const data::Source& source = log.sources[file];
-    const int64_t begin = std::exchange(end, source.end);
-    const auto place = std::ranges::lower_bound(model.digests, source.digest);
-    if (place != model.digests.end() && *place == source.digest) {
-      ++report.repeated_files;
-      report.repeated_events += end - begin;
-      continue;
-    }
-    model.digests.insert(place, source.digest);
+    int64_t begin = std::exchange(end, source.end);
+    const int64_t held = TakeSource(source, end - begin, model, report);
+    report.repeated_events += held;
+    begin += held;
     for (int64_t e = begin; e < end; ++e) {
       const float value = log.value.empty() ? 1.0F : log.value[e];
       const int64_t time = uses_times ? log.time[e] : model.pairs.latest_time;
       events.push_back({{items.RowOf(log.item[e]), value, time}, users.RowOf(log.user[e]), file});
     }
   }
+  AdvanceJournals(log, model.journal_positions);
   model.users = std::move(users).Finish();
   model.items = std::move(items).Finish();
   return events;

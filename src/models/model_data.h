@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "core/buffer.h"
@@ -32,9 +33,9 @@ struct ModelData {
   double top_rating = 0;
   double rating_deviation = 1;
 
-  int32_t trained_items = 0;      // Items from this row on came with an update.
-  std::vector<uint64_t> digests;  // Of the files applied, ascending.
-  uint64_t journal_position = 0;  // How much of a server's journal of events is applied.
+  int32_t trained_items = 0;                       // Items from this row on came with an update.
+  std::vector<uint64_t> digests;                   // Of the files applied, ascending.
+  std::map<uint64_t, uint64_t> journal_positions;  // Up to which each server's journal is applied, by its origin.
 
   Lazy<Matrix<float>> item_gramian;
   Lazy<Buffer<float>> inverse_user_norms;
@@ -43,6 +44,10 @@ struct ModelData {
   const Settings& settings() const { return info.settings; }
   const data::Ids& ids(Side side) const { return side == Side::kUsers ? users : items; }
   const Factors& factors(Side side) const { return side == Side::kUsers ? user_factors : item_factors; }
+
+  uint64_t JournalPosition(uint64_t origin) const {
+    return journal_positions.contains(origin) ? journal_positions.at(origin) : 0;
+  }
 };
 
 // Throws InvalidArgument if a solve or a sum has overflowed, which would make a model that cannot be loaded.

@@ -21,6 +21,7 @@ constexpr auto NamesOf(TimeUnit) {
 }
 
 constexpr std::string_view kEventWeightPrefix = "read.event_weight.";
+constexpr std::string_view kJournalPrefix = "journal_position.";
 
 // The one list of keys, for both directions. `Data` is ModelData, const or not.
 template <typename Data, typename Visit>
@@ -66,7 +67,6 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("top_rating", model.top_rating);
   visit("rating_deviation", model.rating_deviation);
   visit("trained_items", model.trained_items);
-  visit("journal_position", model.journal_position);
 }
 
 template <typename T>
@@ -133,6 +133,9 @@ void WriteMetadata(const ModelData& model, io::SafetensorsWriter& file) {
   for (const auto& [event, weight] : model.info.read_options.event_weights) {
     file.Set(std::string(kEventWeightPrefix) + ToText(event), ToText(weight));
   }
+  for (const auto& [origin, position] : model.journal_positions) {
+    file.Set(std::string(kJournalPrefix) + ToText(origin), ToText(position));
+  }
 }
 
 void ReadMetadata(const io::SafetensorsReader& file, ModelData& model) {
@@ -144,6 +147,11 @@ void ReadMetadata(const io::SafetensorsReader& file, ModelData& model) {
     if (found != file.metadata().end() && !FromText(found->second, value)) throw bad_value(key, found->second);
   });
   for (const auto& [key, text] : file.metadata()) {
+    if (uint64_t origin = 0;
+        key.starts_with(kJournalPrefix) && !(FromText(std::string_view(key).substr(kJournalPrefix.size()), origin) &&
+                                             FromText(text, model.journal_positions[origin]))) {
+      throw bad_value(key, text);
+    }
     if (!key.starts_with(kEventWeightPrefix)) continue;
     std::string event;
     if (!FromText(std::string_view(key).substr(kEventWeightPrefix.size()), event) ||

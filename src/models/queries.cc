@@ -1,5 +1,7 @@
 // Questions by id: they become rows, go to retrieval.h, and the answers become ids again.
 
+#include "models/queries.h"
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -8,88 +10,50 @@
 
 #include "core/errors.h"
 #include "core/parallel.h"
-#include "models/retrieval.h"
-#include "walnut/model.h"
 
 namespace walnut {
-namespace {
+namespace models {
 
-using models::kUnknownRow;
-using models::ModelData;
-using models::PastEvent;
-using models::Side;
-
-// ListOptions in terms of one side's rows.
-class Filter {
- public:
-  Filter(const ModelData& model, const ListOptions& options, Side side = Side::kItems)
-      : ids_(model.ids(side)), n_(options.n), include_seen_(options.include_seen) {
-    if (options.n < 1) throw InvalidArgument("the length of a list, n, must be at least 1, got {}", options.n);
-    if (side == Side::kUsers && !options.where.empty()) {
-      throw InvalidArgument("--where picks items by their attributes, and users have none");
-    }
-    if (!options.only && options.exclude.empty() && options.where.empty()) return;
-    allowed_.assign(ids_.size(), options.only ? 0 : 1);
-    if (options.only) Mark(*options.only, 1);
-    Mark(options.exclude, 0);
-    for (const Condition& condition : options.where) Require(model, condition);
+Filter::Filter(const ModelData& model, const ListOptions& options, Side side)
+    : ids_(model.ids(side)), n_(options.n), include_seen_(options.include_seen) {
+  if (options.n < 1) throw InvalidArgument("the length of a list, n, must be at least 1, got {}", options.n);
+  if (side == Side::kUsers && !options.where.empty()) {
+    throw InvalidArgument("--where picks items by their attributes, and users have none");
   }
-
-  models::RowOptions rows() const { return {.n = n_, .include_seen = include_seen_, .allowed = allowed_}; }
-
-  Rankings Many(Rankings rankings) const {
-    rankings.unknown = unknown_;
-    return rankings;
-  }
-
-  Ranking One(const Rankings& rankings) const {
-    Ranking ranking = {.source = rankings.sources.front(), .unknown = unknown_};
-    for (size_t i = 0; i < rankings.rows.size(); ++i) {
-      ranking.items.push_back({std::string(ids_.Key(rankings.rows[i])), rankings.rows[i], rankings.scores[i]});
-    }
-    return ranking;
-  }
-
- private:
-  void Mark(const std::vector<std::string>& ids, uint8_t allowed) {
-    for (const std::string& id : ids) {
-      if (const int32_t row = ids_.Find(id); row != kUnknownRow) {
-        allowed_[row] = allowed;
-      } else {
-        unknown_.push_back(id);
-      }
-    }
-  }
-
-  void Require(const ModelData& model, const Condition& condition) {
-    const std::vector<uint8_t> matches = Matches(model.attributes, condition, model.items);
-    if (std::ranges::count(matches, 1) == 0) unknown_.push_back(condition.column + "=" + condition.value);
-    std::ranges::transform(allowed_, matches, allowed_.begin(), std::bit_and());
-  }
-
-  const data::Ids& ids_;
-  int64_t n_;
-  bool include_seen_;
-  std::vector<uint8_t> allowed_;
-  std::vector<std::string> unknown_;
-};
-
-std::vector<int32_t> RowsOf(std::span<const std::string> ids, const data::Ids& known) {
-  std::vector<int32_t> rows(ids.size());
-  ParallelFor(std::ssize(ids), 4096, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) rows[i] = known.Find(ids[i]);
-  });
-  return rows;
+  if (!options.only && options.exclude.empty() && options.where.empty()) return;
+  allowed_.assign(ids_.size(), options.only ? 0 : 1);
+  if (options.only) Mark(*options.only, 1);
+  Mark(options.exclude, 0);
+  for (const Condition& condition : options.where) Require(model, condition);
 }
 
-std::vector<int32_t> RowsOf(RowRange range, const data::Ids& known) {
-  if (range.begin < 0 || range.end < range.begin) {
-    throw InvalidArgument("a range of rows needs 0 <= begin <= end, got {} and {}", range.begin, range.end);
+Rankings Filter::Many(Rankings rankings) const {
+  rankings.unknown = unknown_;
+  return rankings;
+}
+
+Ranking Filter::One(const Rankings& rankings) const {
+  Ranking ranking = {.source = rankings.sources.front(), .unknown = unknown_};
+  for (size_t i = 0; i < rankings.rows.size(); ++i) {
+    ranking.items.push_back({std::string(ids_.Key(rankings.rows[i])), rankings.rows[i], rankings.scores[i]});
   }
-  const auto begin = static_cast<int32_t>(std::min<int64_t>(range.begin, known.size()));
-  std::vector<int32_t> rows(std::min<int64_t>(range.end, known.size()) - begin);
-  std::iota(rows.begin(), rows.end(), begin);
-  return rows;
+  return ranking;
+}
+
+void Filter::Mark(const std::vector<std::string>& ids, uint8_t allowed) {
+  for (const std::string& id : ids) {
+    if (const int32_t row = ids_.Find(id); row != kUnknownRow) {
+      allowed_[row] = allowed;
+    } else {
+      unknown_.push_back(id);
+    }
+  }
+}
+
+void Filter::Require(const ModelData& model, const Condition& condition) {
+  const std::vector<uint8_t> matches = Matches(model.attributes, condition, model.items);
+  if (std::ranges::count(matches, 1) == 0) unknown_.push_back(condition.column + "=" + condition.value);
+  std::ranges::transform(allowed_, matches, allowed_.begin(), std::bit_and());
 }
 
 int32_t RequireRow(std::string_view id, const data::Ids& known, std::string_view what) {
@@ -100,12 +64,11 @@ int32_t RequireRow(std::string_view id, const data::Ids& known, std::string_view
 }
 
 void RequirePersonal(const ModelData& model, std::string_view lack) {
-  if (models::KindOf(model.settings()).is_personal()) return;
+  if (KindOf(model.settings()).is_personal()) return;
   throw FailedPrecondition("a popularity model gives everyone one list, so it has no {}; train with --model wals",
                            lack);
 }
 
-// Its events happen now, and an item without a rating counts as one that the user rates highest.
 std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, std::vector<std::string>& unknown) {
   if (!history.values.empty() && history.values.size() != history.items.size()) {
     throw InvalidArgument("a history of {} items has {} values", history.items.size(), history.values.size());
@@ -126,7 +89,8 @@ std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, 
   return events;
 }
 
-std::vector<PastEvent> EventsOf(const data::Interactions& pairs, int32_t user) {
+std::vector<PastEvent> HistoryOf(const ModelData& model, int32_t user) {
+  const data::Interactions& pairs = model.pairs;
   std::vector<PastEvent> events;
   for (int64_t pair = pairs.offsets[user]; pair < pairs.offsets[user + 1]; ++pair) {
     events.push_back({pairs.items[pair], pairs.strength(pair), pairs.time(pair)});
@@ -134,17 +98,9 @@ std::vector<PastEvent> EventsOf(const data::Interactions& pairs, int32_t user) {
   return events;
 }
 
-Ranking NeighboursOf(const ModelData& model, Side side, std::string_view id, const ListOptions& options) {
-  RequirePersonal(model, "neighbours");
-  const int32_t row = RequireRow(id, model.ids(side), side == Side::kItems ? "item" : "user");
-  const Filter filter(model, options, side);
-  return filter.One(Neighbours(model, side, {&row, 1}, filter.rows()));
-}
-
 Explanation ExplainEvents(const ModelData& model, std::span<const PastEvent> history, std::string_view item) {
   RequirePersonal(model, "explanations");
-  const models::Shares shares =
-      models::KindOf(model.settings()).Explain(model, history, RequireRow(item, model.items, "item"));
+  const Shares shares = KindOf(model.settings()).Explain(model, history, RequireRow(item, model.items, "item"));
   const double score = std::accumulate(shares.amounts.begin(), shares.amounts.end(), double{shares.base});
   if (!std::isfinite(score)) throw InvalidArgument("the history's values are too large to fold in");
 
@@ -157,6 +113,40 @@ Explanation ExplainEvents(const ModelData& model, std::span<const PastEvent> his
     return a.score != b.score ? a.score > b.score : a.id < b.id;
   });
   return explanation;
+}
+
+}  // namespace models
+
+namespace {
+
+using models::Filter;
+using models::ModelData;
+using models::RequireRow;
+using models::Side;
+
+std::vector<int32_t> RowsOf(std::span<const std::string> ids, const data::Ids& known) {
+  std::vector<int32_t> rows(ids.size());
+  ParallelFor(std::ssize(ids), 4096, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) rows[i] = known.Find(ids[i]);
+  });
+  return rows;
+}
+
+std::vector<int32_t> RowsOf(RowRange range, const data::Ids& known) {
+  if (range.begin < 0 || range.end < range.begin) {
+    throw InvalidArgument("a range of rows needs 0 <= begin <= end, got {} and {}", range.begin, range.end);
+  }
+  const auto begin = static_cast<int32_t>(std::min<int64_t>(range.begin, known.size()));
+  std::vector<int32_t> rows(std::min<int64_t>(range.end, known.size()) - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  return rows;
+}
+
+Ranking NeighboursOf(const ModelData& model, Side side, std::string_view id, const ListOptions& options) {
+  RequirePersonal(model, "neighbours");
+  const int32_t row = RequireRow(id, model.ids(side), side == Side::kItems ? "item" : "user");
+  const Filter filter(model, options, side);
+  return filter.One(Neighbours(model, side, {&row, 1}, filter.rows()));
 }
 
 }  // namespace
@@ -214,7 +204,7 @@ std::vector<float> Model::PredictBatch(std::span<const std::string> users, std::
 }
 
 Explanation Model::Explain(std::string_view user, std::string_view item) const {
-  return ExplainEvents(*data_, EventsOf(data_->pairs, RequireRow(user, data_->users, "user")), item);
+  return ExplainEvents(*data_, HistoryOf(*data_, RequireRow(user, data_->users, "user")), item);
 }
 
 Explanation Model::ExplainForHistory(const History& history, std::string_view item) const {

@@ -8,7 +8,6 @@
 #include "core/parallel.h"
 #include "core/progress.h"
 #include "kernels/dot.h"
-#include "kernels/top_k.h"
 
 namespace walnut::models {
 namespace {
@@ -65,49 +64,85 @@ std::vector<Rows> SeenBy(const ModelData& model, Rows users, const RowOptions& o
   return seen;
 }
 
-// One list for each of `seen`.
-std::vector<List> Rank(const ModelData& model, MatrixView<const float> queries, MatrixView<const float> items,
-                       std::span<const Rows> seen, const RowOptions& options) {
-  if (seen.empty()) return {};
-  return kernels::TopK(queries, CatalogueOf(items, model.items, options), ListLength(options, model.items), seen);
+// Both give one list for each of `seen`.
+std::vector<List> Rank(const ModelData& model, MatrixView<const float> queries, std::span<const Rows> seen,
+                       const RowOptions& options) {
+  kernels::Catalogue catalogue = CatalogueOf(model.item_factors.view(), model.items, options);
+  catalogue.int8_items = options.int8_items;
+  return kernels::TopK(queries, catalogue, ListLength(options, model.items), seen);
 }
 
 std::vector<List> RankByScore(const ModelData& model, std::span<const float> scores, std::span<const Rows> seen,
                               const RowOptions& options) {
   const Matrix<float> ones(std::ssize(seen), 1, 1);
-  return Rank(model, ones.view(), {scores.data(), std::ssize(scores), 1}, seen, options);
+  return kernels::TopK(ones.view(), CatalogueOf({scores.data(), std::ssize(scores), 1}, model.items, options),
+                       ListLength(options, model.items), seen);
 }
 
 bool IsZero(std::span<const float> vector) {
   return std::ranges::all_of(vector, [](float x) { return x == 0; });
 }
 
-// A user who has only new items, which only such users have, is left with a vector of zeros.
-bool HasTaste(const ModelData& model, int32_t user) {
-  return user != kUnknownRow && !model.pairs.ItemsOf(user).empty() && !IsZero(model.user_factors.Row(user));
+void AppendLists(const ModelData& model, std::span<const Query> queries, const RowOptions& options,
+                 Rankings& rankings) {
+  Matrix<float> vectors(std::ssize(queries), model.item_factors.width());
+  std::vector<Rows> personal_seen;
+  std::vector<Rows> popular_seen;
+  for (const Query& query : queries) {
+    const bool is_personal = query.source != Source::kFallback;
+    if (is_personal) std::copy_n(query.vector.data(), vectors.cols(), &vectors(std::ssize(personal_seen), 0));
+    (is_personal ? personal_seen : popular_seen).push_back(options.include_seen ? Rows() : Rows(query.seen));
+  }
+  const auto personal = Rank(model, vectors.view().Rows(0, std::ssize(personal_seen)), personal_seen, options);
+  const auto popular = RankByScore(model, model.fallback.elements(), popular_seen, options);
+
+  auto next_personal = personal.begin();
+  auto next_popular = popular.begin();
+  for (const Query& query : queries) {
+    Append(query.source != Source::kFallback ? *next_personal++ : *next_popular++, query.source, rankings);
+  }
 }
 
 }  // namespace
 
+// A user who has only new items, which only such users have, is left with a vector of zeros.
+Query QueryOfUser(const ModelData& model, int32_t user) {
+  if (user == kUnknownRow) return {};
+  const std::span<const float> vector = model.user_factors.Row(user);
+  const Rows seen = model.pairs.ItemsOf(user);
+  return {.vector = {vector.begin(), vector.end()},
+          .seen = {seen.begin(), seen.end()},
+          .source = seen.empty() || IsZero(vector) ? Source::kFallback : Source::kModel};
+}
+
+Query QueryOfHistory(const ModelData& model, std::span<const PastEvent> history) {
+  std::vector<float> vector(model.item_factors.width());
+  if (!history.empty()) KindOf(model.settings()).FoldIn(model, history, vector);
+  return QueryOfVector(model, std::move(vector), history);
+}
+
+Query QueryOfVector(const ModelData& model, std::vector<float> vector, std::span<const PastEvent> history) {
+  if (!AllFinite(vector)) throw InvalidArgument("the history's values are too large to fold in");
+  Query query = {.vector = std::move(vector)};
+  for (const PastEvent& event : history) query.seen.push_back(event.item);
+  std::ranges::sort(query.seen);
+  query.seen.erase(std::unique(query.seen.begin(), query.seen.end()), query.seen.end());
+  if (!IsZero(query.vector)) query.source = KindOf(model.settings()).is_personal() ? Source::kFoldIn : Source::kModel;
+  return query;
+}
+
+Rankings TopItemsFor(const ModelData& model, std::span<const Query> queries, const RowOptions& options) {
+  Rankings rankings;
+  AppendLists(model, queries, options, rankings);
+  return rankings;
+}
+
 Rankings TopItems(const ModelData& model, Rows users, const RowOptions& options) {
   return InBatches(users, ListLength(options, model.items), [&](Rows batch, Rankings& rankings) {
-    std::vector<int32_t> known;
-    std::vector<int32_t> others;
-    for (const int32_t user : batch) (HasTaste(model, user) ? known : others).push_back(user);
-    const Matrix<float> queries = GatherRows(model.user_factors.view(), known);
-    const auto personal =
-        Rank(model, queries.view(), model.item_factors.view(), SeenBy(model, known, options), options);
-    const auto popular = RankByScore(model, model.fallback.elements(), SeenBy(model, others, options), options);
-
-    auto next_personal = personal.begin();
-    auto next_popular = popular.begin();
-    for (const int32_t user : batch) {
-      if (HasTaste(model, user)) {
-        Append(*next_personal++, Source::kModel, rankings);
-      } else {
-        Append(*next_popular++, Source::kFallback, rankings);
-      }
-    }
+    std::vector<Query> queries;
+    queries.reserve(batch.size());
+    for (const int32_t user : batch) queries.push_back(QueryOfUser(model, user));
+    AppendLists(model, queries, options, rankings);
   });
 }
 
@@ -120,25 +155,8 @@ Rankings TopItemsByScore(const ModelData& model, std::span<const float> scores, 
 }
 
 Rankings TopItemsForHistory(const ModelData& model, std::span<const PastEvent> history, const RowOptions& options) {
-  const Kind& kind = KindOf(model.settings());
-  Matrix<float> query(1, model.item_factors.width(), 0);
-  if (!history.empty()) kind.FoldIn(model, history, query.Row(0));
-  if (!AllFinite(query.Row(0))) throw InvalidArgument("the history's values are too large to fold in");
-
-  std::vector<int32_t> items;
-  for (const PastEvent& event : history) items.push_back(event.item);
-  std::ranges::sort(items);
-  items.erase(std::unique(items.begin(), items.end()), items.end());
-  const Rows seen[] = {options.include_seen ? Rows() : Rows(items)};
-
-  Rankings rankings;
-  if (IsZero(query.Row(0))) {
-    Append(RankByScore(model, model.fallback.elements(), seen, options)[0], Source::kFallback, rankings);
-  } else {
-    Append(Rank(model, query.view(), model.item_factors.view(), seen, options)[0],
-           kind.is_personal() ? Source::kFoldIn : Source::kModel, rankings);
-  }
-  return rankings;
+  const Query query = QueryOfHistory(model, history);
+  return TopItemsFor(model, {&query, 1}, options);
 }
 
 Rankings Neighbours(const ModelData& model, Side side, Rows rows, const RowOptions& options) {

@@ -14,13 +14,28 @@ namespace {
 using models::ModelData;
 
 void NoteDifferences(const ModelData& model, const data::EventLog& log, ChangeReport& report) {
-  if (model.info.latest_time && log.time.empty()) {
+  if (model.info.latest_time && log.time.empty() && log.size() > 0) {
     report.notes.emplace_back("The log has no times, so its events count as happening at the model's latest time.");
   }
-  if (report.events > 0 && (!model.info.latest_time || log.time.empty()) && report.changed_users > 0) {
+  const bool has_files = !log.sources.empty() && !log.sources.front().journal;
+  if (has_files && report.events > 0 && (!model.info.latest_time || log.time.empty()) && report.changed_users > 0) {
     report.notes.emplace_back(
         "Without times in both the model and the log, only whole files are recognised as repeats.");
   }
+}
+
+// The model's users whose erasure in a journal it has yet to apply.
+std::vector<std::string> NewlyErased(const ModelData& model, const data::EventLog& log) {
+  std::vector<std::string> users;
+  for (const data::Source& source : log.sources) {
+    if (!source.journal || source.journal->erasures.empty()) continue;
+    const uint64_t position = model.JournalPosition(source.journal->origin);
+    for (int32_t user = 0; user < model.users.size(); ++user) {
+      const data::JournalSource::Erasure* erasure = source.journal->ErasureOf(model.users.Key(user));
+      if (erasure != nullptr && erasure->position > position) users.emplace_back(model.users.Key(user));
+    }
+  }
+  return users;
 }
 
 void Describe(const ItemTable& table, ModelData& model, ChangeReport& report) {
@@ -42,14 +57,14 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
     throw InvalidArgument("the model predicts ratings, and the log has none; name their column with --value-column");
   }
   const Stage stage("updating", 0);
-  ModelData model = *data_;
-  ChangeReport report;
+  auto [without_erased, report] = Forget(NewlyErased(*data_, events));
+  ModelData model = without_erased.data();
   const models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
   Describe(items, model, report);
 
   const bool has_news = !stale.users.empty() || !stale.items.empty();
-  report.changed = has_news || report.described_items > 0;
+  report.changed |= has_news || report.described_items > 0;
   if (!report.changed) return {*this, std::move(report)};
   if (has_news) {
     models::KindOf(model.settings()).Refresh(model, stale);

@@ -8,6 +8,7 @@
 
 #include "core/random.h"
 #include "kernels/dot.h"
+#include "kernels/int8_screen.h"
 #include "support/every_target.h"
 #include "support/matrices.h"
 
@@ -41,7 +42,7 @@ List SortEverything(std::span<const float> query, const Catalogue& catalogue, in
   return list;
 }
 
-// In the batch, and each query alone.
+// In the batch and for each query alone, and the same again from the int8 copy.
 void ExpectSortedLists(MatrixView<const float> queries, const Catalogue& catalogue, int64_t count,
                        Exclusions excluded = {}) {
   const std::vector<List> lists = TopK(queries, catalogue, count, excluded);
@@ -52,6 +53,12 @@ void ExpectSortedLists(MatrixView<const float> queries, const Catalogue& catalog
     ASSERT_EQ(lists[q], want) << "query " << q;
     ASSERT_EQ(TopK(queries.Rows(q, q + 1), catalogue, count, {&excluded[q], 1}).front(), want) << "query " << q;
   }
+  if (catalogue.int8_items != nullptr || !catalogue.scales.empty() || catalogue.items.cols() == 0) return;
+  SCOPED_TRACE("int8");
+  const Int8Items copy(catalogue.items);
+  Catalogue with_copy = catalogue;
+  with_copy.int8_items = &copy;
+  ExpectSortedLists(queries, with_copy, count, excluded);
 }
 
 using TopKTest = test::EveryTarget;

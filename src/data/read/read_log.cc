@@ -9,6 +9,7 @@
 #include "data/finish_log.h"
 #include "data/read/columns.h"
 #include "data/read/event_sink.h"
+#include "data/read/journal_log.h"
 #include "data/read/numbers.h"
 #include "data/read/table.h"
 #include "walnut/log.h"
@@ -75,9 +76,9 @@ class LogReader {
     item_type_ = layout.columns[chosen.item].type;
   }
 
-  Log Finish() && {
+  Log Finish(std::span<const std::filesystem::path> journals = {}) && {
     LogSummary& summary = context_.summary;
-    if (columns_.size() == 0 && summary.skipped == 0) {
+    if (columns_.size() == 0 && summary.skipped == 0 && journals.empty()) {
       throw InvalidArgument("{}. A log needs a row for each event, with a user and an item",
                             fmt::join(summary.notes, ", "));
     }
@@ -92,6 +93,7 @@ class LogReader {
                     .value = std::move(columns_.values.values()),
                     .time = std::move(columns_.times.values()),
                     .sources = std::move(sources_)};
+    AddJournals(journals, options_, log, summary);
     return FinishLog(std::move(log), options_, std::move(summary));
   }
 
@@ -231,8 +233,11 @@ Log ReadLog(std::span<const std::filesystem::path> paths, const ReadOptions& opt
   const data::FileList files = data::ListFiles(paths);
   data::LogReader reader(options, files.total_bytes);
   for (const std::string& note : files.notes) reader.Note(note);
-  for (const std::filesystem::path& path : files.paths) reader.Read(*data::OpenTable(path, options));
-  return std::move(reader).Finish();
+  std::vector<std::filesystem::path> journals;
+  for (const std::filesystem::path& path : files.paths) {
+    path != "-" && io::IsJournal(path) ? journals.push_back(path) : reader.Read(*data::OpenTable(path, options));
+  }
+  return std::move(reader).Finish(journals);
 }
 
 Log ReadLog(ArrowArrayStream* stream, const ReadOptions& options) {

@@ -1,0 +1,99 @@
+#include "data/read/journal_log.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/hash.h"
+#include "data/finish_log.h"
+#include "data/read/text.h"
+
+namespace walnut::data {
+namespace {
+
+using Kind = io::JournalRecord::Kind;
+
+// One side's ids while they grow.
+class GrowingIds {
+ public:
+  explicit GrowingIds(const Ids& ids) : index_(ids.index()), type_(ids.type()) {}
+
+  int32_t RowOf(std::string_view id) {
+    if (const int32_t row = FindId(index_, id); row != tables::StringIndex::kAbsent) return row;
+    if (!SpellsInteger(id)) type_ = IdType::kText;
+    return index_.Add(id);
+  }
+
+  Ids Finish() && { return Ids(std::move(index_), type_); }
+
+ private:
+  tables::StringIndex index_;
+  IdType type_;
+};
+
+}  // namespace
+
+std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& options) {
+  double weight = 1;
+  if (const auto& weights = options.event_weights; !weights.empty() && !event.type.empty()) {
+    auto found = weights.find(event.type);
+    if (found == weights.end()) {
+      found =
+          std::ranges::find_if(weights, [&](const auto& entry) { return SameIgnoringCase(entry.first, event.type); });
+    }
+    weight = found != weights.end() ? found->second : 0;
+  }
+  const auto value = static_cast<float>(weight * (options.value_column == "none" ? 1 : event.value.value_or(1)));
+  const bool is_low = options.min_value && value < static_cast<float>(*options.min_value);
+  return weight == 0 || is_low || !std::isfinite(value) ? std::nullopt : std::optional(value);
+}
+
+void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
+                 LogSummary& summary) {
+  if (files.empty()) return;
+  const bool has_times = options.time_column != "none" && (log.size() == 0 || !log.time.empty());
+  bool has_values = !log.value.empty() || options.min_value.has_value();
+  log.value.resize(log.size(), 1);
+  GrowingIds users(log.users);
+  GrowingIds items(log.items);
+  std::unordered_set<uint64_t> met;  // Retries that came too late for the server to notice, and copies of a journal.
+  for (const std::filesystem::path& file : files) {
+    const io::JournalReader reader(file);
+    JournalSource journal = {.origin = reader.origin()};
+    reader.Read([&](const io::JournalRecord& record) {
+      journal.last_position = record.position;
+      if (record.kind == Kind::kErasure) journal.erasures[record.user] = {record.position, record.time};
+      if (record.kind != Kind::kEvent) return;
+      if (record.time < kMinTime || record.time > kMaxTime) {
+        throw DataLoss("{} has an event whose time is outside the years 1 to 9999", file.string());
+      }
+      if (!record.id.empty() || files.size() > 1) {
+        const uint64_t key = record.id.empty() ? Mix(journal.origin) + record.position : RetryKey(record);
+        if (!met.insert(key).second) return CountSkipped(summary, "repeated event", 1, file.string());
+      }
+      const std::optional<float> value = ValueOf(record, options);
+      if (!value) return CountSkipped(summary, "left out by --event-weights or --min-value", 1, file.string());
+      has_values |= record.value.has_value() || *value != 1;
+      log.user.push_back(users.RowOf(record.user));
+      log.item.push_back(items.RowOf(record.item));
+      log.value.push_back(*value);
+      if (has_times) log.time.push_back(record.time);
+      journal.positions.push_back(record.position);
+    });
+    log.sources.push_back({.name = file.string(), .end = log.size(), .journal = std::move(journal)});
+    summary.files.push_back(file.string());
+  }
+  log.users = std::move(users).Finish();
+  log.items = std::move(items).Finish();
+  if (!has_values) log.value = Buffer<float>();
+  if (!summary.format.empty()) return;
+  summary.format = "a server's journal";
+  summary.user_column = "user";
+  summary.item_column = "item";
+  if (has_values) summary.value_column = "value";
+  if (has_times) summary.time_column = "time";
+}
+
+}  // namespace walnut::data

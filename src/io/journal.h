@@ -1,0 +1,94 @@
+// A server's journal: every change that it has acknowledged, in order. docs/serving.md describes the file.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/function_ref.h"
+#include "io/descriptor.h"
+
+namespace walnut::io {
+
+struct JournalRecord {
+  enum class Kind : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure };
+
+  Kind kind = Kind::kEvent;
+  uint64_t position = 0;  // Rises from record to record, and stays the same when others are removed.
+  int64_t time = 0;       // In microseconds since 1970.
+  std::optional<float> value;
+  std::string user;  // An erasure has the user's Tombstone here.
+  std::string item;
+  std::string type;  // Such as "buy", or empty.
+  std::string id;    // The client's name for the event, or empty.
+
+  bool operator==(const JournalRecord&) const = default;
+};
+
+// What stands for an erased user in the journal of this origin.
+std::string Tombstone(std::string_view user, uint64_t origin);
+
+// The same for an event and its retry. Requires an id.
+uint64_t RetryKey(const JournalRecord& event);
+
+bool IsJournal(const std::filesystem::path& file);
+
+// Reads what the file held when it was opened, whatever its server does meanwhile. Throws DataLoss for damage, but a
+// last block that is not whole was never acknowledged, and is left out.
+class JournalReader {
+ public:
+  explicit JournalReader(std::filesystem::path file);
+
+  // A random number that tells this journal from all others.
+  uint64_t origin() const { return origin_; }
+
+  // Visits the records in order, and returns the offset at which the whole blocks end.
+  int64_t Read(FunctionRef<void(JournalRecord&)> visit) const;
+
+  int64_t size() const { return size_; }
+
+ private:
+  std::string BytesAt(int64_t offset, int64_t count) const;
+  void RequireTornEnd(int64_t offset) const;
+
+  std::filesystem::path path_;
+  Descriptor file_;
+  int64_t size_ = 0;
+  uint64_t origin_ = 0;
+};
+
+// The one writer of a folder's journal. A call that returns has reached the disk, and one that throws Io has changed
+// nothing. For one thread at a time.
+class Journal {
+ public:
+  // A call's records must take fewer bytes than this, and each of their texts fewer than 65,536.
+  static constexpr int64_t kMostBlockBytes = int64_t{64} << 20;
+
+  // Makes the folder and the file if need be. Throws FailedPrecondition if another process has the folder.
+  explicit Journal(const std::filesystem::path& folder);
+
+  uint64_t origin() const { return origin_; }
+
+  // Must come before the first change. Returns how many bytes of an unfinished block it has cut off the end.
+  int64_t Replay(FunctionRef<void(JournalRecord&)> visit);
+
+  // After a crash, the file has all of the records or none.
+  void Append(std::span<const JournalRecord> records);
+
+  // Replaces the file by one with the records that `keep` accepts, and then `added`.
+  void Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<const JournalRecord> added);
+
+ private:
+  void Open();
+
+  std::filesystem::path path_;
+  Descriptor lock_;
+  Descriptor file_;  // Closed whenever the file may not end at `end_`.
+  uint64_t origin_ = 0;
+  int64_t end_ = 0;
+};
+
+}  // namespace walnut::io
