@@ -13,9 +13,6 @@ namespace {
 // How often a window is shown without its types, and without its times, as a caller may give a history.
 constexpr double kHiddenContext = 0.1;
 
-// A chance grows more slowly than a count, so that rare items are still drawn now and then.
-constexpr double kCountPower = 0.75;
-
 // The factor by which min(1, factor * weight) sums to `size`, which is below the number of weights.
 double FactorToReach(std::span<const double> weights, int64_t size) {
   double factor = 0;
@@ -42,7 +39,7 @@ int64_t CountTargets(const Histories& histories) {
 
 CandidateSampler::CandidateSampler(std::span<const int64_t> counts, int64_t size) : ends_(counts.size() + 1) {
   std::vector<double> weights(counts.size());
-  std::ranges::transform(counts, weights.begin(), [](int64_t count) { return std::pow(count + 1, kCountPower); });
+  std::ranges::transform(counts, weights.begin(), [](int64_t count) { return static_cast<double>(count + 1); });
   const double factor = size < std::ssize(counts) ? FactorToReach(weights, size) : 1;
   for (size_t item = 0; item < counts.size(); ++item) {
     const double chance = std::min(1.0, factor * weights[item]);

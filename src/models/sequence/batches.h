@@ -14,7 +14,8 @@ namespace walnut::models::sequence {
 // The events that training has to predict: all but each history's first.
 int64_t CountTargets(const Histories& histories);
 
-// Picks the items that a step's targets are told from: popular ones more often, since they are the likelier rivals.
+// Picks the items that a step's targets are told from: in proportion to their events, since popular ones are
+// the likelier rivals.
 class CandidateSampler {
  public:
   // `counts` has each item's events. If `size` is as large, every item is always drawn.

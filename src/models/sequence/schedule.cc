@@ -13,8 +13,8 @@ namespace {
 constexpr int kMostFactors = 4096;
 constexpr int kMostEpochs = 100'000;
 
-// Up to this many scores an epoch, which is about a second's work, nothing is sampled.
-constexpr int64_t kScoresPerEpoch = 500'000'000;
+// A larger sample always learns better, so it is as large as this many scores an epoch allow: a few seconds' work.
+constexpr int64_t kScoresPerEpoch = 1'000'000'000;
 constexpr int64_t kFewestNegatives = 1024;
 
 // A search sees at most this many events, unless one epoch has more.
@@ -73,7 +73,7 @@ TrainSettings Chosen(TrainSettings settings, int64_t targets, int64_t items) {
 
 Schedule::Schedule(const TrainSettings& settings, int64_t targets, bool has_held_out) {
   if (targets == 0) return;
-  const int64_t steps = CeilDiv(targets, std::max(settings.batch_size, std::min<int>(settings.history_length, 64)));
+  const int64_t steps = CeilDiv(targets, settings.batch_size);
   if (has_held_out) {
     most_searching_ = std::clamp<int64_t>(kEventsPerSearch / targets, 1, 100);
     patience_ = std::max<int64_t>(CeilDiv(kPatientSteps, steps), 2);

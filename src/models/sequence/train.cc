@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "core/memory.h"
+#include "core/parallel.h"
 #include "core/progress.h"
 #include "models/sequence/batches.h"
 #include "models/sequence/checkpoint.h"
@@ -35,7 +36,7 @@ std::vector<int64_t> CountEvents(const Histories& histories, int64_t items, cons
   return counts;
 }
 
-// With these in its scores the network starts out as popularity, and rare items need no steps to be known as rare.
+// With these in its scores, the network needs no steps to know a rare item as rare.
 std::vector<float> Priors(std::span<const int64_t> counts) {
   const double total = std::accumulate(counts.begin(), counts.end(), static_cast<double>(counts.size()));
   std::vector<float> priors(counts.size());
@@ -77,10 +78,16 @@ class Trainer {
     try {
       RunEpochs();
     } catch (const Error& error) {
-      if (error.code() == ErrorCode::kCancelled && position_.steps > 0) Save();
+      if (error.code() == ErrorCode::kCancelled && position_.steps > 0) {
+        const RunScope past_cancelling({.threads = ThreadCount()});
+        Save();
+      }
       throw;
     }
     Training training = {Export(), settings_, position_.epochs, held_out_.size()};
+    // Untrained, the embeddings are noise. A gain of zero leaves the priors to rank the items.
+    if (position_.steps == 0)
+      training.weights.layers["output_norm/gain"] = Factors(Matrix<float>(1, settings_.factors, 0));
     training.settings.epochs = static_cast<int>(position_.epochs.size());
     return training;
   }

@@ -26,7 +26,7 @@ struct TrainSettings {
   // closing epochs then learn from all events. Any other number is run in full, on all events.
   int epochs = 0;
 
-  double learning_rate = 0.003;   // Adam's. It falls to zero over the closing epochs.
+  double learning_rate = 0.004;   // Adam's. It falls to zero over the closing epochs.
   std::optional<double> dropout;  // From 0 to below 1. Without one, it is chosen.
   int history_length = 50;        // Longer histories are trained on in windows of this many events.
   int batch_size = 0;             // In events.
