@@ -38,5 +38,6 @@ wheel-test: wheel ## Install that wheel, and this commit from its git URL, in cl
 	.venv-parity/bin/python -m pip install --quiet --no-compile --requirement $<
 	@touch $@
 
-parity: python .venv-parity/installed ## Compare live results with those of TensorFlow and implicit
-	PYTHONPATH=python .venv-parity/bin/python -m pytest --quiet tests/parity
+parity: python .venv-parity/installed ## Compare live results with those of TensorFlow, PyTorch and implicit
+	@$(BUILD) --target sequence_batch
+	PYTHONPATH=python:bench .venv-parity/bin/python -m pytest --quiet tests/parity
