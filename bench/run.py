@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import logs, operators, training
+from suites import logs, operators, sequences, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -26,6 +26,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         training.large,
         training.exact,
         training.scaling,
+        sequences.sequence,
         logs.read,
         logs.tuned,
         operators.tables,
@@ -51,6 +52,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--bin", type=Path, default=ROOT / "build/bin", metavar="FOLDER", help="Walnut's programs (default: build/bin)")
     add("--peers", metavar="PYTHON", help="a Python with implicit and irspack (default: one made in .venv-bench)")
     add("--tensorflow", metavar="PYTHON", help="a Python with TensorFlow 2 (default: one made in .venv-parity)")
+    add("--pytorch", metavar="PYTHON", help="a Python with PyTorch (default: one made in .venv-parity)")
     add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14, for the suite wals")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:

@@ -83,4 +83,6 @@ class Arena:
             return str(self.tensorflow1)
         if module == "tensorflow2":
             return self._arguments.tensorflow or python_with("bench/requirements-tensorflow.txt", ".venv-parity")
+        if module == "pytorch":
+            return self._arguments.pytorch or python_with("bench/requirements-pytorch.txt", ".venv-parity")
         return self._arguments.peers or python_with("bench/requirements.txt", ".venv-bench")
