@@ -71,7 +71,9 @@ ATTR_TYPES = {
 }
 
 
-def option_type(option: Any) -> str:
+def option_type(job: Any, option: Any) -> str:
+    if (job.name, option.name) == ("EVALUATE", "model"):
+        return "str | Iterable[str]"
     if option.type.name == "TEXT" and "|" in option.value:
         return f"Literal{option.value.split('|')}"
     return "str | int" if option.value == "COLUMN" else OPTION_TYPES[option.type.name]
@@ -84,7 +86,7 @@ def keywords_module(native: Any) -> str:
         for option in native.options_of(job):
             if (job.name, option.name) == ("SAMPLE", "output"):
                 continue  # It is the function's first parameter.
-            lines.append(f"    {option.name.removeprefix('no_')}: {option_type(option)} | None")
+            lines.append(f"    {option.name.removeprefix('no_')}: {option_type(job, option)} | None")
     return "\n".join(lines) + "\n"
 
 

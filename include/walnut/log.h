@@ -45,6 +45,7 @@ struct ReadOptions {
   std::string value_column;
   std::string time_column;
   std::string event_column;
+  std::string session_column;  // Never guessed. It tells the sequence model where a user's visits part.
 
   // Multiplies a row's value by the weight of its event, such as {{"view", 1}, {"buy", 5}}. Other events are skipped.
   std::map<std::string, double> event_weights;
@@ -94,6 +95,7 @@ struct LogSummary {
   std::string value_column;
   std::string time_column;
   std::string event_column;
+  std::string session_column;
 
   std::vector<std::string> notes;  // Other choices that were made, such as "dates are day-first".
 };
@@ -106,6 +108,10 @@ struct Event {
   std::string item;
   std::optional<float> value;   // 1 if absent.
   std::optional<int64_t> time;  // In microseconds since 1970. Either every event of a log has one, or none has.
+
+  // For the sequence model. Either may be empty.
+  std::string type;     // Such as "view".
+  std::string session;  // Names the visit. A log keeps only its hash, so Log::at leaves it empty.
 };
 
 // A matrix of users by items, in compressed sparse rows. A row's columns may be in any order, and may repeat.

@@ -44,10 +44,14 @@ struct RowRange {
   int64_t end = std::numeric_limits<int64_t>::max();
 };
 
-// What a visitor did. An item may come more than once.
+// What a visitor did. An item may come more than once. The sequence model takes them as oldest first.
 struct History {
   std::vector<std::string> items;
   std::vector<float> values;  // One for each item, or none. Under explicit feedback these are the ratings.
+
+  // Again one for each item or none. The sequence model uses both, and one with a half-life the times.
+  std::vector<std::string> types;  // One that is not among ModelInfo::event_types counts as not given.
+  std::vector<int64_t> times;      // In microseconds since 1970.
 };
 
 enum class LoadMode {
@@ -70,6 +74,8 @@ struct ModelInfo {
   std::vector<double> losses;             // After each epoch of the training.
   std::vector<std::string> item_columns;  // The attributes that `where` may name.
   std::string title_column;               // One of them, or empty.
+  std::vector<std::string> event_types;   // Those that a sequence model tells apart, in lower case.
+  bool has_sessions = false;              // Whether it parts a user's events into visits.
 };
 
 struct ChangedModel;
@@ -125,6 +131,10 @@ class Model {
 
   // A model without these ids, their factors, their events and their attributes.
   ChangedModel Forget(const std::vector<std::string>& users, const std::vector<std::string>& items = {}) const;
+
+  // The same sequence model with its RNN in that precision. The first call for the other one runs every user's history
+  // again. Throws FailedPrecondition for another kind of model.
+  Model WithPrecision(Precision precision) const;
 
   // Writes the factors as NumPy arrays and the ids as lists, making the folder if need be. Returns the files.
   std::vector<std::filesystem::path> Export(const std::filesystem::path& folder) const;

@@ -9,5 +9,6 @@
 #include "walnut/log.h"
 #include "walnut/model.h"
 #include "walnut/runtime.h"
+#include "walnut/session.h"
 #include "walnut/split.h"
 #include "walnut/train.h"

@@ -46,7 +46,7 @@ struct Rankings {
 // Why an item scores as it does.
 struct Explanation {
   float score = 0;                    // That of the history's fold-in: `base` plus the contributions.
-  float base = 0;                     // Under explicit feedback, the mean rating plus the item's bias. Otherwise zero.
+  float base = 0;                     // What is not due to the history: a mean rating, a prior, or zero.
   std::vector<Scored> contributions;  // One for each item of the history, largest first.
   std::vector<std::string> unknown;   // Ids in the history that the model lacks.
 };

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace walnut {
 
-enum class ModelKind { kWals, kPopular };
+enum class ModelKind { kWals, kPopular, kSequence };
 
 enum class Solver {
   kConjugateGradient,  // A few warm-started steps for each row. Several times faster, at nearly the same loss.
@@ -24,12 +25,35 @@ enum class Feedback {
   kExplicit,  // A value is a rating to predict, with a bias for each user and item. Unobserved pairs show nothing.
 };
 
+// How the sequence model tells the item that came next from the others.
+enum class Softmax {
+  kAuto,
+  kFull,     // From every other item.
+  kSampled,  // From a sample of them, with a correction for how often each is drawn.
+};
+
+// Of the sequence model's RNN weights when it answers. It is always trained in float.
+enum class Precision { kInt8, kFloat };
+
+// What only the sequence model has. A zero, an absent value or kAuto leaves the choice to the training.
+struct SequenceSettings {
+  double learning_rate = 0;
+  std::optional<double> dropout;
+  int history_length = 0;  // Longer histories are trained on in windows of this many events.
+  int batch_size = 0;      // In events.
+  Softmax softmax = Softmax::kAuto;
+  int negatives = 0;  // The size of a sampled softmax's sample.
+  Precision precision = Precision::kInt8;
+
+  bool operator==(const SequenceSettings&) const = default;
+};
+
 // Every setting of a trained model, whether it was given, tuned or left alone.
 struct Settings {
   ModelKind model = ModelKind::kWals;
   Feedback feedback = Feedback::kImplicit;
   int factors = 64;
-  int epochs = 8;
+  int epochs = 8;  // For the sequence model, zero means for as long as held-out events are predicted better.
   double regularization = 0.01;
   double unobserved_weight = 0.03;
   double frequency_scaling = 1;  // The power of a row's total weight that scales its regularisation.
@@ -37,6 +61,7 @@ struct Settings {
   Weighting weighting = Weighting::kBinary;
   double half_life_seconds = 0;  // Zero means that events do not fade.
   uint64_t seed = 0;
+  SequenceSettings sequence;
 
   bool operator==(const Settings&) const = default;
 };

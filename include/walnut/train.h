@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <vector>
 
@@ -13,8 +14,18 @@
 
 namespace walnut {
 
+// Lets a sequence model's training outlive its process. The file stays, for the caller to remove.
+struct CheckpointOptions {
+  std::filesystem::path path;  // Empty for none.
+  double every_seconds = 60;   // One is also written when the training is cancelled.
+
+  // Continues from the file, to the result of an unbroken run. Throws NotFound if there is none, and FailedPrecondition
+  // if it was made from another log or other settings.
+  bool resume = false;
+};
+
 // What is given here stays fixed. The rest comes from `settings_from` if there is one, else from a search on held-out
-// events, else from fixed defaults. See Settings for the meaning of each.
+// events, else from fixed defaults. See Settings for the meaning of each. One that the kind of model lacks is an error.
 struct TrainOptions {
   std::optional<ModelKind> model;
   std::optional<Feedback> feedback;
@@ -27,6 +38,16 @@ struct TrainOptions {
   std::optional<Weighting> weighting;
   std::optional<double> half_life_seconds;
   std::optional<uint64_t> seed;
+
+  // For the sequence model alone, which also has `factors` and `epochs`, and needs no search.
+  std::optional<double> learning_rate;
+  std::optional<double> dropout;
+  std::optional<int> history_length;
+  std::optional<int> batch_size;
+  std::optional<Softmax> softmax;
+  std::optional<int> negatives;
+  std::optional<Precision> precision;
+  CheckpointOptions checkpoint;
 
   bool tune = true;
   Effort effort = Effort::kNormal;

@@ -2,6 +2,7 @@
 #include "binding.h"
 #include "jobs/jobs.h"
 #include "sources.h"
+#include "walnut/session.h"
 
 namespace walnut::python {
 namespace {
@@ -65,14 +66,17 @@ auto Run(Job job, const nb::dict& given, const OrNone& progress, const Work& wor
 
 template <typename Work>
 List OneList(const Model& model, Job job, const nb::dict& given, const Work& work, bool of_users = false) {
-  const Ranking ranking =
-      Run(job, given, std::nullopt, [&](const jobs::Options& options) { return work(options.list); });
+  const Ranking ranking = Run(job, given, std::nullopt, [&](const jobs::Options& options) {
+    return work(jobs::AsAsked(model, options), options.list);
+  });
   return {ToEntries(model, ranking.items, of_users), Name(ranking.source), ToStrs(ranking.unknown)};
 }
 
 template <typename Work>
-Lists ManyLists(Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
-  const Rankings all = Run(job, given, progress, [&](const jobs::Options& options) { return work(options.list); });
+Lists ManyLists(const Model& model, Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
+  const Rankings all = Run(job, given, progress, [&](const jobs::Options& options) {
+    return work(jobs::AsAsked(model, options), options.list);
+  });
   std::vector<int8_t> sources(all.sources.size());
   std::ranges::transform(all.sources, sources.begin(), [](Source source) { return static_cast<int8_t>(source); });
   return {ToArray(all.offsets), ToArray(all.rows), ToArray(all.scores), ToArray(sources), ToStrs(all.unknown)};
@@ -80,34 +84,38 @@ Lists ManyLists(Job job, const nb::dict& given, const OrNone& progress, const Wo
 
 List Recommend(const Model& model, nb::handle user, const nb::dict& given) {
   return OneList(model, Job::kRecommend, given,
-                 [&, id = ToText(user)](auto& list) { return model.Recommend(id, list); });
+                 [&, id = ToText(user)](const Model& asked, auto& list) { return asked.Recommend(id, list); });
 }
 
 List RecommendForHistory(const Model& model, nb::handle items, const std::vector<float>& values,
                          const nb::dict& given) {
-  return OneList(model, Job::kRecommend, given, [&, history = ToHistory(items, values)](auto& list) {
-    return model.RecommendForHistory(history, list);
-  });
+  return OneList(model, Job::kRecommend, given,
+                 [&, history = ToHistory(items, values)](const Model& asked, auto& list) {
+                   return asked.RecommendForHistory(history, list);
+                 });
 }
 
 List Similar(const Model& model, nb::handle query, bool users, const nb::dict& given) {
-  const auto find = [&, id = ToText(query)](auto& list) {
-    return users ? model.SimilarUsers(id, list) : model.Similar(id, list);
+  const auto find = [&, id = ToText(query)](const Model& asked, auto& list) {
+    return users ? asked.SimilarUsers(id, list) : asked.Similar(id, list);
   };
   return OneList(model, Job::kSimilar, given, find, users);
 }
 
 Lists RecommendBatch(const Model& model, nb::handle users, const nb::dict& given, const OrNone& progress) {
-  return ManyLists(Job::kRecommend, given, progress,
-                   [&, ids = ToTexts(users)](auto& list) { return model.RecommendBatch(ids, list); });
+  return ManyLists(model, Job::kRecommend, given, progress, [&, ids = ToTexts(users)](const Model& asked, auto& list) {
+    return asked.RecommendBatch(ids, list);
+  });
 }
 
 Lists RecommendAll(const Model& model, const nb::dict& given, const OrNone& progress) {
-  return ManyLists(Job::kRecommend, given, progress, [&](auto& list) { return model.RecommendAll(list); });
+  return ManyLists(model, Job::kRecommend, given, progress,
+                   [&](const Model& asked, auto& list) { return asked.RecommendAll(list); });
 }
 
 Lists SimilarAll(const Model& model, const nb::dict& given, const OrNone& progress) {
-  return ManyLists(Job::kSimilar, given, progress, [&](auto& list) { return model.SimilarAll(list); });
+  return ManyLists(model, Job::kSimilar, given, progress,
+                   [&](const Model& asked, auto& list) { return asked.SimilarAll(list); });
 }
 
 Array Predict(const Model& model, nb::handle users, nb::handle items) {
@@ -118,7 +126,7 @@ Array Predict(const Model& model, nb::handle users, nb::handle items) {
 std::tuple<Array, Texts> PredictPairs(const Model& model, nb::handle source, const nb::dict& given) {
   const jobs::Options options = ToOptions(Job::kPredict, given);
   const IdPairs pairs = ReadPairsFrom(source, options.read);
-  const auto predict = [&] { return model.PredictBatch(pairs.users, pairs.items); };
+  const auto predict = [&] { return jobs::AsAsked(model, options).PredictBatch(pairs.users, pairs.items); };
   return {ToArray(WithoutGil(predict, Interruptible(options.threads))), ToStrs(pairs.notes)};
 }
 
@@ -207,6 +215,38 @@ Said Sample(const nb::dict& given, const OrNone& progress) {
   return ToSaid(Run(Job::kSample, given, progress, jobs::Sample));
 }
 
+// A step keeps the GIL and a list works on a copy, so Python's threads may share a session.
+void BindSession(nb::module_& module) {
+  const auto recommend = [](const Session& session, const nb::dict& given) {
+    return OneList(session.model(), Job::kRecommend, given,
+                   [copy = session](const Model&, auto& list) { return copy.Recommend(list); });
+  };
+  nb::class_<Session>(module, "Session")
+      .def(nb::init<const Model&>())
+      .def_static("of_user", [](const Model& model, nb::handle user) { return Session::OfUser(model, ToText(user)); })
+      .def_static("from_bytes",
+                  [](const Model& model, const nb::bytes& bytes) {
+                    return Session::FromBytes(model, {bytes.c_str(), bytes.size()});
+                  })
+      .def("to_bytes",
+           [](const Session& session) {
+             const std::string bytes = session.ToBytes();
+             return nb::bytes(bytes.data(), bytes.size());
+           })
+      .def("copy", [](const Session& session) { return session; })
+      .def("advance",
+           [](Session& session, const nb::bytes& item, const nb::bytes& type, std::optional<int64_t> time) {
+             return session.Advance({item.c_str(), item.size()}, {.type = {type.c_str(), type.size()}, .time = time});
+           })
+      .def("reset", &Session::Reset)
+      .def("vector",
+           [](Session& session) {
+             const std::span<const float> vector = session.Vector();
+             return ToArray(Tensor::Of({std::ssize(vector)}, vector));
+           })
+      .def("recommend", recommend);
+}
+
 void BindOptions(nb::module_& module) {
   using jobs::Option;
   using jobs::OptionType;
@@ -260,6 +300,10 @@ void BindModel(nb::module_& module) {
                       const nb::bytes& file) { WithoutGil([&, path = ToText(file)] { model.Save(path); }); })
       .def("to_bytes", ToBytes)
       .def("export", Export)
+      .def("as_asked",
+           [](const Model& model, const nb::dict& given) {
+             return Run(Job::kRecommend, given, std::nullopt, std::bind_front(jobs::AsAsked, model));
+           })
       .def("size", [](const Model& model) { return std::tuple(model.info().users, model.info().items); })
       .def("item_columns", [](const Model& model) { return ToStrs(model.info().item_columns); })
       .def("title_column", [](const Model& model) { return ToStr(model.info().title_column); })
@@ -277,6 +321,7 @@ void BindModel(nb::module_& module) {
       .def("predict_pairs", PredictPairs)
       .def("explain", Explain)
       .def("explain_for_history", ExplainForHistory);
+  BindSession(module);
   module.def("source_name", [](int8_t source) { return Name(static_cast<Source>(source)); });
 }
 

@@ -15,6 +15,7 @@ from walnut._operator import Operator
 from walnut._results import Explanation, Ranking, Rankings, Scored, Summary
 from walnut._rnn import RnnCell, quantize_weights
 from walnut._runtime import Progress, set_threads, simd_target
+from walnut._session import Session
 from walnut._table import Table, clear_tables
 from walnut._wals import Entries, Projection, WalsLoss, WalsModel
 
@@ -37,6 +38,7 @@ __all__ = [
     "Rankings",
     "RnnCell",
     "Scored",
+    "Session",
     "Summary",
     "Table",
     "Value",

@@ -46,7 +46,10 @@ def load(path: PathLike, *, mmap: bool = True) -> Model:
 
 @documented(Job.EVALUATE)
 def evaluate(data: Data, *, progress: Progress = None, **options: Unpack[_keywords.EvaluateOptions]) -> Summary:
-    """Holds out part of a log, trains on the rest and scores that model beside the baselines."""
+    """Holds out part of a log, trains on the rest and scores that model beside the baselines.
+
+    With several kinds, as in model=["wals", "sequence"], the summary has each one's scores under "models".
+    """
     given, source = spelled(Job.EVALUATE, options), _sources.log_source(data, "data")
     with reporting(progress) as report:
         said = _native.evaluate_by_split(source, given, report)

@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,7 +41,7 @@ def _reported(unknown: list[str]) -> tuple[str, ...]:
     return tuple(unknown)
 
 
-def _ranking(entries: list[tuple[Any, float, str]], source: str, unknown: list[str]) -> Ranking:
+def ranking(entries: list[tuple[Any, float, str]], source: str, unknown: list[str]) -> Ranking:
     return Ranking(tuple(Scored(*entry) for entry in entries), source, _reported(unknown))
 
 
@@ -85,12 +85,12 @@ class Model:
         """
         given = spelled(Job.RECOMMEND, options)
         if history is not None:
-            return _ranking(*self._native.recommend_for_history(*_history(user, history, values), given))
+            return ranking(*self._native.recommend_for_history(*_history(user, history, values), given))
         if _ids.is_many(user):
             raise Error("expected one user; recommend_batch takes many")
         if values is not None:
             raise Error("values goes with history")
-        return _ranking(*self._native.recommend(_ids.text(user, "user"), given))
+        return ranking(*self._native.recommend(_ids.text(user, "user"), given))
 
     @documented(Job.RECOMMEND)
     def recommend_batch(
@@ -112,12 +112,12 @@ class Model:
     @documented(Job.SIMILAR)
     def similar(self, item: Id, **options: Unpack[_keywords.SimilarOptions]) -> Ranking:
         """The nearest other items, by the cosine of their factors."""
-        return _ranking(*self._native.similar(_ids.text(item, "item"), _ITEMS, spelled(Job.SIMILAR, options)))
+        return ranking(*self._native.similar(_ids.text(item, "item"), _ITEMS, spelled(Job.SIMILAR, options)))
 
     @documented(Job.SIMILAR)
     def similar_users(self, user: Id, **options: Unpack[_keywords.SimilarOptions]) -> Ranking:
         """The nearest other users. Here `only` and `exclude` name users."""
-        return _ranking(*self._native.similar(_ids.text(user, "user"), _USERS, spelled(Job.SIMILAR, options)))
+        return ranking(*self._native.similar(_ids.text(user, "user"), _USERS, spelled(Job.SIMILAR, options)))
 
     @documented(Job.SIMILAR)
     def similar_all(self, *, progress: Progress = None, **options: Unpack[_keywords.SimilarOptions]) -> Rankings:
@@ -164,7 +164,7 @@ class Model:
             score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
         else:
             score, base, entries, unknown = self._native.explain_for_history(*_history(user, history, values), target)
-        return Explanation(score, base, _ranking(entries, "fold-in", unknown))
+        return Explanation(score, base, ranking(entries, "fold-in", unknown))
 
     @documented(Job.EVALUATE)
     def evaluate(
@@ -203,6 +203,10 @@ class Model:
             raise Error("nothing to forget: give users, items or both")
         native, said = _native.forget(self._native, *ids, spelled(Job.FORGET, options))
         return Model(native, summarised(said))
+
+    def with_precision(self, precision: Literal["int8", "float"]) -> Model:
+        """The same sequence model with its RNN in that precision."""
+        return Model(self._native.as_asked(spelled(Job.RECOMMEND, {"precision": precision})), self.summary)
 
     def inspect(self) -> Summary:
         """The model's sizes and settings."""

@@ -160,7 +160,7 @@ class Explanation:
     """Why an item scores as it does: `score` is `base` plus a contribution for each item of the history."""
 
     score: float
-    base: float  # For ratings, the mean plus the item's bias. Otherwise zero.
+    base: float  # What is not due to the history: a mean rating, a prior, or zero.
     contributions: Ranking
 
 

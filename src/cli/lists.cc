@@ -26,7 +26,7 @@ void StreamLists(int64_t count, const Model& model, const ListOptions& options, 
 
 History HistoryOf(const Call& call) {
   constexpr double kLargest = std::numeric_limits<float>::max();
-  History history = {.items = call.All(kHistoryFlag.name)};
+  History history = {.items = call.All(kHistoryFlag.name), .types = call.All(kTypesFlag.name)};
   for (const std::string& text : call.All(kValuesFlag.name)) {
     try {
       history.values.push_back(static_cast<float>(jobs::ParseNumber(text, -kLargest, kLargest)));
@@ -34,9 +34,18 @@ History HistoryOf(const Call& call) {
       throw jobs::UsageError("--values takes numbers; got " + Quoted(text));
     }
   }
-  if (!history.values.empty() && history.values.size() != history.items.size()) {
-    throw jobs::UsageError(fmt::format("--values takes a number for each of the {} items of --history; got {}",
-                                       history.items.size(), history.values.size()));
+  for (const std::string& text : call.All(kTimesFlag.name)) {
+    try {
+      history.times.push_back(jobs::ParseTime(text));
+    } catch (const jobs::UsageError& expected) {
+      throw jobs::UsageError(fmt::format("--times takes {}; got {}", expected.what(), Quoted(text)));
+    }
+  }
+  for (const auto& [flag, what] :
+       {std::pair{kValuesFlag.name, "number"}, {kTypesFlag.name, "kind"}, {kTimesFlag.name, "time"}}) {
+    if (!call.Has(flag) || call.All(flag).size() == history.items.size()) continue;
+    throw jobs::UsageError(fmt::format("{} takes a {} for each of the {} items of --history; got {}", flag, what,
+                                       history.items.size(), call.All(flag).size()));
   }
   return history;
 }

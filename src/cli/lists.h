@@ -22,6 +22,10 @@ inline constexpr Argument kHistoryFlag = {"--history", Takes::kMany, "ITEM",
 inline constexpr Argument kValuesFlag = {"--values", Takes::kMany, "V",
                                          "A rating or a quantity for each item of the history."};
 
+inline constexpr Argument kTypesFlag = {"--types", Takes::kMany, "TYPE",
+                                        "For a sequence model, the kind of each event, such as view."};
+inline constexpr Argument kTimesFlag = {"--times", Takes::kMany, "TIME", "And the time of each, oldest first."};
+
 History HistoryOf(const Call& call);
 
 }  // namespace walnut::cli

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/hash.h"
 #include "core/parallel.h"
+#include "data/read/text.h"
 #include "io/journal.h"
 
 namespace walnut::data {
@@ -36,6 +38,8 @@ Ids Renumber(const Ids& ids, std::span<int32_t> column) {
 }
 
 }  // namespace
+
+uint64_t SessionKey(std::string_view id) { return IsMissing(id) ? kNoSession : Hash(WithoutZeroFraction(id)) | 1; }
 
 std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times) {
   constexpr int64_t kGrain = int64_t{1} << 18;
@@ -75,7 +79,10 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
                    .user = Kept(log.user, keep, count),
                    .item = Kept(log.item, keep, count),
                    .value = Kept(log.value, keep, count),
-                   .time = Kept(log.time, keep, count)};
+                   .time = Kept(log.time, keep, count),
+                   .types = log.types,
+                   .type = Kept(log.type, keep, count),
+                   .session = Kept(log.session, keep, count)};
   int64_t begin = 0;
   int64_t kept = 0;
   for (const Source& source : log.sources) {

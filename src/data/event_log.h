@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,12 @@ inline constexpr int64_t kMicrosPerSecond = 1'000'000;
 inline constexpr int64_t kMicrosPerDay = 86'400 * kMicrosPerSecond;
 inline constexpr int64_t kMinTime = -719'162 * kMicrosPerDay;       // The start of the year 1.
 inline constexpr int64_t kMaxTime = 2'932'897 * kMicrosPerDay - 1;  // The end of the year 9999.
+
+inline constexpr int32_t kNoType = -1;
+inline constexpr uint64_t kNoSession = 0;
+
+// What a log and a model keep of a session's id: a hash, so stored files depend on it. kNoSession for a missing id.
+uint64_t SessionKey(std::string_view id);
 
 // What a server's journal has besides events. io/journal.h explains the terms.
 struct JournalSource {
@@ -59,6 +66,11 @@ struct EventLog {
   Buffer<int64_t> time;  // Microseconds since 1970, from kMinTime to kMaxTime. Empty if the log has no times.
 
   std::vector<Source> sources;
+
+  // Only the sequence model reads these. Each column is empty if the log lacks it.
+  Ids types;
+  Buffer<int32_t> type;      // A row of `types`, or kNoType.
+  Buffer<uint64_t> session;  // A SessionKey.
 
   int64_t size() const { return static_cast<int64_t>(user.size()); }
   bool has_journal() const { return !sources.empty() && sources.back().journal; }  // Journals come last.

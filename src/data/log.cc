@@ -25,6 +25,7 @@ Event Log::at(int64_t index) const {
                  .item = std::string(log.items.Key(log.item[index]))};
   if (!log.value.empty()) event.value = log.value[index];
   if (!log.time.empty()) event.time = log.time[index];
+  if (!log.type.empty() && log.type[index] != data::kNoType) event.type = log.types.Key(log.type[index]);
   return event;
 }
 

@@ -86,8 +86,11 @@ Log LogOfMatrix(const CsrArrays<Index>& matrix, const ReadOptions& options) {
 Log Log::FromEvents(std::span<const Event> events, const ReadOptions& options) {
   const bool has_values = std::ranges::any_of(events, [](const Event& event) { return event.value.has_value(); });
   const bool has_times = !events.empty() && events.front().time.has_value();
+  const bool has_types = std::ranges::any_of(events, [](const Event& event) { return !event.type.empty(); });
+  const bool has_sessions = std::ranges::any_of(events, [](const Event& event) { return !event.session.empty(); });
   tables::StringIndex users;
   tables::StringIndex items;
+  tables::StringIndex types;
   data::EventLog log;
   for (size_t index = 0; index < events.size(); ++index) {
     const Event& event = events[index];
@@ -96,9 +99,12 @@ Log Log::FromEvents(std::span<const Event> events, const ReadOptions& options) {
     log.item.push_back(items.Add(event.item));
     if (has_values) log.value.push_back(event.value.value_or(1));
     if (has_times) log.time.push_back(*event.time);
+    if (has_types) log.type.push_back(event.type.empty() ? data::kNoType : types.Add(event.type));
+    if (has_sessions) log.session.push_back(data::SessionKey(event.session));
   }
   log.users = data::Ids(std::move(users));
   log.items = data::Ids(std::move(items));
+  log.types = data::Ids(std::move(types));
   log.sources = {{.name = "the events", .end = log.size()}};
   return data::FinishLog(std::move(log), options, {.format = "events in memory"});
 }

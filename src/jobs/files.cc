@@ -7,11 +7,16 @@
 #include "core/errors.h"
 #include "core/progress.h"
 #include "io/atomic_file.h"
+#include "io/safetensors.h"
 
 namespace walnut::jobs {
 namespace {
 
 namespace fs = std::filesystem;
+
+bool IsSamePath(const fs::path& a, const fs::path& b) {
+  return !a.empty() && !b.empty() && fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
+}
 
 bool IsSameFile(const fs::path& a, const fs::path& b) {
   std::error_code ignored;
@@ -47,11 +52,28 @@ void RequireOutputs(const Options& options) {
     return;
   }
   io::RequireWritable(options.report);
-  const bool is_the_output = !options.output.empty() && fs::absolute(options.report).lexically_normal() ==
-                                                            fs::absolute(options.output).lexically_normal();
-  if (is_the_output || (fs::is_regular_file(options.report) && Model::IsModelFile(options.report))) {
+  if (IsSamePath(options.report, options.output) ||
+      (fs::is_regular_file(options.report) && Model::IsModelFile(options.report))) {
     throw UsageError(fmt::format("the report would replace the model {}; name another file", options.report.string()));
   }
+}
+
+CheckpointOptions ChooseCheckpoint(const Options& options) {
+  CheckpointOptions checkpoint = options.train.checkpoint;
+  const bool saves_to_file =
+      !options.output.empty() && options.output != "-" && !fs::is_other(fs::status(options.output));
+  if (checkpoint.path.empty() && saves_to_file) checkpoint.path = options.output.native() + ".checkpoint";
+  if (checkpoint.path.empty()) {
+    if (checkpoint.resume) throw UsageError("--resume needs the --checkpoint FILE of the earlier training");
+    return checkpoint;
+  }
+  io::RequireWritable(checkpoint.path);
+  if (IsSamePath(checkpoint.path, options.output) || IsSamePath(checkpoint.path, options.report) ||
+      (fs::exists(checkpoint.path) && !io::HasFormat(checkpoint.path, {.name = "walnut checkpoint"}))) {
+    throw UsageError(
+        fmt::format("a checkpoint would replace {}; name another file with --checkpoint", checkpoint.path.string()));
+  }
+  return checkpoint;
 }
 
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options) {

@@ -12,6 +12,10 @@ namespace walnut::jobs {
 // Throws if the model or the report could not be written, so that it happens before the work and not after.
 void RequireOutputs(const Options& options);
 
+// For a sequence model: the file that was named, or else one beside the output. Throws if it could not be written, or
+// would replace anything but a checkpoint.
+CheckpointOptions ChooseCheckpoint(const Options& options);
+
 // Reads, and refuses if an output would replace one of the log's files.
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options);
 

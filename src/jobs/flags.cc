@@ -15,15 +15,35 @@ template <typename Value>
 Spelled Setting(std::string_view name, const Value& value) {
   const Option* option = &FindOption(Job::kTrain, name);
   if constexpr (std::is_enum_v<Value>) {
-    return {option, std::string(models::NamesOf(value).at(static_cast<size_t>(value)))};
+    return {option, std::string(models::NameOf(value))};
   } else {
     return {option, fmt::format("{}", value)};
   }
 }
 
+// What is left to the training has no flag.
+std::vector<Spelled> SpellSequence(const Settings& settings) {
+  const SequenceSettings& sequence = settings.sequence;
+  std::vector<Spelled> spelled = {Setting("model", settings.model), Setting("factors", settings.factors)};
+  const auto add_if_set = [&](std::string_view name, auto value) {
+    if (value != 0) spelled.push_back(Setting(name, value));
+  };
+  add_if_set("epochs", settings.epochs);
+  add_if_set("learning_rate", sequence.learning_rate);
+  if (sequence.dropout) spelled.push_back(Setting("dropout", *sequence.dropout));
+  add_if_set("history_length", sequence.history_length);
+  add_if_set("batch_size", sequence.batch_size);
+  spelled.push_back(Setting("softmax", sequence.softmax));
+  add_if_set("negatives", sequence.negatives);
+  spelled.push_back(Setting("precision", sequence.precision));
+  spelled.push_back(Setting("seed", settings.seed));
+  return spelled;
+}
+
 }  // namespace
 
 std::vector<Spelled> Spell(const Settings& settings) {
+  if (settings.model == ModelKind::kSequence) return SpellSequence(settings);
   const Spelled half_life = Setting("half_life", SpellDuration(settings.half_life_seconds));
   if (settings.model == ModelKind::kPopular) return {Setting("model", settings.model), half_life};
   return {Setting("model", settings.model),
@@ -41,8 +61,10 @@ std::vector<Spelled> Spell(const Settings& settings) {
 
 std::string RepeatFlags(const Settings& settings) {
   // What --no-tune gives anyway is left out, but for the numbers that a search always chooses.
-  const std::vector<Spelled> defaults = Spell(models::DefaultSettings(settings.feedback));
-  std::string flags = "--no-tune";
+  const bool is_sequence = settings.model == ModelKind::kSequence;
+  const std::vector<Spelled> defaults =
+      Spell(is_sequence ? models::DefaultSequenceSettings() : models::DefaultSettings(settings.feedback));
+  std::string flags = is_sequence ? "--model sequence" : "--no-tune";
   for (const Spelled& setting : Spell(settings)) {
     const auto is_same = [&](const Spelled& other) {
       return other.option == setting.option && other.text == setting.text;

@@ -4,12 +4,15 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
+#include <numeric>
 
 #include "core/errors.h"
 #include "data/read/dates.h"
 #include "eval/wording.h"
 #include "io/atomic_file.h"
 #include "jobs/files.h"
+#include "jobs/kinds.h"
 #include "jobs/summaries.h"
 
 namespace walnut::jobs {
@@ -33,15 +36,47 @@ void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings) {
       is_explicit ? "user and item biases" : "popularity", tuning.metric, best, tuning.baseline_score));
 }
 
+std::vector<ModelKind> KindsOf(const Options& options) {
+  return options.kinds.size() > 1 ? options.kinds : std::vector{KindOf(options.train)};
+}
+
+bool HasSequence(const Options& options) { return std::ranges::count(KindsOf(options), ModelKind::kSequence) > 0; }
+
+// Checks the options for training before anything is read, and settles where the checkpoints go.
+TrainOptions PlanTraining(const Options& options) {
+  RequireMeaningful(options.train, KindsOf(options));
+  TrainOptions train = options.train;
+  if (HasSequence(options)) train.checkpoint = ChooseCheckpoint(options);
+  return train;
+}
+
+LogSummary SummaryForTraining(const Log& log, const Options& options) {
+  LogSummary summary = log.summary();
+  if (HasSequence(options) && !summary.first_time) {
+    summary.notes.emplace_back("the log has no times, so the sequence model goes by the order of its rows");
+  } else if (!HasSequence(options) && !summary.session_column.empty()) {
+    summary.notes.emplace_back("only --model sequence uses the sessions");
+  }
+  return summary;
+}
+
+// Holding out at random would test a sequence model on events from the middle of the histories that it has read.
+Split SplitFor(const Log& log, const Options& options) {
+  SplitOptions split = options.split;
+  if (HasSequence(options) && !split.kind && !split.test_from && !log.summary().first_time)
+    split.kind = SplitKind::kLast;
+  return SplitLog(log, split);
+}
+
 struct Fitted {
   Model model;
   TrainingFacts facts;
 };
 
-Fitted Fit(Log log, const std::optional<ItemTable>& items, const Options& options, Warnings& warnings) {
+Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings) {
   const Clock::time_point start = Clock::now();
   TrainingFacts facts = {.log = log.summary()};
-  Model model = Train(std::move(log), options.train, &facts.record);
+  Model model = Train(std::move(log), options, &facts.record);
   if (items) {
     model = model.UpdateItems(*items).model;
     facts.items = MatchItems(*items, model, warnings);
@@ -70,12 +105,14 @@ std::string HeldOut(const Split& split) {
 // Scores for the report of a model that is trained on the whole log, and so has nothing left to be tested on.
 void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings) {
   try {
-    Split split = SplitLog(log, options.split);
+    Split split = SplitFor(log, options);
+    TrainOptions train = options.train;
+    train.checkpoint = {};
     report.evaluation_note = fmt::format(
         "The model has seen the whole log, so these scores are those of a second one, made in the same way (tuning "
         "included) without {}, and tested on them.",
         HeldOut(split));
-    report.evaluation = Score(Train(std::move(split.train), options.train), split.test, options);
+    report.evaluation = Score(Train(std::move(split.train), train), split.test, options);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidArgument) throw;
     warnings.push_back(fmt::format("The report has no scores: {}.", error.what()));
@@ -86,6 +123,45 @@ Evaluated Conclude(EvaluationFacts facts, Warnings warnings) {
   std::ranges::copy(facts.evaluation.warnings, std::back_inserter(warnings));
   Summary summary = Summarize(facts, std::move(warnings));
   return {std::move(facts.evaluation), std::move(summary)};
+}
+
+void ReportOnSplit(const Model& model, const EvaluationFacts& facts, const Options& options) {
+  SaveReport(model,
+             {.log = facts.log,
+              .tuning = facts.training->record.tuning,
+              .evaluation = facts.evaluation,
+              .evaluation_note = fmt::format("The model was made without {}, and tested on them.", facts.held_out)},
+             options);
+}
+
+// `common` has what holds for every kind.
+Evaluated CompareKinds(const Split& split, const std::optional<ItemTable>& items, const EvaluationFacts& common,
+                       const TrainOptions& train, const Options& options) {
+  ComparisonFacts facts = {.written = common.written};
+  std::vector<Model> models;
+  Warnings warnings;
+  for (const ModelKind kind : options.kinds) {
+    warnings.clear();  // They are about the items, and so the same each time.
+    auto [model, training] = Fit(split.train, items, OptionsFor(kind, train), warnings);
+    facts.kinds.push_back(common);
+    facts.kinds.back().evaluation = Score(model, split.test, options);
+    facts.kinds.back().training = std::move(training);
+    models.push_back(std::move(model));
+  }
+  std::vector<size_t> places(models.size());
+  std::iota(places.begin(), places.end(), 0);
+  std::ranges::stable_sort(places, std::greater(),
+                           [&](size_t kind) { return facts.kinds[kind].evaluation.scores.ndcg.value; });
+  facts.best = places[0];
+  facts.second = places[1];
+  EvaluateOptions paired = options.evaluate;
+  paired.against = &models[facts.second];
+  facts.lead = Evaluate(models[facts.best], split.test, paired).against->lead;
+
+  const EvaluationFacts& best = facts.kinds[facts.best];
+  ReportOnSplit(models[facts.best], best, options);
+  std::ranges::copy(best.evaluation.warnings, std::back_inserter(warnings));
+  return {best.evaluation, Summarize(facts, std::move(warnings))};
 }
 
 Changed Conclude(ChangedModel changed, ChangeFacts facts, Warnings warnings, const Options& options) {
@@ -116,17 +192,22 @@ Summary InspectModel(const Model& model) { return Summarize(model.info()); }
 
 Trained TrainModel(const LogSource& source, const Options& options) {
   const Clock::time_point start = Clock::now();
+  if (options.kinds.size() > 1) throw UsageError("--model takes one kind here; walnut evaluate compares several");
   RequireOutputs(options);
+  const TrainOptions train = PlanTraining(options);
   const std::optional<ItemTable> items = ReadItemTable(options);
   Log log = ReadBesideOutputs(source, options.read, options);
 
   Warnings warnings;
-  ReportOptions report = {.log = log.summary()};
+  ReportOptions report = {.log = SummaryForTraining(log, options)};
   if (!options.report.empty()) ScoreStandIn(log, options, report, warnings);
-  auto [model, facts] = Fit(std::move(log), items, options, warnings);
+  auto [model, facts] = Fit(std::move(log), items, train, warnings);
+  facts.log = *report.log;
   WarnOfWeakModel(facts, warnings);
 
   SaveModel(model, options);
+  std::error_code never_written;
+  if (!options.output.empty()) std::filesystem::remove(train.checkpoint.path, never_written);
   report.tuning = facts.record.tuning;
   SaveReport(model, std::move(report), options);
   facts.written = {.file = options.output, .report = options.report};
@@ -134,14 +215,18 @@ Trained TrainModel(const LogSource& source, const Options& options) {
   return {std::move(model), Summarize(facts, std::move(warnings))};
 }
 
-Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options& options) {
-  for (const OptionGroup group : {OptionGroup::kSplit, OptionGroup::kTraining, OptionGroup::kItems}) {
+Evaluated EvaluateModel(const Model& trained, const LogSource& test, const Options& options) {
+  for (const OptionGroup group :
+       {OptionGroup::kSplit, OptionGroup::kTraining, OptionGroup::kSequence, OptionGroup::kItems}) {
     if (const Option* given = options.FirstGiven(group)) {
       throw UsageError(fmt::format("{} is for evaluating a log; this model is trained already", FlagOf(*given)));
     }
   }
   RequireOutputs(options);
-  const Log log = ReadBesideOutputs(test, options.ReadOptionsOver(model.later_read_options()), options);
+  const Model model = AsAsked(trained, options);
+  ReadOptions read = model.later_read_options();
+  read.session_column.clear();  // A test log needs none.
+  const Log log = ReadBesideOutputs(test, options.ReadOptionsOver(read), options);
   EvaluationFacts facts = {
       .evaluation = Score(model, log, options), .log = log.summary(), .written = {.report = options.report}};
   SaveReport(model, {.test_log = facts.log, .evaluation = facts.evaluation}, options);
@@ -149,28 +234,26 @@ Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options
 }
 
 Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
+  if (options.kinds.size() > 1 && options.against) throw UsageError("--against goes with one --model");
   RequireOutputs(options);
+  const TrainOptions train = PlanTraining(options);
   const std::optional<ItemTable> items = ReadItemTable(options);
   EvaluationFacts facts = {.written = {.report = options.report}};
   Split split = [&] {  // The whole log is freed before the training.
     const Log log = ReadBesideOutputs(source, options.read, options);
-    facts.log = log.summary();
-    return SplitLog(log, options.split);
+    facts.log = SummaryForTraining(log, options);
+    return SplitFor(log, options);
   }();
   facts.held_out = HeldOut(split);
+  if (options.kinds.size() > 1) return CompareKinds(split, items, facts, train, options);
 
   Warnings warnings;
   if (options.against)
     warnings.emplace_back("If the earlier model has seen the held-out events, its scores mean nothing.");
-  auto [model, training] = Fit(std::move(split.train), items, options, warnings);
+  auto [model, training] = Fit(std::move(split.train), items, train, warnings);
   facts.evaluation = Score(model, split.test, options);
-  SaveReport(model,
-             {.log = facts.log,
-              .tuning = training.record.tuning,
-              .evaluation = facts.evaluation,
-              .evaluation_note = fmt::format("The model was made without {}, and tested on them.", facts.held_out)},
-             options);
   facts.training = std::move(training);
+  ReportOnSplit(model, facts, options);
   return Conclude(std::move(facts), std::move(warnings));
 }
 
@@ -196,6 +279,10 @@ Changed Forget(const Model& model, const std::vector<std::string>& users, const 
   Warnings warnings;
   if (!changed.report.unknown.empty()) warnings.push_back(UnknownWarning(changed.report.unknown));
   return Conclude(std::move(changed), {}, std::move(warnings), options);
+}
+
+Model AsAsked(const Model& model, const Options& options) {
+  return options.train.precision ? model.WithPrecision(*options.train.precision) : model;
 }
 
 std::string UnknownWarning(std::span<const std::string> unknown) {

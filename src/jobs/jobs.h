@@ -46,7 +46,8 @@ struct Evaluated {
 // The test log is read as the model's training log was, but for the reading options that were set.
 Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options& options);
 
-// Holds out part of the log, trains on the rest and scores that model.
+// Holds out part of the log, trains on the rest and scores that model. With several Options::kinds, the summary has
+// them side by side, and the evaluation and the report are those of the best.
 Evaluated EvaluateBySplit(const LogSource& source, const Options& options);
 
 struct Changed {
@@ -60,6 +61,9 @@ Changed UpdateModel(const Model& model, const LogSource& source, const Options& 
 
 Changed Forget(const Model& model, const std::vector<std::string>& users, const std::vector<std::string>& items,
                const Options& options);
+
+// The model in the precision that the options ask for, if they do.
+Model AsAsked(const Model& model, const Options& options);
 
 // The warning for the `unknown` of a Ranking, of Rankings or of an Explanation. Empty if there are none.
 std::string UnknownWarning(std::span<const std::string> unknown);

@@ -54,6 +54,27 @@ void SetSplit(Options& options, Text text) {
   options.train.tuning_split = options.split.kind == SplitKind::kTime ? std::nullopt : options.split.kind;
 }
 
+void SetKinds(Options& options, Text text) {
+  options.kinds.clear();
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find(',', begin), text.size());
+    const auto kind = Setting<ModelKind>(text.substr(begin, end - begin));
+    if (std::ranges::count(options.kinds, kind) == 0) options.kinds.push_back(kind);
+    begin = end + 1;
+  }
+  options.train.model = options.kinds.size() == 1 ? std::optional(options.kinds[0]) : std::nullopt;
+}
+
+void SetLearningRate(Options& options, Text text) {
+  options.train.learning_rate = ParseNumber(text, 0);
+  if (options.train.learning_rate == 0) throw UsageError("a number above 0");
+}
+
+void SetCheckpointInterval(Options& options, Text text) {
+  options.train.checkpoint.every_seconds = ParseDuration(text);
+  if (options.train.checkpoint.every_seconds == 0) throw UsageError("a duration above zero, such as 10m");
+}
+
 void SetSeed(Options& options, Text text) {
   options.train.seed = options.split.seed = options.evaluate.seed = options.sample.seed = ParseSeed(text);
 }
@@ -71,8 +92,10 @@ constexpr auto kOptions = std::to_array<Option>({
     {"drift", kNumber, "TIMES", "How often in the log's year each user takes up new tastes. Default: 0.", kSample,
      [](Options& o, Text t) { o.sample.drift = ParseNumber(t, 0); }},
 
-    {"model", kText, "wals|popular", "Factors by weighted ALS (the default), or the same list for everyone.", kTraining,
-     [](Options& o, Text t) { o.train.model = Setting<ModelKind>(t); }},
+    {"model", kText, "wals|sequence|popular",
+     "Factors by weighted ALS (the default), what comes next in a visit, or one list for everyone. "
+     "To evaluate several side by side, join them with commas.",
+     kTraining, SetKinds},
     {"feedback", kText, "implicit|explicit", "Whether events show interest (the default), or are ratings to predict.",
      kTraining, [](Options& o, Text t) { o.train.feedback = Setting<Feedback>(t); }},
     {"effort", kText, "quick|normal|thorough", "How much work to spend on tuning and fitting. Default: normal.",
@@ -97,6 +120,27 @@ constexpr auto kOptions = std::to_array<Option>({
      [](Options& o, Text t) { o.train.half_life_seconds = ParseDuration(t); }},
     {"solver", kText, "cg|exact", "Conjugate gradients (the default), or a slower Cholesky solve.", kTraining,
      [](Options& o, Text t) { o.train.solver = Setting<Solver>(t); }},
+
+    {"learning_rate", kNumber, "RATE", "The size of Adam's steps. This and the next five are chosen if left out.",
+     kSequence, SetLearningRate},
+    {"dropout", kNumber, "SHARE", "The share of the activations that each training step leaves out.", kSequence,
+     [](Options& o, Text t) { o.train.dropout = ParseNumber(t, 0, 1); }},
+    {"history_length", kInteger, "N", "Longer histories are trained on in windows of this many events.", kSequence,
+     [](Options& o, Text t) { o.train.history_length = static_cast<int>(ParseInteger(t, 2)); }},
+    {"batch_size", kInteger, "N", "The events in each training step.", kSequence,
+     [](Options& o, Text t) { o.train.batch_size = static_cast<int>(ParseInteger(t, 1)); }},
+    {"softmax", kText, "auto|full|sampled", "Whether the next item is told from all others, or from a sample.",
+     kSequence, [](Options& o, Text t) { o.train.softmax = Setting<Softmax>(t); }},
+    {"negatives", kInteger, "N", "The size of that sample.", kSequence,
+     [](Options& o, Text t) { o.train.negatives = static_cast<int>(ParseInteger(t, 1)); }},
+    {"checkpoint", kPath, "FILE", "Where a long training saves its progress. Default: MODEL.checkpoint.", kSequence,
+     [](Options& o, Text t) { o.train.checkpoint.path = Path(t); }},
+    {"checkpoint_every", kDuration, "60s", "How often it does so.", kSequence, SetCheckpointInterval},
+    {"resume", kSwitch, "", "Go on from the checkpoint, to the result of an unbroken training.", kSequence,
+     [](Options& o, Text t) { o.train.checkpoint.resume = ParseSwitch(t); }},
+
+    {"precision", kText, "int8|float", "Of the RNN's weights when it answers. Default: int8, or as it was trained.",
+     kPrecision, [](Options& o, Text t) { o.train.precision = Setting<Precision>(t); }},
 
     {"items", kTable, "FILE", "A table of titles and attributes, to store in the model.", kItems, SetItems},
     {"items_id_column", kText, "COLUMN", "The column of that table with the items' ids.", kItems,
@@ -143,6 +187,8 @@ constexpr auto kOptions = std::to_array<Option>({
      [](Options& o, Text t) { o.read.value_column = t; }},
     {"time_column", kText, "COLUMN", "When. none turns the guess off.", kColumns,
      [](Options& o, Text t) { o.read.time_column = t; }},
+    {"session_column", kText, "COLUMN", "Which visit, for the sequence model. It is never guessed.", kColumns,
+     [](Options& o, Text t) { o.read.session_column = t; }},
 
     {"event_column", kText, "COLUMN", "The column with the kind of event.", kSignals,
      [](Options& o, Text t) { o.read.event_column = t; }},

@@ -18,18 +18,20 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kInspect:
       return {kColumns, kSignals, kForm, kThreads};
     case Job::kTrain:
-      return {kOutput, kTraining, kItems, kReport, kColumns, kSignals, kForm, kSeed, kThreads};
+      return {kOutput, kTraining, kSequence, kPrecision, kItems, kReport, kColumns, kSignals, kForm, kSeed, kThreads};
     case Job::kRecommend:
-      return {kList, kSeen, kThreads};
+      return {kList, kSeen, kPrecision, kThreads};
     case Job::kPredict:
-      return {kColumns, kForm, kThreads};
+      return {kPrecision, kColumns, kForm, kThreads};
     case Job::kSimilar:
       return {kList, kThreads};
     case Job::kExplain:
+      return {kPrecision, kThreads};
     case Job::kServe:
       return {kThreads};
     case Job::kEvaluate:
-      return {kScoring, kSeen, kReport, kSplit, kTraining, kItems, kColumns, kSignals, kForm, kSeed, kThreads};
+      return {kScoring, kSeen,    kReport,  kSplit, kTraining, kSequence, kPrecision,
+              kItems,   kColumns, kSignals, kForm,  kSeed,     kThreads};
     case Job::kUpdate:
       return {kOutput, kItems, kColumns, kSignals, kForm, kThreads};
     case Job::kForget:
@@ -76,6 +78,9 @@ std::string_view HeadingOf(OptionGroup group) {
   switch (group) {
     case kTraining:
       return "Training";
+    case kSequence:
+    case kPrecision:
+      return "The sequence model";
     case kItems:
       return "Titles and attributes";
     case kSplit:

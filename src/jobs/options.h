@@ -62,6 +62,8 @@ enum class OptionGroup {
   kOutput,
   kSample,
   kTraining,
+  kSequence,
+  kPrecision,
   kItems,
   kList,
   kSeen,
@@ -122,7 +124,8 @@ class Options {
   int threads = 0;               // For the RunScope that the caller opens around the job.
 
   ReadOptions read;
-  TrainOptions train;  // "settings_from" is train.settings_from.
+  TrainOptions train;            // "settings_from" is train.settings_from.
+  std::vector<ModelKind> kinds;  // All that "model" names. If that is one, it is train.model too.
   SplitOptions split;
   EvaluateOptions evaluate;  // Its `against` stays null: see below.
   ListOptions list;

@@ -104,4 +104,23 @@ std::string Interval(const Estimate& estimate) { return fmt::format("{:.4f} to {
 
 std::string ScoreTables(const Evaluation& evaluation) { return RatingTable(evaluation) + RankingTables(evaluation); }
 
+std::string ComparisonTable(const ComparisonFacts& facts) {
+  std::vector<Align> columns(1 + facts.kinds.size(), Align::kRight);
+  columns[0] = Align::kLeft;
+  TextTable table(columns);
+  table.Add("");
+  for (size_t kind = 0; kind < facts.kinds.size(); ++kind) table.Add(facts.NameOf(kind));
+  for (const eval::NamedMetric& metric : eval::kMetrics) {
+    table.Add(fmt::format("{}@{}", metric.label, facts.kinds[0].evaluation.k));
+    for (const EvaluationFacts& one : facts.kinds) {
+      table.Add(fmt::format("{:.4f}", (one.evaluation.scores.*metric.member).value));
+    }
+  }
+  table.Add("Coverage");
+  for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.4f}", one.evaluation.scores.coverage));
+  table.Add("Seconds to train");
+  for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.1f}", one.training->seconds));
+  return "\n" + table.Take();
+}
+
 }  // namespace walnut::jobs

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "jobs/summaries.h"
 #include "walnut/evaluate.h"
 
 namespace walnut::jobs {
@@ -11,5 +12,8 @@ std::string Interval(const Estimate& estimate);
 
 // The model's scores beside its rivals', for a terminal. Each table starts with an empty line.
 std::string ScoreTables(const Evaluation& evaluation);
+
+// A column for each kind of model.
+std::string ComparisonTable(const ComparisonFacts& facts);
 
 }  // namespace walnut::jobs

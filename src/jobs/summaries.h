@@ -51,6 +51,17 @@ struct EvaluationFacts {
   Written written;
 };
 
+// Several kinds of model on one split.
+struct ComparisonFacts {
+  std::vector<EvaluationFacts> kinds;  // In the order given. Each has its `training`.
+  size_t best = 0;                     // By NDCG.
+  size_t second = 0;
+  Lead lead;  // Of the best over the second.
+  Written written;
+
+  std::string_view NameOf(size_t kind) const;
+};
+
 struct ChangeFacts {
   std::optional<LogSummary> log;
   std::optional<ItemFacts> items;
@@ -64,6 +75,7 @@ std::string Text(const LogFacts& facts);
 std::string Text(const ModelInfo& model);
 std::string Text(const TrainingFacts& facts);
 std::string Text(const EvaluationFacts& facts);
+std::string Text(const ComparisonFacts& facts);
 std::string Text(const ChangeFacts& facts);
 
 std::string Json(const Written& written, const Warnings& warnings);
@@ -71,6 +83,7 @@ std::string Json(const LogFacts& facts, const Warnings& warnings);
 std::string Json(const ModelInfo& model, const Warnings& warnings);
 std::string Json(const TrainingFacts& facts, const Warnings& warnings);
 std::string Json(const EvaluationFacts& facts, const Warnings& warnings);
+std::string Json(const ComparisonFacts& facts, const Warnings& warnings);
 std::string Json(const ChangeFacts& facts, const Warnings& warnings);
 
 // "1 user" or "1,024 users".

@@ -42,6 +42,7 @@ Object ToObject(const LogSummary& log) {
           {"value_column", TextOrNull(log.value_column)},
           {"time_column", TextOrNull(log.time_column)},
           {"event_column", TextOrNull(log.event_column)},
+          {"session_column", TextOrNull(log.session_column)},
           {"notes", log.notes}};
 }
 
@@ -56,6 +57,8 @@ Object ToObject(const ModelInfo& model) {
           {"flags", RepeatFlags(model.settings)},
           {"losses", model.losses},
           {"fallback_window", SpellDuration(model.fallback_window_seconds)},
+          {"event_types", model.event_types},
+          {"has_sessions", model.has_sessions},
           {"item_columns", model.item_columns},
           {"title_column", TextOrNull(model.title_column)}};
 }
@@ -90,6 +93,13 @@ Object ToObject(const TrainingFacts& facts) {
   return object;
 }
 
+Object ToObject(const EvaluationFacts& facts) {
+  Object object = Object::parse(ToJson(facts.evaluation));
+  object["log"] = ToObject(facts.log);
+  if (facts.training) object.update({{"held_out", facts.held_out}, {"training", ToObject(*facts.training)}});
+  return object;
+}
+
 // A file's name need not be UTF-8.
 std::string Finished(Object object, const Warnings& warnings) {
   object["warnings"] = warnings;
@@ -112,11 +122,20 @@ std::string Json(const ModelInfo& model, const Warnings& warnings) { return Fini
 
 std::string Json(const TrainingFacts& facts, const Warnings& warnings) { return Finished(ToObject(facts), warnings); }
 
-std::string Json(const EvaluationFacts& facts, const Warnings& warnings) {
-  Object object = Object::parse(ToJson(facts.evaluation));
-  object["log"] = ToObject(facts.log);
-  if (facts.training) object.update({{"held_out", facts.held_out}, {"training", ToObject(*facts.training)}});
-  return Finished(std::move(object), warnings);
+std::string Json(const EvaluationFacts& facts, const Warnings& warnings) { return Finished(ToObject(facts), warnings); }
+
+std::string Json(const ComparisonFacts& facts, const Warnings& warnings) {
+  Object models;
+  for (size_t kind = 0; kind < facts.kinds.size(); ++kind) {
+    models[std::string(facts.NameOf(kind))] = ToObject(facts.kinds[kind]);
+  }
+  const Estimate& lead = facts.lead.difference;
+  return Finished({{"best", facts.NameOf(facts.best)},
+                   {"second", facts.NameOf(facts.second)},
+                   {"lead", lead.value},
+                   {"lead_interval", {lead.low, lead.high}},
+                   {"models", models}},
+                  warnings);
 }
 
 std::string Json(const ChangeFacts& facts, const Warnings& warnings) {

@@ -11,6 +11,7 @@
 #include "jobs/score_tables.h"
 #include "jobs/summaries.h"
 #include "jobs/text_table.h"
+#include "models/settings.h"
 
 namespace walnut::jobs {
 namespace {
@@ -42,8 +43,18 @@ std::string Sizes(int64_t users, int64_t items, int64_t pairs) {
 
 std::string Kind(const Settings& settings) {
   if (settings.model == ModelKind::kPopular) return "popular items";
+  if (settings.model == ModelKind::kSequence) return "a sequence model with " + Counted(settings.factors, "factor");
   return fmt::format("{} with {}", settings.feedback == Feedback::kExplicit ? "ratings by WALS" : "WALS",
                      Counted(settings.factors, "factor"));
+}
+
+// What a sequence model goes by.
+std::string Inputs(const ModelInfo& model) {
+  if (model.settings.model != ModelKind::kSequence) return "";
+  std::string text = model.has_sessions ? "the items of the latest visit" : "each user's items";
+  text += model.latest_time ? ", in order of time, with the gaps between them" : ", in the order of the log's rows";
+  if (!model.event_types.empty()) text += fmt::format("; the kinds of event {}", fmt::join(model.event_types, ", "));
+  return Entry("inputs", text);
 }
 
 std::string Read(const LogSummary& log) {
@@ -83,7 +94,7 @@ std::string Fit(const TrainingFacts& facts) {
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
                                   Loss(model.losses.back())));
   }
-  return text + Line("settings", RepeatFlags(model.settings));
+  return text + Inputs(model) + Line("settings", RepeatFlags(model.settings));
 }
 
 std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {
@@ -103,6 +114,21 @@ std::string Verdicts(const Evaluation& evaluation) {
   }
   std::string text;
   for (const std::string& line : lines) text += Entry(text.empty() ? "verdict" : "", line);
+  return text;
+}
+
+std::string Tested(const Evaluation& evaluation) {
+  std::string text =
+      Entry("tested", fmt::format("on {} of {}; {} of the pairs are repeats", Counted(evaluation.pairs, "pair"),
+                                  Counted(evaluation.users, "user"), Percent(evaluation.repeat_share())));
+  if (evaluation.unknown_users > 0) {
+    text += Entry(
+        "", fmt::format("new to the model, and so given popular items: {}", Counted(evaluation.unknown_users, "user")));
+  }
+  if (evaluation.unknown_item_pairs > 0) {
+    text += Entry(
+        "", fmt::format("missed because the model lacks the item: {}", Counted(evaluation.unknown_item_pairs, "pair")));
+  }
   return text;
 }
 
@@ -164,7 +190,8 @@ std::string Text(const ModelInfo& model) {
   std::string events = Count(model.events);
   if (model.updates > 0) events += fmt::format(", from the training and {}", Counted(model.updates, "update"));
   if (model.latest_time) events += fmt::format("; the latest at {}", data::FormatTime(*model.latest_time));
-  std::string text = Overview(model) + Entry("events", events) + Line("settings", RepeatFlags(model.settings));
+  std::string text =
+      Overview(model) + Entry("events", events) + Inputs(model) + Line("settings", RepeatFlags(model.settings));
   if (!model.losses.empty()) text += Entry("loss", Loss(model.losses.back()) + " after the last epoch");
   const double window = model.fallback_window_seconds;
   text += Entry("fallback", fmt::format("an unknown user gets the most popular items of {}",
@@ -187,17 +214,22 @@ std::string Text(const EvaluationFacts& facts) {
     text += Entry("held out", facts.held_out) + Items(training->items, training->model) + Search(*training) +
             Fit(*training);
   }
-  text += Entry("tested", fmt::format("on {} of {}; {} of the pairs are repeats", Counted(evaluation.pairs, "pair"),
-                                      Counted(evaluation.users, "user"), Percent(evaluation.repeat_share())));
-  if (evaluation.unknown_users > 0) {
-    text += Entry(
-        "", fmt::format("new to the model, and so given popular items: {}", Counted(evaluation.unknown_users, "user")));
-  }
-  if (evaluation.unknown_item_pairs > 0) {
-    text += Entry(
-        "", fmt::format("missed because the model lacks the item: {}", Counted(evaluation.unknown_item_pairs, "pair")));
-  }
-  return text + ScoreTables(evaluation) + "\n" + Verdicts(evaluation) + Text(facts.written);
+  return text + Tested(evaluation) + ScoreTables(evaluation) + "\n" + Verdicts(evaluation) + Text(facts.written);
+}
+
+std::string_view ComparisonFacts::NameOf(size_t kind) const {
+  return models::NameOf(kinds[kind].training->model.settings.model);
+}
+
+std::string Text(const ComparisonFacts& facts) {
+  const EvaluationFacts& best = facts.kinds[facts.best];
+  std::string text = Read(best.log) + Entry("held out", best.held_out);
+  for (const EvaluationFacts& one : facts.kinds) text += Fit(*one.training);
+  const std::string lead = LeadOver(facts.NameOf(facts.second), facts.lead, fmt::format("NDCG@{}", best.evaluation.k));
+  return text + Tested(best.evaluation) + ComparisonTable(facts) + "\n" +
+         Entry("verdict", fmt::format("{} comes first, {}{}", facts.NameOf(facts.best),
+                                      facts.lead.verdict == Verdict::kUndecided ? "with " : "", lead)) +
+         Text(facts.written);
 }
 
 std::string Text(const ChangeFacts& facts) {

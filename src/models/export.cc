@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <ostream>
 
 #include "core/arithmetic.h"
@@ -51,9 +52,16 @@ std::vector<fs::path> Model::Export(const fs::path& folder) const {
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw IoError("cannot make the folder {}: {}", folder.string(), error.message());
-  return {WriteArray(folder / "user_factors.npy", data_->user_factors),
-          WriteArray(folder / "item_factors.npy", data_->item_factors), WriteIds(folder / "user_ids.txt", data_->users),
-          WriteIds(folder / "item_ids.txt", data_->items)};
+  std::vector<fs::path> files = {WriteArray(folder / "user_factors.npy", data_->user_factors),
+                                 WriteArray(folder / "item_factors.npy", data_->item_factors),
+                                 WriteIds(folder / "user_ids.txt", data_->users),
+                                 WriteIds(folder / "item_ids.txt", data_->items)};
+  for (const auto& [name, layer] : data_->layers) {
+    std::string file = name + ".npy";
+    std::ranges::replace(file, '/', '_');
+    files.push_back(WriteArray(folder / file, layer));
+  }
+  return files;
 }
 
 }  // namespace walnut

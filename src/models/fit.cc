@@ -36,6 +36,10 @@ TrainingData Prepare(const data::EventLog& events, const Settings& settings) {
     if (!source.journal) data.digests.push_back(source.digest);
   }
   AdvanceJournals(events, data.journal_positions);
+  if (settings.model == ModelKind::kSequence) {
+    data.event_types = ChooseEventTypes(events);
+    data.timelines = BuildTimelines(events, data.pairs, data.event_types);
+  }
   return data;
 }
 
@@ -59,7 +63,9 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
       .items = std::move(data.items),
       .pairs = std::move(data.pairs),
       .digests = std::move(data.digests),
-      .journal_positions = std::move(data.journal_positions)};
+      .journal_positions = std::move(data.journal_positions),
+      .timelines = std::move(data.timelines),
+      .event_types = std::move(data.event_types)};
   CheckOptions(model, options);
   std::ranges::sort(model.digests);
   model.trained_items = model.items.size();
@@ -70,7 +76,7 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
   model.fallback = FallbackScores(model.pairs, model.info.fallback_window_seconds);
 
   const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &options.warm_start->data();
-  for (const wals::EpochRecord& epoch : KindOf(settings).Fit(model, warm_start)) {
+  for (const wals::EpochRecord& epoch : KindOf(settings).Fit(model, {warm_start, options.checkpoint})) {
     model.info.losses.push_back(epoch.loss);
     if (options.epoch_seconds != nullptr) options.epoch_seconds->push_back(epoch.seconds);
   }

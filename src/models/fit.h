@@ -7,9 +7,11 @@
 
 #include "data/event_log.h"
 #include "data/interactions.h"
+#include "models/timelines.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
 #include "walnut/settings.h"
+#include "walnut/train.h"
 
 namespace walnut::models {
 
@@ -22,9 +24,13 @@ struct TrainingData {
   std::vector<uint64_t> digests;
   std::map<uint64_t, uint64_t> journal_positions;
   ReadOptions read_options;
+
+  // For a sequence model.
+  Timelines timelines;
+  data::Ids event_types;
 };
 
-// The result serves all settings with the same feedback and half-life.
+// The result serves all settings with the same feedback and half-life, but a sequence model needs its own.
 TrainingData Prepare(const data::EventLog& events, const Settings& settings);
 TrainingData Prepare(const Log& log, const Settings& settings);
 
@@ -37,6 +43,8 @@ struct FitOptions {
 
   // If given, gets the duration of each epoch, which a model does not hold.
   std::vector<double>* epoch_seconds = nullptr;
+
+  CheckpointOptions checkpoint;
 };
 
 // Throws InvalidArgument for bad settings or a log without pairs, and ResourceExhausted, before allocating, for

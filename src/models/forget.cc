@@ -76,6 +76,7 @@ ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vec
   model.users = user_rest.ids;
   model.items = item_rest.ids;
   model.pairs = PairsAmong(data_->pairs, user_rest, item_rest);
+  if (model.is_sequence()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);
   model.user_factors = models::Factors(models::GatherRows(user_factors(), user_rest.old_rows));
   model.item_factors = models::Factors(models::GatherRows(item_factors(), item_rest.old_rows));
   model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);

@@ -9,6 +9,7 @@
 #include "models/model_data.h"
 #include "models/wals/factorize.h"
 #include "walnut/settings.h"
+#include "walnut/train.h"
 
 namespace walnut::models {
 
@@ -17,6 +18,16 @@ struct PastEvent {
   int32_t item = 0;
   float value = 1;
   int64_t time = 0;  // One that is later than the model's latest has not aged.
+
+  // For the sequence model.
+  int32_t type = data::kNoType;  // See FindType.
+  bool is_timed = true;          // If not, `time` only stands in for one.
+  bool starts_visit = false;
+};
+
+struct FitContext {
+  const ModelData* warm_start = nullptr;  // A model of this kind with the same ids.
+  CheckpointOptions checkpoint;
 };
 
 // A score in parts.
@@ -57,9 +68,8 @@ class Kind {
   // Those of them by which rows are alike.
   virtual MatrixView<const float> Tastes(MatrixView<const float> factors) const { return factors; }
 
-  // Makes the factors from the ids, the pairs and the settings. `warm_start` is null, or a model of this kind with the
-  // same ids.
-  virtual std::vector<wals::EpochRecord> Fit(ModelData& model, const ModelData* warm_start) const = 0;
+  // Makes the factors from the ids, the events and the settings.
+  virtual std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext& context) const = 0;
 
   // Brings the factors into step with changed pairs, and gives them a row for each id.
   virtual void Refresh(ModelData& model, const StaleRows& stale) const = 0;
@@ -77,9 +87,11 @@ class Kind {
 const Kind& WalsKind();
 const Kind& RatingsKind();
 const Kind& PopularKind();
+const Kind& SequenceKind();
 
 inline const Kind& KindOf(const Settings& settings) {
   if (settings.model == ModelKind::kPopular) return PopularKind();
+  if (settings.model == ModelKind::kSequence) return SequenceKind();
   return settings.feedback == Feedback::kExplicit ? RatingsKind() : WalsKind();
 }
 

@@ -38,8 +38,8 @@ class Numbering {
   std::vector<int32_t> rows_;
 };
 
-struct NewEvent : PastEvent {
-  int32_t user = 0;
+struct NewEvent : Arrival {
+  float value = 1;
   int32_t file = 0;
 
   auto key() const { return std::tuple(user, item, time); }
@@ -82,7 +82,7 @@ std::vector<NewEvent> TakeEvents(const data::EventLog& log, ModelData& model, Ch
     for (int64_t e = begin; e < end; ++e) {
       const float value = log.value.empty() ? 1.0F : log.value[e];
       const int64_t time = uses_times ? log.time[e] : model.pairs.latest_time;
-      events.push_back({{items.RowOf(log.item[e]), value, time}, users.RowOf(log.user[e]), file});
+      events.push_back({{users.RowOf(log.user[e]), items.RowOf(log.item[e]), time, e}, value, file});
     }
   }
   AdvanceJournals(log, model.journal_positions);
@@ -138,6 +138,7 @@ class Merger {
   }
 
   bool ItemChanged(int32_t item) const { return item_changed_[item]; }
+  std::vector<Arrival> TakeArrivals() { return std::move(arrivals_); }
   data::Interactions Finish() && { return std::move(merged_).Finish(model_.items.size(), latest_time_); }
 
  private:
@@ -155,6 +156,7 @@ class Merger {
       if (is_stored && skips_earlier_ && event.time <= stored_.time(pair_)) continue;
       sum.Add(event.value, event.time);
       ++taken;
+      if (model_.is_sequence()) arrivals_.push_back({event.user, event.item, event.time, event.event});
     }
     report_.repeated_events += std::ssize(events) - taken;
     if (taken == 0) return false;
@@ -182,6 +184,7 @@ class Merger {
   PairsBuilder merged_;
   int64_t latest_time_;
   std::vector<bool> item_changed_;
+  std::vector<Arrival> arrivals_;  // The events that were no repeats, for a sequence model.
 };
 
 }  // namespace
@@ -209,7 +212,9 @@ StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport&
     const bool is_untrained = item >= model.trained_items || earlier_use[item] == 0;
     if (item >= earlier_items || (is_untrained && merger.ItemChanged(item))) stale.items.push_back(item);
   }
+  std::vector<Arrival> arrivals = merger.TakeArrivals();
   model.pairs = std::move(merger).Finish();
+  if (model.is_sequence()) model.timelines = WithArrivals(model, log, std::move(arrivals));
   return stale;
 }
 

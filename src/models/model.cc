@@ -43,6 +43,10 @@ Model models::MakeModel(ModelData data) {
     info.item_columns.emplace_back(attributes.columns.Key(column));
   }
   info.title_column = attributes.title_column < 0 ? "" : info.item_columns[attributes.title_column];
+  info.event_types.clear();
+  for (int32_t type = 0; type < data.event_types.size(); ++type)
+    info.event_types.emplace_back(data.event_types.Key(type));
+  info.has_sessions = !data.timelines.sessions.empty();
   return Model(std::make_shared<const ModelData>(std::move(data)));
 }
 

@@ -3,6 +3,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "core/buffer.h"
@@ -11,9 +13,14 @@
 #include "models/attributes.h"
 #include "models/factors.h"
 #include "models/lazy.h"
+#include "models/timelines.h"
 #include "walnut/model.h"
 
 namespace walnut::models {
+
+namespace sequence {
+class Encoder;
+}
 
 enum class Side { kUsers, kItems };
 
@@ -37,11 +44,19 @@ struct ModelData {
   std::vector<uint64_t> digests;                   // Of the files applied, ascending.
   std::map<uint64_t, uint64_t> journal_positions;  // Up to which each server's journal is applied, by its origin.
 
+  // Of a sequence model.
+  Timelines timelines;
+  data::Ids event_types;
+  std::map<std::string, Factors, std::less<>> layers;  // Its network, but for the items' rows.
+
+  Lazy<std::shared_ptr<const sequence::Encoder>> encoder;
+  Lazy<Model> in_other_precision;
   Lazy<Matrix<float>> item_gramian;
   Lazy<Buffer<float>> inverse_user_norms;
   Lazy<Buffer<float>> inverse_item_norms;
 
   const Settings& settings() const { return info.settings; }
+  bool is_sequence() const { return info.settings.model == ModelKind::kSequence; }
   const data::Ids& ids(Side side) const { return side == Side::kUsers ? users : items; }
   const Factors& factors(Side side) const { return side == Side::kUsers ? user_factors : item_factors; }
 

@@ -13,6 +13,7 @@
 #include "io/file_bytes.h"
 #include "models/kind.h"
 #include "models/model_metadata.h"
+#include "models/sequence_kind.h"
 #include "models/settings.h"
 #include "walnut/model.h"
 
@@ -27,6 +28,19 @@ void AddIds(const std::string& name, const data::Ids& ids, io::SafetensorsWriter
   file.Add(name + ".bytes", arrays.bytes);
   file.Add(name + ".offsets", arrays.offsets);
   file.Add(name + ".slots", arrays.slots);
+}
+
+void AddSequence(const ModelData& model, io::SafetensorsWriter& file) {
+  AddIds("event_types", model.event_types, file);
+  for (const auto& [name, layer] : model.layers) {
+    file.Add("network." + name, layer.elements(), {layer.view().rows(), layer.width()});
+  }
+  const models::Timelines& timelines = model.timelines;
+  file.Add("timelines.offsets", timelines.offsets.span());
+  file.Add("timelines.items", timelines.items.span());
+  file.Add("timelines.types", timelines.types.span());
+  file.Add("timelines.times", timelines.times.span());
+  file.Add("timelines.sessions", timelines.sessions.span());
 }
 
 io::SafetensorsWriter WriterFor(const ModelData& model) {
@@ -49,12 +63,18 @@ io::SafetensorsWriter WriterFor(const ModelData& model) {
   file.Add("attributes.cells", attributes.cells.span(), {attributes.ids.size(), attributes.columns.size()});
   file.Add<double>("losses", model.info.losses);
   file.Add<uint64_t>("digests", model.digests);
+  if (model.is_sequence()) AddSequence(model, file);
   return file;
 }
 
 bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
 
 bool IsCount(int64_t count) { return 0 <= count && count <= models::kMaxCount; }
+
+bool AreOffsets(std::span<const int64_t> offsets, int64_t groups, int64_t members) {
+  return std::ssize(offsets) == groups + 1 && offsets.front() == 0 && offsets.back() == members &&
+         std::ranges::is_sorted(offsets);
+}
 
 // Whether the pairs of users [begin, end) are in range, in order and no later than the matrix.
 bool ArePairsSound(const data::Interactions& pairs, int64_t begin, int64_t end) {
@@ -87,6 +107,7 @@ class Loader {
     model_.fallback = Matrix("fallback", model_.items.size(), 1);
     LoadPairs();
     LoadAttributes();
+    if (model_.is_sequence()) LoadSequence();
     model_.info.losses = Copy<double>("losses");
     model_.digests = Copy<uint64_t>("digests");
     Require(std::ranges::is_sorted(model_.digests), "digests");
@@ -146,13 +167,35 @@ class Loader {
                                                       .times = file_.Array<int64_t>("pairs.times"),
                                                       .latest_time = model_.info.latest_time.value_or(0)};
     const int32_t users = model_.users.size();
-    Require(std::ssize(pairs.offsets) == int64_t{users} + 1 && pairs.offsets[0] == 0 &&
-                pairs.offsets[users] == pairs.size() && std::ranges::is_sorted(pairs.offsets),
-            "pairs.offsets");
+    Require(AreOffsets(pairs.offsets.span(), users, pairs.size()), "pairs.offsets");
     Require(pairs.strengths.empty() || std::ssize(pairs.strengths) == pairs.size(), "pairs.strengths");
     Require(models::AllFinite(pairs.strengths.span()), "pairs.strengths");
     Require(std::ssize(pairs.times) == (model_.info.latest_time ? pairs.size() : 0), "pairs.times");
     ParallelFor(users, 8192, [&](int64_t begin, int64_t end) { Require(ArePairsSound(pairs, begin, end), "pairs"); });
+  }
+
+  void LoadSequence() {
+    model_.event_types = Ids("event_types");
+    for (const auto& [name, rows, cols] : LayerShapes(ArchitectureOf(model_))) {
+      model_.layers[name] = Matrix("network." + name, rows, cols);
+    }
+    const models::Timelines& all = model_.timelines = {.offsets = file_.Array<int64_t>("timelines.offsets"),
+                                                       .items = file_.Array<int32_t>("timelines.items"),
+                                                       .types = file_.Array<int32_t>("timelines.types"),
+                                                       .times = file_.Array<int64_t>("timelines.times"),
+                                                       .sessions = file_.Array<uint64_t>("timelines.sessions")};
+    const size_t events = all.items.size();
+    const auto are_within = [](const SharedArray<int32_t>& rows, int32_t begin, int32_t end) {
+      return std::ranges::all_of(rows, [&](int32_t row) { return begin <= row && row < end; });
+    };
+    Require(AreOffsets(all.offsets.span(), model_.users.size(), std::ssize(all.items)), "timelines.offsets");
+    Require(are_within(all.items, 0, model_.items.size()), "timelines.items");
+    Require(all.types.empty() ||
+                (all.types.size() == events && are_within(all.types, data::kNoType, model_.event_types.size())),
+            "timelines.types");
+    Require(all.times.size() == (model_.info.latest_time ? events : 0) && std::ranges::all_of(all.times, IsTime),
+            "timelines.times");
+    Require(all.sessions.empty() || all.sessions.size() == events, "timelines.sessions");
   }
 
   void LoadAttributes() {

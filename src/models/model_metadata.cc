@@ -38,6 +38,15 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("weighting", settings.weighting);
   visit("half_life_seconds", settings.half_life_seconds);
   visit("seed", settings.seed);
+  if (model.is_sequence()) {
+    visit("learning_rate", settings.sequence.learning_rate);
+    visit("dropout", settings.sequence.dropout);
+    visit("history_length", settings.sequence.history_length);
+    visit("batch_size", settings.sequence.batch_size);
+    visit("softmax", settings.sequence.softmax);
+    visit("negatives", settings.sequence.negatives);
+    visit("precision", settings.sequence.precision);
+  }
 
   auto& read = model.info.read_options;
   visit("read.user_column", read.user_column);
@@ -45,6 +54,7 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("read.value_column", read.value_column);
   visit("read.time_column", read.time_column);
   visit("read.event_column", read.event_column);
+  if (!std::is_const_v<Data> || !read.session_column.empty()) visit("read.session_column", read.session_column);
   visit("read.min_value", read.min_value);
   visit("read.min_user_events", read.min_user_events);
   visit("read.min_item_events", read.min_item_events);

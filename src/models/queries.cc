@@ -10,6 +10,7 @@
 
 #include "core/errors.h"
 #include "core/parallel.h"
+#include "models/sequence_kind.h"
 
 namespace walnut {
 namespace models {
@@ -70,9 +71,12 @@ void RequirePersonal(const ModelData& model, std::string_view lack) {
 }
 
 std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, std::vector<std::string>& unknown) {
-  if (!history.values.empty() && history.values.size() != history.items.size()) {
-    throw InvalidArgument("a history of {} items has {} values", history.items.size(), history.values.size());
+  for (const auto& [count, what] :
+       {std::pair{history.values.size(), "values"}, {history.types.size(), "types"}, {history.times.size(), "times"}}) {
+    if (count == 0 || count == history.items.size()) continue;
+    throw InvalidArgument("a history of {} items has {} {}", history.items.size(), count, what);
   }
+  const bool is_timed = !history.times.empty() && model.info.latest_time;
   const auto usual = static_cast<float>(model.settings().feedback == Feedback::kExplicit ? model.top_rating : 1);
   std::vector<PastEvent> events;
   for (size_t i = 0; i < history.items.size(); ++i) {
@@ -81,7 +85,12 @@ std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, 
       throw InvalidArgument("the value of {} in the history is {}", Quoted(history.items[i]), value);
     }
     if (const int32_t item = model.items.Find(history.items[i]); item != kUnknownRow) {
-      events.push_back({item, value, model.pairs.latest_time});
+      events.push_back(
+          {.item = item,
+           .value = value,
+           .time = is_timed ? std::clamp(history.times[i], data::kMinTime, data::kMaxTime) : model.pairs.latest_time,
+           .type = history.types.empty() ? data::kNoType : FindType(model, history.types[i]),
+           .is_timed = is_timed});
     } else {
       unknown.push_back(history.items[i]);
     }
@@ -90,6 +99,7 @@ std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, 
 }
 
 std::vector<PastEvent> HistoryOf(const ModelData& model, int32_t user) {
+  if (model.is_sequence()) return TimelineOf(model, user);
   const data::Interactions& pairs = model.pairs;
   std::vector<PastEvent> events;
   for (int64_t pair = pairs.offsets[user]; pair < pairs.offsets[user + 1]; ++pair) {

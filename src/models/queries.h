@@ -40,7 +40,7 @@ int32_t RequireRow(std::string_view id, const data::Ids& known, std::string_view
 // Throws FailedPrecondition, saying that the model has no `lack`.
 void RequirePersonal(const ModelData& model, std::string_view lack);
 
-// Its events happen now, and an item without a rating counts as one that the user rates highest.
+// Events without times happen now, and an item without a rating counts as one that the user rates highest.
 std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, std::vector<std::string>& unknown);
 
 // What the model holds of a user, as its kind folds it in.

@@ -46,7 +46,7 @@ class Ratings final : public AlternatingKind {
 
   MatrixView<const float> Tastes(MatrixView<const float> factors) const override { return TasteColumns(factors); }
 
-  std::vector<wals::EpochRecord> Fit(ModelData& model, const ModelData* warm_start) const override {
+  std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext& context) const override {
     model.info.settings.unobserved_weight = 0;
     model.info.settings.solver = Solver::kExact;
     const int64_t width = Width(model.settings());
@@ -55,7 +55,7 @@ class Ratings final : public AlternatingKind {
     const WeightedPairs by_user(model);
     const wals::SparseMatrix by_item = wals::Transpose(by_user.view(), model.items.size());
     Matrix<float> users(model.users.size(), width);
-    Matrix<float> items = StartingItems(model, warm_start, width);
+    Matrix<float> items = StartingItems(model, context.warm_start, width);
     const RatingSolver user_solver(model, Side::kUsers, items.view());
     const RatingSolver item_solver(model, Side::kItems, users.view());
 

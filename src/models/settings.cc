@@ -1,6 +1,7 @@
 #include "models/settings.h"
 
 #include "core/errors.h"
+#include "models/sequence_kind.h"
 
 namespace walnut::models {
 namespace {
@@ -30,16 +31,25 @@ Settings DefaultSettings(Feedback feedback) {
           .solver = Solver::kExact};
 }
 
+Settings DefaultSequenceSettings() {
+  const sequence::TrainSettings defaults;
+  return {.model = ModelKind::kSequence, .factors = defaults.factors, .epochs = defaults.epochs};
+}
+
 void Validate(const Settings& settings) {
   RequirePositive("--factors", settings.factors);
-  RequirePositive("--epochs", settings.epochs);
+  if (settings.model == ModelKind::kSequence) {
+    sequence::Validate(TrainSettingsOf(settings));
+  } else {
+    RequirePositive("--epochs", settings.epochs);
+  }
   RequireWithin("--regularization", settings.regularization, kLargest);
   RequireWithin("--unobserved-weight", settings.unobserved_weight, kLargest);
   RequireWithin("--frequency-scaling", settings.frequency_scaling, 2);
   RequireWithin("--half-life, in seconds,", settings.half_life_seconds, kLargest);
-  if (settings.model == ModelKind::kPopular && settings.feedback == Feedback::kExplicit) {
-    throw InvalidArgument(
-        "--model popular does not predict ratings; leave out --feedback explicit, or use --model wals");
+  if (settings.model != ModelKind::kWals && settings.feedback == Feedback::kExplicit) {
+    throw InvalidArgument("--model {} does not predict ratings; leave out --feedback explicit, or use --model wals",
+                          NameOf(settings.model));
   }
 }
 

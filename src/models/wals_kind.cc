@@ -24,7 +24,7 @@ class Wals final : public AlternatingKind {
  public:
   int64_t Width(const Settings& settings) const override { return settings.factors; }
 
-  std::vector<wals::EpochRecord> Fit(ModelData& model, const ModelData* warm_start) const override {
+  std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext& context) const override {
     const Settings& settings = model.settings();
     RequireRoomToFit(model, settings.factors);
     const WeightedPairs by_user(model);
@@ -32,8 +32,8 @@ class Wals final : public AlternatingKind {
 
     Matrix<float> users(model.users.size(), settings.factors);
     Matrix<float> items(model.items.size(), settings.factors);
-    Start(model, Side::kUsers, warm_start, users.view());
-    Start(model, Side::kItems, warm_start, items.view());
+    Start(model, Side::kUsers, context.warm_start, users.view());
+    Start(model, Side::kItems, context.warm_start, items.view());
     std::vector<wals::EpochRecord> epochs =
         wals::Factorize({by_user.view(), by_item.view()}, ObjectiveOf(settings), settings.solver, settings.epochs,
                         users.view(), items.view());

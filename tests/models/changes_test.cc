@@ -35,8 +35,9 @@ float StrengthOf(const Model& model, std::string_view user, std::string_view ite
 
 TEST_P(EveryKind, AnUpdateEqualsTheFoldInOfTheWholeHistory) {
   const Model first = model_.Update(LogOf("ann:i1")).model;
-  const auto [model, report] = first.Update(LogOf("ann:i4"));
-  const Ranking expected = model.RecommendForHistory({.items = {"i1", "i4"}, .values = {4, 4}});
+  const auto [model, report] = first.Update(LogOf("ann:i4", 201));
+  const Ranking expected =
+      model.RecommendForHistory({.items = {"i1", "i4"}, .values = {4, 4}, .times = {200 * kDay, 201 * kDay}});
   EXPECT_EQ(model.Recommend("ann").items, expected.items);
   EXPECT_EQ(model.Recommend("ann").source, Source::kModel);
   EXPECT_EQ(report.changed_users, 1);

@@ -44,7 +44,7 @@ TEST_P(EveryKind, OneSeedGivesTheSameBytesOnAnyNumberOfThreads) {
   EXPECT_TRUE(bytes_on(8) == bytes);
 }
 
-TEST_P(EveryPersonalKind, TheSeedMattersAndTheOrderOfRowsDoesNot) {
+TEST_P(EveryAlternatingKind, TheSeedMattersAndTheOrderOfRowsDoesNot) {
   std::vector<Event> events = TasteEvents();
   std::ranges::reverse(events);
   Settings reseeded = settings();
@@ -74,13 +74,13 @@ TEST_P(EveryKind, FittingAgainOnALargerLogHasTheNewIds) {
   EXPECT_FALSE(model_.Predict("ann", "fresh"));
 }
 
-TEST_P(EveryPersonalKind, FactorsThatCannotFitAreRefusedWithAnEstimate) {
+TEST_P(EveryAlternatingKind, FactorsThatCannotFitAreRefusedWithAnEstimate) {
   Settings huge = settings();
   huge.factors = 2'000'000'000;
   EXPECT_TRUE(Fails([&] { models::Fit(LogOf("ann:a"), huge); }, ErrorCode::kResourceExhausted, {"--factors", "TB"}));
 }
 
-TEST_P(EveryPersonalKind, AWarmStartCarriesOnFromFewerFactors) {
+TEST_P(EveryAlternatingKind, AWarmStartCarriesOnFromFewerFactors) {
   const Log log = Log::FromEvents(TasteEvents());
   Settings wider = settings();
   wider.factors += 2;
@@ -101,6 +101,8 @@ TEST(Fit, RefusesBadSettingsAndEmptyLogs) {
       {{.unobserved_weight = -1}, "--unobserved-weight"},
       {{.frequency_scaling = 9}, "--frequency-scaling"},
       {{.half_life_seconds = INFINITY}, "--half-life"},
+      {{.model = ModelKind::kSequence, .feedback = Feedback::kExplicit}, "--model sequence"},
+      {{.model = ModelKind::kSequence, .sequence = {.dropout = 1}}, "dropout"},
       {{.model = ModelKind::kPopular, .feedback = Feedback::kExplicit}, "--model popular"}};
   for (const auto& bad : cases) {
     EXPECT_TRUE(Fails([&] { models::Fit(LogOf("ann:a"), bad.first); }, ErrorCode::kInvalidArgument, {bad.second}));

@@ -1,5 +1,6 @@
 #include "kinds.h"
 
+#include <set>
 #include <sstream>
 
 #include "core/random.h"
@@ -7,7 +8,7 @@
 namespace walnut::test {
 namespace {
 
-std::vector<KindCase> Kinds(bool personal_only) {
+std::vector<KindCase> KindsBut(const std::set<ModelKind>& left_out) {
   std::vector<KindCase> kinds = {
       {"wals", {.factors = 3, .epochs = 8, .regularization = 0.01, .unobserved_weight = 0.1}},
       {"wals_exact_weighted",
@@ -19,17 +20,25 @@ std::vector<KindCase> Kinds(bool personal_only) {
         .weighting = Weighting::kLog}},
       {"ratings",
        {.feedback = Feedback::kExplicit, .factors = 2, .epochs = 12, .regularization = 0.3, .frequency_scaling = 0.5}},
+      {"sequence",
+       {.model = ModelKind::kSequence,
+        .factors = 4,
+        .epochs = 30,
+        .sequence = {.learning_rate = 0.02, .dropout = 0.1}}},
       {"popular", {.model = ModelKind::kPopular}},
   };
-  std::erase_if(kinds,
-                [&](const KindCase& kind) { return personal_only && kind.settings.model == ModelKind::kPopular; });
+  std::erase_if(kinds, [&](const KindCase& kind) { return left_out.contains(kind.settings.model); });
   return kinds;
 }
 
 }  // namespace
 
-INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(Kinds(false)), testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(Kinds(true)), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(KindsBut({})), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(KindsBut({ModelKind::kPopular})),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryAlternatingKind,
+                         testing::ValuesIn(KindsBut({ModelKind::kPopular, ModelKind::kSequence})),
+                         testing::PrintToStringParamName());
 
 std::vector<Event> TasteEvents() {
   Random random(1);

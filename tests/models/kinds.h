@@ -51,4 +51,7 @@ class EveryKind : public testing::TestWithParam<KindCase> {
 // The same without popularity, which knows nothing of a user.
 class EveryPersonalKind : public EveryKind {};
 
+// And without the sequence model: those that alternating least squares fits.
+class EveryAlternatingKind : public EveryKind {};
+
 }  // namespace walnut::test

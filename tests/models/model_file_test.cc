@@ -84,6 +84,26 @@ TEST_P(EveryKind, ALoadedModelIsTheSavedOneEvenOnceItsFileIsGone) {
   }
 }
 
+TEST(ModelFile, ASequenceModelWhosePartsDoNotFitIsRefused) {
+  const Event events[] = {
+      {"ann", "a", {}, kDay, "view", "1"}, {"ann", "b", {}, kDay, "buy", "1"}, {"bob", "b", {}, 0, "buy", "2"}};
+  const Parts sound(models::Fit(Log::FromEvents(events), {.model = ModelKind::kSequence, .factors = 2, .epochs = 1}));
+  EXPECT_THAT(sound.Load().info().event_types, testing::ElementsAre("buy", "view"));
+  const auto is_refused = [&](const std::string& name, const std::function<void(Parts&)>& damage) {
+    Parts parts = sound;
+    damage(parts);
+    return Fails([&] { parts.Load(); }, ErrorCode::kDataLoss, {name});
+  };
+  for (const std::string name : {"timelines.offsets", "timelines.types", "timelines.times", "timelines.sessions",
+                                 "network.rnn/context_weights"}) {
+    EXPECT_TRUE(is_refused(name, [&](Parts& parts) { parts.DropLastEightBytes(name); }));
+  }
+  for (const std::string name : {"timelines.items", "timelines.types"}) {
+    for (const int32_t row : {-2, 2}) EXPECT_TRUE(is_refused(name, [&](Parts& parts) { parts.Set(name, 1, row); }));
+  }
+  EXPECT_TRUE(is_refused("network.fc/bias", [](Parts& parts) { parts.Set("network.fc/bias", 0, NAN); }));
+}
+
 TEST(ModelFile, IdsAndOptionsComeBackByteForByte) {
   for (const Model& model : {Model::FromBytes(OddModel().ToBytes()), Model::Load(kVersion1)}) {
     EXPECT_THAT(SeenBy(model, "ann"), testing::UnorderedElementsAreArray(kOddIds));

@@ -168,8 +168,11 @@ TEST_P(EveryPersonalKind, AnIdWithoutEventsHasNoNeighboursAndMakesNoNan) {
 
 TEST_P(EveryPersonalKind, AnExplanationAddsUpToTheFoldIn) {
   History history;
-  for (const Event& event : TasteEvents()) {
+  std::vector<Event> events = TasteEvents();
+  std::ranges::stable_sort(events, {}, &Event::time);
+  for (const Event& event : events) {
     if (event.user != "u4") continue;
+    history.times.push_back(*event.time);
     history.items.push_back(event.item);
     history.values.push_back(*event.value);
   }
@@ -184,6 +187,7 @@ TEST_P(EveryPersonalKind, AnExplanationAddsUpToTheFoldIn) {
 
   history.items.emplace_back("absent");
   history.values.push_back(1);
+  history.times.push_back(0);
   EXPECT_EQ(model_.ExplainForHistory(history, best.id).contributions, explanation.contributions);
   EXPECT_THAT(model_.ExplainForHistory(history, best.id).unknown, ElementsAre("absent"));
   EXPECT_THAT(model_.ExplainForHistory({}, best.id).contributions, IsEmpty());

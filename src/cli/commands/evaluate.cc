@@ -30,6 +30,7 @@ Command EvaluateCommand() {
               "scores that model. With --against, the exit status is 3 if the model is significantly worse "
               "than the earlier one.",
           .examples = {"walnut evaluate events.csv --report scores.html",
+                       "walnut evaluate events.csv --split last --model wals,sequence,popular",
                        "walnut evaluate new.walnut --test today.csv --against old.walnut"},
           .job = jobs::Job::kEvaluate,
           .arguments = {{.name = "FILE", .takes = Takes::kMany, .required = true},

@@ -19,7 +19,7 @@ std::string Heading(const Model& model, const std::string& item, float score) {
 Status Run(const Call& call, Console& console) {
   call.RequireOneOf({"--user", kHistoryFlag.name});
   const History history = HistoryOf(call);
-  const Model model = Model::Load(call.One("MODEL"));
+  const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
   const std::string& item = call.One("--item");
   const Explanation why =
       call.Has("--user") ? model.Explain(call.One("--user"), item) : model.ExplainForHistory(history, item);
@@ -38,7 +38,9 @@ Status Run(const Call& call, Console& console) {
     const std::string label = jobs::Counted(std::ssize(parts.subspan(shown)), "other");
     rows.Text(fmt::format("({})", label)).Number(rest).Missing();
   }
-  if (why.base != 0) (is_table ? rows.Text("(its mean rating)") : rows.Missing()).Number(why.base).Missing();
+  const bool is_sequence = model.info().settings.model == ModelKind::kSequence;
+  const std::string_view base = is_sequence ? "(its popularity)" : "(its mean rating)";
+  if (why.base != 0) (is_table ? rows.Text(base) : rows.Missing()).Number(why.base).Missing();
   rows.Finish();
   console.Warn(jobs::UnknownWarning(why.unknown));
   return kSuccess;
@@ -59,6 +61,8 @@ Command ExplainCommand() {
                         {"--user", Takes::kOne, "ID", "Whose history to use."},
                         kHistoryFlag,
                         kValuesFlag,
+                        kTypesFlag,
+                        kTimesFlag,
                         {"--item", Takes::kOne, "ID", "The item to explain.", true},
                         kFormatFlag,
                         kRawFlag},

@@ -11,7 +11,7 @@ namespace walnut::cli {
 namespace {
 
 Status Run(const Call& call, Console& console) {
-  const Model model = Model::Load(call.One("MODEL"));
+  const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
   Rows rows(call, console,
             {{"user"}, {"item"}, {"score", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
   const IdPairs pairs = ReadPairs(call.One("PAIRS"), call.options.read);

@@ -67,7 +67,7 @@ void ForHistory(const Model& model, const History& history, const Call& call, Co
 Status Run(const Call& call, Console& console) {
   call.RequireOneOf({"--user", kHistoryFlag.name, "--all"});
   const History history = HistoryOf(call);
-  const Model model = Model::Load(call.One("MODEL"));
+  const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
   if (call.Has("--all")) ForAll(model, call, console);
   if (call.Has("--user")) ForUsers(model, call, console);
   if (call.Has(kHistoryFlag.name)) ForHistory(model, history, call, console);
@@ -91,6 +91,8 @@ Command RecommendCommand() {
                         {"--user", Takes::kMany, "ID", "The users to recommend for."},
                         kHistoryFlag,
                         kValuesFlag,
+                        kTypesFlag,
+                        kTimesFlag,
                         {"--all", Takes::kNothing, "", "Every user of the model."},
                         kFormatFlag,
                         kRawFlag},

@@ -67,16 +67,16 @@ std::string ShowAll(const Layout& layout) {
   return fmt::format("Its columns are {}{}", list, layout.columns.size() > kShown ? ", ..." : "");
 }
 
-size_t GivenColumn(const Layout& layout, Role role, std::string_view name) {
+size_t GivenColumn(const Layout& layout, std::string_view role, std::string_view name) {
   const std::optional<size_t> column = FindColumn(layout, name);
   if (!column) {
-    throw InvalidArgument("{} has no column {} to take as the {}. {}", layout.name, Quoted(name), Name(role),
+    throw InvalidArgument("{} has no column {} to take as the {}. {}", layout.name, Quoted(name), role,
                           ShowAll(layout));
   }
   const std::string& found = layout.columns[*column].name;
   if (found == name && std::ranges::count(layout.columns, found, &Column::name) > 1) {
     throw InvalidArgument("{} has several columns called {}. Give the {}'s column as a position from 1", layout.name,
-                          Quoted(name), Name(role));
+                          Quoted(name), role);
   }
   return *column;
 }
@@ -107,6 +107,9 @@ class LogChooser {
     Give(Role::kValue, options.value_column);
     Give(Role::kTime, options.time_column);
     Give(Role::kEvent, options.event_column);
+    if (!options.session_column.empty() && options.session_column != "none") {
+      session_ = GivenColumn(layout, "session", options.session_column);
+    }
   }
 
   // `ids_only` finds the other columns just to rule them out.
@@ -117,6 +120,7 @@ class LogChooser {
     if (!layout_.has_header || (!has_useful_names && !has_given_ids)) {
       ChooseByContent(has_given_ids);
     } else {
+      if (!chosen(Role::kUser) && session_ && !IsTaken(*session_)) chosen(Role::kUser) = session_;
       ChooseIdsByPosition();
       if (IsOpen(Role::kTime)) ChooseTypedTime();
     }
@@ -125,6 +129,7 @@ class LogChooser {
             .value = chosen(Role::kValue),
             .time = chosen(Role::kTime),
             .event = chosen(Role::kEvent),
+            .session = session_,
             .notes = std::move(notes_)};
   }
 
@@ -140,7 +145,7 @@ class LogChooser {
       turned_off_.insert(role);
       return;
     }
-    const size_t column = GivenColumn(layout_, role, name);
+    const size_t column = GivenColumn(layout_, Name(role), name);
     if (IsTaken(column)) {
       throw InvalidArgument("{}: --{}-column and another flag both name the column {}", layout_.name, Name(role),
                             Show(layout_, column));
@@ -152,7 +157,9 @@ class LogChooser {
   bool ChooseByName(Role role) {
     if (!IsOpen(role)) return false;
     std::vector<Candidate> candidates = Candidates(layout_, role);
-    std::erase_if(candidates, [&](const Candidate& candidate) { return IsTaken(candidate.column); });
+    std::erase_if(candidates, [&](const Candidate& candidate) {
+      return IsTaken(candidate.column) || (candidate.column == session_ && role != Role::kUser);
+    });
     if (!IsId(role)) KeepPlausible(role, candidates);
     if (candidates.empty()) return false;
     if (role == Role::kUser) PreferFullSessions(candidates);
@@ -219,6 +226,7 @@ class LogChooser {
           chosen(Role::kTime) == i || (!layout_.has_header && (chosen(Role::kValue) == i || chosen(Role::kEvent) == i));
       if (!IsRowIndex(layout_, i) && !is_row_id && !is_other && !HoldsDates(layout_.columns[i])) places.push_back(i);
     }
+    if (session_ && places.size() > 2) std::erase(places, *session_);
     if (!layout_.has_header && places.size() > 1 &&
         (chosen(Role::kItem) == places[0] || chosen(Role::kUser) == places[1])) {
       std::swap(places[0], places[1]);
@@ -252,8 +260,8 @@ class LogChooser {
     std::array<std::vector<size_t>, kLogRoles.size()> found;
     for (size_t i = 0; i < layout_.columns.size(); ++i) {
       const Column& column = layout_.columns[i];
-      if (IsTaken(i) || IsRowIndex(layout_, i) || MissingShare(column) == 1 || column.type == CellType::kOther)
-        continue;
+      if (IsTaken(i) || i == session_ || IsRowIndex(layout_, i)) continue;
+      if (MissingShare(column) == 1 || column.type == CellType::kOther) continue;
       const Role role = HoldsTimes(column) ? Role::kTime : HoldsNumbers(column) ? Role::kValue : Role::kEvent;
       found[static_cast<size_t>(role)].push_back(i);
     }
@@ -284,12 +292,13 @@ class LogChooser {
   const Layout& layout_;
   bool ids_only_ = false;
   std::array<std::optional<size_t>, kLogRoles.size()> chosen_;
+  std::optional<size_t> session_;
   std::set<Role> turned_off_;
   std::vector<std::string> notes_;
 };
 
 size_t ChooseItemId(const Layout& layout, const ReadOptions& options) {
-  if (!options.item_column.empty()) return GivenColumn(layout, Role::kItem, options.item_column);
+  if (!options.item_column.empty()) return GivenColumn(layout, Name(Role::kItem), options.item_column);
   std::vector<Candidate> candidates = Candidates(layout, Role::kItem);
   if (const std::optional<size_t> id = layout.has_header ? FindColumn(layout, "id") : std::nullopt) {
     candidates.push_back({{.kind = Kind::kUsual, .rank = 5}, *id});

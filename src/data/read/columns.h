@@ -16,6 +16,7 @@ struct LogColumns {
   std::optional<size_t> value;
   std::optional<size_t> time;
   std::optional<size_t> event;
+  std::optional<size_t> session;  // It may be the user's too.
   std::vector<std::string> notes;
 };
 

@@ -30,6 +30,7 @@ std::string Columns(const LogSummary& summary) {
   add("value", summary.value_column);
   add("time", summary.time_column);
   add("event", summary.event_column);
+  add("session", summary.session_column);
   return list;
 }
 

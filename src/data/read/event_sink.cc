@@ -36,7 +36,8 @@ class EventSink final : public RowSink {
         columns_(columns),
         has_values_(rules.values || !rules.event_weights.empty()),
         users_(columns.users),
-        items_(columns.items) {}
+        items_(columns.items),
+        types_(columns.types) {}
 
   void Begin() override {
     End();
@@ -44,6 +45,8 @@ class EventSink final : public RowSink {
     items_.Clear();
     values_.Clear();
     times_.Clear();
+    types_.Clear();
+    sessions_.clear();
     events_met_.assign(rules_.event_weights.size(), false);
   }
 
@@ -51,6 +54,7 @@ class EventSink final : public RowSink {
     for (size_t row = 0; row < rows.size(); ++row) TakeRow(rows[row], rows.lines[row], issues);
     users_.Resolve();
     items_.Resolve();
+    if (rules_.type) types_.Resolve();
   }
 
   void Commit(const Origin& origin) override {
@@ -67,6 +71,15 @@ class EventSink final : public RowSink {
       Reserve(columns_.times.values(), needed, origin.share_read);
       columns_.times.Commit(times_, origin);
     }
+    if (rules_.type) {
+      Reserve(columns_.types.rows, needed, origin.share_read);
+      columns_.types.rows.resize(*place_, kNoType);
+      types_.Commit();
+    }
+    if (rules_.session) {
+      Reserve(columns_.sessions, needed, origin.share_read);
+      columns_.sessions.insert(columns_.sessions.end(), sessions_.begin(), sessions_.end());
+    }
     users_.Commit();
     items_.Commit();
     for (size_t event = 0; event < events_met_.size(); ++event) {
@@ -81,6 +94,7 @@ class EventSink final : public RowSink {
     items_.Store(*place_);
     if (has_values_) columns_.values.Store(values_, *place_);
     if (rules_.times) columns_.times.Store(times_, *place_);
+    if (rules_.type) types_.Store(*place_);
     place_.reset();
   }
 
@@ -97,7 +111,7 @@ class EventSink final : public RowSink {
     const std::string_view value_cell = rules_.values ? cells[2] : std::string_view();
     Readings<float> value;
     if (has_values_) {
-      const double weight = rules_.event_weights.empty() ? 1 : WeightOf(cells.back());
+      const double weight = rules_.event_weights.empty() ? 1 : WeightOf(cells[*rules_.type]);
       if (weight == 0) return issues.Skip(line, "event without a weight in --event-weights");
       value = ReadValue(value_cell, weight);
       if (!value.any()) return RejectValue(value_cell, line, issues);
@@ -113,8 +127,16 @@ class EventSink final : public RowSink {
       }
     }
     if (has_values_) values_.Add(value, line, value_cell);
+    if (rules_.type) types_.Add(TypeIn(cells[*rules_.type]));
+    if (rules_.session) sessions_.push_back(SessionKey(cells[*rules_.session]));
     users_.Add(user);
     items_.Add(item);
+  }
+
+  static std::string_view TypeIn(std::string_view cell) {
+    constexpr size_t kLongest = 256;
+    cell = Trim(cell);
+    return IsMissing(cell) ? "none" : cell.substr(0, kLongest);
   }
 
   double WeightOf(std::string_view event) {
@@ -167,6 +189,8 @@ class EventSink final : public RowSink {
   bool has_values_;
   IdPiece users_;
   IdPiece items_;
+  IdPiece types_;
+  std::vector<uint64_t> sessions_;
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;
   std::vector<bool> events_met_;

@@ -27,6 +27,8 @@ struct EventColumns {
   UndecidedColumn<int64_t> times{{.flag = "--date-order",
                                   .answers = {"day-first", "month-first"},
                                   .meanings = {"is day-first", "is month-first"}}};
+  IdColumn types;
+  Buffer<uint64_t> sessions;
   std::set<std::string> events_met;  // Of those that have a weight.
 
   size_t size() const { return users.rows.size(); }
@@ -46,7 +48,11 @@ struct EventRules {
 
   std::optional<Values> values;
   std::optional<Times> times;
-  std::vector<std::pair<std::string, double>> event_weights;
+  std::vector<std::pair<std::string, double>> event_weights;  // These need a type.
+
+  // Places in the selection.
+  std::optional<size_t> type;
+  std::optional<size_t> session;
 };
 
 // Both arguments outlive the sink.

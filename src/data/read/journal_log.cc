@@ -58,6 +58,7 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   log.value.resize(log.size(), 1);
   GrowingIds users(log.users);
   GrowingIds items(log.items);
+  GrowingIds types(log.types);
   std::unordered_set<uint64_t> met;  // Retries that came too late for the server to notice, and copies of a journal.
   for (const std::filesystem::path& file : files) {
     const io::JournalReader reader(file);
@@ -80,6 +81,10 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
       log.item.push_back(items.RowOf(record.item));
       log.value.push_back(*value);
       if (has_times) log.time.push_back(record.time);
+      if (!record.type.empty() && options.event_column != "none") {
+        log.type.resize(log.size() - 1, kNoType);
+        log.type.push_back(types.RowOf(record.type));
+      }
       journal.positions.push_back(record.position);
     });
     log.sources.push_back({.name = file.string(), .end = log.size(), .journal = std::move(journal)});
@@ -87,6 +92,9 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   }
   log.users = std::move(users).Finish();
   log.items = std::move(items).Finish();
+  log.types = std::move(types).Finish();
+  if (!log.type.empty()) log.type.resize(log.size(), kNoType);
+  if (!log.session.empty()) log.session.resize(log.size(), kNoSession);
   if (!has_values) log.value = Buffer<float>();
   if (!summary.format.empty()) return;
   summary.format = "a server's journal";

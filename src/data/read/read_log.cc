@@ -85,6 +85,7 @@ class LogReader {
     columns_.values.Finish();
     columns_.times.Finish();
     if (!columns_.values.values().empty()) columns_.values.values().resize(columns_.size(), 1);
+    if (!columns_.types.rows.empty()) columns_.types.rows.resize(columns_.size(), kNoType);
     NoteFindings();
     EventLog log = {.users = FinishIds(columns_.users, user_type_),
                     .items = FinishIds(columns_.items, item_type_),
@@ -92,7 +93,10 @@ class LogReader {
                     .item = std::move(columns_.items.rows),
                     .value = std::move(columns_.values.values()),
                     .time = std::move(columns_.times.values()),
-                    .sources = std::move(sources_)};
+                    .sources = std::move(sources_),
+                    .types = Ids(std::move(columns_.types.index)),
+                    .type = std::move(columns_.types.rows),
+                    .session = std::move(columns_.sessions)};
     AddJournals(journals, options_, log, summary);
     return FinishLog(std::move(log), options_, std::move(summary));
   }
@@ -133,6 +137,7 @@ class LogReader {
     summary.item_column = key(chosen.item);
     summary.value_column = key(chosen.value);
     summary.time_column = key(chosen.time);
+    summary.session_column = key(chosen.session);
     if (!options_.event_weights.empty()) {
       summary.event_column = key(chosen.event);
     } else if (chosen.event && layout.has_header) {
@@ -181,7 +186,15 @@ class LogReader {
       columns_.times.StartFile(rules.times->column, Convention::kUnknown);
       selection.columns.push_back(*chosen.time);
     }
-    if (!rules.event_weights.empty()) selection.columns.push_back(*chosen.event);
+    const auto select = [&](size_t column) {
+      const size_t place = std::ranges::find(selection.columns, column) - selection.columns.begin();
+      if (place == selection.columns.size()) selection.columns.push_back(column);
+      return place;
+    };
+    // Without a header, a column of words could be anything.
+    const bool is_asked_for = !options_.event_column.empty() || !options_.event_weights.empty();
+    if (chosen.event && (layout.has_header || is_asked_for)) rules.type = select(*chosen.event);
+    if (chosen.session) rules.session = select(*chosen.session);
     return rules;
   }
 

@@ -31,11 +31,12 @@ std::string Origin(const LogSummary& log) {
   }
   if (log.files.size() > kFilesNamed) text += fmt::format(" and {} more", log.files.size() - kFilesNamed);
   if (!log.format.empty()) text += fmt::format(" ({})", log.format);
-  const std::array<std::pair<const char*, const std::string&>, 5> columns = {{{"user", log.user_column},
+  const std::array<std::pair<const char*, const std::string&>, 6> columns = {{{"user", log.user_column},
                                                                               {"item", log.item_column},
                                                                               {"value", log.value_column},
                                                                               {"time", log.time_column},
-                                                                              {"event", log.event_column}}};
+                                                                              {"event", log.event_column},
+                                                                              {"session", log.session_column}}};
   const char* lead_in = ". Columns:";
   for (const auto& [role, name] : columns) {
     if (!name.empty()) text += fmt::format("{} {} “{}”", std::exchange(lead_in, ","), role, name);
@@ -64,13 +65,21 @@ struct NamedSetting {
 
 std::vector<NamedSetting> Listed(const Settings& settings) {
   if (settings.model == ModelKind::kPopular) return {{"Model", "popular"}};
+  if (settings.model == ModelKind::kSequence) {
+    const SequenceSettings& sequence = settings.sequence;
+    return {{"Model", "sequence"},
+            {"Factors", std::to_string(settings.factors)},
+            {"Learning rate", fmt::format("{:.3g}", sequence.learning_rate)},
+            {"Dropout", fmt::format("{:.3g}", sequence.dropout.value_or(0))},
+            {"Softmax", std::string(models::NameOf(sequence.softmax))},
+            {"Precision", std::string(models::NameOf(sequence.precision))}};
+  }
   std::vector<NamedSetting> listed = {{"Factors", std::to_string(settings.factors)},
                                       {"Epochs", std::to_string(settings.epochs)},
                                       {"Regularisation", fmt::format("{:.3g}", settings.regularization)}};
   if (settings.feedback == Feedback::kImplicit) {
     listed.push_back({"Unobserved weight", fmt::format("{:.3g}", settings.unobserved_weight)});
-    listed.push_back(
-        {"Weighting", std::string(models::NamesOf(settings.weighting).at(static_cast<size_t>(settings.weighting)))});
+    listed.push_back({"Weighting", std::string(models::NameOf(settings.weighting))});
   }
   listed.push_back({"Half-life", settings.half_life_seconds > 0 ? Duration(settings.half_life_seconds) : "none"});
   return listed;

@@ -10,10 +10,9 @@
 #include "models/sequence/histories.h"
 #include "models/sequence/weights.h"
 #include "walnut/rnn.h"
+#include "walnut/settings.h"
 
 namespace walnut::models::sequence {
-
-enum class Precision { kInt8, kFloat };  // Of the RNN's weights.
 
 // All that the network remembers of a history. To restore a saved one, set the first three members of Encoder::Start().
 struct State {

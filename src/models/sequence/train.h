@@ -2,20 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
 #include "models/sequence/histories.h"
 #include "models/sequence/weights.h"
+#include "walnut/train.h"
 
 namespace walnut::models::sequence {
-
-enum class Softmax {
-  kAuto,
-  kFull,     // Each event is told from every other item.
-  kSampled,  // From a sample of them, with a correction for how often each is drawn.
-};
 
 // With the histories, these fix the result on any number of threads. Where zero is allowed, it means a choice to suit
 // the histories.
@@ -37,15 +31,7 @@ struct TrainSettings {
   bool operator==(const TrainSettings&) const = default;
 };
 
-// Train leaves the file in place, for the caller to remove once the model is saved.
-struct Checkpoints {
-  std::filesystem::path path;  // Empty for none.
-  double every_seconds = 60;   // One is also written when the user cancels.
-
-  // Continues from the file, to the result of an unbroken run. Throws NotFound if there is none, and FailedPrecondition
-  // if it was made from other histories or settings.
-  bool resume = false;
-};
+using Checkpoints = CheckpointOptions;
 
 // How well the held-out events are predicted, among all items but the others that their history has had.
 struct HeldOutScore {

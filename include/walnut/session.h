@@ -1,0 +1,64 @@
+// One visit, followed event by event with a sequence model.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "walnut/model.h"
+
+namespace walnut {
+
+// What else is known of an event. The model uses what its log had, and does without the rest.
+struct EventContext {
+  std::string_view type;
+  std::optional<int64_t> time;  // In microseconds since 1970.
+};
+
+// The state of the model's RNN, whose size does not grow with the visit. After any events, a session's list is exactly
+// the model's for that history, except that it hides only the items of the last kRememberedEvents.
+//
+// It keeps its model alive, and a copy goes its own way. Only const methods may run concurrently.
+class Session {
+ public:
+  static constexpr int64_t kRememberedEvents = 1024;
+
+  // An empty one. All three makers throw FailedPrecondition for another kind of model.
+  explicit Session(const Model& model);
+
+  // Goes on from the user's latest visit, and hides all of the user's items. For an unknown user it is empty.
+  static Session OfUser(const Model& model, std::string_view user);
+
+  // `model` is the one that made the bytes, or one that came from it by Update or Forget: a model from another training
+  // throws FailedPrecondition. Damaged bytes throw DataLoss.
+  static Session FromBytes(const Model& model, std::string_view bytes);
+  std::string ToBytes() const;
+
+  Session(const Session& other);
+  Session& operator=(const Session& other);
+  ~Session();
+
+  // One step of the RNN. Returns false, and changes nothing, for an item that the model lacks. This and the next two
+  // allocate nothing.
+  bool Advance(std::string_view item, const EventContext& context = {});
+
+  // Makes it empty.
+  void Reset();
+
+  // Its dot product with a row of Model::item_factors is that item's score. Valid until the session next changes.
+  std::span<const float> Vector();
+
+  // What comes next. An empty session gets the fallback.
+  Ranking Recommend(const ListOptions& options = {}) const;
+
+  const Model& model() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace walnut

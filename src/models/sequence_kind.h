@@ -1,0 +1,23 @@
+// The sequence model's network in a model's terms. The Kind itself is SequenceKind in kind.h.
+#pragma once
+
+#include "models/kind.h"
+#include "models/sequence/encoder.h"
+#include "models/sequence/train.h"
+
+namespace walnut::models {
+
+// The network's own defaults fill whatever is left open.
+sequence::TrainSettings TrainSettingsOf(const Settings& settings);
+
+sequence::Architecture ArchitectureOf(const ModelData& model);
+
+// Made on first use, so only for a model that has stopped changing.
+const sequence::Encoder& EncoderOf(const ModelData& model);
+
+std::vector<PastEvent> TimelineOf(const ModelData& model, int32_t user);
+
+// A return is no step of the RNN, and a new visit starts it afresh.
+void Step(const sequence::Encoder& encoder, const PastEvent& event, sequence::State& state);
+
+}  // namespace walnut::models
