@@ -1,6 +1,7 @@
 #include "models/retrieval.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
 
@@ -8,6 +9,7 @@
 #include "core/parallel.h"
 #include "core/progress.h"
 #include "kernels/dot.h"
+#include "models/popularity.h"
 
 namespace walnut::models {
 namespace {
@@ -103,6 +105,20 @@ void AppendLists(const ModelData& model, std::span<const Query> queries, const R
   }
 }
 
+// What turns dot products into similarities. Nothing pulls on an unrated pair, so an item with one rating points just
+// where its rater does, and would be everyone's neighbour. Such a direction is trusted less.
+Buffer<float> NeighbourScales(const ModelData& model, Side side, MatrixView<const float> vectors) {
+  constexpr float kDoubt = 25;  // In ratings.
+  Buffer<float> scales = InverseNorms(vectors);
+  if (model.settings().feedback != Feedback::kExplicit) return scales;
+  const Buffer<float> raters = Popularity(model.pairs);
+  for (int32_t row = 0; row < std::ssize(scales); ++row) {
+    const float ratings = side == Side::kItems ? raters[row] : static_cast<float>(model.pairs.ItemsOf(row).size());
+    scales[row] *= std::sqrt(ratings / (ratings + kDoubt));
+  }
+  return scales;
+}
+
 }  // namespace
 
 // A user who has only new items, which only such users have, is left with a vector of zeros.
@@ -164,7 +180,7 @@ Rankings Neighbours(const ModelData& model, Side side, Rows rows, const RowOptio
   const MatrixView<const float> vectors = KindOf(model.settings()).Tastes(model.factors(side).view());
   const auto& inverse_norms = side == Side::kUsers ? model.inverse_user_norms : model.inverse_item_norms;
   kernels::Catalogue catalogue = CatalogueOf(vectors, ids, options);
-  catalogue.scales = inverse_norms.Get([&] { return InverseNorms(vectors); });
+  catalogue.scales = inverse_norms.Get([&] { return NeighbourScales(model, side, vectors); });
 
   return InBatches(rows, ListLength(options, ids), [&](Rows batch, Rankings& rankings) {
     Matrix<float> queries = GatherRows(vectors, batch);

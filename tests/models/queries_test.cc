@@ -138,6 +138,12 @@ TEST_P(EveryPersonalKind, FindsTheHiddenTastes) {
 TEST_P(EveryPersonalKind, NeighboursGoByTheCosineOfTheFactors) {
   const int64_t biases = (model_.item_factors().cols() - settings().factors) / 2;
   const MatrixView<const float> tastes = model_.item_factors().Cols(biases, biases + settings().factors);
+  const auto trust = [&](int32_t item) {
+    double ratings = 0;
+    for (int64_t user = 0; user < model_.info().users; ++user)
+      ratings += std::ranges::count(model_.SeenItems(user), item);
+    return settings().feedback == Feedback::kExplicit ? std::sqrt(ratings / (ratings + 25)) : 1;
+  };
   const int32_t row = *model_.FindItem("i5");
   const Ranking ranking = model_.Similar("i5", {.n = 100});
   ASSERT_EQ(ranking.items.size(), 59);
@@ -146,7 +152,8 @@ TEST_P(EveryPersonalKind, NeighboursGoByTheCosineOfTheFactors) {
     const auto a = tastes.Row(row);
     const auto b = tastes.Row(other.row);
     EXPECT_NE(other.row, row);
-    EXPECT_NEAR(other.score, PlainDot(a, b) / std::sqrt(PlainDot(a, a) * PlainDot(b, b)), 1e-5);
+    const double cosine = PlainDot(a, b) / std::sqrt(PlainDot(a, a) * PlainDot(b, b));
+    EXPECT_NEAR(other.score, cosine * trust(row) * trust(other.row), 1e-5);
   }
   EXPECT_EQ(ListOf(model_, model_.SimilarAll({.n = 100}), row), ranking.items);
   EXPECT_THAT(IdsOf(model_.Similar("i5", {.only = Strings{"i5", "i6", "i7"}, .exclude = {"i7"}})), ElementsAre("i6"));

@@ -51,7 +51,8 @@ Command SimilarCommand() {
           .summary = "List the items most like an item, or the users most like a user.",
           .usages = {"MODEL (--item ID... | --user ID... | --all) [options]"},
           .details =
-              "The score is the cosine of the two vectors, from -1 to 1. With --user, --only and --exclude "
+              "The score is the cosine of the two vectors, from -1 to 1; under explicit feedback, few ratings shrink "
+              "it. With --user, --only and --exclude "
               "name users.",
           .examples = {"walnut similar model.walnut --item jazz-1", "walnut similar model.walnut --all > similar.csv"},
           .job = jobs::Job::kSimilar,
