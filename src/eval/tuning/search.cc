@@ -4,7 +4,9 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "eval/tuning/trials.h"
 #include "eval/tuning/validation.h"
@@ -49,6 +51,15 @@ double RoundDuration(double seconds) {
 
 // Eighths of the fine step, so that a step back meets the candidate that was tried already.
 double OnGrid(double value) { return std::pow(kFineStep, std::round(8 * std::log(value) / std::log(kFineStep)) / 8); }
+
+// A few stray early times, such as a 0 for "unknown", do not count.
+double SpanSeconds(std::span<const int64_t> times) {
+  const auto [first, last] = data::TimeRange(times);
+  std::vector<int64_t> ordered(times.begin(), times.end());
+  const auto early = ordered.begin() + std::ssize(ordered) / 20;
+  std::ranges::nth_element(ordered, early);
+  return static_cast<double>(std::min(last - first, 2 * (last - *early))) / data::kMicrosPerSecond;
+}
 
 class Search {
  public:
@@ -156,8 +167,7 @@ class Search {
   // Only events that come after the others can show whether old ones should fade.
   bool ChooseHalfLife() {
     if (options_.half_life_seconds || !validation_.is_by_time()) return false;
-    const auto [first, last] = data::TimeRange(validation_.events().time);
-    const double span = static_cast<double>(last - first) / data::kMicrosPerSecond;
+    const double span = SpanSeconds(validation_.events().time);
     const auto take = [&](double seconds, Margin margin) {
       Candidate next = best();
       next.settings.half_life_seconds = RoundDuration(seconds);

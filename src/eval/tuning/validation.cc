@@ -204,6 +204,8 @@ Score Validation::MeasureBaseline(const Model& model) const {
   return MeasureLists(models::TopItemsByScore(model.data(), popularity.elements(), users_, {.n = kListLength}));
 }
 
-double Validation::Shown(const Score& score) const { return is_ratings_ ? std::sqrt(-score.mean) : score.mean; }
+double Validation::Shown(const Score& score) const {
+  return is_ratings_ ? std::sqrt(std::abs(score.mean)) : score.mean;
+}
 
 }  // namespace walnut::eval
