@@ -4,6 +4,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -110,6 +111,20 @@ void ApplyFilters(EventLog& log, const ReadOptions& options, LogSummary& summary
   if (std::ranges::find(keep, 0) != keep.end()) log = WithoutUnusedIds(Subset(log, keep));
 }
 
+// What is read as it stands, but is seldom meant.
+void NoteOddities(const EventLog& log, LogSummary& summary) {
+  std::unordered_map<uint64_t, const Source*> by_digest;
+  for (const Source& source : log.sources) {
+    const Source* first = by_digest.try_emplace(source.digest, &source).first->second;
+    if (first == &source || source.digest == 0) continue;
+    summary.notes.push_back(fmt::format("{} has the same events as {}", source.name, first->name));
+  }
+  const auto is_flag = [](float value) { return value == 0 || value == 1; };
+  if (std::ranges::all_of(log.value, is_flag) && std::ranges::find(log.value, 0.0F) != log.value.end()) {
+    summary.notes.emplace_back("the values are 0 and 1, and a 0 is an event too (--min-value 1 skips those)");
+  }
+}
+
 void CheckFilters(const ReadOptions& options) {
   if (options.min_value && !std::isfinite(static_cast<float>(*options.min_value))) {
     throw InvalidArgument("--min-value must be a finite number, got {}", *options.min_value);
@@ -137,6 +152,7 @@ Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary) {
   TakeDigests(events);
   DropErasedUsers(events, summary);
   ApplyFilters(events, options, summary);
+  NoteOddities(events, summary);
   if (events.size() == 0 && summary.skipped > 0 && !events.has_journal()) {
     std::string reasons;
     for (const SkippedRows& rows : summary.skipped_rows) {

@@ -143,6 +143,7 @@ std::string Json(const ChangeFacts& facts, const Warnings& warnings) {
   return Finished({{"changed", report.changed},
                    {"events", report.events},
                    {"repeated_events", report.repeated_events},
+                   {"cancelled_events", report.cancelled_events},
                    {"repeated_files", report.repeated_files},
                    {"new_users", report.new_users},
                    {"new_items", report.new_items},

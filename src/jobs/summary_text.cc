@@ -152,6 +152,9 @@ std::string Changes(const ChangeReport& report) {
   add(report.repeated_files, "file");
   add(report.repeated_events, "event");
   if (!parts.empty()) text += Entry("skipped", fmt::format("{}, already applied", fmt::join(parts, " and ")));
+  if (report.cancelled_events > 0) {
+    text += Entry("skipped", Counted(report.cancelled_events, "event") + ", of new pairs that returns cancel");
+  }
   for (const std::string& note : report.notes) text += Entry("note", note);
   return text;
 }

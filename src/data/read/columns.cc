@@ -101,7 +101,7 @@ std::vector<Candidate> Candidates(const Layout& layout, Role role) {
 
 class LogChooser {
  public:
-  LogChooser(const Layout& layout, const ReadOptions& options) : layout_(layout) {
+  LogChooser(const Layout& layout, const ReadOptions& options) : layout_(layout), settled_(options) {
     Give(Role::kUser, options.user_column);
     Give(Role::kItem, options.item_column);
     Give(Role::kValue, options.value_column);
@@ -130,7 +130,8 @@ class LogChooser {
             .time = chosen(Role::kTime),
             .event = chosen(Role::kEvent),
             .session = session_,
-            .notes = std::move(notes_)};
+            .notes = std::move(notes_),
+            .settled = std::move(settled_)};
   }
 
  private:
@@ -176,10 +177,14 @@ class LogChooser {
   void KeepPlausible(Role role, std::vector<Candidate>& candidates) {
     if (candidates.empty()) return;
     const Candidate best = candidates.front();
+    // Beside a column of dates, small numbers called "time" are durations or times of day.
+    const bool has_clock = role == Role::kTime && std::ranges::any_of(candidates, [&](const Candidate& candidate) {
+                             return candidate.fit.kind == Kind::kUsual && HoldsTimes(layout_.columns[candidate.column]);
+                           });
     const auto fits = [&](const Candidate& candidate) {
       const Column& column = layout_.columns[candidate.column];
       if (role != Role::kTime) return role == Role::kEvent || HoldsNumbers(column);
-      const bool may_count = candidate.fit.kind == Kind::kUsual && PlainName(column.name) != "day";
+      const bool may_count = candidate.fit.kind == Kind::kUsual && PlainName(column.name) != "day" && !has_clock;
       return HoldsTimes(column) || (may_count && HoldsNumbers(column));
     };
     const bool any_fits = std::ranges::any_of(candidates, fits);
@@ -195,19 +200,29 @@ class LogChooser {
       notes_.push_back(fmt::format("{0} is not used, because its first rows hold no {1}s (--{1}-column chooses)",
                                    Show(layout_, best.column), Name(role)));
     }
+    if (role == Role::kValue && (candidates.empty() ? best.fit.kind == Kind::kUsual : candidates[0] != best)) {
+      settled_.value_column = candidates.empty() ? "none" : ColumnKey(layout_, candidates[0].column);
+    }
+    if (role == Role::kTime && !candidates.empty() && candidates[0] != best) {
+      settled_.time_column = ColumnKey(layout_, candidates[0].column);
+    }
   }
 
   // A site that logs mostly visitors who are not signed in knows them by their sessions.
   void PreferFullSessions(std::vector<Candidate>& candidates) {
-    const auto is_full_session = [&](const Candidate& candidate) {
-      const Column& column = layout_.columns[candidate.column];
-      return PlainName(column.name).find("session") != std::string::npos && MissingShare(column) < 0.1;
+    const auto is_session = [&](const Candidate& candidate) {
+      return PlainName(layout_.columns[candidate.column].name).find("session") != std::string::npos;
     };
-    const auto session = std::ranges::find_if(candidates, is_full_session);
-    if (session == candidates.end() || MissingShare(layout_.columns[candidates[0].column]) <= 0.5) return;
-    notes_.push_back(fmt::format("the user is {}, because {} is mostly empty (--user-column chooses)",
-                                 Show(layout_, session->column), Show(layout_, candidates[0].column)));
-    candidates = {Candidate(*session)};
+    if (candidates.size() == 1 || std::ranges::none_of(candidates, is_session)) return;
+    const auto session = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
+      return is_session(candidate) && MissingShare(layout_.columns[candidate.column]) < 0.1;
+    });
+    if (session != candidates.end() && MissingShare(layout_.columns[candidates[0].column]) > 0.5) {
+      notes_.push_back(fmt::format("the user is {}, because {} is mostly empty (--user-column chooses)",
+                                   Show(layout_, session->column), Show(layout_, candidates[0].column)));
+      candidates = {Candidate(*session)};
+    }
+    settled_.user_column = ColumnKey(layout_, candidates[0].column);
   }
 
   // A frame's one column of timestamps needs no usual name.
@@ -236,8 +251,7 @@ class LogChooser {
       const size_t place = role == Role::kUser ? 0 : 1;
       if (place >= places.size() || IsTaken(places[place]) || !CouldBeIds(layout_.columns[places[place]])) {
         throw InvalidArgument("{} has no {} column that is plain to see. {}. Name one with --{}-column{}", layout_.name,
-                              Name(role), ShowAll(layout_), Name(role),
-                              layout_.columns.size() == 1 ? ", or give the --delimiter" : "");
+                              Name(role), ShowAll(layout_), Name(role), OtherMend());
       }
       chosen(role) = places[place];
       if (layout_.has_header) {
@@ -245,6 +259,12 @@ class LogChooser {
                                      Show(layout_, places[place]), Name(role)));
       }
     }
+  }
+
+  std::string_view OtherMend() const {
+    if (layout_.format.find("JSON") != std::string::npos)
+      return ", or write one object for each event, in no other object";
+    return layout_.columns.size() == 1 && !layout_.delimiter.empty() ? ", or give the --delimiter" : "";
   }
 
   static bool CouldBeIds(const Column& column) {
@@ -290,6 +310,7 @@ class LogChooser {
   }
 
   const Layout& layout_;
+  ReadOptions settled_;
   bool ids_only_ = false;
   std::array<std::optional<size_t>, kLogRoles.size()> chosen_;
   std::optional<size_t> session_;

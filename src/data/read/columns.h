@@ -18,6 +18,9 @@ struct LogColumns {
   std::optional<size_t> event;
   std::optional<size_t> session;  // It may be the user's too.
   std::vector<std::string> notes;
+
+  // The options, and each choice between named columns that their cells made and another file's might not.
+  ReadOptions settled;
 };
 
 struct ItemColumns {

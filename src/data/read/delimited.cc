@@ -12,12 +12,20 @@
 namespace walnut::data {
 namespace {
 
+// What Markdown and database shells draw under a header.
+bool IsRuledLine(std::span<const std::string_view> fields) {
+  return std::ranges::all_of(fields, [](std::string_view field) {
+    return field.empty() || (field.find_first_not_of("-+:") == field.npos && field.find("---") != field.npos);
+  });
+}
+
 class DelimitedSyntax final : public Syntax {
  public:
   explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
     for (const std::string& name : dialect_.header) {
       if (!name.empty()) starts_a_name_[Initial(name)] = true;
     }
+    starts_a_name_[Initial("-")] = true;  // Of a ruled line.
     while (!dialect_.header.empty() && min_width_ > 1 && dialect_.header[min_width_ - 1].empty()) --min_width_;
   }
 
@@ -32,7 +40,8 @@ class DelimitedSyntax final : public Syntax {
     for (Splitter::Result result; (result = splitter.Next()) != Splitter::Result::kEnd;) {
       const std::span<const std::string_view> fields = splitter.fields();
       const bool is_ordinary = result == Splitter::Result::kRow && fields.size() == dialect_.width &&
-                               !fields[0].empty() && !starts_a_name_[Initial(fields[0])];
+                               splitter.lines() == splitter.line() && !fields[0].empty() &&
+                               !starts_a_name_[Initial(fields[0])];
       if (!is_ordinary && !Admit(result, fields, splitter.line(), writer.issues())) continue;
       const std::span<std::string_view> cells = writer.Add(splitter.line());
       for (size_t i = 0; i < cells.size(); ++i) {
@@ -64,6 +73,11 @@ class DelimitedSyntax final : public Syntax {
       issues.Malformed(line, "unclosed quote", [] { return "a quote opens and is not closed. Close or remove it"; });
     } else if (IsBlank(fields)) {
       return false;
+    } else if (!dialect_.header.empty() && IsRuledLine(fields)) {
+      issues.Skip(line, "ruled line");
+    } else if (std::ranges::any_of(fields, [&](std::string_view field) { return HoldsRows(field); })) {
+      issues.Malformed(line, "quote round several rows",
+                       [] { return "a quote opens here, and takes in the rows up to another. Remove the quote"; });
     } else if (fields.size() < min_width_ || !IsBlank(fields.subspan(std::min(fields.size(), dialect_.width)))) {
       issues.Malformed(line, "wrong number of fields", [&] {
         return fmt::format(
@@ -74,6 +88,17 @@ class DelimitedSyntax final : public Syntax {
       return dialect_.header.empty() || !IsHeader(fields.first(min_width_), line, issues);
     }
     return false;
+  }
+
+  // Programs that write tabs or `::` seldom quote, so two stray quotes in one column can look like one field.
+  bool HoldsRows(std::string_view field) const {
+    const std::string& delimiter = dialect_.delimiter;
+    if (delimiter != "\t" && delimiter != "::") return false;
+    const size_t lines = std::ranges::count(field, '\n');
+    if (lines == 0) return false;
+    size_t delimiters = 0;
+    for (size_t at = 0; (at = field.find(delimiter, at)) != field.npos; at += delimiter.size()) ++delimiters;
+    return delimiters > 0 && delimiters == lines * (dialect_.width - 1);
   }
 
   // Joined files repeat their header.

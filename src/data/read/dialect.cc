@@ -37,6 +37,13 @@ struct Row {
 
   size_t filled() const { return fields.size() - std::ranges::count(fields, std::string()); }
   bool is_comment() const { return fields[0].starts_with('#') || fields[0].starts_with('%'); }
+
+  // `,0,1,2`, as pandas writes above row numbers and columns that have no names.
+  bool numbers_the_columns() const {
+    size_t column = 1;
+    while (column < fields.size() && fields[column] == std::to_string(column - 1)) ++column;
+    return fields[0].empty() && fields.size() > 2 && column == fields.size();
+  }
 };
 
 bool IsData(std::string_view cell) { return IsNumber(cell) || IsDate(cell); }
@@ -146,6 +153,7 @@ class Trial {
     }
     const Row& row = rows_[start_];
     if (options_->header == Header::kYes) return true;
+    if (row.numbers_the_columns()) return true;
     if (std::ranges::any_of(row.fields, IsData)) return false;
     if (std::ranges::any_of(row.fields, [&](const std::string& cell) { return IsGiven(cell) || IsSurelyName(cell); })) {
       return true;
@@ -214,6 +222,7 @@ class Trial {
     const auto as_utf8 = [](const std::string& text) { return IsUtf8(text) ? text : FromWindows1252(text); };
     for (size_t i = 0; i < width_; ++i) {
       columns[i].name = has_header_ ? as_utf8(std::string(Trim(rows_[start_].fields[i]))) : std::to_string(i + 1);
+      if (i > 0 && rows_[start_].numbers_the_columns()) columns[i].name = std::to_string(i + 1);
       for (const Row& row : std::span(rows_).subspan(start_ + (has_header_ ? 1 : 0))) {
         if (has_header_ && row.fields == rows_[start_].fields) continue;
         columns[i].sample.push_back(i < row.fields.size() ? as_utf8(row.fields[i]) : "");

@@ -168,17 +168,23 @@ class EventSink final : public RowSink {
   void RejectValue(std::string_view cell, int64_t line, Issues& issues) const {
     if (IsAbsent(cell)) return issues.Skip(line, "no value");
     issues.Malformed(line, "bad value", [&] {
-      return fmt::format("{} in column {} is not a finite number. Correct it, choose another --value-column (or none)",
-                         Quoted(cell), Quoted(rules_.values->column));
+      const bool has_other_mark = IsNumber(cell) && !Under(rules_.values->mark, ParseNumber(cell)).any();
+      return fmt::format("{} in column {} {}. Correct it, choose another --value-column (or none)", Quoted(cell),
+                         Quoted(rules_.values->column),
+                         has_other_mark ? "does not fit the --decimal-mark that was given, or that the model remembers"
+                                        : "is not a finite number");
     });
   }
 
   void RejectTime(std::string_view cell, int64_t line, Issues& issues) const {
-    if (IsMissing(Trim(cell))) return issues.Skip(line, "no time");
+    const bool is_mysql_null = Trim(cell).starts_with("0000-00-00");
+    if (IsMissing(Trim(cell)) || is_mysql_null) return issues.Skip(line, "no time");
     issues.Malformed(line, "bad time", [&] {
       const std::string problem =
           IsNumber(cell) ? fmt::format("does not fit {} (see --time-unit)", rules_.times->parser.unit_name())
-                         : "is not a time such as 2024-01-31 08:26:00";
+          : rules_.times->parser.Parse(cell).any()
+              ? "does not fit the --date-order that was given, or that the model remembers"
+              : "is not a time such as 2024-01-31 08:26:00";
       return fmt::format("{} in column {} {}. Correct it, choose another --time-column (or none)", Quoted(cell),
                          Quoted(rules_.times->column), problem);
     });

@@ -30,6 +30,8 @@ struct Signature {
 constexpr std::string_view kParquet =
     "a Parquet file. Save it as CSV, or give it to Python's walnut.train, which reads it through pyarrow";
 
+constexpr std::string_view kPythonText = "printed Python dictionaries, not JSON. Write each with json.dumps";
+
 constexpr auto kForeignForms = std::to_array<Signature>({
     {"PAR1\x15", kParquet},
     {"PAR1\0"sv, kParquet},
@@ -41,6 +43,10 @@ constexpr auto kForeignForms = std::to_array<Signature>({
     {"\xFD\x37zXZ", "compressed with xz. Pipe it in from `xz -dc`, with - as the path"},
     {"ustar\0"sv, "a tar archive. Unpack it, and give the folder", 257},
     {"ustar  \0"sv, "a tar archive. Unpack it, and give the folder", 257},
+    {R"({"__metadata__":{"format":"walnut)", "a model, where a log or a table is expected", 8},
+    {"{'", kPythonText},
+    {"{u'", kPythonText},
+    {"[{'", kPythonText},
     {"<?xml", "XML. Export the table as CSV or JSON Lines"},
     {"<!DOCTYPE", "a web page, such as a failed download leaves. Fetch the file again"},
     {"<!doctype", "a web page, such as a failed download leaves. Fetch the file again"},
@@ -103,12 +109,13 @@ std::unique_ptr<io::Input> OpenText(const fs::path& path, const ReadOptions& opt
   return input;
 }
 
-// Hidden files, the markers that Spark leaves, and a data set's papers.
+// Hidden files, the markers that Spark leaves, a data set's papers, and a model that was saved beside its log.
 bool IsAside(const fs::path& path) {
   const std::string name = path.filename().string();
   const auto is_called = [&](std::string_view word) { return SameIgnoringCase(name.substr(0, word.size()), word); };
   return name.starts_with('.') || name.starts_with('_') || name.starts_with("~$") || name.ends_with(".md") ||
-         is_called("readme") || is_called("license") || name == "Thumbs.db" || name == "desktop.ini";
+         name.ends_with(".walnut") || is_called("readme") || is_called("license") || name == "Thumbs.db" ||
+         name == "desktop.ini";
 }
 
 std::vector<fs::path> FilesUnder(const fs::path& folder) {

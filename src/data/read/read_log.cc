@@ -42,7 +42,8 @@ Convention LikelyDecimalMark(const Layout& layout, size_t values) {
 
 class LogReader {
  public:
-  LogReader(const ReadOptions& options, int64_t total_bytes) : options_(options), context_(options, total_bytes) {
+  LogReader(const ReadOptions& options, int64_t total_bytes)
+      : options_(options), settled_(options), context_(options, total_bytes) {
     for (const auto& [event, weight] : options.event_weights) {
       if (!std::isfinite(static_cast<float>(weight))) {
         throw InvalidArgument("--event-weights gives {} the weight {}, which is not finite", Quoted(event), weight);
@@ -87,6 +88,7 @@ class LogReader {
     if (!columns_.values.values().empty()) columns_.values.values().resize(columns_.size(), 1);
     if (!columns_.types.rows.empty()) columns_.types.rows.resize(columns_.size(), kNoType);
     NoteFindings();
+    SettleConventions();
     EventLog log = {.users = FinishIds(columns_.users, user_type_),
                     .items = FinishIds(columns_.items, item_type_),
                     .user = std::move(columns_.users.rows),
@@ -98,7 +100,7 @@ class LogReader {
                     .type = std::move(columns_.types.rows),
                     .session = std::move(columns_.sessions)};
     AddJournals(journals, options_, log, summary);
-    return FinishLog(std::move(log), options_, std::move(summary));
+    return FinishLog(std::move(log), settled_, std::move(summary));
   }
 
  private:
@@ -130,6 +132,7 @@ class LogReader {
 
   void Summarize(const Layout& layout, const LogColumns& chosen) {
     first_ = layout;
+    settled_ = chosen.settled;
     LogSummary& summary = context_.summary;
     const auto key = [&](std::optional<size_t> column) { return column ? ColumnKey(layout, *column) : ""; };
     summary.format = layout.format;
@@ -211,6 +214,17 @@ class LogReader {
     }
   }
 
+  // A decimal point is left open, since it is what a file in doubt is taken to have.
+  void SettleConventions() {
+    const bool is_day_first = columns_.times.Used(Convention::kFirst);
+    if (is_day_first != columns_.times.Used(Convention::kSecond)) {
+      settled_.date_order = is_day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
+    }
+    if (columns_.values.Used(Convention::kSecond) && !columns_.values.Used(Convention::kFirst)) {
+      settled_.decimal_mark = DecimalMark::kComma;
+    }
+  }
+
   Ids FinishIds(IdColumn& column, CellType type) {
     DropZeroFractions(column, sources_);
     if (const std::string_view id = FindRoundedId(column.index); !id.empty()) {
@@ -224,6 +238,7 @@ class LogReader {
   }
 
   const ReadOptions& options_;
+  ReadOptions settled_;  // With what only this log's cells could tell, so that a later, smaller one is read alike.
   ReadContext context_;
   std::optional<Layout> first_;
   EventColumns columns_;
