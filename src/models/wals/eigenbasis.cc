@@ -11,7 +11,7 @@ Eigenbasis Diagonalize(MatrixView<const float> gramian) {
   const int64_t size = gramian.rows();
   const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXf> solver(
       Eigen::MatrixXf::Map(gramian.data(), size, size, Eigen::OuterStride<>(gramian.stride())).eval());
-  if (solver.info() != Eigen::Success) throw Aborted("the Gramian could not be diagonalised; try --solver exact");
+  if (solver.info() != Eigen::Success) throw Aborted("the Gramian could not be diagonalised; try the exact solver");
 
   Eigenbasis basis{.values = std::vector<float>(size), .vectors = Matrix<float>(size, size)};
   for (int64_t j = 0; j < size; ++j) {

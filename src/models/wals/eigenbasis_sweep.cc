@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/matmul.h"
 #include "kernels/symmetric.h"
@@ -25,7 +26,7 @@ class Rotation {
  public:
   explicit Rotation(MatrixView<const float> vectors) {
     Matrix<float> padded(vectors.rows(), kernels::PaddedWidth(vectors.cols()), 0);
-    for (int64_t i = 0; i < vectors.rows(); ++i) std::ranges::copy(vectors.Row(i), padded.Row(i).begin());
+    for (int64_t i = 0; i < vectors.rows(); ++i) CopyElements(vectors.Row(i), padded.Row(i));
     packed_ = kernels::PackedMatrix<float>(padded.view());
   }
 
@@ -40,7 +41,7 @@ class Rotation {
 };
 
 void CopyWithoutPadding(MatrixView<const float> padded, MatrixView<float> out) {
-  for (int64_t i = 0; i < out.rows(); ++i) std::copy_n(padded.Row(i).data(), out.cols(), out.Row(i).data());
+  for (int64_t i = 0; i < out.rows(); ++i) CopyElements(padded.Row(i).first(out.cols()), out.Row(i));
 }
 
 // Where the factors have no variance, what remains is rounding error, and dividing by it would blow that up.

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/arithmetic.h"
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/dot.h"
 #include "kernels/symmetric.h"
@@ -13,11 +14,36 @@
 namespace walnut::wals {
 namespace {
 
-void SetUp(const kernels::SparseRow& row, const FixedSide& fixed, const Objective& objective,
-           kernels::SymmetricSystem& system) {
+// The ridge for a singular system, as a share of its largest diagonal element: well above float32's rounding.
+constexpr float kSingularRidge = 1e-5F;
+
+// Solves the row's system, for `rhs` if that is given and otherwise for its own. Returns whether it is regular.
+//
+// A singular one gets a slight ridge, and so nearly its shortest solution. Dropping the dependent unknowns would solve
+// it too, but what remains is often so ill-conditioned that a real direction goes with them, and later sweeps never
+// regain that rank.
+bool SolveSystem(const kernels::SparseRow& row, const FixedSide& fixed, const Objective& objective,
+                 kernels::SymmetricSystem& system, std::span<const float> rhs = {}) {
   const auto unobserved_weight = static_cast<float>(objective.unobserved_weight);
-  system.Reset(fixed.gramian, unobserved_weight, static_cast<float>(objective.Ridge(row.size(), fixed.factors.rows())));
-  system.AddEntries(row, fixed.factors, unobserved_weight);
+  const auto ridge = static_cast<float>(objective.Ridge(row.size(), fixed.factors.rows()));
+  const auto set_up = [&] {
+    system.Reset(fixed.gramian, unobserved_weight, ridge);
+    system.AddEntries(row, fixed.factors, unobserved_weight);
+    CopyElements(rhs, system.rhs());
+  };
+  // Rounding can leave such a system with positive pivots.
+  const bool has_too_few_terms =
+      ridge == 0 && (unobserved_weight == 0 ? row.size() : fixed.factors.rows()) < system.size();
+  if (!has_too_few_terms) {
+    set_up();
+    if (system.Solve()) return true;
+  }
+  set_up();
+  float largest = 0;
+  for (int64_t i = 0; i < system.size(); ++i) largest = std::max(largest, system.lhs()(i, i));
+  for (int64_t i = 0; i < system.size(); ++i) system.lhs()(i, i) += kSingularRidge * largest;
+  system.Solve();
+  return false;
 }
 
 bool SolveWith(kernels::SymmetricSystem& system, const kernels::SparseRow& row, const FixedSide& fixed,
@@ -26,9 +52,8 @@ bool SolveWith(kernels::SymmetricSystem& system, const kernels::SparseRow& row, 
     std::ranges::fill(out, 0.0F);
     return true;
   }
-  SetUp(row, fixed, objective, system);
-  const bool is_unique = system.Solve();
-  std::ranges::copy(system.rhs(), out.begin());
+  const bool is_unique = SolveSystem(row, fixed, objective, system);
+  CopyElements(system.rhs(), out);
   return is_unique;
 }
 
@@ -70,9 +95,7 @@ bool SolveRow(const kernels::SparseRow& row, const FixedSide& fixed, const Objec
 std::vector<float> Contributions(const kernels::SparseRow& row, const FixedSide& fixed, const Objective& objective,
                                  std::span<const float> target) {
   kernels::SymmetricSystem system(std::ssize(target));
-  SetUp(row, fixed, objective, system);
-  std::ranges::copy(target, system.rhs().begin());
-  system.Solve();
+  SolveSystem(row, fixed, objective, system, target);
   std::vector<float> contributions(row.size());
   kernels::DotRows(system.rhs(), fixed.factors, row.columns, contributions);
   for (int64_t e = 0; e < row.size(); ++e) {

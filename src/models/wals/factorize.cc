@@ -21,8 +21,8 @@ namespace {
 void CheckFinite(double value) {
   if (std::isfinite(value)) return;
   throw InvalidArgument(
-      "the training overflowed: the weights or values are too large for the regularization; try --weighting log or a "
-      "larger --regularization");
+      "the training overflowed: the weights or values are too large; scale them down, for example by weighting with "
+      "their logarithm, or raise the regularization");
 }
 
 Matrix<float> CheckedGramian(MatrixView<const float> factors) {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "core/copy.h"
 #include "core/errors.h"
 #include "core/format.h"
 #include "core/progress.h"
@@ -134,7 +135,7 @@ void WalsModel::Update(int side, const SparseEntries& entries, Batch batch) {
   const Tensor solved = SolveExactly(block.matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
   Tensor updated = batch ? factors_[side].Clone() : solved;
   for (int64_t p = 0; batch && p < RowsOf(solved); ++p) {
-    std::ranges::copy(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(block.ids[p]).begin());
+    CopyElements(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(block.ids[p]));
   }
   Store(side, std::move(updated));
 }
@@ -174,7 +175,7 @@ WalsLoss WalsModel::BatchLoss(int side, const SparseEntries& entries, Batch batc
   const MatrixView<const float> all = factors_[side].Matrix<float>();
   const MatrixView<const float> other = factors_[1 - side].Matrix<float>();
   Matrix<float> own(std::ssize(block.ids), all.cols());
-  for (int64_t p = 0; p < own.rows(); ++p) std::ranges::copy(all.Row(block.ids[p]), own.Row(p).begin());
+  for (int64_t p = 0; p < own.rows(); ++p) CopyElements(all.Row(block.ids[p]), own.Row(p));
 
   const wals::Loss loss = wals::ComputeLoss(block.matrix.view(), own.view(), other, ObjectiveOf(options_));
   const double scale = static_cast<double>(all.rows()) / static_cast<double>(own.rows());

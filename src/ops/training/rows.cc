@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "ops/training/training_ops.h"
 #include "walnut/training.h"
@@ -21,7 +22,7 @@ void RunGather(KernelContext& ctx) {
   const MatrixView table = ctx.InputMatrix<T>("table");
   const MatrixView values = ctx.OutputMatrix<T>("values");
   ParallelFor(values.rows(), RowGrain(values.cols()), [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) std::ranges::copy(table.Row(rows[i]), values.Row(i).begin());
+    for (int64_t i = begin; i < end; ++i) CopyElements(table.Row(rows[i]), values.Row(i));
   });
 }
 
@@ -45,7 +46,7 @@ template <typename T>
 void RunScatterAdd(KernelContext& ctx) {
   const std::span rows = CheckedRows(ctx, "base");
   const MatrixView values = ctx.InputMatrix<T>("values");
-  std::ranges::copy(ctx.InputFlat<T>("base"), ctx.OutputFlat<T>("sum").begin());
+  CopyElements(ctx.InputFlat<T>("base"), ctx.OutputFlat<T>("sum"));
   const MatrixView sum = ctx.OutputMatrix<T>("sum");
   for (int64_t i = 0; i < values.rows(); ++i) AddTo(sum.Row(rows[i]), values.Row(i));
 }
