@@ -120,6 +120,22 @@ void DenseTable::Import(const Tensor& keys, const Tensor& values) {
   buckets_ = buckets;
 }
 
+Tensor DenseTable::ReservedKeys() const {
+  Tensor keys(schema().key_dtype, Concat({deleted_key_ ? 2 : 1}, schema().key_shape));
+  CopyElements(empty_key_, 0, keys, 0, key_length());
+  if (deleted_key_) CopyElements(*deleted_key_, 0, keys, key_length(), key_length());
+  return keys;
+}
+
+void DenseTable::CheckReservedKeys(const Tensor& saved) const {
+  const Tensor own = ReservedKeys();
+  bool is_same = false;
+  if (saved.dtype() == own.dtype() && saved.shape() == own.shape()) {
+    ForRowsEqualTo(own, saved, [&](int64_t) { is_same = true; });
+  }
+  if (!is_same) throw InvalidArgument("the table was saved with another empty_key or deleted_key than it has now");
+}
+
 Buffer<int64_t> DenseTable::OrdinaryRows(const Tensor& keys) const {
   Buffer<int64_t> rows(keys.shape()[0]);
   std::iota(rows.begin(), rows.end(), 0);

@@ -20,6 +20,12 @@ class DenseTable final : public BasicTable {
   TableContents Snapshot() const override { return Export(); }
   void Restore(const Tensor& keys, const Tensor& values) override { Import(keys, values); }
 
+  // The empty key, and then the deleted key if there is one: [1 or 2] + the key shape.
+  Tensor ReservedKeys() const;
+
+  // An export marks its free buckets with its table's reserved keys, so a table with others would misread it.
+  void CheckReservedKeys(const Tensor& saved) const;
+
  private:
   int64_t key_length() const { return empty_key_.size(); }
   int64_t value_length() const { return schema().value_shape.ElementCount(); }

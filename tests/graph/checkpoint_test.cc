@@ -127,6 +127,33 @@ TEST_F(CheckpointTest, AFailedRestoreChangesNothing) {
   EXPECT_TRUE(Refuses(Program(), folder.Write("altered", bytes), ErrorCode::kDataLoss));
 }
 
+TEST_F(CheckpointTest, ADenseTableNeedsTheReservedKeysThatItWasSavedWith) {
+  const std::vector<std::vector<Tensor>> choices = {{Tensor::Scalar(0)},
+                                                    {Tensor::Scalar(1)},
+                                                    {Tensor::Scalar(0), Tensor::Scalar(1)},
+                                                    {Tensor::Scalar(1), Tensor::Scalar(0)},
+                                                    {Tensor::Scalar(0), Tensor::Scalar(2)},
+                                                    {Tensor::Vector({0})},
+                                                    {Tensor::Vector({0, 1})},
+                                                    {Tensor::Vector({0, 2})}};
+  const auto with = [](const std::vector<Tensor>& reserved) {
+    Graph graph;
+    std::vector<Argument<Value>> inputs = {{"empty_key", graph.Constant(reserved[0])}};
+    if (reserved.size() > 1) inputs.emplace_back("deleted_key", graph.Constant(reserved[1]));
+    graph.Apply("MutableDenseHashTableV2", inputs,
+                {{"key_dtype", "int32"}, {"value_dtype", "bool"}, {"initial_num_buckets", 4}}, "table");
+    return graph;
+  };
+  for (const auto& before : choices) {
+    with(before).Save(file);
+    EXPECT_NO_THROW(with(before).Restore(file));
+    for (const auto& after : choices) {
+      if (&after == &before) continue;
+      EXPECT_TRUE(Fails([&] { with(after).Restore(file); }, ErrorCode::kInvalidArgument, {"empty_key"}));
+    }
+  }
+}
+
 TEST_F(CheckpointTest, HasTheDocumentedLayout) {
   const io::SafetensorsReader reader(io::CopyOfFile(file), kFormat, "checkpoint");
   EXPECT_THAT(reader.Array<float>("variables/a%00/%FF%25").span(), ElementsAre(2, 2));
@@ -134,6 +161,7 @@ TEST_F(CheckpointTest, HasTheDocumentedLayout) {
   EXPECT_THAT(reader.Array<int64_t>("resources/plain/keys").span(), testing::UnorderedElementsAre(0, 5));
   EXPECT_THAT(reader.Array<float>("resources/plain/values").span(), testing::UnorderedElementsAre(1, 2));
   EXPECT_EQ(reader.Find("text/resources/plain/keys").bytes, kOddText);
+  EXPECT_EQ(reader.Find("text/resources/plain%2Fkeys/reserved_keys").bytes, "empty");
 }
 
 TEST_F(CheckpointTest, RefusesContentsThatNoGraphWrites) {

@@ -8,6 +8,7 @@
 #include "ops/lookup/lookup.h"
 #include "tables/basic_table.h"
 #include "tables/containers.h"
+#include "tables/dense_table.h"
 
 namespace walnut::ops {
 namespace {
@@ -47,12 +48,18 @@ class TableResource final : public Resource {
     const tables::BasicTable& table = tables::BasicTable::Of(table_);
     const auto lock = table.LockToRead();
     const auto [keys, values] = table.Snapshot();
-    return {{"keys", keys}, {"values", values}};
+    NamedTensors state = {{"keys", keys}, {"values", values}};
+    if (dense() != nullptr) state.emplace("reserved_keys", dense()->ReservedKeys());
+    return state;
   }
 
   void Restore(const NamedTensors& state) override {
     if (!state.contains("keys") || !state.contains("values")) {
       throw InvalidArgument("expected a table's saved keys and values");
+    }
+    if (dense() != nullptr) {
+      if (!state.contains("reserved_keys")) throw InvalidArgument("expected a saved dense table, got another kind");
+      dense()->CheckReservedKeys(state.at("reserved_keys"));
     }
     tables::BasicTable& table = tables::BasicTable::Of(table_);
     const auto lock = table.LockToWrite();
@@ -60,6 +67,10 @@ class TableResource final : public Resource {
   }
 
  private:
+  const tables::DenseTable* dense() const {
+    return dynamic_cast<const tables::DenseTable*>(&tables::BasicTable::Of(table_));
+  }
+
   Table table_;
 };
 
