@@ -1,5 +1,6 @@
 # Finds a package, or stops with the name of the Debian package that holds it.
 macro(walnut_require name debian_package)
+  set_property(GLOBAL APPEND PROPERTY WALNUT_DEBIAN_PACKAGES ${debian_package})
   find_package(${name} ${ARGN} QUIET)
   if(NOT ${name}_FOUND)
     message(FATAL_ERROR "Walnut needs ${name}, which was not found. On Debian or Ubuntu: apt install ${debian_package}")
@@ -8,6 +9,7 @@ endmacro()
 
 # The same for a library that is used through its header alone.
 function(walnut_require_header header debian_package)
+  set_property(GLOBAL APPEND PROPERTY WALNUT_DEBIAN_PACKAGES ${debian_package})
   string(MAKE_C_IDENTIFIER "WALNUT_${header}" folder)
   find_path(${folder} ${header})
   if(NOT ${folder})

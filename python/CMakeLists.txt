@@ -24,3 +24,7 @@ set_target_properties(_native PROPERTIES EXCLUDE_FROM_ALL ON)
 
 install(TARGETS _native LIBRARY DESTINATION walnut COMPONENT python EXCLUDE_FROM_ALL)
 install(FILES ${generated} DESTINATION walnut COMPONENT python EXCLUDE_FROM_ALL)
+
+if(SKBUILD)
+  include(licenses.cmake)
+endif()

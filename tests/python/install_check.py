@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,19 @@ def test_the_wheel_is_self_contained(tmp_path):
     libraries = run(tmp_path, "ldd", install_and_try(tmp_path, wheel)).splitlines()
     from_the_system = [Path(line.split()[0]).name for line in libraries if str(tmp_path) not in line]
     assert [name for name in from_the_system if not RUNTIMES.match(name)] == []
+
+
+def test_the_wheel_has_the_licences_of_what_it_holds():
+    [path] = ROOT.glob("dist/walnut_rec-*manylinux*.whl")
+    with zipfile.ZipFile(path) as wheel:
+        names = wheel.namelist()
+        texts = {name.split("/licenses/")[1]: wheel.read(name).decode() for name in names if "/licenses/" in name}
+    bundled = re.findall(r"\.libs/(lib[a-z]+)", " ".join(names))
+    compiled_in = ["libeigen3", "libcli11", "nlohmann-json3", "libfast-float", "libxxhash"]
+    assert bundled
+    for name in *(f"{one}-dev/copyright" for one in bundled + compiled_in), "nanobind/LICENSE", "robin_map/LICENSE":
+        assert "Copyright" in texts[name]
+    assert set(re.findall(r"common-licenses/[-.\w]*\d", " ".join(texts.values()))) <= set(texts)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
