@@ -96,7 +96,12 @@ std::string ToText(nb::handle text) {
   PyObject* object = text.ptr();
   if (PyBytes_Check(object)) return {PyBytes_AS_STRING(object), static_cast<size_t>(PyBytes_GET_SIZE(object))};
   if (PyUnicode_Check(object) && PyUnicode_IS_ASCII(object)) return nb::cast<std::string>(text);
-  return ToText(Checked(PyUnicode_AsEncodedString(object, "utf-8", "surrogateescape")));
+  PyObject* bytes = PyUnicode_AsEncodedString(object, "utf-8", "surrogateescape");
+  if (bytes == nullptr && PyErr_ExceptionMatches(PyExc_UnicodeEncodeError) != 0) {  // Half of a pair, as in cut text.
+    PyErr_Clear();
+    bytes = PyUnicode_AsEncodedString(object, "utf-8", "surrogatepass");
+  }
+  return ToText(Checked(bytes));
 }
 
 std::vector<std::string> ToTexts(nb::handle texts) {

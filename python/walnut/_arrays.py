@@ -3,7 +3,7 @@
 import numbers
 import operator
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,8 +30,17 @@ class LodArray(np.ndarray[Any, np.dtype[Any]]):
 
     def __new__(cls, array: ArrayLike, lod: Iterable[Iterable[int]]) -> "LodArray":
         self = np.asarray(array).view(cls)
-        self.lod = [[integer(offset, "lod") for offset in level] for level in lod]
+        self.lod = [sizes(level, "each level of lod") for level in each(lod, "lod")]
         return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LodArray, (np.asarray(self), self.lod)
+
+    def __copy__(self) -> "LodArray":
+        return LodArray(np.array(self), self.lod)
+
+    def __deepcopy__(self, memo: object) -> "LodArray":
+        return self.__copy__()
 
 
 def integer(value: Any, name: str, *, bits: int = 64) -> int:
@@ -46,11 +55,28 @@ def number(value: Any, name: str) -> float:
     return float(value)
 
 
+def text(value: Any, name: str) -> str:
+    if not isinstance(value, str) or value.encode(errors="replace").decode() != value:
+        raise Error(f"expected {name} to be a str of valid Unicode, got {value!r}")
+    return value
+
+
+def each(values: Any, name: str) -> list[Any]:
+    if not isinstance(values, Iterable) or isinstance(values, str | bytes) or getattr(values, "ndim", 1) == 0:
+        raise Error(f"expected {name} to be a list, got {values!r}")
+    return list(values)
+
+
+def mapping(value: Any, name: str) -> Mapping[Any, Any]:
+    """None is an empty one."""
+    if not isinstance(value, Mapping | None):
+        raise Error(f"expected {name} to be a dict, got {type(value).__name__}")
+    return value or {}
+
+
 def sizes(shape: Any, name: str) -> list[int]:
     """None, like -1, is a size that is unknown."""
-    if not isinstance(shape, Iterable):
-        raise Error(f"expected {name} to be a list of sizes, got {shape!r}")
-    return [-1 if size is None else integer(size, f"each size of {name}") for size in shape]
+    return [-1 if size is None else integer(size, f"each size of {name}") for size in each(shape, name)]
 
 
 def path(value: Any, name: str) -> bytes:
@@ -62,7 +88,7 @@ def path(value: Any, name: str) -> bytes:
 def dtype_name(dtype: DTypeLike, name: str) -> str:
     """Walnut's name for a dtype. A str is taken to be one already."""
     if isinstance(dtype, str):
-        return dtype
+        return text(dtype, name)
     try:
         known = np.dtype(dtype)
     except TypeError:
@@ -134,7 +160,7 @@ def _fitted(array: Array, name: str, dtype: str | None) -> Array:
     wanted = np.dtype(object if dtype == "string" else dtype)
     if array.size == 0:
         return np.empty(array.shape, wanted)
-    if array.dtype == wanted or array.dtype.kind not in {"b": "b", "i": "biu", "f": "biuf"}.get(wanted.kind, ""):
+    if array.dtype == wanted or array.dtype.kind not in {"b": "b", "i": "iu", "f": "biuf"}.get(wanted.kind, ""):
         return array
     limit = 2 ** (8 * wanted.itemsize - 1)
     if wanted.kind == "i" and not -limit <= int(array.min()) <= int(array.max()) < limit:

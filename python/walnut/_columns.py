@@ -1,6 +1,6 @@
 """Columns of pandas or NumPy in Arrow's layout, so that reading them takes no other package."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from walnut import _ids
 from walnut._arrays import Array
 from walnut._errors import Error
+from walnut._results import id_array
 
 _FORMATS = {
     **{np.dtype(f"i{size}"): letter for size, letter in zip((1, 2, 4, 8), "csil", strict=True)},
@@ -56,7 +57,9 @@ def _of_series(name: str, series: Any) -> Column:
         codes, distinct = series.factorize()
     except (TypeError, NotImplementedError):  # Cells that hold lists.
         return _of_objects(name, series.tolist())
-    return _of_codes(name, codes, distinct.tolist())
+    return _of_codes(
+        name, codes, [one if isinstance(one, str) else _hashable(one) for one in _ids.listed(distinct, name)]
+    )
 
 
 def _of_sequence(name: str, values: Any) -> Column:
@@ -64,7 +67,7 @@ def _of_sequence(name: str, values: Any) -> Column:
         raise Error(f"expected column {name!r} to be a list or a one-dimensional array")
     if isinstance(values, np.ndarray):
         return _of_array(name, np.asarray(values), np.ma.getmaskarray(values))
-    return _of_objects(name, _ids.listed(values))
+    return _of_objects(name, _ids.listed(values, f"column {name!r}"))
 
 
 def _of_array(name: str, values: Array, missing: Any = False) -> Column:
@@ -83,21 +86,23 @@ def _of_array(name: str, values: Array, missing: Any = False) -> Column:
 
 def _of_objects(name: str, cells: list[Any]) -> Column:
     code_of: dict[Any, int] = {}
-    cells = ["|".join(map(str, cell)) if _ids.is_many(cell) else cell for cell in cells]
-    codes = [-1 if _ids.is_missing(cell) else code_of.setdefault(cell, len(code_of)) for cell in cells]
+    codes = [-1 if _ids.is_missing(cell) else code_of.setdefault(_hashable(cell), len(code_of)) for cell in cells]
     return _of_codes(name, np.array(codes, np.int32), list(code_of))
+
+
+def _hashable(cell: Any) -> Any:
+    if _ids.is_many(cell):
+        return "|".join(map(str, cell))
+    return cell if isinstance(cell, Hashable) else str(cell)
 
 
 def _of_codes(name: str, codes: Array, distinct: list[Any]) -> Column:
     """Integers stay integers. Any other objects, a mixture included, are read as their text would be in a file."""
     missing = codes < 0
     codes = np.maximum(codes, 0)
-    if distinct and all(isinstance(one, int | np.integer) and -(2**63) <= one < 2**63 for one in distinct):
-        return _of_array(name, np.array(distinct, np.int64)[codes], missing)
-    texts = [
-        one if isinstance(one, str | bytes) else "|".join(map(str, one)) if _ids.is_many(one) else _ids.text(one, name)
-        for one in distinct
-    ]
+    if (integers := id_array(distinct)).dtype.kind in "iu":
+        return _of_array(name, integers[codes], missing)
+    texts = [one if isinstance(one, str | bytes) else _ids.text(one, name) for one in distinct]
     return _column(name, "U", codes.astype(np.int32), missing, texts or [""])
 
 

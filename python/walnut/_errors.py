@@ -42,7 +42,8 @@ def _as_keyword(found: re.Match[str]) -> str:
 
 def in_python_terms(message: str) -> str:
     """Respells the flags that a message names: `--weighting log` becomes `weighting="log"`."""
-    return re.sub(r"(?<![^\s(])(?P<flag>--?[a-z][a-z-]*)(?: (?P<word>[a-z][a-z-]*))?", _as_keyword, message)
+    quoted = r'"(?:\\.|[^"\\])*"'  # The user's own text, which stays as it is.
+    return re.sub(quoted + r"|(?<![^\s(])(?P<flag>--?[a-z][a-z-]*)(?: (?P<word>[a-z][a-z-]*))?", _as_keyword, message)
 
 
 def from_library(message: str, code: str) -> Error:

@@ -5,12 +5,18 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias, overload
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from walnut import _arrays, _native
 from walnut._arrays import Array, PathLike, TensorLike
 from walnut._errors import Error
-from walnut._operator import Operator, native_attrs, operands
+from walnut._operator import Operator, definition, native_attrs, node_name, operands
+
+
+def _plain(factor: Any) -> Any:
+    """Nobody chose the dtype of a NumPy scalar such as np.sqrt gives, so it counts as one of Python's numbers."""
+    return factor.item() if isinstance(factor, np.number) else factor
 
 
 class Value:
@@ -46,6 +52,7 @@ class Value:
         return self.graph.apply("Subtract", {"x": other, "y": self})["z"]
 
     def __mul__(self, other: Operand) -> Value:
+        other = _plain(other)
         if isinstance(other, int | float) or getattr(other, "shape", None) == ():
             return self.graph.apply("Scale", {"x": self, "factor": other})["y"]
         if self.shape == ():
@@ -77,7 +84,7 @@ class Node:
         return self._native.name
 
     def __getitem__(self, output: str) -> Value:
-        return Value(self.graph, self._native.output(output))
+        return Value(self.graph, self._native.output(_arrays.text(output, "output")))
 
     def __repr__(self) -> str:
         return f"<walnut.Node {self.name!r}>"
@@ -122,17 +129,19 @@ class Graph:
         """A tensor that each run is fed. A size of -1 or None is unknown, and so is a shape that is left out."""
         sizes = None if shape is None else _arrays.sizes(shape, "shape")
         with self._lock:
-            return Value(self, self._native.input(name, _arrays.dtype_name(dtype, "dtype"), sizes))
+            return Value(
+                self, self._native.input(_arrays.text(name, "name"), _arrays.dtype_name(dtype, "dtype"), sizes)
+            )
 
     def constant(self, value: TensorLike, name: str | None = None) -> Value:
         """A copy of an array."""
         with self._lock:
-            return Value(self, self._native.constant(_arrays.as_tensor(value, "value"), name or ""))
+            return Value(self, self._native.constant(_arrays.as_tensor(value, "value"), node_name(name)))
 
     def variable(self, name: str, initial: ArrayLike) -> Value:
         """A copy of an array, whose elements last from run to run and which optimisers update."""
         with self._lock:
-            return Value(self, self._native.variable(name, _arrays.as_tensor(initial, "initial")))
+            return Value(self, self._native.variable(_arrays.text(name, "name"), _arrays.as_tensor(initial, "initial")))
 
     @property
     def variables(self) -> list[Value]:
@@ -152,9 +161,9 @@ class Graph:
         with self._lock:
             arguments = [
                 (key, [self._operand(item, key, dtype) for item in items])
-                for key, items, dtype in operands(type, attrs, inputs or {})
+                for key, items, dtype in operands(type, attrs, inputs)
             ]
-            return Node(self, self._native.apply(type, arguments, attrs, name or ""))
+            return Node(self, self._native.apply(type, arguments, attrs, node_name(name)))
 
     def gradients(self, loss: Value, sources: Iterable[Value] | None = None) -> list[Gradient]:
         """Adds the backward pass for the sum of the elements of `loss`. Sources default to the float variables."""
@@ -178,7 +187,8 @@ class Graph:
         epsilon: float = 1e-8,
     ) -> list[Node]:
         """The same for Adam, whose moments become variables of the graph."""
-        return self._step(_native.adam, gradients, learning_rate, beta1, beta2, epsilon)
+        options = map(_arrays.number, (beta1, beta2, epsilon), ("beta1", "beta2", "epsilon"))
+        return self._step(_native.adam, gradients, learning_rate, *options)
 
     @overload
     def run(
@@ -202,10 +212,10 @@ class Graph:
         """Runs just the nodes that are needed, and returns an array for each fetch. Targets run for their effect."""
         if isinstance(fetches, Value):
             return self.run([fetches], feeds, targets=targets)[0]
-        feeds = feeds or {}
+        feeds = _arrays.mapping(feeds, "feeds")
         inputs = self._own(feeds, Value, "the keys of feeds")
         fed = [_arrays.as_tensor(array, value.name, value.dtype) for value, array in feeds.items()]
-        nodes = self._own([targets] if isinstance(targets, Node) else targets, Node, "targets")
+        nodes = self._own(targets, Node, "targets")
         with self._lock:
             fetched = self._native.run(list(zip(inputs, fed, strict=True)), self._own(fetches, Value, "fetches"), nodes)
         _arrays.protect_shared(fetched, fed)
@@ -226,9 +236,9 @@ class Graph:
         with self._lock:
             return self._native.to_dot()
 
-    def _own(self, parts: Iterable[Any], kind: type[Value | Node | Gradient], name: str) -> list[Any]:
+    def _own(self, parts: Any, kind: type[Value | Node | Gradient], name: str) -> list[Any]:
         natives = []
-        for part in [parts] if isinstance(parts, Value | Node | Gradient) else parts:
+        for part in [parts] if isinstance(parts, Value | Node | Gradient) else _arrays.each(parts, name):
             if not isinstance(part, kind) or part.graph is not self:
                 raise Error(f"expected a {kind.__name__} of this graph for {name}, got {part!r}")
             natives.append(part._native)
@@ -240,11 +250,15 @@ class Graph:
         return self._native.constant(_arrays.as_tensor(item, name, dtype), "")
 
     def _step(self, optimiser: Any, gradients: Iterable[Gradient], rate: float | Value, *options: float) -> list[Node]:
+        """A call of the optimiser adds all its nodes or none, and takes a rate of its gradients' dtype."""
+        by_dtype: dict[str, list[_native.Gradient]] = {}
+        for gradient in self._own(gradients, Gradient, "gradients"):
+            by_dtype.setdefault(gradient.source.dtype, []).append(gradient)
         with self._lock:
             return [
                 Node(self, node)
-                for gradient in self._own(gradients, Gradient, "gradients")
-                for node in optimiser([gradient], self._operand(rate, "learning_rate", gradient.source.dtype), *options)
+                for dtype, natives in by_dtype.items()
+                for node in optimiser(natives, self._operand(_plain(rate), "learning_rate", dtype), *options)
             ]
 
 
@@ -253,7 +267,7 @@ def invoke(op_type: str, inputs: dict[str, Any], attrs: dict[str, Any], name: st
     for given in inputs.values():
         for item in given if isinstance(given, list | tuple) else [given]:
             graph = item.graph if graph is None and isinstance(item, Value) else graph
-    definitions = _native.find_op(op_type).outputs
+    definitions = definition(op_type).outputs
     outputs: Node | dict[str, Any]
     if graph is None:
         instance = Operator(op_type, attrs, name)

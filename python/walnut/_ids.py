@@ -23,8 +23,14 @@ def is_many(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) != 0
 
 
-def listed(values: Any) -> list[Any]:
+def listed(values: Any, name: str) -> list[Any]:
     """The elements as Python's own values, which is faster than going through an array or a series one by one."""
+    if hasattr(values, "columns"):
+        raise Error(f"expected a list or one column for {name}, got a whole {type(values).__name__}")
+    dtype = getattr(values, "dtype", None)
+    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    if str(dtype).lower() == "float32":  # As a Python float, 0.1 would gain digits.
+        return list(np.asarray(values))
     for method in "to_pylist", "to_list", "tolist":
         if hasattr(values, method):
             return list(getattr(values, method)())
@@ -36,11 +42,13 @@ def text(value: Any, name: str) -> str | bytes:
         return value
     if is_missing(value) or is_many(value):
         raise Error(f"expected an id for {name}, got {type(value).__name__ if is_many(value) else value}")
-    is_whole = isinstance(value, numbers.Integral) or (isinstance(value, float | np.floating) and value.is_integer())
-    return str(int(value)) if is_whole else str(value)
+    if isinstance(value, float | np.floating) and value.is_integer():
+        digits = str(int(value))
+        return digits if abs(int(value)) < 10**18 else min(digits, str(value), key=len)
+    return str(int(value)) if isinstance(value, numbers.Integral) else str(value)
 
 
 def texts(values: Any, name: str, missing: str | None = None) -> list[str | bytes]:
     """One id stands for a list of one."""
-    each = listed(values) if is_many(values) else [values]
+    each = listed(values, name) if is_many(values) else [values]
     return [missing if missing is not None and is_missing(value) else text(value, name) for value in each]

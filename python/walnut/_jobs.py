@@ -59,9 +59,10 @@ def evaluate(data: Data, *, progress: Progress = None, **options: Unpack[_keywor
 @documented(Job.INSPECT)
 def inspect(data: Data | Model, *, progress: Progress = None, **options: Unpack[_keywords.InspectOptions]) -> Summary:
     """What Walnut understands of a log, or what a model or its file holds."""
+    given = spelled(Job.INSPECT, options)
     if isinstance(data, Model):
         return data.inspect()
-    given, source = spelled(Job.INSPECT, options), _sources.log_source(data, "data")
+    source = _sources.log_source(data, "data")
     if isinstance(source, list) and len(source) == 1 and _native.Model.is_model_file(source[0]):
         return Model(_native.Model.load(source[0], True)).inspect()
     with reporting(progress) as report:

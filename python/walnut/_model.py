@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -48,8 +48,17 @@ def ranking(entries: list[tuple[Any, float, str]], source: str, unknown: list[st
 def _history(user: Id | None, history: Any, values: ArrayLike | None) -> tuple[list[str | bytes], list[float]]:
     if user is not None:
         raise Error("expected a user or a history, got both")
-    strengths = [] if values is None else _arrays.converted(values, "values", "float32", rank=1).tolist()
-    return _ids.texts(history, "history"), strengths
+    if isinstance(history, Mapping):
+        if values is not None:
+            raise Error("expected values in history or beside it, got both")
+        values = list(history.values())
+    items = _ids.texts(history, "history")
+    if values is None:
+        return items, []
+    strengths = _arrays.converted(values, "values", "float32", rank=1).tolist()
+    if len(strengths) != len(items):
+        raise Error(f"expected as many values as history has items, {len(items)}; got {len(strengths)}")
+    return items, strengths
 
 
 def _read_only(array: Array) -> Array:
@@ -97,7 +106,7 @@ class Model:
         self, users: Iterable[Id], *, progress: Progress = None, **options: Unpack[_keywords.RecommendOptions]
     ) -> Rankings:
         """For each user, the list that `recommend` gives."""
-        queries = _ids.listed(users) if _ids.is_many(users) else [users]
+        queries = _ids.listed(users, "users") if _ids.is_many(users) else [users]
         with reporting(progress) as report:
             lists = self._native.recommend_batch(_ids.texts(queries, "users"), spelled(Job.RECOMMEND, options), report)
         return self._rankings(id_array(queries), ("user", "item"), lists)
@@ -160,6 +169,8 @@ class Model:
     ) -> Explanation:
         """What each item of a user's history, or of a given one, adds to the score of `item`."""
         target = _ids.text(item, "item")
+        if history is None and values is not None:
+            raise Error("values goes with history")
         if history is None:
             score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
         else:

@@ -18,6 +18,15 @@ class _Input(NamedTuple):
     is_updated: bool = False
 
 
+def definition(op_type: str) -> _native.OpDef:
+    return _native.find_op(_arrays.text(op_type, "type"))
+
+
+def node_name(name: str | None) -> str:
+    """The library chooses one in place of the empty name."""
+    return "" if name is None else _arrays.text(name, "name")
+
+
 @functools.cache
 def _inputs_of(op_type: str) -> dict[str, _Input]:
     return {
@@ -28,12 +37,12 @@ def _inputs_of(op_type: str) -> dict[str, _Input]:
             is_list=one.arity is _native.Arity.LIST,
             is_updated=one.updated,
         )
-        for one in _native.find_op(op_type).inputs
+        for one in definition(op_type).inputs
     }
 
 
 def native_attrs(op_type: str, attrs: Mapping[str, Any] | None) -> dict[str, Any]:
-    dtypes = {attr.name for attr in _native.find_op(op_type).attrs if attr.type is _native.AttrType.DTYPE}
+    dtypes = {attr.name for attr in definition(op_type).attrs if attr.type is _native.AttrType.DTYPE}
 
     def convert(name: str, value: Any) -> Any:
         value = value.item() if isinstance(value, np.generic) else value
@@ -43,26 +52,27 @@ def native_attrs(op_type: str, attrs: Mapping[str, Any] | None) -> dict[str, Any
             return value
         return _arrays.integer(value, name) if isinstance(value, int) else _arrays.sizes(value, name)
 
-    return {name: convert(name, value) for name, value in (attrs or {}).items()}
+    return {
+        _arrays.text(name, "each key of attrs"): convert(name, value)
+        for name, value in _arrays.mapping(attrs, "attrs").items()
+    }
 
 
 def operands(
-    op_type: str, attrs: Mapping[str, Any], inputs: Mapping[str, Any]
+    op_type: str, attrs: Mapping[str, Any], inputs: Mapping[str, Any] | None
 ) -> list[tuple[str, list[Any], str | None]]:
     """For each input that is given: its name, its items, and the dtype that Python's own numbers take there."""
-    if not isinstance(inputs, Mapping):
-        raise Error(f"expected the inputs of {op_type} as a dict by name, got {type(inputs).__name__}")
     rules = _inputs_of(op_type)
     given = []
     kernel_type = None
-    for name, value in inputs.items():
+    for name, value in _arrays.mapping(inputs, f"the inputs of {op_type}").items():
         if value is None:
             continue
         rule = rules.get(name, _Input())
         if rule.is_list and not isinstance(value, Sequence):
             raise Error(f"expected {name} to be a list of arrays, got {type(value).__name__}")
         items = list(value) if rule.is_list else [value]
-        given.append((str(name), items, rule))
+        given.append((_arrays.text(name, "each key of inputs"), items, rule))
         if rule.has_kernel_type and kernel_type is None and items:
             kernel_type = _arrays.known_dtype(items[0])
     return [
@@ -84,7 +94,7 @@ class Operator:
     def __init__(self, type: str, attrs: Mapping[str, Any] | None = None, name: str | None = None) -> None:
         self.type = type
         self._attrs = native_attrs(type, attrs)
-        self._native = _native.Operator(type, self._attrs, name or "")
+        self._native = _native.Operator(type, self._attrs, node_name(name))
         self._updated = [name for name, rule in _inputs_of(type).items() if rule.is_updated]
 
     @property
@@ -105,7 +115,8 @@ class Operator:
         for name in self._updated:
             if (array := inputs.get(name)) is not None and not (isinstance(array, np.ndarray) and array.flags.carray):
                 raise Error(f"{self.type} updates {name} in place, so it must be a writable, contiguous array")
-        results = dict(self._native.call(arguments, None if outputs is None else list(outputs)))
+        wanted = None if outputs is None else [_arrays.text(one, "outputs") for one in _arrays.each(outputs, "outputs")]
+        results = dict(self._native.call(arguments, wanted))
         _arrays.protect_shared(results.values(), (item for _, items in arguments for item in items))
         return results
 
@@ -120,4 +131,4 @@ def names() -> list[str]:
 
 def describe(type: str) -> str:
     """An operator's inputs, outputs and attributes, as `walnut ops NAME` prints them."""
-    return _native.find_op(type).describe()
+    return definition(type).describe()

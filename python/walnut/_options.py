@@ -19,10 +19,11 @@ def spelled(job: Job, keywords: Mapping[str, Any]) -> dict[str, Any]:
     """None stands for an option that is left out."""
     options = {}
     for name, value in keywords.items():
-        if name == "tune" and value is not None:
-            name, value = "no_tune", not _switch(value, name)
+        if name == "tune":
+            name, value = "no_tune", None if value is None else not _switch(value, name)
+        option = _native.find_option(job, name)
         if value is not None:
-            options[name] = _spell(_native.find_option(job, name), value)
+            options[name] = _spell(option, value)
     return options
 
 

@@ -56,7 +56,7 @@ class RnnCell:
             _matrix(aux_input_weights, "aux_input_weights", quantized),
             _matrix(recurrent_weights, "recurrent_weights", quantized),
             _arrays.converted(bias, "bias", "float32", rank=1),
-            activation,
+            _arrays.text(activation, "activation"),
             bool(quantize),
         )
         self.input_size = self._native.input_size

@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 from walnut import _native
 from walnut._arrays import integer
+from walnut._errors import Error
 
 Report: TypeAlias = Callable[[str, int, int], object]
 Progress: TypeAlias = bool | Report | None
@@ -63,6 +64,8 @@ class _Bar:
 
 @contextlib.contextmanager
 def reporting(progress: Progress) -> Iterator[Report | None]:
+    if not (isinstance(progress, bool | None) or callable(progress)):
+        raise Error(f"expected progress to be True, False, None or a function, got {progress!r}")
     if not is_shown(progress):
         yield progress if callable(progress) else None
         return

@@ -61,8 +61,8 @@ class Table:
         key_name, value_name = _dtypes(key_dtype, value_dtype)
         _native.Table.static(key_name, value_name)  # Checks the dtypes before they are used.
         empty = _arrays.as_tensor(empty_key, "empty_key", key_name)
-        if _arrays.dtype_name(empty.dtype, "empty_key") != key_name:
-            raise Error(f"expected empty_key to be {key_name}, got {empty.dtype}")
+        if (given := _arrays.dtype_name(getattr(empty, "dtype", "resource"), "empty_key")) != key_name:
+            raise Error(f"expected empty_key to be {key_name}, got {given}")
         return cls(
             _native.Table.dense(
                 empty,
@@ -77,11 +77,11 @@ class Table:
     @classmethod
     def shared(cls, name: str, container: str = "") -> Table:
         """The table that `share`, or an operator, put under this name."""
-        return cls(_native.Table.shared(name, container))
+        return cls(_native.Table.shared(*_place(name, container)))
 
     def share(self, name: str, container: str = "") -> Table:
         """Lets operators reach this table by name, and returns it; or the table that has that name already."""
-        return Table(self._native.share(name, container))
+        return Table(self._native.share(*_place(name, container)))
 
     @property
     def initialized(self) -> bool:
@@ -92,7 +92,10 @@ class Table:
         return self._native.size()
 
     def __contains__(self, key: Any) -> bool:
-        return bool(self.contains([key]).all())
+        found = self.contains([key])
+        if found.size != 1:
+            raise Error(f"expected one key, got {found.size}; contains takes many")
+        return bool(found.item())
 
     def contains(self, keys: ArrayLike) -> Array:
         """A bool for each key."""
@@ -161,9 +164,13 @@ def _dtypes(key_dtype: DTypeLike, value_dtype: DTypeLike) -> tuple[str, str]:
     return _arrays.dtype_name(key_dtype, "key_dtype"), _arrays.dtype_name(value_dtype, "value_dtype")
 
 
+def _place(name: str, container: str) -> tuple[str, str]:
+    return _arrays.text(name, "name"), _arrays.text(container, "container")
+
+
 def clear_tables(container: str | None = None) -> None:
     """Frees the names of the shared tables in one container, or in all. A Table that is still held keeps working."""
     if container is None:
         _native.clear_all_containers()
     else:
-        _native.clear_container(container)
+        _native.clear_container(_arrays.text(container, "container"))

@@ -1,3 +1,4 @@
+import math
 import threading
 from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
@@ -38,8 +39,11 @@ class WalsLoss(NamedTuple):
     weighted_rmse: float
 
 
-def _entries(given: Any) -> tuple[Array, Array, Array | None]:
+def _entries(given: Any, rows: float, cols: float) -> tuple[Array, Array, Array | None]:
+    """A matrix may be smaller than `rows` by `cols`, as it is when SciPy infers its shape."""
     if hasattr(given, "tocoo"):
+        if given.ndim != 2 or given.shape[0] > rows or given.shape[1] > cols:
+            raise Error(f"entries has the shape {list(given.shape)}, which does not fit the model; is it transposed?")
         matrix = given.tocoo()
         given = np.column_stack([matrix.row, matrix.col]), matrix.data
     if not isinstance(given, tuple) or len(given) not in (2, 3):
@@ -115,7 +119,9 @@ class WalsModel:
         if solver not in ("exact", "cg"):
             raise Error(f'expected solver to be "exact" or "cg", got {solver!r}')
         with self._lock:
-            return self._native.fit(_entries(entries), _arrays.integer(sweeps, "sweeps", bits=32), solver == "exact")
+            return self._native.fit(
+                _entries(entries, *self._shape), _arrays.integer(sweeps, "sweeps", bits=32), solver == "exact"
+            )
 
     def update_row_factors(self, entries: Observed, rows: ArrayLike | None = None) -> None:
         """Solves every row exactly, or a batch of `rows` that holds all the entries. An empty row becomes zero."""
@@ -140,7 +146,7 @@ class WalsModel:
         side, batch, name = (_ROWS, rows, "rows") if cols is None else (_COLS, cols, "cols")
         ids = None if batch is None else _listed(batch, name, "int64")
         with self._lock:
-            return WalsLoss(*self._native.loss(side, _entries(entries), ids))
+            return WalsLoss(*self._native.loss(side, _entries(entries, *self._shape), ids))
 
     def __getstate__(self) -> tuple[Any, Array, Array]:
         with self._lock:
@@ -151,6 +157,10 @@ class WalsModel:
         self._native = _native.WalsModel(*self._arguments)
         self._lock = threading.RLock()
         self.row_factors, self.col_factors = state[1:]
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return self._arguments[:2]
 
     def _factors(self, side: bool) -> Array:
         with self._lock:
@@ -164,8 +174,12 @@ class WalsModel:
 
     def _update(self, side: bool, entries: Observed, batch: ArrayLike | None, name: str) -> None:
         with self._lock:
-            self._native.update(side, _entries(entries), None if batch is None else _listed(batch, name, "int64"))
+            self._native.update(
+                side, _entries(entries, *self._shape), None if batch is None else _listed(batch, name, "int64")
+            )
 
     def _project(self, side: bool, entries: Observed, weights: ArrayLike) -> Projection:
+        rows, cols = self._shape
+        given = _entries(entries, rows, math.inf) if side == _COLS else _entries(entries, math.inf, cols)
         with self._lock:
-            return Projection(*self._native.project(side, _entries(entries), _listed(weights, "weights", "float32")))
+            return Projection(*self._native.project(side, given, _listed(weights, "weights", "float32")))

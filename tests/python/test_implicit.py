@@ -76,6 +76,36 @@ def test_rank_deficient_data_without_regularization(dense, use_cg):
         assert model.explain(0, matrix, 0)[0] == pytest.approx(dense[0, 0], abs=0.02)
 
 
+@pytest.mark.parametrize("factors", [10, 11, 15, 100])
+def test_singular_systems_lose_no_rank_from_any_start(factors):
+    for seed in range(10):
+        model = AlternatingLeastSquares(factors, regularization=0, use_cg=False, iterations=30, random_state=seed)
+        model.fit(scipy.sparse.identity(10, format="csr"))
+        assert_allclose(model.user_factors @ model.item_factors.T, np.eye(10), atol=0.02)
+
+
+def test_a_cell_stored_twice_is_summed():
+    twice = scipy.sparse.csr_matrix((np.float32([1, 3, 2, 1]), [1, 0, 1, 2], [0, 3, 4]), shape=(2, 3))
+    results = []
+    for matrix in twice, scipy.sparse.csr_matrix(twice.toarray()):
+        model = AlternatingLeastSquares(2, random_state=0)
+        model.fit(matrix)
+        results.append([*model.user_factors, *model.recalculate_user([0, 1], matrix)])
+    assert_array_equal(*results)
+    assert twice.nnz == 4
+
+
+@pytest.mark.parametrize("ids", [(), (1,), (1, 2)])
+def test_a_tuple_of_ids_is_a_list(fitted, likes, ids):
+    for call in (
+        lambda ids: fitted.recommend(0, likes[0], filter_items=ids),
+        lambda ids: fitted.recommend(ids, likes[list(ids)]),
+        lambda ids: fitted.similar_items(ids, filter_items=ids),
+        lambda ids: fitted.similar_users(ids, filter_users=ids),
+    ):
+        assert_array_equal(call(ids), call(list(ids)))
+
+
 def test_the_same_model_from_any_form_on_any_threads(likes):
     def factors(matrix, threads=0):
         model = AlternatingLeastSquares(4, num_threads=threads, random_state=3)
@@ -167,6 +197,7 @@ def test_saving(fitted, tmp_path):
         (lambda model, likes: model.recommend(0, likes[0], items=[1], filter_items=[2]), ValueError),
         (lambda model, likes: model.recalculate_user(0, scipy.sparse.csr_matrix(np.ones((1, 21)))), IndexError),
         (lambda model, likes: model.partial_fit_items([1, 2], likes.T.tocsr()[:1]), ValueError),
+        (lambda model, likes: AlternatingLeastSquares(regularization=-1).fit(likes), ValueError),
         (lambda model, likes: model.to_gpu(), ValueError),
     ],
 )

@@ -19,8 +19,15 @@ def is_csr_matrix(matrix: Any) -> bool:
 
 
 def as_csr(matrix: Any) -> Any:
-    if is_csr_matrix(matrix):
-        return matrix
+    """With each cell stored once. The caller's matrix stays as it is."""
+    csr = matrix if is_csr_matrix(matrix) else _converted(matrix)
+    if not csr.has_canonical_format:
+        csr = csr.copy()
+        csr.sum_duplicates()
+    return csr
+
+
+def _converted(matrix: Any) -> Any:
     started = time.perf_counter()
     csr = matrix.tocsr()
     seconds = time.perf_counter() - started

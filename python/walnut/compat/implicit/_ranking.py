@@ -17,6 +17,11 @@ def _norms(factors: Array) -> Any:
     return np.where(norms == 0, norms.dtype.type(1e-10), norms)
 
 
+def _index(ids: Any) -> Any:
+    """NumPy would take a tuple for an index on each axis, and an empty one for every row."""
+    return list(ids) if isinstance(ids, tuple) else ids
+
+
 def _subset(ids: Any, filtered: Any, count: int, name: str) -> Array:
     if filtered is not None and len(filtered):
         raise ValueError(f"Can't set both {name} and filter_{name} in one call")
@@ -92,7 +97,7 @@ class FactorRanking(ABC):
             if not is_csr_matrix(user_items):
                 raise ValueError(f"user_items needs to be a CSR sparse matrix, got {type(user_items).__name__}")
             self._check_rows(userid, user_items, "user")
-        queries = self.recalculate_user(userid, user_items) if recalculate_user else self.user_factors[userid]
+        queries = self.recalculate_user(userid, user_items) if recalculate_user else self.user_factors[_index(userid)]
         seen = user_items if filter_already_liked_items else None
         if items is None:
             return self._best(queries, self.item_factors, N, filter_items, seen=seen)
@@ -113,14 +118,14 @@ class FactorRanking(ABC):
         items: Any = None,
     ) -> tuple[Array, Array]:
         """The ids and cosines of the N nearest items, of which the first is the item itself."""
-        queries = self.recalculate_item(itemid, item_users) if recalculate_item else self.item_factors[itemid]
+        queries = self.recalculate_item(itemid, item_users) if recalculate_item else self.item_factors[_index(itemid)]
         return self._nearest(queries, self.item_factors, self.item_norms, N, filter_items, items, "items")
 
     def similar_users(
         self, userid: Any, N: int = 10, filter_users: Any = None, users: Any = None
     ) -> tuple[Array, Array]:
         """The same for users."""
-        queries = self.user_factors[userid]
+        queries = self.user_factors[_index(userid)]
         return self._nearest(queries, self.user_factors, self.user_norms, N, filter_users, users, "users")
 
     def recommend_all(
@@ -173,7 +178,7 @@ class FactorRanking(ABC):
             raise ValueError(f"expected N to be 0 or more, got {count}")
         allowed = np.ones(0 if filtered is None else len(factors), np.uint8)
         if filtered is not None:
-            allowed[filtered] = 0
+            allowed[_index(filtered)] = 0
         excluded = None if seen is None else pattern(seen, len(factors))
         batch = floats(np.atleast_2d(queries))
         ids, scores = _native.top_k(batch, floats(factors), scales, allowed, excluded, int(count), self.num_threads)

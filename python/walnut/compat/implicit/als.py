@@ -74,6 +74,8 @@ class AlternatingLeastSquares(FactorRanking):
 
         After each iteration, `callback` gets its number, its seconds, and the loss if calculate_training_loss is set.
         """
+        if self.regularization < 0:
+            raise ValueError(f"expected regularization to be 0 or more, got {self.regularization}")
         matrix = as_csr(user_items)
         users, items = matrix.shape
         confidence = confidences(matrix, self.alpha)
@@ -207,10 +209,10 @@ class AlternatingLeastSquares(FactorRanking):
         users, items = map(floats, stored)
         if users.size == 0 or items.size == 0:
             return 0
-        # With no ridge and spare factors every system is singular, and a Cholesky solve would lose rank for good.
-        exact = not self.use_cg and (self.regularization != 0 or users.shape[1] <= min(len(users), len(items)))
         try:
-            return _native.run_epoch(by_user, by_item, users, items, self.regularization, exact, self.num_threads)
+            return _native.run_epoch(
+                by_user, by_item, users, items, self.regularization, not self.use_cg, self.num_threads
+            )
         except Error as error:
             if "overflowed" not in str(error):
                 raise
