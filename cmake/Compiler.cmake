@@ -23,7 +23,8 @@ endif()
 if(WALNUT_SANITIZE)
   add_compile_options(-fsanitize=${WALNUT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${WALNUT_SANITIZE})
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  # With a check at every access, unrolled kernels take four times as long to compile.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS WALNUT_UNROLL=)
 endif()
 
 # A sanitized build is not optimised, so it spends most of its time on the standard headers, and on those named here.

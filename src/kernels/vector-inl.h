@@ -15,7 +15,9 @@
 #include <type_traits>
 
 // An array of vectors stays in registers only if every loop over it is unrolled.
+#ifndef WALNUT_UNROLL
 #define WALNUT_UNROLL _Pragma("GCC unroll 16")
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
