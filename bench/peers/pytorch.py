@@ -17,7 +17,7 @@ PADDING = -100  # The target that cross_entropy ignores.
 WARM_UP_STEPS = 2
 
 
-class Network(nn.Module):
+class Network(nn.Module):  # type: ignore[misc]  # PyTorch is not type-checked.
     def __init__(self, biases: Tensor, factors: int, context: int, dropout: float) -> None:
         super().__init__()
         self.biases = biases
@@ -80,7 +80,7 @@ def epoch(
 ) -> dict[str, Any]:
     """The seconds for an epoch. One that takes over `budget` is cut short, and its time scaled up by its events."""
     torch.set_num_threads(threads)
-    events = np.sort(np.genfromtxt(log, delimiter=",", names=True, dtype=np.int64), order=["user", "time"])
+    events: Any = np.sort(np.genfromtxt(log, delimiter=",", names=True, dtype=np.int64), order=["user", "time"])
     _, items, counts = np.unique(events["item"], return_inverse=True, return_counts=True)
     windows = list(_windows(events["user"], torch.from_numpy(items), history_length))
     total = sum(len(window[0]) for window in windows)
