@@ -33,6 +33,7 @@ std::string_view DropForeign(bool is_sequence, TrainOptions& options) {
     drop("--negatives", options.negatives);
     drop("--precision", options.precision);
     if (!options.checkpoint.path.empty()) dropped = "--checkpoint";
+    if (options.checkpoint.every_seconds != CheckpointOptions().every_seconds) dropped = "--checkpoint-every";
     drop("--resume", options.checkpoint.resume);
     options.checkpoint = {};
   }

@@ -22,9 +22,9 @@ std::vector<KindCase> KindsBut(const std::set<ModelKind>& left_out) {
        {.feedback = Feedback::kExplicit, .factors = 2, .epochs = 12, .regularization = 0.3, .frequency_scaling = 0.5}},
       {"sequence",
        {.model = ModelKind::kSequence,
-        .factors = 4,
-        .epochs = 30,
-        .sequence = {.learning_rate = 0.02, .dropout = 0.1}}},
+        .factors = 16,
+        .epochs = 20,
+        .sequence = {.learning_rate = 0.004, .dropout = 0.5}}},
       {"popular", {.model = ModelKind::kPopular}},
   };
   std::erase_if(kinds, [&](const KindCase& kind) { return left_out.contains(kind.settings.model); });
