@@ -34,10 +34,12 @@ dev: ## Build the tests, the examples and the microbenchmarks too
 	@$(BUILD)
 
 test: dev python ## Run the tests of the library, the command, the Python package and the docs
+	@$(PACKAGES) browser
 	WALNUT_DATA="$(WALNUT_DATA)" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 	WALNUT_DATA="$(WALNUT_DATA)" PATH="$(CURDIR)/build/bin:$$PATH" .venv/bin/python -m pytest --quiet tests --ignore=tests/parity
 
 bench: dev ## Time Walnut beside its peers [SUITES=...]
+	@$(PACKAGES) bench
 	WALNUT_DATA="$(WALNUT_DATA)" python3 bench/run.py $(SUITES)
 
 fuzz: ## Fuzz the readers and the model loader, for FUZZ_SECONDS (60) each

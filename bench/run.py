@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import logs, operators, sequences, training
+from suites import logs, operators, sequences, serving, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -29,6 +29,8 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         sequences.sequence,
         logs.read,
         logs.tuned,
+        serving.serve,
+        serving.retrieval,
         operators.tables,
         operators.rnn,
         operators.fc,
@@ -40,7 +42,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="suites:\n" + "\n".join(f"  {name:9}{suite.__doc__}" for name, suite in SUITES.items()),
+        epilog="suites:\n" + "\n".join(f"  {name:10}{suite.__doc__}" for name, suite in SUITES.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument

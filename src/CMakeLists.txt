@@ -23,6 +23,6 @@ function(walnut_layer name)
   target_sources(walnut PRIVATE $<TARGET_OBJECTS:walnut_${name}>)
 endfunction()
 
-foreach(layer core io kernels tables graph ops data models eval jobs cli)
+foreach(layer core io kernels tables graph ops data models eval jobs serve cli)
   add_subdirectory(${layer})
 endforeach()

@@ -6,10 +6,11 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeVar
 
-from harness.processes import ROOT, Outcome, python_with, run
+from harness.processes import ROOT, Outcome, python_with, run, serving
 
 T = TypeVar("T")
 
@@ -68,15 +69,24 @@ class Arena:
 
     def peer(self, module: str, job: str, **arguments: object) -> Outcome:
         """Runs a job of bench/peers."""
+        outcome = run(*self._peer_call(module, job, arguments))
+        self.peer_versions |= outcome.json.get("versions", {})
+        return outcome
+
+    def walnut_server(self, model: Path, threads: int) -> AbstractContextManager[str]:
+        return serving([self._arguments.bin / "walnut", "serve", model, "--port", 0, "--threads", threads])
+
+    def peer_server(self, module: str, job: str, **arguments: object) -> AbstractContextManager[str]:
+        return serving(*self._peer_call(module, job, arguments))
+
+    def _peer_call(self, module: str, job: str, arguments: Mapping[str, object]) -> tuple[list[str], dict[str, str]]:
         environment = {
             "PYTHONPATH": str(ROOT / "bench"),
             "OMP_NUM_THREADS": str(self.threads),  # Arrow reads it too.
             "OPENBLAS_NUM_THREADS": "1",  # As implicit asks: it runs threads of its own.
         }
         command = [self._python_for(module), "-m", f"peers.{module}", job, json.dumps(arguments, default=str)]
-        outcome = run(command, environment)
-        self.peer_versions |= outcome.json.get("versions", {})
-        return outcome
+        return command, environment
 
     def _python_for(self, module: str) -> str:
         if module == "tensorflow1":

@@ -1,14 +1,17 @@
 """Child processes, with their time and peak memory, and the Python environments that the peers run in."""
 
+import contextlib
 import functools
 import json
 import os
+import re
 import shlex
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -47,6 +50,28 @@ def run(command: Sequence[object], environment: Mapping[str, str] | None = None)
         if child.returncode != 0:
             raise BenchError(f"{shlex.join(words)} ended with status {child.returncode}:\n{errors.read()[-2000:]}")
         return Outcome(output.read(), seconds, usage.ru_maxrss * 1024)
+
+
+@contextlib.contextmanager
+def serving(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Iterator[str]:
+    """Runs a server until the block ends, and gives the address that it names on standard error."""
+    words = [str(word) for word in command]
+    variables = {**os.environ, **(environment or {})}
+    try:
+        child = subprocess.Popen(words, stderr=subprocess.PIPE, text=True, env=variables, start_new_session=True)
+    except OSError as error:
+        raise BenchError(f"cannot run {words[0]}: {error.strerror}") from error
+    with child:
+        try:
+            said = ""
+            for line in child.stderr or ():
+                said += line
+                if address := re.search(r"http://127\.0\.0\.1:\d+", line):
+                    yield address[0]
+                    return
+            raise BenchError(f"{shlex.join(words)} did not start:\n{said[-2000:]}")
+        finally:
+            os.killpg(child.pid, signal.SIGKILL)  # The group is its own, and has its workers.
 
 
 @functools.cache

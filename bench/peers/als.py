@@ -17,7 +17,7 @@ class Log(NamedTuple):
     items: Any
 
 
-def _read(log: str) -> Log:
+def read_log(log: str) -> Log:
     frame = pd.read_csv(log, engine="pyarrow", usecols=["user", "item"])
     rows, users = pd.factorize(frame.pop("user"))
     columns, items = pd.factorize(frame.pop("item"))
@@ -34,7 +34,7 @@ def _export(out: str, log: Log, user_factors: Any, item_factors: Any) -> None:
         (Path(out) / f"{side}_ids.txt").write_text("".join(f"{one}\n" for one in ids))
 
 
-def _versions(*packages: str) -> dict[str, str]:
+def versions_of(*packages: str) -> dict[str, str]:
     return {package: version(package) for package in packages}
 
 
@@ -42,17 +42,17 @@ def read(log: str) -> dict[str, object]:
     import pyarrow.csv  # noqa: F401  pandas would import it on the clock.
 
     logs: list[Log] = []
-    seconds = timed(lambda: logs.append(_read(log)))
+    seconds = timed(lambda: logs.append(read_log(log)))
     counts = {"users": len(logs[0].users), "items": len(logs[0].items), "pairs": logs[0].matrix.nnz}
-    return {"seconds": seconds, **counts, "versions": _versions("pandas", "pyarrow", "scipy")}
+    return {"seconds": seconds, **counts, "versions": versions_of("pandas", "pyarrow", "scipy")}
 
 
 def implicit_default(log: str, threads: int) -> dict[str, object]:
     from implicit.cpu.als import AlternatingLeastSquares
 
-    matrix = _read(log).matrix
+    matrix = read_log(log).matrix
     model = AlternatingLeastSquares(num_threads=threads, random_state=0)
-    return {"seconds": timed(lambda: model.fit(matrix, show_progress=False)), "versions": _versions("implicit")}
+    return {"seconds": timed(lambda: model.fit(matrix, show_progress=False)), "versions": versions_of("implicit")}
 
 
 def implicit_epochs(
@@ -60,7 +60,7 @@ def implicit_epochs(
 ) -> dict[str, object]:
     from implicit.cpu.als import AlternatingLeastSquares
 
-    events = _read(log)
+    events = read_log(log)
     events.matrix.data[:] = confidence
     model = AlternatingLeastSquares(
         factors, ridge, iterations=epochs, use_cg=solver == "cg", num_threads=threads, random_state=0
@@ -68,7 +68,7 @@ def implicit_epochs(
     seconds: list[float] = []
     model.fit(events.matrix, show_progress=False, callback=lambda _epoch, elapsed, _loss: seconds.append(elapsed))
     _export(out, events, model.user_factors, model.item_factors)
-    return {"epoch_seconds": seconds, "versions": _versions("implicit")}
+    return {"epoch_seconds": seconds, "versions": versions_of("implicit")}
 
 
 def irspack_epochs(
@@ -76,7 +76,7 @@ def irspack_epochs(
 ) -> dict[str, object]:
     from irspack import IALSRecommender
 
-    events = _read(log)
+    events = read_log(log)
     added = confidence - 1  # irspack adds an entry's value, 1, to alpha0, so its objective is divided by this.
     model = IALSRecommender(
         events.matrix,
@@ -91,21 +91,21 @@ def irspack_epochs(
     model.start_learning()
     seconds = [timed(model.run_epoch) for _ in range(epochs)]
     _export(out, events, model.get_user_embedding(), model.get_item_embedding())
-    return {"epoch_seconds": seconds, "versions": _versions("irspack")}
+    return {"epoch_seconds": seconds, "versions": versions_of("irspack")}
 
 
-def _factors(folder: Path, side: str, ids: Any) -> Any:
+def factors_of(folder: Path, side: str, ids: Any) -> Any:
     rows = {one: row for row, one in enumerate((folder / f"{side}_ids.txt").read_text().splitlines())}
     return np.load(folder / f"{side}_factors.npy")[[rows[str(one)] for one in ids]].astype(np.float64)
 
 
 def losses(log: str, folders: list[str], confidence: float, ridge: float) -> dict[str, float]:
     """The objective for each observed pair, in float64, of the factors in each exported folder."""
-    events = _read(log)
+    events = read_log(log)
     pairs = events.matrix.tocoo()
 
     def loss(folder: Path) -> float:
-        users, items = _factors(folder, "user", events.users), _factors(folder, "item", events.items)
+        users, items = factors_of(folder, "user", events.users), factors_of(folder, "item", events.items)
         total = np.sum((users.T @ users) * (items.T @ items)) + ridge * (np.sum(users**2) + np.sum(items**2))
         for start in range(0, pairs.nnz, 2048):
             part = slice(start, start + 2048)

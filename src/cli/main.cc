@@ -15,8 +15,9 @@ namespace {
 using Words = std::span<const std::string>;
 
 std::vector<Command> Commands() {
-  return {SampleCommand(),  InspectCommand(),  TrainCommand(),  RecommendCommand(), PredictCommand(), SimilarCommand(),
-          ExplainCommand(), EvaluateCommand(), UpdateCommand(), ForgetCommand(),    ExportCommand(),  OpsCommand()};
+  return {SampleCommand(),  InspectCommand(), TrainCommand(),    RecommendCommand(), PredictCommand(),
+          SimilarCommand(), ExplainCommand(), EvaluateCommand(), UpdateCommand(),    ForgetCommand(),
+          ExportCommand(),  ServeCommand(),   OpsCommand()};
 }
 
 bool IsHelpFlag(const std::string& word) { return word == "--help" || word == "-h"; }

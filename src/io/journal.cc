@@ -46,13 +46,13 @@ struct RecordHeader {
   float value = 0;
   JournalRecord::Kind kind = {};
   uint8_t has_value = 0;
-  uint16_t reserved = 0;
-  std::array<uint16_t, 4> sizes = {};  // Of the texts that follow.
+  std::array<uint16_t, 5> sizes = {};  // Of the texts that follow.
 };
 
 static_assert(sizeof(FileHeader) == 32 && sizeof(BlockHeader) == 16 && sizeof(RecordHeader) == 32);
 
-constexpr std::array kTexts = {&JournalRecord::user, &JournalRecord::item, &JournalRecord::type, &JournalRecord::id};
+constexpr std::array kTexts = {&JournalRecord::user, &JournalRecord::item, &JournalRecord::type, &JournalRecord::id,
+                               &JournalRecord::session};
 
 template <typename T>
 std::string_view BytesOf(const T& value) {

@@ -24,9 +24,15 @@ struct JournalRecord {
   std::string item;
   std::string type;  // Such as "buy", or empty.
   std::string id;    // The client's name for the event, or empty.
+  std::string session;
 
   bool operator==(const JournalRecord&) const = default;
 };
+
+inline int64_t TextBytes(const JournalRecord& record) {
+  return static_cast<int64_t>(record.user.size() + record.item.size() + record.type.size() + record.id.size() +
+                              record.session.size());
+}
 
 // What stands for an erased user in the journal of this origin.
 std::string Tombstone(std::string_view user, uint64_t origin);

@@ -26,9 +26,8 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kSimilar:
       return {kList, kThreads};
     case Job::kExplain:
-      return {kPrecision, kThreads};
     case Job::kServe:
-      return {kThreads};
+      return {kPrecision, kThreads};
     case Job::kEvaluate:
       return {kScoring, kSeen,    kReport,  kSplit, kTraining, kSequence, kPrecision,
               kItems,   kColumns, kSignals, kForm,  kSeed,     kThreads};

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = "sample inspect train recommend predict similar explain evaluate update forget export ops".split()  # noqa: SIM905
+COMMANDS = "sample inspect train recommend predict similar explain evaluate update forget export serve ops".split()  # noqa: SIM905
 MANUAL = Path(__file__).resolve().parents[2] / "docs/command-line.md"
 
 
@@ -22,7 +22,8 @@ def test_help_has_an_example_and_the_manual_has_every_flag(walnut, command):
     assert walnut("help", command).stdout == text
     flags = set(re.findall(r"^  (?:-o, )?(-[\w-]+)", text, re.MULTILINE))
     assert flags
-    assert not flags - set(re.findall(r"(?<![\w-])-[\w-]+", MANUAL.read_text()))
+    manual = MANUAL.with_name("serving.md") if command == "serve" else MANUAL
+    assert not flags - set(re.findall(r"(?<![\w-])-[\w-]+", manual.read_text()))
 
 
 def test_the_version_names_the_simd_target(walnut):
@@ -56,6 +57,9 @@ def test_the_version_names_the_simd_target(walnut):
         ("evaluate MODEL --test LOG --factors 8", "--factors"),
         ("update MODEL -o m", "nothing to update"),
         ("forget MODEL -o m", "--user or --item"),
+        ("serve MODEL --port 70000", "--port"),
+        ("serve MODEL --port 0 --idle-timeout none", "--idle-timeout"),
+        ("serve MODEL --port 0 --trim-journal", "--state"),
     ],
 )
 def test_a_wrong_call_has_status_2_and_does_nothing(walnut, log, model, call, phrase):

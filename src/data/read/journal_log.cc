@@ -54,6 +54,7 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
                  LogSummary& summary) {
   if (files.empty()) return;
   const bool has_times = options.time_column != "none" && (log.size() == 0 || !log.time.empty());
+  const bool has_sessions = !options.session_column.empty() && options.session_column != "none";
   bool has_values = !log.value.empty() || options.min_value.has_value();
   log.value.resize(log.size(), 1);
   GrowingIds users(log.users);
@@ -84,6 +85,10 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
       if (!record.type.empty() && options.event_column != "none") {
         log.type.resize(log.size() - 1, kNoType);
         log.type.push_back(types.RowOf(record.type));
+      }
+      if (!record.session.empty() && has_sessions) {
+        log.session.resize(log.size() - 1, kNoSession);
+        log.session.push_back(SessionKey(record.session));
       }
       journal.positions.push_back(record.position);
     });

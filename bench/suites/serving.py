@@ -1,0 +1,142 @@
+"""The server, and the search for the best items."""
+
+import csv
+import http.client
+import json
+import random
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
+from statistics import fmean, median
+from typing import Any
+
+from harness.arena import Arena, skip
+from harness.processes import ROOT, BenchError, run
+from harness.rows import Row
+
+Lists = Sequence[Sequence[str]]
+
+
+def _model(arena: Arena, log: Path, epochs: int) -> tuple[Path, Path]:
+    """A model of 64 factors, and the folder that it is exported to."""
+    model, folder = log.with_suffix(".walnut"), log.with_suffix(".factors")
+    if not model.exists():
+        arena.walnut("train", log, "-o", model, "--no-tune", factors=64, epochs=epochs)
+        arena.walnut("export", model, "-o", folder)
+    return model, folder
+
+
+def _first_users(folder: Path, count: int) -> list[str]:
+    return (folder / "user_ids.txt").read_text().splitlines()[:count]
+
+
+def _ask(address: str, users: Sequence[str], options: str = "") -> tuple[Lists, float]:
+    """Each user's list, asked for one after another, and the median time of an answer."""
+    lists, seconds = [], []
+    with closing(http.client.HTTPConnection(address.removeprefix("http://"), timeout=60)) as connection:
+        for user in users:
+            start = time.perf_counter()
+            connection.request("GET", f"/v1/recommend?user={user}&n=10{options}")
+            body = connection.getresponse().read()
+            seconds.append(time.perf_counter() - start)
+            lists.append([entry["item"] for entry in json.loads(body)["items"]])
+    return lists, median(seconds)
+
+
+def _recall(lists: Lists, exact: Lists) -> float:
+    return fmean(len(set(one) & set(other)) / len(other) for one, other in zip(lists, exact, strict=True) if other)
+
+
+def _require_agreement(lists: Lists, others: Lists) -> None:
+    if (share := _recall(lists, others)) < 0.99:
+        raise BenchError(f"the two sides' lists have only {share:.1%} of their items in common")
+
+
+def serve(arena: Arena) -> Iterator[Row]:
+    """Requests under wrk, against FastAPI with implicit on the same factors."""
+    if not shutil.which("wrk"):
+        return skip("serve", "wrk is not installed")
+    log = arena.sample()
+    model, folder = _model(arena, log, epochs=4)
+
+    def load(server: AbstractContextManager[str]) -> Any:
+        with server as address:
+            lists, _ = _ask(address, _first_users(folder, 100))
+            flags = ("--threads", 1, "--connections", 64, "--duration", "3s", "--script", ROOT / "bench/users.lua")
+            result = json.loads(run(["wrk", *flags, address, "--", folder / "user_ids.txt"]).output.splitlines()[-1])
+        if result["failures"]:
+            raise BenchError(f"{result['failures']} requests failed")
+        return {**result, "lists": lists}
+
+    peer = {"log": log, "folder": folder, "workers": arena.threads}
+    results = arena.in_turns(
+        {
+            "walnut": lambda: load(arena.walnut_server(model, arena.threads)),
+            "fastapi": lambda: load(arena.peer_server("serving", "web", **peer)),
+        }
+    )
+    arena.peer("serving", "versions")
+    _require_agreement(results["walnut"][0]["lists"], results["fastapi"][0]["lists"])
+    for job, key, target in (("serving, 1 / requests a second", "interval", 5), ("serving, 99th percentile", "p99", 1)):
+        ours, theirs = (median(result[key] for result in turns) for turns in results.values())
+        yield Row(job, "seconds", ours, theirs, "FastAPI with implicit", target)
+
+
+def _catalogue(arena: Arena) -> Path:
+    """A log in which each of a million items has three users of its own circle, which a sample's tail would not."""
+    log = arena.folder / "catalogue.csv"
+    items = max(1000, arena.scaled(1_000_000))
+    draw = random.Random(0).random
+    with log.open("w") as file:
+        file.write("user,item\n")
+        for item in range(items):
+            first = item // 5000 * 500
+            file.writelines(f"{first + int(1000 * draw() ** 2)},{item}\n" for _ in range(3))
+    return log
+
+
+def _one_query(arena: Arena, threads: int, model: Path, folder: Path) -> Iterator[Row]:
+    users = random.Random(0).sample(known := _first_users(folder, 100_000), min(200, len(known)))
+
+    def walnut() -> Any:
+        with arena.walnut_server(model, threads) as address:
+            lists, seconds = _ask(address, users, "&include_seen=true")
+        return {"lists": lists, "seconds": seconds}
+
+    def faiss() -> Any:
+        return arena.peer("serving", "flat_index", folder=folder, users=users, threads=threads).json
+
+    results = arena.in_turns({"walnut": walnut, "faiss": faiss})
+    ours, theirs = (median(result["seconds"] for result in turns) for turns in results.values())
+    yield Row(f"one query, 1M items, {threads} of {arena.threads} threads", "seconds", ours, theirs, "faiss", 3)
+    recall = _recall(results["walnut"][0]["lists"], results["faiss"][0]["lists"])
+    yield Row("its recall@10", "score", recall, 1, "faiss's exact list", 0.999)
+
+
+def _all_users(arena: Arena) -> Iterator[Row]:
+    log = arena.sample()
+    model, folder = _model(arena, log, epochs=4)
+    outcomes = arena.in_turns(
+        {
+            "walnut": lambda: arena.walnut("recommend", model, "--all", format="csv"),
+            "implicit": lambda: arena.peer("serving", "all_users", log=log, folder=folder, threads=arena.threads),
+        }
+    )
+    theirs: dict[str, list[str]] = outcomes["implicit"][0].json["lists"]
+    ours: dict[str, list[str]] = {user: [] for user in theirs}
+    for row in csv.DictReader(outcomes["walnut"][0].output.splitlines()):
+        ours.get(row["user"], []).append(row["item"])
+    _require_agreement(list(ours.values()), list(theirs.values()))
+    seconds = median(one.seconds for one in outcomes["walnut"])
+    other = median(one.json["seconds"] for one in outcomes["implicit"])
+    yield Row("recommend --all", "seconds", seconds, other, "implicit", 3)
+
+
+def retrieval(arena: Arena) -> Iterator[Row]:
+    """One query on a million items against faiss, and every user's list against implicit."""
+    model, folder = _model(arena, _catalogue(arena), epochs=3)
+    for threads in sorted({1, arena.threads}):
+        yield from _one_query(arena, threads, model, folder)
+    yield from _all_users(arena)

@@ -1,0 +1,123 @@
+#include <algorithm>
+#include <cstdlib>
+#include <mutex>
+
+#include "cli/command.h"
+#include "core/errors.h"
+#include "io/file_bytes.h"
+#include "jobs/parse.h"
+#include "serve/service.h"
+
+namespace walnut::cli {
+namespace {
+
+constexpr int64_t kMegabyte = 1'000'000;
+
+// `parse` reads the flag's text, if the flag was given.
+template <typename T, typename Parse>
+void Take(const Call& call, std::string_view flag, T& value, const Parse& parse) {
+  if (!call.Has(flag)) return;
+  try {
+    value = static_cast<T>(parse(call.One(flag)));
+  } catch (const jobs::UsageError& expected) {
+    throw jobs::UsageError(fmt::format("{} takes {}; got {}", flag, expected.what(), Quoted(call.One(flag))));
+  }
+}
+
+std::chrono::milliseconds ParseTimeout(const std::string& text) {
+  constexpr double kDay = 86'400;
+  const double seconds = jobs::ParseDuration(text);
+  if (seconds < 0.1 || seconds > kDay) throw jobs::UsageError("a duration from 0.1s to 1d");
+  return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
+}
+
+// A token is never an argument, since anyone on the machine can read those.
+std::string TokenOf(const Call& call, std::string_view flag, const char* variable) {
+  const char* inherited = std::getenv(variable);
+  if (!call.Has(flag) && inherited == nullptr) return "";
+  std::string token = inherited != nullptr ? inherited : "";
+  if (call.Has(flag)) {
+    const SharedArray<char> bytes = io::CopyOfFile(call.One(flag));
+    token.assign(bytes.begin(), bytes.end());
+  }
+  token.erase(token.find_last_not_of(" \t\r\n") + 1);
+  if (token.empty() || !std::ranges::all_of(token, [](char c) { return '!' <= c && c <= '~'; })) {
+    throw InvalidArgument("{} must hold one word of ASCII, such as `openssl rand -hex 32` prints",
+                          call.Has(flag) ? call.One(flag) : variable);
+  }
+  return token;
+}
+
+serve::ServeOptions OptionsOf(const Call& call) {
+  serve::ServeOptions options = {.model = call.One("MODEL"),
+                                 .trims_journal = call.Has("--trim-journal"),
+                                 .watches = call.Has("--watch"),
+                                 .exact = call.Has("--exact"),
+                                 .precision = call.options.train.precision,
+                                 .access = {.read_token = TokenOf(call, "--read-token-file", "WALNUT_READ_TOKEN"),
+                                            .write_token = TokenOf(call, "--write-token-file", "WALNUT_WRITE_TOKEN"),
+                                            .no_auth = call.Has("--no-auth"),
+                                            .hosts = call.All("--allow-host")}};
+  const auto text = [](const std::string& given) {
+    if (given.empty()) throw jobs::UsageError("a name");
+    return given;
+  };
+  Take(call, "--state", options.state, text);
+  Take(call, "--host", options.http.host, text);
+  Take(call, "--port", options.http.port, [](const auto& given) { return jobs::ParseInteger(given, 0, 65'535); });
+  Take(call, "--live-memory", options.live_bytes,
+       [](const auto& given) { return jobs::ParseInteger(given, 1) * kMegabyte; });
+  Take(call, "--max-connections", options.http.most_connections,
+       [](const auto& given) { return jobs::ParseInteger(given, 1); });
+  Take(call, "--idle-timeout", options.http.idle_time, ParseTimeout);
+  Take(call, "--request-timeout", options.http.transfer_time, ParseTimeout);
+  if (options.trims_journal && options.state.empty()) throw jobs::UsageError("--trim-journal goes with --state FOLDER");
+  return options;
+}
+
+Status Run(const Call& call, Console& console) {
+  serve::ServeOptions options = OptionsOf(call);
+  std::mutex mutex;
+  options.log = [&](std::string_view line) {
+    const std::lock_guard lock(mutex);
+    console.Note(fmt::format("{}\n", line));
+  };
+  serve::Serve(options);
+  return kSuccess;
+}
+
+}  // namespace
+
+Command ServeCommand() {
+  using enum Takes;
+  return {
+      .name = "serve",
+      .summary = "Answer over HTTP, and learn from events as they arrive.",
+      .usages = {"MODEL [options]"},
+      .details =
+          "Open the printed address in a browser to try the model; /openapi.json describes the routes. SIGHUP "
+          "reloads the model, and SIGTERM stops the server once the requests in flight are answered. An address "
+          "other than loopback needs a token or --no-auth.",
+      .examples = {"walnut serve model.walnut --state state --watch"},
+      .job = jobs::Job::kServe,
+      .arguments = {kModelOperand,
+                    {"--host", kOne, "ADDRESS", "Where to listen (127.0.0.1)."},
+                    {"--port", kOne, "N", "The port (8080). With 0, the system picks one."},
+                    {"--state", kOne, "FOLDER", "Keep events, blocks and erasures in a journal here."},
+                    {"--trim-journal", kNothing, "", "At the start, drop the journal's events that the model holds."},
+                    {"--watch", kNothing, "", "Reload the model whenever its file changes."},
+                    {"--exact", kNothing, "", "Scan the items in float, with no int8 copy. The lists are the same."},
+                    {"--live-memory", kOne, "MB", "The most memory for live events, blocks and erasures (256)."},
+                    {"--read-token-file", kOne, "FILE", "The token for questions, in place of $WALNUT_READ_TOKEN."},
+                    {"--write-token-file", kOne, "FILE", "The token for changes too, in place of $WALNUT_WRITE_TOKEN."},
+                    {"--no-auth", kNothing, "", "Let anyone who can reach the address read, write and erase."},
+                    {"--allow-host", kOne, "NAME",
+                     "Accept this name in Host and Origin, as from a proxy. May be repeated."},
+                    {"--max-connections", kOne, "N", "The most connections at once (4096)."},
+                    {"--idle-timeout", kOne, "DURATION", "Close a connection that is idle for so long (60s)."},
+                    {"--request-timeout", kOne, "DURATION",
+                     "The time for a request to arrive, or an answer to leave (10s)."}},
+      .run = Run};
+}
+
+}  // namespace walnut::cli

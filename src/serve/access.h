@@ -1,0 +1,31 @@
+// Who may ask what.
+#pragma once
+
+#include <optional>
+
+#include "serve/http.h"
+#include "serve/options.h"
+
+namespace walnut::serve {
+
+enum class Permission { kNone, kRead, kWrite };
+
+class Access {
+ public:
+  // Throws UsageError for options that would leave a public address open by accident.
+  Access(AccessOptions options, bool is_on_loopback);
+
+  bool has_tokens() const { return !options_.read_token.empty() || !options_.write_token.empty(); }
+
+  // Each gives the refusal, if there is one. The first keeps other sites' pages from using a visitor's browser.
+  std::optional<Response> CheckSite(const Request& request) const;
+  std::optional<Response> CheckToken(const Request& request, Permission needed) const;
+
+ private:
+  bool IsListed(std::string_view authority) const;
+
+  AccessOptions options_;
+  bool is_on_loopback_;
+};
+
+}  // namespace walnut::serve

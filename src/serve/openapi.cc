@@ -1,0 +1,181 @@
+// The table of routes as an OpenAPI 3.1 document.
+
+#include <algorithm>
+
+#include "data/read/text.h"
+#include "serve/json.h"
+#include "serve/routes.h"
+
+namespace walnut::serve {
+namespace {
+
+// What the routes give. Later releases may add members.
+constexpr std::string_view kSchemas = R"({
+"Source": {"type": "string", "enum": ["model", "fold-in", "fallback"],
+  "description": "Stored factors, factors made just now from a history, or popularity."},
+"Unknown": {"type": "array", "items": {"type": "string"},
+  "description": "Given items that the model lacks, and conditions that no item meets. Absent if there are none."},
+"Scored": {"type": "array", "items": {"type": "object", "required": ["item", "score"], "properties": {
+  "item": {"type": "string"}, "score": {"type": ["number", "null"]}, "title": {"type": "string"}}}},
+"List": {"type": "object", "required": ["items", "source"], "properties": {
+  "user": {"type": "string", "description": "Only in a batch."}, "items": {"$ref": "#/components/schemas/Scored"},
+  "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
+"Lists": {"type": "object", "required": ["lists"], "properties": {
+  "lists": {"type": "array", "items": {"$ref": "#/components/schemas/List"}},
+  "unknown": {"$ref": "#/components/schemas/Unknown"}}},
+"Users": {"type": "object", "required": ["users", "source"], "properties": {
+  "users": {"type": "array", "items": {"type": "object", "required": ["user", "score"], "properties": {
+    "user": {"type": "string"}, "score": {"type": "number"}}}},
+  "source": {"$ref": "#/components/schemas/Source"}}},
+"Prediction": {"type": "object", "required": ["user", "item", "score", "source"], "properties": {
+  "user": {"type": "string"}, "item": {"type": "string"},
+  "score": {"type": ["number", "null"], "description": "Null if the user or the item is unknown."},
+  "source": {"anyOf": [{"$ref": "#/components/schemas/Source"}, {"type": "null"}]}}},
+"Predictions": {"type": "object", "required": ["pairs"], "properties": {
+  "pairs": {"type": "array", "items": {"$ref": "#/components/schemas/Prediction"}}}},
+"Explanation": {"type": "object", "required": ["item", "score", "base", "contributions", "source"], "properties": {
+  "item": {"type": "string"}, "title": {"type": "string"},
+  "score": {"type": "number", "description": "The base plus the contributions."}, "base": {"type": "number"},
+  "contributions": {"$ref": "#/components/schemas/Scored"},
+  "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
+"Items": {"type": "object", "required": ["matches", "items"], "properties": {"matches": {"type": "integer"},
+  "items": {"type": "array", "items": {"type": "object", "required": ["item"], "properties": {
+    "item": {"type": "string"}, "title": {"type": "string"}}}}}},
+"Model": {"type": "object", "required": ["model", "version", "scan", "reloads", "live"], "properties": {
+  "model": {"type": "object", "description": "As `walnut inspect MODEL --json` prints it."},
+  "version": {"type": "string"}, "scan": {"type": "string", "enum": ["int8", "float"]}, "reloads": {"type": "integer"},
+  "live": {"type": "object", "properties": {"journal": {"type": "boolean"}, "users": {"type": "integer"},
+    "events": {"type": "integer"}, "blocked_items": {"type": "integer"}, "erased_users": {"type": "integer"}}}}},
+"Receipt": {"type": "object", "required": ["accepted", "repeated"], "properties": {"accepted": {"type": "integer"},
+  "repeated": {"type": "integer", "description": "Events that the server had already, by their ids."},
+  "ignored": {"type": "integer", "description": "Events that the model's --event-weights or --min-value leave out."},
+  "unknown": {"$ref": "#/components/schemas/Unknown"}}},
+"Blocked": {"type": "object", "required": ["items", "more"], "properties": {
+  "items": {"type": "array", "items": {"type": "string"}}, "more": {"type": "boolean"}}},
+"Changed": {"type": "object", "required": ["changed"], "properties": {
+  "changed": {"type": "integer"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
+"Erased": {"type": "object", "required": ["erased"], "properties": {"erased": {"type": "boolean"}}},
+"Health": {"type": "object", "required": ["status"], "properties": {"status": {"type": "string"}}},
+"Error": {"type": "object", "required": ["error"], "properties": {
+  "error": {"type": "object", "required": ["status", "message"], "properties": {
+    "status": {"type": "integer"}, "message": {"type": "string"}}}}}
+})";
+
+// Both write members into a schema that the caller has opened.
+void AddSchema(const Field& field, bool is_json, JsonWriter& json);
+
+void AddObject(const Field& field, JsonWriter& json) {
+  json.Set("type", "object").Set("additionalProperties", false).Array("required");
+  for (const Field& member : field.members) {
+    if (member.required) json.Add(member.name);
+  }
+  json.End().Object("properties");
+  for (const Field& member : field.members) {
+    json.Object(member.name).Set("description", member.help);
+    if (!member.required) json.Array("anyOf").Object();
+    AddSchema(member, true, json);
+    if (!member.required) json.End().Raw({}, R"({"type":"null"})").End();
+    json.End();
+  }
+  json.End();
+}
+
+void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
+  constexpr int64_t kMostInteger = (int64_t{1} << 53) - 1;
+  const auto text = [&]() -> JsonWriter& { return json.Set("type", "string").Set("maxLength", kMostCharacters); };
+  const auto number = [&](std::string_view type, auto least, auto most) {
+    json.Set("type", type).Set("minimum", least).Set("maximum", most);
+  };
+  const auto either = [&](const auto& first, const auto& second) {
+    json.Array("anyOf").Object();
+    first();
+    json.End().Object();
+    second();
+    json.End().End();
+  };
+  const auto id = [&] { text().Set("minLength", 1); };
+  const auto object = [&] { AddObject(field, json); };
+  switch (field.type) {
+    case Type::kId:
+      return is_json ? either(id, [&] { number("integer", -kMostInteger, kMostInteger); }) : id();
+    case Type::kText:
+      text();
+      return;
+    case Type::kCondition:
+      text().Set("pattern", "^[^=]+=");
+      return;
+    case Type::kCount:
+      return number("integer", 1, kMostCount);
+    case Type::kValue:
+      return number("number", -kMostValue, kMostValue);
+    case Type::kSwitch:
+      json.Set("type", "boolean");
+      return;
+    case Type::kTime:
+      return either([&] { json.Set("type", "string").Set("format", "date-time"); },
+                    [&] { number("number", 0, kMostSeconds); });
+    case Type::kObject:
+      if (!field.is_wrapper() && !field.has_short_form()) return object();
+      return either(object, [&] { AddOneValue(field.members[0], is_json, json); });
+  }
+}
+
+void AddSchema(const Field& field, bool is_json, JsonWriter& json) {
+  if (field.most > 0) json.Set("type", "array").Set("maxItems", field.most).Object("items");
+  AddOneValue(field, is_json, json);
+  if (field.most > 0) json.End();
+}
+
+void AddResponse(std::string_view status, std::string_view description, std::string_view gives, JsonWriter& json) {
+  json.Object(status).Set("description", description).Object("content");
+  if (gives.find('/') != std::string_view::npos) {
+    json.Raw(gives, "{}");
+  } else {
+    json.Raw("application/json", fmt::format(R"({{"schema":{{"$ref":"#/components/schemas/{}"}}}})", gives));
+  }
+  json.End().End();
+}
+
+void AddOperation(const Route& route, bool has_tokens, JsonWriter& json) {
+  std::string method(route.method);
+  std::ranges::transform(method, method.begin(), data::ToLower);
+  json.Object(method).Set("operationId", route.name).Set("summary", route.summary);
+  if (has_tokens && route.needs != Permission::kNone) json.Raw("security", R"([{"token":[]}])");
+  if (route.has_body()) {
+    json.Object("requestBody").Set("required", true).Object("content").Object("application/json").Object("schema");
+    AddSchema(route.takes, true, json);
+    json.End().End().End().End();
+  } else {
+    json.Array("parameters");
+    for (const Field& field : route.takes.members) {
+      json.Object().Set("name", field.name).Set("in", route.has_path_part() ? "path" : "query");
+      AddSchema(field, false, json.Set("description", field.help).Set("required", field.required).Object("schema"));
+      json.End().End();
+    }
+    json.End();
+  }
+  AddResponse("200", "The answer.", route.gives, json.Object("responses"));
+  AddResponse("4XX", "The request is wrong, is not allowed, or does not suit the model.", "Error", json);
+  AddResponse("503", "The server is at a limit, or cannot write its journal.", "Error", json);
+  json.End().End();
+}
+
+}  // namespace
+
+void DescribeApi(const Call& call) {
+  JsonWriter json;
+  json.Set("openapi", "3.1.0").Object("info").Set("title", "Walnut").Set("version", Version()).End().Object("paths");
+  const std::span<const Route> routes = Routes();
+  for (auto route = routes.begin(); route != routes.end();) {  // Those of one path stand together.
+    const std::string_view path = route->path;
+    json.Object(path);
+    for (; route != routes.end() && route->path == path; ++route) {
+      AddOperation(*route, call.backend.access.has_tokens(), json);
+    }
+    json.End();
+  }
+  json.End().Object("components").Raw("securitySchemes", R"({"token":{"type":"http","scheme":"bearer"}})");
+  call.respond(json.Raw("schemas", kSchemas).Finish());
+}
+
+}  // namespace walnut::serve

@@ -1,0 +1,241 @@
+// The routes that ask the model something.
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+#include <tuple>
+
+#include "core/errors.h"
+#include "data/read/text.h"
+#include "jobs/parse.h"
+#include "kernels/dot.h"
+#include "models/queries.h"
+#include "serve/json.h"
+#include "serve/routes.h"
+
+namespace walnut::serve {
+namespace {
+
+using models::Filter;
+using models::kUnknownRow;
+using models::Query;
+using Strings = std::vector<std::string>;
+
+int64_t CountOf(const Call& call) {
+  const Argument* n = call.given.Find("n");
+  return n != nullptr ? static_cast<int64_t>(n->number) : ListOptions().n;
+}
+
+Filter FilterOf(const Call& call) {
+  ListOptions options = {.n = CountOf(call),
+                         .include_seen = call.given["include_seen"].number != 0,
+                         .exclude = call.given["exclude"].texts()};
+  if (const Argument* only = call.given.Find("only")) options.only = only->texts();
+  for (const Argument& condition : call.given["where"].parts)
+    options.where.push_back(jobs::ParseCondition(condition.text));
+  try {
+    return Filter(call.served->model().data(), options);
+  } catch (const Error& error) {  // The request is well formed, and it is the model that lacks the column.
+    throw NotFound("{}", error.what());
+  }
+}
+
+// The user, if there is one, and then the history.
+Visitor VisitorOf(const Call& call, Strings& unknown) {
+  const Argument* user = call.given.Find("user");
+  Visitor visitor = user != nullptr ? call.served->Find(user->text) : Visitor();
+  const models::ModelData& model = call.served->model().data();
+  const int64_t now = visitor.news.empty() ? model.pairs.latest_time : visitor.news.back().time;
+  for (const Argument& step : call.given["history"].parts) {
+    History one = {.items = {step["item"].text}, .types = {step["type"].text}};
+    if (const Argument* value = step.Find("value")) one.values = {static_cast<float>(value->number)};
+    for (models::PastEvent event : models::EventsOf(model, one, unknown)) {
+      event.time = std::max(event.time, now);
+      visitor.news.push_back(event);
+    }
+    visitor.id.clear();  // This is not the user as the server knows them.
+  }
+  return visitor;
+}
+
+Error NoUser(const Call& call) { return NotFound("the model has no user {}", Quoted(call.given["user"].text)); }
+
+void AddItem(const Model& model, int32_t row, std::optional<float> score, JsonWriter& json) {
+  json.Set("item", model.ItemId(row));
+  if (score) json.Set("score", *score);
+  if (const std::string_view title = model.Title(row); !title.empty()) json.Set("title", title);
+}
+
+void AddList(const Model& model, const Rankings& lists, int64_t q, int64_t n, JsonWriter& json) {
+  json.Array("items");
+  for (int64_t i = lists.offsets[q]; i < std::min(lists.offsets[q] + n, lists.offsets[q + 1]); ++i) {
+    AddItem(model, lists.rows[i], lists.scores[i], json.Object());
+    json.End();
+  }
+  json.End().Set("source", Name(lists.sources[q]));
+}
+
+Response Finish(JsonWriter& json, const Strings& unknown) {
+  if (!unknown.empty()) json.Texts("unknown", unknown);
+  return json.Finish();
+}
+
+// `queries` keeps each user's, since a fold-in costs far more than a score.
+void AddPrediction(const ServedModel& served, const Argument& pair, std::map<std::string, Query>& queries,
+                   JsonWriter& json) {
+  const Model& model = served.model();
+  const Visitor visitor = served.Find(pair["user"].text);
+  const std::optional<int32_t> item = model.FindItem(pair["item"].text);
+  json.Set("user", pair["user"].text).Set("item", pair["item"].text);
+  if (!item || !visitor.is_known()) {
+    json.Raw("score", "null").Raw("source", "null");
+  } else if (visitor.news.empty()) {
+    json.Set("score", *model.Predict(visitor.id, pair["item"].text)).Set("source", Name(Source::kModel));
+  } else {
+    const auto [place, is_new] = queries.try_emplace(visitor.id);
+    if (is_new) place->second = served.QueryOf(visitor);
+    const Query& query = place->second;
+    json.Set("score", kernels::Dot(query.vector, model.item_factors().Row(*item)));
+    json.Set("source", Name(Source::kFoldIn));
+  }
+}
+
+bool Contains(std::string_view text, std::string_view word) {
+  return !std::ranges::search(text, word, {}, data::ToLower, data::ToLower).empty();
+}
+
+}  // namespace
+
+void Recommend(const Call& call) {
+  const Filter filter = FilterOf(call);
+  const models::RowOptions options = filter.rows();
+  Strings unknown;
+  Query query = call.served->QueryOf(VisitorOf(call, unknown));
+  if (options.include_seen) query.seen.clear();
+  unknown.insert(unknown.end(), filter.unknown().begin(), filter.unknown().end());
+  auto answer = [n = options.n, unknown = std::move(unknown)](const ServedModel& served, const Rankings& lists,
+                                                              int64_t q) {
+    JsonWriter json;
+    AddList(served.model(), lists, q, n, json);
+    return Finish(json, unknown);
+  };
+  if (options.allowed.empty() && options.n <= Batcher::kLongestList) {
+    call.backend.batcher.Submit({call.served, std::move(query), options.n, std::move(answer), call.respond});
+  } else {
+    call.respond(answer(*call.served, call.served->Recommend({&query, 1}, options), 0));
+  }
+}
+
+void RecommendBatch(const Call& call) {
+  constexpr int64_t kMostEntries = 100'000;
+  const Filter filter = FilterOf(call);
+  const Strings users = call.given["users"].texts();
+  if (std::ssize(users) * std::min(CountOf(call), call.served->model().info().items) > kMostEntries) {
+    throw FailedPrecondition("a batch gives at most {} items in all; ask for fewer users or a smaller n", kMostEntries);
+  }
+  std::vector<Query> queries;
+  queries.reserve(users.size());
+  for (const std::string& user : users) queries.push_back(call.served->QueryOf(call.served->Find(user)));
+  const Rankings lists = call.served->Recommend(queries, filter.rows());
+  JsonWriter json;
+  json.Array("lists");
+  for (int64_t q = 0; q < lists.size(); ++q) {
+    AddList(call.served->model(), lists, q, CountOf(call), json.Object().Set("user", users[q]));
+    json.End();
+  }
+  call.respond(Finish(json.End(), filter.unknown()));
+}
+
+void SimilarItems(const Call& call) {
+  const Model& model = call.served->model();
+  models::RequirePersonal(model.data(), "neighbours");
+  const int32_t row = models::RequireRow(call.given["item"].text, model.data().items, "item");
+  const Filter filter = FilterOf(call);
+  JsonWriter json;
+  AddList(model, call.served->Similar(row, filter.rows()), 0, CountOf(call), json);
+  call.respond(Finish(json, filter.unknown()));
+}
+
+void SimilarUsers(const Call& call) {
+  const ServedModel& served = *call.served;
+  const Visitor visitor = served.Find(call.given["user"].text);
+  if (visitor.row == kUnknownRow) throw NoUser(call);
+  // Erased users are known only by their tombstones, so the list is made longer until enough others are left.
+  std::vector<Scored> users;
+  for (int64_t asked = CountOf(call);; asked *= 4) {
+    users = served.model().SimilarUsers(visitor.id, {.n = asked}).items;
+    const bool is_everyone = std::ssize(users) < asked;
+    std::erase_if(users, [&](const Scored& user) { return served.Find(user.id).row == kUnknownRow; });
+    if (is_everyone || std::ssize(users) >= CountOf(call)) break;
+  }
+  users.resize(std::min(std::ssize(users), CountOf(call)));
+  JsonWriter json;
+  json.Array("users");
+  for (const Scored& user : users) json.Object().Set("user", user.id).Set("score", user.score).End();
+  call.respond(json.End().Set("source", Name(Source::kModel)).Finish());
+}
+
+void PredictOne(const Call& call) {
+  std::map<std::string, Query> queries;
+  JsonWriter json;
+  AddPrediction(*call.served, call.given, queries, json);
+  call.respond(json.Finish());
+}
+
+void PredictPairs(const Call& call) {
+  std::map<std::string, Query> queries;
+  JsonWriter json;
+  json.Array("pairs");
+  for (const Argument& pair : call.given["pairs"].parts) {
+    AddPrediction(*call.served, pair, queries, json.Object());
+    json.End();
+  }
+  call.respond(json.Finish());
+}
+
+void Explain(const Call& call) {
+  const Model& model = call.served->model();
+  Strings unknown;
+  const Visitor visitor = VisitorOf(call, unknown);
+  if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(call);
+  const Explanation why = models::ExplainEvents(model.data(), call.served->HistoryOf(visitor), call.given["item"].text);
+  JsonWriter json;
+  AddItem(model, *model.FindItem(call.given["item"].text), why.score, json);
+  json.Set("base", why.base).Array("contributions");
+  for (const Scored& part : why.contributions) {
+    AddItem(model, part.row, part.score, json.Object());
+    json.End();
+  }
+  call.respond(Finish(json.End().Set("source", Name(Source::kFoldIn)), unknown));
+}
+
+void SearchItems(const Call& call) {
+  const Model& model = call.served->model();
+  const std::string& text = call.given["q"].text;
+  std::istringstream stream(text);
+  Strings words(std::istream_iterator<std::string>(stream), {});
+  std::ranges::sort(words);
+  words.erase(std::unique(words.begin(), words.end()), words.end());
+
+  std::vector<std::tuple<bool, float, int32_t>> matches;  // The least is the best.
+  for (int32_t row = 0; row < model.info().items; ++row) {
+    const std::string_view id = model.ItemId(row);
+    const std::string_view title = words.empty() ? "" : model.Title(row);
+    if (std::ranges::all_of(words,
+                            [&](const std::string& word) { return Contains(title, word) || Contains(id, word); })) {
+      const bool is_exact = !words.empty() && (id == text || data::SameIgnoringCase(title, text));
+      matches.emplace_back(!is_exact, -model.data().fallback.elements()[row], row);
+    }
+  }
+  const int64_t count = std::min(std::ssize(matches), CountOf(call));
+  std::ranges::partial_sort(matches, matches.begin() + count);
+  JsonWriter json;
+  json.Set("matches", matches.size()).Array("items");
+  for (const auto& [is_inexact, unpopularity, row] : std::span(matches).first(count)) {
+    AddItem(model, row, std::nullopt, json.Object());
+    json.End();
+  }
+  call.respond(json.Finish());
+}
+
+}  // namespace walnut::serve

@@ -1,0 +1,138 @@
+#include "serve/recorder.h"
+
+#include <algorithm>
+#include <chrono>
+#include <unordered_set>
+#include <utility>
+
+#include "core/errors.h"
+
+namespace walnut::serve {
+namespace {
+
+using io::JournalRecord;
+using Kind = JournalRecord::Kind;
+
+// A request has at most 1 MiB of text and 10,000 records, so a group fits a block.
+constexpr size_t kGroupBytes = io::Journal::kMostBlockBytes / 8;
+
+size_t BytesOf(const Change& change) {
+  size_t bytes = 0;
+  for (const JournalRecord& record : change.records) {
+    bytes += sizeof(record) + TextBytes(record);
+  }
+  return bytes;
+}
+
+Kind KindOf(const Change& change) { return change.records.empty() ? Kind::kEvent : change.records.front().kind; }
+
+std::optional<io::Journal> OpenJournal(const ServeOptions& options) {
+  if (options.state.empty()) return std::nullopt;
+  return io::Journal(options.state);
+}
+
+}  // namespace
+
+int64_t Now() {
+  using std::chrono::microseconds, std::chrono::system_clock;
+  return std::chrono::duration_cast<microseconds>(system_clock::now().time_since_epoch()).count();
+}
+
+Recorder::Recorder(const ServeOptions& options)
+    : log_(options.log), journal_(OpenJournal(options)), live_(options.live_bytes, journal_ ? journal_->origin() : 0) {
+  if (!journal_) return;
+  const int64_t cut = journal_->Replay([this](JournalRecord& record) {
+    position_ = record.position;
+    live_.Apply(std::move(record));
+  });
+  if (cut > 0) log_(fmt::format("dropped {} bytes of an unfinished write at the end of the journal", cut));
+}
+
+void Recorder::SkipTo(uint64_t position) {
+  const std::lock_guard lock(mutex_);
+  position_ = std::max(position_, position);
+}
+
+// The events of an erased user stay, as the proof that the user has come back.
+void Recorder::Trim(uint64_t position) {
+  journal_->Rewrite(
+      [&](const JournalRecord& record) {
+        return record.kind != Kind::kEvent || record.position > position || live_.WasErased(record.user);
+      },
+      {});
+}
+
+// Positions follow the clock, so a journal that is restored from a backup does not give out those of its lost records.
+uint64_t Recorder::NextPosition() {
+  const std::lock_guard lock(mutex_);
+  return position_ = std::max<uint64_t>(position_ + 1, Now());
+}
+
+void Recorder::Submit(Change change) {
+  {
+    const std::lock_guard lock(mutex_);
+    waiting_.push_back(std::move(change));
+  }
+  writer_.Post([this] { Commit(TakeGroup()); });
+}
+
+// The first changes of one kind. It is empty if an earlier group has taken them all.
+std::vector<Change> Recorder::TakeGroup() {
+  const std::lock_guard lock(mutex_);
+  std::vector<Change> group;
+  for (size_t bytes = 0; !waiting_.empty() && bytes < kGroupBytes; waiting_.pop_front()) {
+    if (!group.empty() && KindOf(waiting_.front()) != KindOf(group.front())) break;
+    bytes += BytesOf(waiting_.front());
+    group.push_back(std::move(waiting_.front()));
+  }
+  return group;
+}
+
+void Recorder::Commit(std::vector<Change> group) {
+  std::vector<JournalRecord> records;
+  std::vector<int64_t> counts(group.size());
+  bool is_stored = true;
+  try {
+    std::unordered_set<uint64_t> retry_keys;
+    std::unordered_set<std::string> items;
+    for (size_t i = 0; i < group.size(); ++i) {
+      for (JournalRecord& record : group[i].records) {
+        if (live_.Holds(record)) continue;
+        if (!record.id.empty() && !retry_keys.insert(RetryKey(record)).second) continue;
+        if (record.user.empty() && !items.insert(record.item).second) continue;
+        record.position = NextPosition();
+        records.push_back(std::move(record));
+        ++counts[i];
+      }
+    }
+    if (!records.empty()) {
+      if (records.front().kind == Kind::kErasure) {
+        Erase(records);
+      } else if (journal_) {
+        journal_->Append(records);
+      }
+      if (std::exchange(is_failing_, false)) log_("the journal can be written again");
+    }
+    for (JournalRecord& record : records) live_.Apply(std::move(record));
+  } catch (const std::exception& error) {
+    is_stored = false;
+    if (!std::exchange(is_failing_, true)) log_(fmt::format("refusing changes: {}", error.what()));
+  }
+  for (size_t i = 0; i < group.size(); ++i) group[i].done(is_stored ? std::optional(counts[i]) : std::nullopt);
+}
+
+// Takes the users' events out of the journal and of memory, and leaves tombstones in the records.
+void Recorder::Erase(std::vector<JournalRecord>& erasures) {
+  std::unordered_set<std::string> users;
+  for (JournalRecord& erasure : erasures) {
+    users.insert(std::exchange(erasure.user, io::Tombstone(erasure.user, live_.origin())));
+  }
+  if (journal_) {
+    journal_->Rewrite(
+        [&](const JournalRecord& record) { return record.kind != Kind::kEvent || !users.contains(record.user); },
+        erasures);
+  }
+  for (const std::string& user : users) live_.DropEventsOf(user);
+}
+
+}  // namespace walnut::serve

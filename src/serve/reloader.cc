@@ -1,0 +1,95 @@
+#include "serve/reloader.h"
+
+#include <sys/stat.h>
+
+#include <chrono>
+#include <utility>
+
+#include "core/errors.h"
+#include "jobs/summaries.h"
+
+namespace walnut::serve {
+
+Reloader::Reloader(const ServeOptions& options, Recorder& recorder)
+    : options_(options), recorder_(recorder), current_(Load()), thread_([this, threads = ThreadCount()] {
+        const RunScope scope({.threads = threads});
+        Watch();
+      }) {}
+
+Reloader::~Reloader() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_ending_ = true;
+  }
+  changed_.notify_one();
+  thread_.join();
+}
+
+std::shared_ptr<const ServedModel> Reloader::current() const {
+  const std::lock_guard lock(mutex_);
+  return current_;
+}
+
+Reloader::Counts Reloader::counts() const {
+  const std::lock_guard lock(mutex_);
+  return counts_;
+}
+
+void Reloader::RequestReload() {
+  const std::lock_guard lock(mutex_);
+  is_requested_ = true;
+  changed_.notify_one();
+}
+
+Reloader::Stamp Reloader::StampOfFile() const {
+  struct stat file = {};
+  if (stat(options_.model.c_str(), &file) != 0) return {};
+  return {static_cast<int64_t>(file.st_dev), static_cast<int64_t>(file.st_ino), file.st_size, file.st_ctim.tv_sec,
+          file.st_ctim.tv_nsec};
+}
+
+std::shared_ptr<const ServedModel> Reloader::Load() {
+  tried_ = StampOfFile();
+  Model model = Model::Load(options_.model, LoadMode::kCopied);
+  if (options_.precision) model = model.WithPrecision(*options_.precision);
+  auto served = std::make_shared<const ServedModel>(std::move(model), recorder_.live(), options_.exact);
+  recorder_.SkipTo(served->position());
+  return served;
+}
+
+// A file that is still changing is left until it has stood still for one look.
+void Reloader::Watch() {
+  constexpr std::chrono::milliseconds kLookEvery(250);
+  for (Stamp last = tried_;;) {
+    std::unique_lock lock(mutex_);
+    changed_.wait_for(lock, kLookEvery, [this] { return is_requested_ || is_ending_; });
+    if (is_ending_) return;
+    bool reloads = std::exchange(is_requested_, false);
+    lock.unlock();
+    if (options_.watches) {
+      const Stamp now = StampOfFile();
+      reloads |= std::exchange(last, now) == now && now != tried_;
+    }
+    if (reloads) Reload();
+  }
+}
+
+void Reloader::Reload() {
+  try {
+    std::shared_ptr<const ServedModel> served = Load();
+    const ModelInfo& info = served->model().info();
+    const std::string facts = jobs::Counted(info.users, "user") + ", " + jobs::Counted(info.items, "item");
+    {
+      const std::lock_guard lock(mutex_);
+      current_.swap(served);  // The old one is freed outside the lock.
+      ++counts_.reloads;
+    }
+    options_.log(fmt::format("reloaded {}: {}", options_.model.string(), facts));
+  } catch (const std::exception& error) {
+    options_.log(fmt::format("keeping the old model: {}", error.what()));
+    const std::lock_guard lock(mutex_);
+    ++counts_.refusals;
+  }
+}
+
+}  // namespace walnut::serve

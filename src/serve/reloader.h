@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "serve/options.h"
+#include "serve/recorder.h"
+#include "serve/served_model.h"
+
+namespace walnut::serve {
+
+// Holds the current model, and replaces it from a thread of its own once a new one is checked and ready.
+class Reloader {
+ public:
+  struct Counts {
+    int64_t reloads = 0;
+    int64_t refusals = 0;
+  };
+
+  // Loads the model, or throws. Both arguments outlive it.
+  Reloader(const ServeOptions& options, Recorder& recorder);
+  ~Reloader();
+
+  std::shared_ptr<const ServedModel> current() const;
+  Counts counts() const;
+
+  // Returns at once.
+  void RequestReload();
+
+ private:
+  // Changes when the file is written or replaced. Zeros if there is no file.
+  using Stamp = std::array<int64_t, 5>;
+
+  Stamp StampOfFile() const;
+  std::shared_ptr<const ServedModel> Load();
+  void Watch();
+  void Reload();
+
+  const ServeOptions& options_;
+  Recorder& recorder_;
+  Stamp tried_ = {};  // Of the file that was last loaded or refused.
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::shared_ptr<const ServedModel> current_;
+  Counts counts_;
+  bool is_requested_ = false;
+  bool is_ending_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace walnut::serve

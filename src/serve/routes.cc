@@ -1,0 +1,149 @@
+#include "serve/routes.h"
+
+#include "jobs/jobs.h"
+#include "serve/json.h"
+
+namespace walnut::serve {
+namespace {
+
+using enum Permission;
+using enum Type;
+
+constexpr std::string_view kPage =
+#include "page.html.inc"
+    ;
+
+void ShowPage(const Call& call) {
+  call.respond({.body = std::string(kPage),
+                .content_type = "text/html; charset=utf-8",
+                .headers = "Content-Security-Policy: default-src 'none'; script-src 'unsafe-inline'; style-src "
+                           "'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+                           "frame-ancestors 'none'; require-trusted-types-for 'script'\r\n"});
+}
+
+void ShowHealth(const Call& call) { call.respond(JsonWriter().Set("status", "ok").Finish()); }
+
+void ShowModel(const Call& call) {
+  const LiveState::Counts live = call.backend.recorder.live().counts();
+  JsonWriter json;
+  json.Raw("model", jobs::InspectModel(call.served->model()).json).Set("version", Version());
+  json.Set("scan", call.served->scans_int8() ? "int8" : "float").Set("reloads", call.backend.models.counts().reloads);
+  json.Object("live").Set("journal", call.backend.recorder.has_journal()).Set("users", live.users);
+  json.Set("events", live.events).Set("blocked_items", live.blocked_items).Set("erased_users", live.erased_users);
+  call.respond(json.Finish());
+}
+
+void ShowMetrics(const Call& call) {
+  const Backend& backend = call.backend;
+  const LiveState::Counts live = backend.recorder.live().counts();
+  const Reloader::Counts loads = backend.models.counts();
+  std::string text;
+  backend.metrics.AppendTo(text);
+  AppendMetric("connections", "Open connections.", backend.connections, text);
+  AppendMetric("shared_passes_total", "Passes over the items for requests without filters.", backend.batcher.passes(),
+               text);
+  AppendMetric("shared_lists_total", "Lists that those passes made.", backend.batcher.lists(), text);
+  AppendMetric("model_users", "Users in the model.", call.served->model().info().users, text);
+  AppendMetric("model_items", "Items in the model.", call.served->model().info().items, text);
+  AppendMetric("reloads_total", "Models loaded after the first.", loads.reloads, text);
+  AppendMetric("reload_failures_total", "Model files refused.", loads.refusals, text);
+  AppendMetric("events_total", "Events accepted.", backend.events, text);
+  AppendMetric("live_events", "Events in memory.", live.events, text);
+  AppendMetric("live_users", "Users with events in memory.", live.users, text);
+  AppendMetric("live_bytes", "Memory that counts against --live-memory.", live.bytes, text);
+  AppendMetric("evicted_events_total", "Events that left memory to make room.", live.evicted_events, text);
+  AppendMetric("blocked_items", "Blocked items.", live.blocked_items, text);
+  AppendMetric("erased_users", "Erased users.", live.erased_users, text);
+  call.respond({.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
+}
+
+Field Takes(std::vector<Field> fields, const std::vector<Field>& more = {}) {
+  fields.insert(fields.end(), more.begin(), more.end());
+  return {.members = std::move(fields)};
+}
+
+Field Optional(Field field) {
+  field.required = false;
+  return field;
+}
+
+std::vector<Route> MakeRoutes() {
+  constexpr int64_t kInUrl = 500;
+  constexpr int64_t kInBody = 10'000;
+  constexpr int64_t kMostUsers = 1000;
+  constexpr int64_t kMostConditions = 16;
+  const Field user = {"user", kId, "A user's id.", true};
+  const Field item = {"item", kId, "An item's id.", true};
+  const Field items = {"items", kId, "Items' ids.", true, kInBody};
+  const Field value = {"value", kValue, "A quantity, a weight or a rating, as in the training log."};
+  const Field type = {"type", kText, "The kind of event, such as buy, as the training log names it."};
+  const Field n = {"n", kCount, "The length of the list, 10 by default."};
+  const Field seen = {"include_seen", kSwitch, "Whether the user's own items may come back."};
+  const Field history = {"history", kObject, "What a visitor did, oldest first. With a user, it follows theirs.",
+                         false,     kInBody, {item, value, type}};
+  const Field event_fields =
+      Takes({user,
+             item,
+             value,
+             type,
+             {"session", kId, "The visit, for a sequence model that was trained with --session-column."},
+             {"time", kTime, "When it happened, by default now. A later time counts as now."},
+             {"id", kId, "Of a user's events with one id, only the first counts."}});
+  const auto filters = [&](int64_t most) {
+    return std::vector<Field>{
+        n,
+        {"only", kId, "Nothing but these items.", false, most},
+        {"exclude", kId, "Never these items.", false, most},
+        {"where", kCondition, "Conditions on attributes that must all hold.", false, kMostConditions}};
+  };
+  // clang-format off
+  return {
+      {"GET", "/v1/recommend", "recommend", "The best items for a user.",
+       kRead, Takes({user, seen}, filters(kInUrl)), "List", Recommend},
+      {"POST", "/v1/recommend", "recommendForHistory", "The best items for a history, a user, or both.",
+       kRead, Takes({history, Optional(user), seen}, filters(kInBody)), "List", Recommend},
+      {"POST", "/v1/recommend/batch", "recommendBatch", "A list for each of many users.",
+       kRead, Takes({{"users", kId, "Users' ids.", true, kMostUsers}, seen}, filters(kInBody)), "Lists", RecommendBatch},
+      {"GET", "/v1/similar", "similar", "An item's neighbours, by cosine.",
+       kRead, Takes({item}, filters(kInUrl)), "List", SimilarItems},
+      {"GET", "/v1/similar/users", "similarUsers", "A user's neighbours, by the cosine of their stored factors.",
+       kRead, Takes({user, n}), "Users", SimilarUsers},
+      {"GET", "/v1/predict", "predict", "The score of one pair.",
+       kRead, Takes({user, item}), "Prediction", PredictOne},
+      {"POST", "/v1/predict", "predictPairs", "The scores of many pairs.",
+       kRead, Takes({{"pairs", kObject, "The pairs.", true, kMostUsers, {user, item}}}), "Predictions", PredictPairs},
+      {"GET", "/v1/explain", "explain", "Which of a user's items lead to an item's score.",
+       kRead, Takes({user, item}), "Explanation", Explain},
+      {"POST", "/v1/explain", "explainForHistory", "The same for a history, a user, or both.",
+       kRead, Takes({item, history, Optional(user)}), "Explanation", Explain},
+      {"GET", "/v1/items", "searchItems", "Items whose title or id holds the words, the most popular first.",
+       kRead, Takes({{"q", kText, "Words to look for."}, n}), "Items", SearchItems},
+      {"GET", "/v1/model", "model", "The model's facts, and the size of the live state.",
+       kRead, {}, "Model", ShowModel},
+      {"POST", "/v1/events", "postEvents", "Record events, which change their users' next answers.",
+       kWrite, Takes({{"events", kObject, "The events, oldest first.", true, kInBody, event_fields.members}}),
+       "Receipt", PostEvents},
+      {"GET", "/v1/blocked", "listBlocked", "The blocked items in byte order, up to 1,000 at a time.",
+       kRead, Takes({{"after", kText, "The last item of the page before."}}), "Blocked", ListBlocked},
+      {"POST", "/v1/block", "block", "Keep items out of every list.",
+       kWrite, Takes({items}), "Changed", Block},
+      {"POST", "/v1/unblock", "unblock", "Let blocked items back in.",
+       kWrite, Takes({items}), "Changed", Unblock},
+      {"DELETE", "/v1/users/{user}", "eraseUser", "Erase a user from the answers and the journal.",
+       kWrite, Takes({user}), "Erased", EraseUser},
+      {"GET", "/metrics", "metrics", "Counts and latencies, for Prometheus.", kRead, {}, "text/plain", ShowMetrics},
+      {"GET", "/healthz", "health", "Whether the server is up.", kNone, {}, "Health", ShowHealth},
+      {"GET", "/openapi.json", "openapi", "This description.", kNone, {}, "application/json", DescribeApi},
+      {"GET", "/", "page", "A page on which to try the model.", kNone, {}, "text/html", ShowPage},
+  };
+  // clang-format on
+}
+
+}  // namespace
+
+std::span<const Route> Routes() {
+  static const std::vector<Route> routes = MakeRoutes();
+  return routes;
+}
+
+}  // namespace walnut::serve

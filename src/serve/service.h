@@ -1,0 +1,52 @@
+// The whole server but for its sockets.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "serve/access.h"
+#include "serve/batcher.h"
+#include "serve/http.h"
+#include "serve/metrics.h"
+#include "serve/options.h"
+#include "serve/recorder.h"
+#include "serve/reloader.h"
+#include "serve/workers.h"
+
+namespace walnut::serve {
+
+// What the routes work with. Every request must have its answer before this is destroyed.
+struct Backend {
+  Backend(ServeOptions given, bool is_on_loopback);
+
+  const ServeOptions options;
+  const Access access;
+  RequestMetrics metrics;
+  std::atomic<int64_t> connections = 0;
+  std::atomic<int64_t> events = 0;  // Accepted by this process.
+  Recorder recorder;
+  Reloader models;
+  Batcher batcher{workers};
+  Workers workers;  // Last, so that its threads end first.
+};
+
+class Service final : public Handler {
+ public:
+  // Replays the journal and loads the model, or throws.
+  Service(ServeOptions options, bool is_on_loopback) : backend_(std::move(options), is_on_loopback) {}
+
+  void Handle(Request request, Responder respond) override;
+  Response Refuse(int status, std::string_view message) override;
+  void OnConnections(int64_t count) override { backend_.connections = count; }
+  void OnHangup() override { backend_.models.RequestReload(); }
+
+  const Backend& backend() const { return backend_; }
+
+ private:
+  Backend backend_;
+};
+
+// Returns after SIGTERM or SIGINT, once the requests in flight are answered.
+void Serve(const ServeOptions& options);
+
+}  // namespace walnut::serve

@@ -1,0 +1,108 @@
+"""What the server says: beside the command and Python, against its own schema, and on its page."""
+
+import json
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+USERS = [*map(str, range(1, 40)), "stranger"]
+
+
+def pairs(entries):
+    return [(entry["item"], np.float32(entry["score"])) for entry in entries]
+
+
+def printed(command, *words):
+    return [json.loads(line) for line in command(*words, "--format", "jsonl").splitlines()]
+
+
+@pytest.mark.parametrize("flags", [(), ("--exact",)])
+def test_the_server_and_the_command_give_the_same_lists(serve, command, model, flags):
+    server = serve(model, *flags)
+    assert server.get("/v1/model")["scan"] == ("float" if flags else "int8")
+    wanted = printed(command, "recommend", model, "--user", *USERS)
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(lambda user: server.get("/v1/recommend", user=user), USERS))
+    for lists in (answers, server.post("/v1/recommend/batch", {"users": USERS})["lists"]):
+        assert pairs(entry for one in lists for entry in one["items"]) == pairs(wanted)
+        assert [one["source"] for one in lists] == [line["source"] for line in wanted[::10]]
+
+    filters = ("--where", "genre=jazz", "--exclude", "jazz-3", "-n", 4)
+    answer = server.post(
+        "/v1/recommend", {"history": ["jazz-1"], "where": ["genre=jazz"], "exclude": ["jazz-3"], "n": 4}
+    )
+    assert pairs(answer["items"]) == pairs(printed(command, "recommend", model, "--history", "jazz-1", *filters))
+    neighbours = server.get("/v1/similar", item="jazz-1")["items"]
+    assert [one["score"] for one in neighbours] == [
+        line["score"] for line in printed(command, "similar", model, "--item", "jazz-1")
+    ]
+
+
+def test_the_server_and_python_give_the_same_lists(serve, model):
+    loaded = pytest.importorskip("walnut").load(model)
+    server = serve(model)
+    for user in USERS[:-1]:
+        wanted = [(item, np.float32(score)) for item, score, *_ in loaded.recommend(user)]
+        assert pairs(server.get("/v1/recommend", user=user)["items"]) == wanted
+
+
+def test_schemathesis_finds_nothing(serve, model, is_soak):
+    pytest.importorskip("schemathesis")
+    server = serve(model, "--state", "state")
+    effort = ("--max-examples", "100") if is_soak else ("--max-examples", "5", "--phases", "fuzzing", "--seed", "1")
+    run = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", "all", *effort]
+    done = subprocess.run(run, capture_output=True, text=True, timeout=900, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert server.metric("events_total") > 0
+
+
+@pytest.fixture
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not (driver := shutil.which("chromedriver")):
+        pytest.skip("Chromium is not installed: tools/packages.sh browser")
+    options = webdriver.ChromeOptions()
+    offline = ("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--no-proxy-server", *offline):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome
+
+
+def test_the_page_builds_a_history_and_keeps_ids_as_text(serve, model, browser, until, markup):
+    def texts(selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(one => one.firstChild?.textContent ?? '')"
+        return browser.execute_script(script, selector)
+
+    def element(selector):
+        return browser.find_element("css selector", selector)
+
+    server = serve(model, env={"WALNUT_READ_TOKEN": "for-reading"})
+    browser.get(server.url)
+    until(element("#token").is_displayed)
+    element("#token").send_keys("for-reading\n")
+    until(lambda: len(texts("#found .name")) == 10)
+    element("#search").send_keys("ONERROR")
+    until(lambda: texts("#found .name") == [markup, markup])
+    element("#found .name").click()
+    until(lambda: len(texts("#similar .name")) == 10)
+    assert texts("#similar-title") == [f"Neighbours of {markup}"]
+
+    element("#search").clear()
+    element("#search").send_keys("<img\b\b\b\bSong jazz-3")
+    until(lambda: texts("#found .name")[:1] == ["Song jazz-3"] and texts("#found-note") != ["The most popular"])
+    browser.execute_script("document.querySelector('#found .add').click()")
+    until(lambda: texts("#recommended-note") == ["For this history"])
+    wanted = server.post("/v1/recommend", {"history": ["jazz-3"]}, headers={"Authorization": "Bearer for-reading"})
+    assert texts("#recommended .name") == [entry.get("title", entry["item"]) for entry in wanted["items"]]
+    assert set(texts("#recommended small")) == {"because of Song jazz-3"}
+    element("#history button").click()
+    until(lambda: texts("#recommended-note")[0].startswith("Popular items"))
+
+    assert (browser.title, texts("img")) == ("Walnut", [])
+    fetched = browser.execute_script("return performance.getEntriesByType('resource').map(entry => entry.name)")
+    assert {url.split("/v1/")[0] for url in fetched} == {server.url}
