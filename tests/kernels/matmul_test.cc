@@ -54,8 +54,9 @@ template <typename T, typename Multiply>
 void ExpectProduct(const Matrix<double>& product, int64_t depth, const Multiply& multiply) {
   const double tolerance = 8 * (depth + 1) * std::numeric_limits<T>::epsilon();
   for (const Write write : {Write::kOverwrite, Write::kAccumulate}) {
-    Matrix<T> out(product.rows(), product.cols() + 2, 3);
-    multiply(out.view().Cols(1, out.cols() - 1), write);
+    Matrix<T> storage(product.rows() + 1, product.cols() + 2, 3);  // Never empty, so its columns have addresses.
+    const MatrixView<T> out = storage.view().Rows(0, product.rows());
+    multiply(out.Cols(1, out.cols() - 1), write);
     const double start = write == Write::kAccumulate ? 3 : 0;
     for (int64_t i = 0; i < out.rows(); ++i) {
       ASSERT_TRUE(out.Row(i).front() == 3 && out.Row(i).back() == 3);

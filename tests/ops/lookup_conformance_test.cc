@@ -129,9 +129,9 @@ TEST_P(LookupConformanceTest, DenseCasesPassWithoutADeletedKeyAndInVersionOne) {
   for (Case& recorded : test::LoadCases("lookup.json")) {
     if (!recorded.name.starts_with("dense") || !recorded.uses.empty()) continue;
     for (Step& step : recorded.steps) step.inputs.tensors.erase("deleted_key");
-    Player{recorded};
+    const Player without_deleted_key(recorded);
     for (Step& step : recorded.steps) step.fields["op"] = step.Text("op").substr(0, step.Text("op").size() - 2);
-    Player{recorded};
+    const Player first_version(recorded);
     ++played;
   }
   EXPECT_EQ(played, 14);

@@ -44,7 +44,7 @@ Tensor Draw(DType dtype, const Shape& shape, int64_t variety, Random& random) {
       if constexpr (std::is_same_v<T, std::string>) {
         element = std::string(number % 20, '\0') + (number < 20 ? "" : std::to_string(number));
       } else {
-        element = static_cast<T>(number - variety / 2);
+        element = static_cast<T>(number - (variety >> 1));
       }
     }
   });
