@@ -64,7 +64,18 @@ def serve(arena: Arena) -> Iterator[Row]:
     def load(server: AbstractContextManager[str]) -> Any:
         with server as address:
             lists, _ = _ask(address, _first_users(folder, 100))
-            flags = ("--threads", 1, "--connections", 64, "--duration", "3s", "--script", ROOT / "bench/users.lua")
+            flags = (
+                "--threads",
+                1,
+                "--connections",
+                64,
+                "--duration",
+                "3s",
+                "--timeout",
+                "10s",
+                "--script",
+                ROOT / "bench/users.lua",
+            )
             result = json.loads(run(["wrk", *flags, address, "--", folder / "user_ids.txt"]).output.splitlines()[-1])
         if result["failures"]:
             raise BenchError(f"{result['failures']} requests failed")

@@ -88,7 +88,17 @@ Int8Screen::Int8Screen(const Int8Items& items, MatrixView<const float> queries)
 }
 
 void Int8Screen::Screen(int64_t first, std::span<const float> bars, MatrixView<uint64_t> passed) {
-  AddInt8Product({values_.view(), scales_}, items_.values_, products_.view(), first);
+  // The product reads four panels at a time, which the hardware's prefetcher follows badly. So each part of a block
+  // first asks, in order, for the same part of the next.
+  constexpr int64_t kPart = PackedInt8::kBlockUnits;
+  const int64_t item_bytes = values_.cols();
+  const int64_t ahead = first + Int8Items::kBlockItems < std::ssize(items_.scales_) ? Int8Items::kBlockItems : 0;
+  const int64_t step = values_.rows() > 4 ? Int8Items::kBlockItems : kPart;
+  for (int64_t part = 0; part < Int8Items::kBlockItems; part += step) {
+    const int8_t* next = items_.values_.data() + (first + ahead + part) * item_bytes;
+    for (int64_t byte = 0; byte < step * item_bytes; byte += kAlignment) __builtin_prefetch(next + byte, 0, 2);
+    AddInt8Product({values_.view(), scales_}, items_.values_, products_.view().Cols(part, part + step), first + part);
+  }
   const auto take_products = WALNUT_DISPATCH(TakeProducts);
   for (int64_t q = 0; q < products_.rows(); ++q) {
     take_products(products_.Row(q).data(), &items_.scales_[first], margins_[q].relative, bars[q] - margins_[q].absolute,

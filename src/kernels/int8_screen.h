@@ -17,6 +17,11 @@ class Int8Items {
  public:
   static constexpr int64_t kBlockItems = 256;
 
+  // Whether a copy would be scanned faster. Fewer floats stay in a core's own cache.
+  static bool Suits(MatrixView<const float> items) {
+    return items.cols() >= 2 * kQuad && items.cols() <= kMostInt8Columns && items.rows() * items.cols() >= 1 << 18;
+  }
+
   // Requires 0 < columns <= kMostInt8Columns. Runs in parallel.
   explicit Int8Items(MatrixView<const float> items);
 

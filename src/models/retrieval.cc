@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "core/progress.h"
 #include "kernels/dot.h"
+#include "kernels/int8_screen.h"
 #include "models/popularity.h"
 
 namespace walnut::models {
@@ -154,11 +156,18 @@ Rankings TopItemsFor(const ModelData& model, std::span<const Query> queries, con
 }
 
 Rankings TopItems(const ModelData& model, Rows users, const RowOptions& options) {
+  constexpr size_t kUsersToRepayCopy = 4096;
+  RowOptions scan = options;
+  std::optional<kernels::Int8Items> copy;
+  if (options.int8_items == nullptr && users.size() >= kUsersToRepayCopy && !model.is_sequence() &&
+      kernels::Int8Items::Suits(model.item_factors.view())) {  // A sequence model's large priors loosen the bounds.
+    scan.int8_items = &copy.emplace(model.item_factors.view());
+  }
   return InBatches(users, ListLength(options, model.items), [&](Rows batch, Rankings& rankings) {
     std::vector<Query> queries;
     queries.reserve(batch.size());
     for (const int32_t user : batch) queries.push_back(QueryOfUser(model, user));
-    AppendLists(model, queries, options, rankings);
+    AppendLists(model, queries, scan, rankings);
   });
 }
 

@@ -46,7 +46,7 @@ class Handler {
 
 struct HttpOptions {
   static constexpr size_t kMostHeaderBytes = 16 << 10;  // With the request line.
-  static constexpr size_t kMostBodyBytes = 1 << 20;
+  static constexpr size_t kMostBodyBytes = 4 << 20;
   static constexpr size_t kMostBytesOfAllBodies = 256 << 20;
 
   std::string host = "127.0.0.1";

@@ -13,7 +13,7 @@ namespace {
 using io::JournalRecord;
 using Kind = JournalRecord::Kind;
 
-// A request has at most 1 MiB of text and 10,000 records, so a group fits a block.
+// A request has at most 4 MiB of text and 10,000 records, so a group fits a block.
 constexpr size_t kGroupBytes = io::Journal::kMostBlockBytes / 8;
 
 size_t BytesOf(const Change& change) {

@@ -16,7 +16,6 @@ using models::kUnknownRow;
 using models::ModelData;
 using models::PastEvent;
 
-constexpr int64_t kLeastInt8Elements = 1 << 18;  // Fewer floats stay in a core's own cache.
 constexpr size_t kFollowedUsers = 1 << 14;
 
 struct LiveEvent : PastEvent {
@@ -56,9 +55,7 @@ ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
       position_(model_.data().JournalPosition(live.origin())),
       followed_(models::KindOf(model_.info().settings).Follow(model_.data()) ? kFollowedUsers : 0) {
   const MatrixView<const float> items = model_.item_factors();
-  if (!exact && items.cols() >= 2 * kernels::kQuad && items.rows() * items.cols() >= kLeastInt8Elements) {
-    int8_items_.emplace(items);
-  }
+  if (!exact && kernels::Int8Items::Suits(items)) int8_items_.emplace(items);
   // So that no request waits for what the first fold-in computes.
   if (items.rows() > 0) QueryOf({.news = {{.time = model_.data().pairs.latest_time}}});
 }

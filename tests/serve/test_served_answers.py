@@ -42,6 +42,13 @@ def test_the_server_and_the_command_give_the_same_lists(serve, command, model, f
     ]
 
 
+def test_the_lists_of_a_batch_that_is_large_enough_for_int8_are_the_exact_ones(serve, command, model):
+    users = [str(user) for user in range(1, 1001)]
+    lists = serve(model, "--exact").post("/v1/recommend/batch", {"users": users, "n": 3})["lists"]
+    wanted = printed(command, "recommend", model, "-n", 3, "--user", *users * 5)
+    assert pairs(entry for one in lists for entry in one["items"]) * 5 == pairs(wanted)
+
+
 def test_the_server_and_python_give_the_same_lists(serve, model):
     loaded = pytest.importorskip("walnut").load(model)
     server = serve(model)
@@ -57,7 +64,7 @@ def test_schemathesis_finds_nothing(serve, model, is_soak):
     run = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", "all", *effort]
     done = subprocess.run(run, capture_output=True, text=True, timeout=900, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert server.metric("events_total") > 0
+    assert server.metric('request_duration_seconds_count{method="POST",route="/v1/events"}') > 0
 
 
 @pytest.fixture

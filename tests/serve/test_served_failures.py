@@ -161,12 +161,12 @@ def test_what_is_not_a_request_gets_a_json_error(serve, model):
         (b"\x16\x03\x01 hello\r\n\r\n", 400),
         (b"GET /" + b"a" * 20_000 + b" HTTP/1.1\r\n\r\n", 431),
         (b"GET / HTTP/1.1\r\n" + b"Name: value\r\n" * 3000 + b"\r\n", 431),
-        (POST + b"Content-Length: 2000000\r\n\r\n" + b" " * 2_000_000, 413),
+        (POST + b"Content-Length: 5000000\r\n\r\n" + b" " * 5_000_000, 413),
         (POST + b"Content-Length: -1\r\n\r\n", 400),
         (POST + b"Host: other\r\n\r\n", 400),
         (POST + b"Transfer-Encoding: gzip\r\n\r\n", 400),
         (POST + b"Content-Length: 2\r\nTransfer-Encoding: chunked\r\n\r\n{}", 400),
-        (chunked + (b"1000\r\n" + b" " * 4096 + b"\r\n") * 300, 413),
+        (chunked + (b"1000\r\n" + b" " * 4096 + b"\r\n") * 1100, 413),
         (chunked + b"xyz\r\n", 400),
     ]:
         with server.socket() as connection:
