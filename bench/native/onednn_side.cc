@@ -77,7 +77,7 @@ Result RunOneDnn(std::string_view job, const NamedTensors& inputs, double budget
   const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   dnnl::stream stream(engine);
   Result result{};
-  const auto add = [&](const char* name, Product product) {
+  const auto add = [&](const char* name, Product&& product) {
     const double primitive = TypicalSeconds(budget / 2, [&] { product.RunPrimitive(stream); });
     result.seconds += std::min(primitive, TypicalSeconds(budget / 2, [&] { product.RunSgemm(); }));
     result.outputs.emplace(name, product.out());

@@ -135,7 +135,7 @@ class Log {
   static Log FromMatrix(const CsrArrays<int64_t>& matrix, const ReadOptions& options = {});
 
   const LogSummary& summary() const;
-  const ReadOptions& options() const;  // As they were given.
+  const ReadOptions& options() const;  // As they were given, or as the log settled them.
 
   int64_t size() const { return summary().events; }
 

@@ -61,7 +61,7 @@ enum class LoadMode {
 
 struct ModelInfo {
   Settings settings;
-  ReadOptions read_options;  // As they were given for the training log.
+  ReadOptions read_options;  // As they were given for the training log, or as it settled them.
   IdType user_id_type = IdType::kText;
   IdType item_id_type = IdType::kText;
   int64_t users = 0;
@@ -106,8 +106,8 @@ class Model {
   Rankings RecommendBatch(std::span<const std::string> users, const ListOptions& options = {}) const;
   Rankings RecommendAll(const ListOptions& options = {}, RowRange users = {}) const;
 
-  // By the cosine of the factors; nothing is its own neighbour. An unknown id throws NotFound, and a model without
-  // factors FailedPrecondition. For users, `only` and `exclude` name users, and so do the results.
+  // By the cosine of the factors, shrunk for few ratings; nothing is its own neighbour. An unknown id throws NotFound,
+  // and a model without factors FailedPrecondition. For users, `only`, `exclude` and the results name users.
   Ranking Similar(std::string_view item, const ListOptions& options = {}) const;
   Ranking SimilarUsers(std::string_view user, const ListOptions& options = {}) const;
   Rankings SimilarAll(const ListOptions& options = {}, RowRange items = {}) const;

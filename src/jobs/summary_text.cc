@@ -65,8 +65,8 @@ std::string Read(const LogSummary& log) {
 
 std::string Items(const std::optional<ItemFacts>& items, const ModelInfo& model) {
   if (!items) return "";
-  std::string text = fmt::format("{} describe {} of the model's {}", Counted(items->rows, "row"),
-                                 Count(items->described), Counted(model.items, "item"));
+  std::string text = fmt::format("{}, for {} of the model's {}", Counted(items->rows, "row"), Count(items->described),
+                                 Counted(model.items, "item"));
   if (!items->columns.empty()) text += fmt::format(", by {}", fmt::join(items->columns, ", "));
   text = Entry("items", text);
   for (const std::string& note : items->notes) text += Entry("", note);

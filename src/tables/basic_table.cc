@@ -7,7 +7,7 @@
 namespace walnut::tables {
 namespace {
 
-const Schema& Checked(const Schema& schema) {
+Schema Checked(Schema schema) {
   const DType key = schema.key_dtype;
   if (key != DType::kInt32 && key != DType::kInt64 && key != DType::kString) {
     throw InvalidArgument("expected keys of int32, int64 or string, got {}", key);

@@ -18,7 +18,7 @@ LineReader::LineReader(const std::filesystem::path& file, size_t max_line_bytes)
     : name_(Quoted(file.native())),
       max_line_bytes_(max_line_bytes),
       buffer_(std::min(kFirstBufferBytes, max_line_bytes + 2)),
-      unread_(buffer_.data(), 0) {
+      unread_(buffer_.data(), buffer_.data()) {
   if (file.empty() || file.native().find('\0') != std::string::npos) {
     throw InvalidArgument("expected the name of a file, got {}", name_);
   }

@@ -201,8 +201,8 @@ std::string FormatTime(int64_t time) {
   const chrono::sys_days midnight = chrono::floor<chrono::days>(moment);
   const chrono::year_month_day date(midnight);
   const int64_t seconds = (moment - midnight).count() / kMicrosPerSecond;
-  const std::string day = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
-                                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  std::string day = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()), static_cast<unsigned>(date.month()),
+                                static_cast<unsigned>(date.day()));
   if (seconds == 0) return day;
   return fmt::format("{} {:02}:{:02}:{:02}", day, seconds / 3600, seconds / 60 % 60, seconds % 60);
 }

@@ -1,6 +1,7 @@
 // Finds the delimiter, the title rows and the header of delimited text, from its first rows.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <tuple>
 #include <utility>
@@ -79,7 +80,7 @@ class Trial {
     const bool is_credible =
         width_ > 1 && !is_padding && (agreement() >= 0.5 || (known_names_ >= 2 && delimiter_ != " "));
     // Spaces are common within fields, and tabs and `::` are not.
-    return std::tuple(is_credible, has_header_ ? known_names_ : 0, static_cast<int>(agreement() * 5 + 0.5),
+    return std::tuple(is_credible, has_header_ ? known_names_ : 0, std::lround(agreement() * 5),
                       std::ranges::all_of(body, is_numeric), delimiter_ != " ",
                       delimiter_ == "\t" || delimiter_ == "::", width_);
   }

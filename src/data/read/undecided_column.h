@@ -66,8 +66,8 @@ class UndecidedColumn {
   explicit UndecidedColumn(const Question& question) : question_(question) {}
 
   // `fallback` is for a file that neither its own cells nor those of the other files decide.
-  void StartFile(std::string column_name, Convention fallback) {
-    files_.push_back({.column_name = std::move(column_name), .fallback = fallback});
+  void StartFile(const std::string& column_name, Convention fallback) {
+    files_.push_back({.column_name = column_name, .fallback = fallback});
   }
 
   // Lengthens the column. Throws InvalidArgument if the file has cells of both conventions.

@@ -21,9 +21,9 @@ void RunBinary(KernelContext& ctx) {
 }
 
 template <typename Combine>
-OpDef BinaryOp(std::string name, std::string doc, void (*gradient)(GradientBuilder&)) {
-  return {.name = std::move(name),
-          .doc = std::move(doc),
+OpDef BinaryOp(const char* name, const char* doc, void (*gradient)(GradientBuilder&)) {
+  return {.name = name,
+          .doc = doc,
           .inputs = {{"x", "Any shape."}, {"y", "The same shape: nothing is broadcast."}},
           .outputs = {{.name = "z", .doc = "The same shape.", .lod_from = "x"}},
           .shape = CommonShape,
