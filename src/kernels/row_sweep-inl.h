@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "core/buffer.h"
@@ -158,7 +159,7 @@ class RowSweep {
   int64_t block_;
   int64_t start_ = 0;  // Of the selected row, in `upcoming_`.
   int64_t size_ = 0;   // Its entries, padded to half a group.
-  Buffer<const Half*> selected_;
+  std::vector<const Half*> selected_;
   Buffer<float> weights_;
   Buffer<float> targets_;
 };
