@@ -54,20 +54,24 @@ def web(log: str, folder: str, workers: int) -> None:
 
 
 def flat_index(folder: str, users: list[str], threads: int) -> dict[str, object]:
+    """On one thread or on `threads`, whichever is faster: more can slow a single query down."""
     import faiss
 
-    faiss.omp_set_num_threads(threads)
     vectors = np.load(Path(folder) / "item_factors.npy")
     items = (Path(folder) / "item_ids.txt").read_text().splitlines()
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
-    lists, seconds = [], []
-    for query in factors_of(Path(folder), "user", users).astype(np.float32):
-        start = time.perf_counter()
-        _, found = index.search(query[None], 10)
-        seconds.append(time.perf_counter() - start)
-        lists.append([items[row] for row in found[0]])
-    return {"seconds": statistics.median(seconds), "lists": lists, "versions": versions_of("faiss-cpu")}
+    medians = []
+    for count in {1, threads}:
+        faiss.omp_set_num_threads(count)
+        lists, seconds = [], []
+        for query in factors_of(Path(folder), "user", users).astype(np.float32):
+            start = time.perf_counter()
+            _, found = index.search(query[None], 10)
+            seconds.append(time.perf_counter() - start)
+            lists.append([items[row] for row in found[0]])
+        medians.append(statistics.median(seconds))
+    return {"seconds": min(medians), "lists": lists, "versions": versions_of("faiss-cpu")}
 
 
 def all_users(log: str, folder: str, threads: int) -> dict[str, object]:

@@ -109,7 +109,7 @@ def _catalogue(arena: Arena) -> Path:
 
 
 def _one_query(arena: Arena, threads: int, model: Path, folder: Path) -> Iterator[Row]:
-    users = random.Random(0).sample(known := _first_users(folder, 100_000), min(200, len(known)))
+    users = random.Random(0).sample(known := _first_users(folder, 100_000), min(100, len(known)))
 
     def walnut() -> Any:
         with arena.walnut_server(model, threads) as address:

@@ -87,16 +87,17 @@ Int8Screen::Int8Screen(const Int8Items& items, MatrixView<const float> queries)
   }
 }
 
-void Int8Screen::Screen(int64_t first, std::span<const float> bars, MatrixView<uint64_t> passed) {
+void Int8Screen::Screen(int64_t first, int64_t next, std::span<const float> bars, MatrixView<uint64_t> passed) {
   // The product reads four panels at a time, which the hardware's prefetcher follows badly. So each part of a block
   // first asks, in order, for the same part of the next.
   constexpr int64_t kPart = PackedInt8::kBlockUnits;
   const int64_t item_bytes = values_.cols();
-  const int64_t ahead = first + Int8Items::kBlockItems < std::ssize(items_.scales_) ? Int8Items::kBlockItems : 0;
+  for (int64_t i = 0; i < Int8Items::kBlockItems; i += kAlignment / sizeof(float))
+    __builtin_prefetch(&items_.scales_[next + i]);
   const int64_t step = values_.rows() > 4 ? Int8Items::kBlockItems : kPart;
   for (int64_t part = 0; part < Int8Items::kBlockItems; part += step) {
-    const int8_t* next = items_.values_.data() + (first + ahead + part) * item_bytes;
-    for (int64_t byte = 0; byte < step * item_bytes; byte += kAlignment) __builtin_prefetch(next + byte, 0, 2);
+    const int8_t* ahead = items_.values_.data() + (next + part) * item_bytes;
+    for (int64_t byte = 0; byte < step * item_bytes; byte += kAlignment) __builtin_prefetch(ahead + byte, 0, 2);
     AddInt8Product({values_.view(), scales_}, items_.values_, products_.view().Cols(part, part + step), first + part);
   }
   const auto take_products = WALNUT_DISPATCH(TakeProducts);

@@ -41,8 +41,9 @@ class Int8Screen {
   Int8Screen(const Int8Items& items, MatrixView<const float> queries);
 
   // Sets bit i of the words of passed[q] unless Dot(query q, item first + i) is certainly below bars[q]. Requires
-  // `first` on a block's boundary. Bits past the last item are unspecified.
-  void Screen(int64_t first, std::span<const float> bars, MatrixView<uint64_t> passed);
+  // `first` on a block's boundary. Bits past the last item are unspecified. The block at `next` is
+  // fetched meanwhile.
+  void Screen(int64_t first, int64_t next, std::span<const float> bars, MatrixView<uint64_t> passed);
 
  private:
   // An item's score is at most (its product with the query + relative) · its scale + absolute.

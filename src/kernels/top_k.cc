@@ -44,11 +44,9 @@ class Shortlist {
   // No lower score can enter.
   float bar() const { return bar_; }
 
-  // Items must come in ascending order.
   void Offer(ScoredItem candidate) {
     if (!(candidate.score >= bar_)) return;
-    while (!excluded_.empty() && excluded_.front() < candidate.item) excluded_ = excluded_.subspan(1);
-    if (!excluded_.empty() && excluded_.front() == candidate.item) return;
+    if (std::ranges::binary_search(excluded_, candidate.item)) return;
     if (std::ssize(heap_) < count_) {
       heap_.push_back(candidate);
       if (std::ssize(heap_) < count_) return;
@@ -77,8 +75,8 @@ class Shortlist {
 
   Better better_;
   int64_t count_;
-  std::span<const int32_t> excluded_;  // Those not yet passed.
-  std::vector<ScoredItem> heap_;       // Once full, a heap with the worst on top.
+  std::span<const int32_t> excluded_;
+  std::vector<ScoredItem> heap_;  // Once full, a heap with the worst on top.
   float bar_ = -INFINITY;
 };
 
@@ -90,7 +88,7 @@ float Scaled(const Catalogue& catalogue, int32_t item, float dot) {
   return catalogue.scales.empty() ? dot : dot * catalogue.scales[item];
 }
 
-// For at most kBlockItems rows, in ascending order.
+// For at most kBlockItems rows.
 void OfferRows(std::span<const float> query, const Catalogue& catalogue, std::span<const int32_t> rows,
                Shortlist& list) {
   std::array<float, kBlockItems> dots;
@@ -143,15 +141,22 @@ void ScanWithScreen(MatrixView<const float> queries, const Catalogue& catalogue,
   }
 }
 
-// Requires `begin` to be a multiple of kBlockItems.
+// Requires `begin` to be a multiple of kBlockItems. Alike items tend to lie together, and the new ones last, so the
+// blocks are taken in several sweeps: then the bars rise early wherever the best items are.
 void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
               std::span<Shortlist> lists) {
   Int8Screen screen(*catalogue.int8_items, queries);
   std::vector<float> bars(queries.rows(), -INFINITY);
   Matrix<uint64_t> passed(queries.rows(), Int8Screen::kWords);
   std::array<int32_t, kBlockItems> rows;
-  for (int64_t first = begin; first < end; first += kBlockItems) {
-    screen.Screen(first, bars, passed.view());
+  constexpr int64_t kStride = 16 * kBlockItems;
+  const auto after = [&](int64_t block) {
+    if (block + kStride < end) return block + kStride;
+    const int64_t sweep = (block - begin) % kStride + kBlockItems;
+    return sweep < kStride ? begin + sweep : end;
+  };
+  for (int64_t first = begin; first < end; first = after(first)) {
+    screen.Screen(first, after(first) < end ? after(first) : first, bars, passed.view());
     for (int64_t q = 0; q < queries.rows(); ++q) {
       size_t size = 0;
       for (int64_t word = 0; word < Int8Screen::kWords; ++word) {

@@ -137,6 +137,17 @@ TEST_P(TopKTest, LeavesOutNanAndRanksInfinities) {
   ExpectSortedLists(queries.view(), {.items = items.view()}, 100);
 }
 
+// Each element of the best item loses almost half a step in the copy, and each of the others' gains as much.
+TEST_P(TopKTest, FindsAnItemThatInt8RoundsDownTheMost) {
+  Matrix<float> items(5000, 64, 10.51F);
+  std::ranges::fill(items.Row(4000), 10.499F);
+  for (int64_t i = 0; i < items.rows(); ++i) items(i, 0) = 127;
+  items(4000, 1) = 11.499F;
+  const Matrix<float> query(1, 64, 1);
+  ASSERT_EQ(SortEverything(query.Row(0), {.items = items.view()}, 1, {})[0].item, 4000);
+  ExpectSortedLists(query.view(), {.items = items.view()}, 1);
+}
+
 TEST(TopKThreadsTest, SlicesOfTheItemsGiveTheSameLists) {
   const Matrix<float> queries = NormalMatrix(7, 256, 1);
   const Matrix<float> items = NormalMatrix(6500, 256, 2);
