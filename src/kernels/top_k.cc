@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <optional>
@@ -142,11 +143,12 @@ void ScanWithScreen(MatrixView<const float> queries, const Catalogue& catalogue,
 }
 
 // Requires `begin` to be a multiple of kBlockItems. Alike items tend to lie together, and the new ones last, so the
-// blocks are taken in several sweeps: then the bars rise early wherever the best items are.
+// blocks are taken in several sweeps: then the bars rise early wherever the best items are. For the same reason
+// the slices tell each other their bars, through `shared_bars`. A lost race there leaves a lower bar, which is safe.
 void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
-              std::span<Shortlist> lists) {
+              std::span<Shortlist> lists, std::span<std::atomic<float>> shared_bars) {
   Int8Screen screen(*catalogue.int8_items, queries);
-  std::vector<float> bars(queries.rows(), -INFINITY);
+  std::vector<float> bars(queries.rows());
   Matrix<uint64_t> passed(queries.rows(), Int8Screen::kWords);
   std::array<int32_t, kBlockItems> rows;
   constexpr int64_t kStride = 16 * kBlockItems;
@@ -156,6 +158,10 @@ void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64
     return sweep < kStride ? begin + sweep : end;
   };
   for (int64_t first = begin; first < end; first = after(first)) {
+    for (int64_t q = 0; q < queries.rows(); ++q) {
+      bars[q] = shared_bars[q].load(std::memory_order_relaxed);
+      if (lists[q].bar() > bars[q]) shared_bars[q].store(bars[q] = lists[q].bar(), std::memory_order_relaxed);
+    }
     screen.Screen(first, after(first) < end ? after(first) : first, bars, passed.view());
     for (int64_t q = 0; q < queries.rows(); ++q) {
       size_t size = 0;
@@ -165,9 +171,7 @@ void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64
           if (item < end && IsAllowed(catalogue, item)) rows[size++] = static_cast<int32_t>(item);
         }
       }
-      if (size == 0) continue;
-      OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
-      bars[q] = lists[q].bar();
+      if (size > 0) OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
     }
   }
 }
@@ -195,6 +199,8 @@ std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const
   const int64_t slices = std::max<int64_t>(1, std::min(ThreadCount() / groups, most_slices));
   const int64_t slice_items = RoundUp(CeilDiv(m, slices), kBlockItems);
   std::vector<std::vector<ScoredItem>> found(slices * n);
+  std::vector<std::atomic<float>> bars(n);
+  for (std::atomic<float>& bar : bars) bar.store(-INFINITY, std::memory_order_relaxed);
   ParallelFor(groups * slices, 1, [&](int64_t task, int64_t) {
     const int64_t slice = task % slices;
     const int64_t first = task / slices * kScreenQueries;
@@ -208,8 +214,10 @@ std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const
     const int64_t end = std::min(begin + slice_items, m);
     if (error) {
       ScanWithScreen(group, catalogue, *error, begin, end, lists);
+    } else if (scans_int8) {
+      ScanInt8(group, catalogue, begin, end, lists, std::span(bars).subspan(first));
     } else {
-      (scans_int8 ? ScanInt8 : ScanExactly)(group, catalogue, begin, end, lists);
+      ScanExactly(group, catalogue, begin, end, lists);
     }
     for (int64_t q = 0; q < group.rows(); ++q) found[slice * n + first + q] = std::move(lists[q]).Take();
   });

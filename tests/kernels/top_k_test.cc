@@ -148,6 +148,13 @@ TEST_P(TopKTest, FindsAnItemThatInt8RoundsDownTheMost) {
   ExpectSortedLists(query.view(), {.items = items.view()}, 1);
 }
 
+TEST(TopKThreadsTest, SlicesOfTheInt8CopyShareTheirBarsAndKeepTheirTies) {
+  Matrix<float> items(33'000, 256, 1);
+  for (int64_t i = 0; i < items.rows(); ++i) items(i, 0) = static_cast<float>(i * 7919 % 5000);
+  const RunScope scope({.threads = 2});
+  ExpectSortedLists(Matrix<float>(1, 256, 1).view(), {.items = items.view(), .before = std::greater<>()}, 10);
+}
+
 TEST(TopKThreadsTest, SlicesOfTheItemsGiveTheSameLists) {
   const Matrix<float> queries = NormalMatrix(7, 256, 1);
   const Matrix<float> items = NormalMatrix(6500, 256, 2);

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -60,6 +61,8 @@ def test_the_server_and_python_give_the_same_lists(serve, model):
 def test_schemathesis_finds_nothing(serve, model, is_soak):
     pytest.importorskip("schemathesis")
     server = serve(model, "--state", "state")
+    # A request that is wrong and also too large is refused for its size, which schemathesis does not expect.
+    Path("schemathesis.toml").write_text('[checks.negative_data_rejection]\nexpected-statuses = ["4xx"]\n')
     effort = ("--max-examples", "100") if is_soak else ("--max-examples", "5", "--phases", "fuzzing", "--seed", "1")
     run = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", "all", *effort]
     done = subprocess.run(run, capture_output=True, text=True, timeout=900, check=False)
