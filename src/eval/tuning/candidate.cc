@@ -56,7 +56,7 @@ double Workload::Ranking(int64_t users_ranked, int factors) const {
 }
 
 double Workload::Budget(Effort effort) const {
-  const double normal = 1e11 + 1e7 * (users + items) + 9e5 * pairs;
+  const double normal = 1e11 + 7e6 * (users + items) + 9e5 * pairs;
   return normal * (effort == Effort::kQuick ? 0.25 : effort == Effort::kThorough ? 6 : 1);
 }
 
