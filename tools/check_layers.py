@@ -18,7 +18,8 @@ def violations() -> Iterator[str]:
         folder = path.relative_to(ROOT / "src").parts[0]
         for bracket, header in INCLUDE.findall(path.read_text()):
             used = header.split("/")[0]
-            if bracket == '"' and used not in (folder, "walnut") and LEVEL.get(used, len(LAYERS)) >= LEVEL[folder]:
+            is_ours = bracket == '"' and not header.endswith(".inc")  # The build makes those.
+            if is_ours and used not in (folder, "walnut") and LEVEL.get(used, len(LAYERS)) >= LEVEL[folder]:
                 yield f"{path.relative_to(ROOT)}: {folder}/ may not include {header}"
     for path in sorted((ROOT / "include/walnut").rglob("*.h")):
         for bracket, header in INCLUDE.findall(path.read_text()):

@@ -244,7 +244,7 @@ Trained TrainModel(const LogSource& source, const Options& options) {
   return {std::move(model), Summarize(facts, std::move(warnings))};
 }
 
-Evaluated EvaluateModel(const Model& trained, const LogSource& test, const Options& options) {
+Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options& options) {
   for (const OptionGroup group :
        {OptionGroup::kSplit, OptionGroup::kTraining, OptionGroup::kSequence, OptionGroup::kItems}) {
     if (const Option* given = options.FirstGiven(group)) {
@@ -252,13 +252,13 @@ Evaluated EvaluateModel(const Model& trained, const LogSource& test, const Optio
     }
   }
   RequireOutputs(options);
-  const Model model = AsAsked(trained, options);
+  const Model asked = AsAsked(model, options);
   ReadOptions read = model.later_read_options();
   read.session_column.clear();  // A test log needs none.
   const Log log = ReadBesideOutputs(test, options.ReadOptionsOver(read), options);
   EvaluationFacts facts = {
-      .evaluation = Score(model, log, options), .log = log.summary(), .written = {.report = options.report}};
-  SaveReport(model, {.test_log = facts.log, .evaluation = facts.evaluation}, options);
+      .evaluation = Score(asked, log, options), .log = log.summary(), .written = {.report = options.report}};
+  SaveReport(asked, {.test_log = facts.log, .evaluation = facts.evaluation}, options);
   return Conclude(std::move(facts), {});
 }
 
