@@ -35,7 +35,9 @@ Encoder MakeEncoder(const ModelData& model) {
 
 Events LatestVisit(Events history) {
   size_t start = history.size();
-  while (start > 0 && !history[--start].starts_visit) continue;
+  while (start > 0) {
+    if (history[--start].starts_visit) break;
+  }
   return history.subspan(start);
 }
 

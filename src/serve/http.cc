@@ -20,6 +20,8 @@
 
 #include "core/errors.h"
 
+// Asio returns each error code as well as setting the one that it is given.
+// NOLINTBEGIN(bugprone-unused-return-value)
 namespace walnut::serve {
 namespace {
 
@@ -338,3 +340,4 @@ bool HttpServer::is_on_loopback() const { return loop_->endpoint().address().is_
 void HttpServer::Run(Handler& handler, const std::function<void()>& on_ready) { loop_->Run(handler, on_ready); }
 
 }  // namespace walnut::serve
+// NOLINTEND(bugprone-unused-return-value)
