@@ -39,8 +39,8 @@ TEST(Update, GivesAShopsNewCustomersPersonalLists) {
 class PlainBiases {
  public:
   PlainBiases(const Log& log, double shrinkage) {
-    std::vector<Event> events;
-    for (int64_t i = 0; i < log.size(); ++i) events.push_back(log.at(i));
+    std::vector<Event> events(log.size());
+    for (int64_t i = 0; i < log.size(); ++i) events[i] = log.at(i);
     for (const Event& event : events) mean_ += *event.value / static_cast<double>(events.size());
     for (int turn = 0; turn < 8; ++turn) {
       Biases& solved = turn % 2 == 0 ? items_ : users_;

@@ -190,6 +190,7 @@ std::vector<Shape> ShapesInAGraph(const OpDef& def, const Sample& sample, bool v
   std::vector<Argument<Value>> arguments;
   for (const auto& [name, items] : sample.inputs) {
     std::vector<Value> values;
+    values.reserve(items.size());
     for (const Tensor& item : items) {
       values.push_back(InputNamed(def, name).updated ? graph.Variable("", item)
                                                      : Disguised(graph, item, vague, random, feeds));

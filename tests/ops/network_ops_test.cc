@@ -147,7 +147,7 @@ TEST(Dropout, DropsItsShareAndKeepsTheMean) {
   };
   const Tensor dropped = drop(0.75, 1, 0);
   const int64_t kept = std::ranges::count(dropped.Flat<float>(), 4);
-  EXPECT_NEAR(kept, kSize / 4, 300);
+  EXPECT_NEAR(kept, kSize / 4.0, 300);
   EXPECT_EQ(std::ranges::count(dropped.Flat<float>(), 0), kSize - kept);
   EXPECT_TRUE(Identical(drop(0.75, 1, 0), dropped));
   EXPECT_FALSE(Identical(drop(0.75, 2, 0), dropped) || Identical(drop(0.75, 1, 1), dropped));
