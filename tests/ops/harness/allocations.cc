@@ -11,7 +11,10 @@
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || __has_feature(address_sanitizer) || \
     __has_feature(thread_sanitizer)
 
-std::optional<int64_t> walnut::test::CountAllocations(FunctionRef<void()> /*body*/) { return std::nullopt; }
+std::optional<int64_t> walnut::test::CountAllocations(FunctionRef<void()> body) {
+  body();
+  return std::nullopt;
+}
 
 #else
 
