@@ -51,7 +51,7 @@ eval::SearchResult Tune(const Log& log, const Settings& settings, const TrainOpt
   if (settings.model == ModelKind::kSequence) {
     std::string note = "The sequence model needs no search";
     if (options.effort != Effort::kNormal) note += ", so --effort changes nothing";
-    note += settings.epochs == 0 ? ". It trains for as long as held-out events are predicted better." : ".";
+    note += settings.epochs == 0 ? ". It stops by itself, on held-out events if there are enough." : ".";
     return {.record = {.note = std::move(note)}};
   }
   if (options.settings_from) return {.record = {.note = "The settings are those of an earlier model."}};

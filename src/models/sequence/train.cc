@@ -84,6 +84,7 @@ class Trainer {
       }
       throw;
     }
+    RequireConverged();
     Training training = {Export(), settings_, position_.epochs, held_out_.size()};
     // Untrained, the embeddings are noise. A gain of zero leaves the priors to rank the items.
     if (position_.steps == 0)
@@ -146,6 +147,14 @@ class Trainer {
       throw Overflow("weights");
     }
     return weights;
+  }
+
+  // Guessing has a loss of log(items). Far above that, the lists would be confidently wrong.
+  void RequireConverged() const {
+    const double most = 10 + 2 * std::log(static_cast<double>(priors_.size()));
+    if (position_.epochs.empty() || position_.epochs.back().loss <= most) return;
+    throw InvalidArgument("the training diverged, to a loss of {:.1f} at step {}; use a learning rate below {}",
+                          position_.epochs.back().loss, position_.steps, settings_.learning_rate);
   }
 
   Error Overflow(std::string_view what) const {
