@@ -32,6 +32,12 @@ walnut_require_header(nlohmann/json.hpp nlohmann-json3-dev)
 walnut_require_header(fast_float/fast_float.h libfast-float-dev)
 walnut_require_header(xxhash.h libxxhash-dev)
 
+# For walnut-cluster alone. -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON leaves it out.
+if(NOT SKBUILD)
+  set(MPI_CXX_SKIP_MPICXX ON)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+
 # Not through oneDNN's own package file, which demands the development files of OpenCL.
 find_path(WALNUT_ONEDNN_HEADERS dnnl.h)
 find_library(WALNUT_ONEDNN_LIBRARY dnnl)

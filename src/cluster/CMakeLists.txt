@@ -1,0 +1,5 @@
+# Not a part of the library, so that nothing but walnut-cluster links MPI.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_library(walnut_cluster OBJECT ${sources})
+target_link_libraries(walnut_cluster PUBLIC walnut_internal MPI::MPI_CXX)
+walnut_precompile(walnut_cluster)
