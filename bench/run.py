@@ -55,7 +55,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", metavar="PYTHON", help="a Python with implicit and irspack (default: one made in .venv-bench)")
     add("--tensorflow", metavar="PYTHON", help="a Python with TensorFlow 2 (default: one made in .venv-parity)")
     add("--pytorch", metavar="PYTHON", help="a Python with PyTorch (default: one made in .venv-parity)")
-    add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14, for the suite wals")
+    add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14 (default: one made in .venv-tf1)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
         parser.error(f"there is no suite {unknown[0]}; choose from {', '.join(SUITES)}")

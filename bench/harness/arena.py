@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeVar
 
-from harness.processes import ROOT, Outcome, python_with, run, serving
+from harness.processes import ROOT, Outcome, conda_python_with, python_with, run, serving
 
 T = TypeVar("T")
 
@@ -25,7 +25,6 @@ class Arena:
         self.folder = folder
         self.threads: int = arguments.threads
         self.scale: float = arguments.scale
-        self.tensorflow1: str | None = arguments.tensorflow1
         self.peer_versions: dict[str, str] = {}
 
     def conditions(self) -> dict[str, object]:
@@ -37,6 +36,10 @@ class Arena:
             "repeats": self._arguments.repeats,
             "scale": self.scale,
         }
+
+    def tensorflow1(self) -> str | None:
+        """A Python with TensorFlow 1.14, if one can be had."""
+        return self._arguments.tensorflow1 or conda_python_with("bench/requirements-tensorflow1.txt", ".venv-tf1")
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))
@@ -90,7 +93,7 @@ class Arena:
 
     def _python_for(self, module: str) -> str:
         if module == "tensorflow1":
-            return str(self.tensorflow1)
+            return str(self.tensorflow1())
         if module == "tensorflow2":
             return self._arguments.tensorflow or python_with("bench/requirements-tensorflow.txt", ".venv-parity")
         if module == "pytorch":

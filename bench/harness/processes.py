@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -82,4 +83,28 @@ def python_with(requirements: str, folder: str) -> str:
         print(f"Installing {requirements} in {folder}", file=sys.stderr)
         run([sys.executable, "-m", "venv", ROOT / folder])
     run([python, "-m", "pip", "install", "--quiet", "--requirement", ROOT / requirements])
+    return str(python)
+
+
+@functools.cache
+def conda_python_with(requirements: str, folder: str) -> str | None:
+    """The same from conda-forge, for what pip no longer has. None if it has to be made and there is no micromamba."""
+    python = ROOT / folder / "bin/python"
+    if not python.exists():
+        if not shutil.which("micromamba"):
+            return None
+        print(f"Installing {requirements} in {folder}", file=sys.stderr)
+        only_conda_forge = "--override-channels", "--channel", "conda-forge"
+        run(
+            [
+                "micromamba",
+                "create",
+                "--yes",
+                *only_conda_forge,
+                "--prefix",
+                ROOT / folder,
+                "--file",
+                ROOT / requirements,
+            ]
+        )
     return str(python)

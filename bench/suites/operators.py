@@ -89,8 +89,8 @@ def fc(arena: Arena) -> Iterator[Row]:
 
 def wals(arena: Arena) -> Iterator[Row]:
     """WALSComputePartialLhsAndRhs and MaskedMatmul, against TensorFlow 1.14."""
-    if not arena.tensorflow1:
-        skip("wals", "it needs --tensorflow1; conda-forge has tensorflow=1.14, with python=3.7")
+    if not arena.tensorflow1():
+        skip("wals", "it needs TensorFlow 1.14; put micromamba on the PATH, or name a Python with --tensorflow1")
         return
     for job, operator, target in (("partial_sums", "WALSComputePartialLhsAndRhs", 4), ("masked", "MaskedMatmul", 2)):
         cases = {f"{operator}, {k} factors": {"rows": arena.scaled(4000), "factors": k} for k in (64, 128)}
