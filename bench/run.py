@@ -50,6 +50,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: one for each core")
     add("--repeats", type=int, default=3, help="turns for each contestant, of which the median counts (default: 3)")
     add("--scale", type=float, default=1.0, help="the share of the full sizes to run; the targets are for 1")
+    add("--ceiling-seconds", type=float, default=3, metavar="S", help="for each set of ceilings (default: 3)")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--bin", type=Path, default=ROOT / "build/bin", metavar="FOLDER", help="Walnut's programs (default: build/bin)")
     add("--peers", metavar="PYTHON", help="a Python with implicit and irspack (default: one made in .venv-bench)")
@@ -72,13 +73,18 @@ def main() -> int:
     failures: dict[str, str] = {}
     with tempfile.TemporaryDirectory(prefix="walnut-bench-") as folder:
         arena = Arena(arguments, Path(folder))
-        conditions = arena.conditions()
-        print(*(f"{name}: {value}" for name, value in conditions.items()), "", HEADING, sep="\n", flush=True)
+        conditions, ceilings = arena.conditions(), arena.ceilings()
+        print(
+            *(f"{name}: {value}" for name, value in conditions.items()), "", ceilings, "", HEADING, sep="\n", flush=True
+        )
+        conditions["ceilings"] = asdict(ceilings)
         for name in arguments.suites or SUITES:
             try:
                 for row in SUITES[name](arena):
-                    print(row, flush=True)
-                    rows.append({"suite": name, **asdict(row), "ratio": row.ratio, "met": row.met})
+                    share = ceilings.share(row.work, row.walnut)
+                    print(row.line(share), flush=True)
+                    verdict = {"ratio": row.ratio, "met": row.met, "share": share and asdict(share)}
+                    rows.append({"suite": name, **asdict(row), **verdict})
             except BenchError as error:  # The other suites are still worth their time.
                 print(f"The suite {name} failed: {error}", file=sys.stderr)
                 failures[name] = str(error)

@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TypeVar
 
+from harness.ceilings import Ceilings
 from harness.processes import ROOT, Outcome, conda_python_with, python_with, run, serving
 
 T = TypeVar("T")
@@ -40,6 +41,10 @@ class Arena:
     def tensorflow1(self) -> str | None:
         """A Python with TensorFlow 1.14, if one can be had."""
         return self._arguments.tensorflow1 or conda_python_with("bench/requirements-tensorflow1.txt", ".venv-tf1")
+
+    def ceilings(self) -> Ceilings:
+        seconds = min(self.scale, 1) * self._arguments.ceiling_seconds
+        return Ceilings(*(self.contestant("ceilings", threads, seconds).json for threads in (1, self.threads)))
 
     def scaled(self, count: int) -> int:
         return max(1, round(count * self.scale))

@@ -1,12 +1,15 @@
 """One comparison, and its line in the printed table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.ceilings import Share, Work
+
 Unit = Literal["seconds", "bytes", "score"]
 
-_LAYOUT = "{:44} {:>9} {:>9}  {:22} {:>7} {:>7}  {}"
-HEADING = _LAYOUT.format("job", "Walnut", "other", "", "ratio", "target", "").rstrip()
+_LAYOUT = "{:44} {:>9} {:>9}  {:22} {:>7} {:>7}  {:5}  {:22}  {}"
+HEADING = _LAYOUT.format("job", "Walnut", "other", "", "ratio", "target", "", "share of ceiling", "").rstrip()
 
 
 def _spelled(value: float, unit: Unit) -> str:
@@ -29,6 +32,7 @@ class Row:
     losses: tuple[float, float] | None = None  # Walnut's and the other's.
     is_approximate: bool = False  # If so, its speed counts only at a loss no higher.
     parts: dict[str, tuple[float, float]] = field(default_factory=dict)  # The pairs that this one is the mean of.
+    work: Sequence[Work] = ()  # Walnut's: one, or one for each part.
 
     @property
     def ratio(self) -> float:
@@ -42,12 +46,11 @@ class Row:
         cut_short = self.is_approximate and self.losses is not None and self.losses[0] > self.losses[1]
         return self.ratio >= self.target and not cut_short
 
-    def __str__(self) -> str:
-        remarks = [{True: "met", False: "SHORT", None: ""}[self.met]]
-        if self.losses:
-            remarks.append("loss {:.5f} against {:.5f}".format(*self.losses))
+    def line(self, share: Share | None) -> str:
+        verdict = {True: "met", False: "SHORT", None: ""}[self.met]
+        losses = "loss {:.5f} against {:.5f}".format(*self.losses) if self.losses else ""
         figures = (_spelled(value, self.unit) for value in (self.walnut, self.other))
         target = "" if self.target is None else f"{self.target:g}x"
         return _LAYOUT.format(
-            self.job, *figures, self.against, f"{self.ratio:.2f}x", target, "  ".join(remarks)
+            self.job, *figures, self.against, f"{self.ratio:.2f}x", target, verdict, str(share or ""), losses
         ).rstrip()

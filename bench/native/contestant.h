@@ -1,6 +1,8 @@
 // What the parts of walnut_contestant share. peers/cases.py describes the folder of a case.
 #pragma once
 
+#include <map>
+#include <string>
 #include <string_view>
 
 #include "core/function_ref.h"
@@ -21,5 +23,8 @@ Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget
 
 // The job is "fc" or "fc_grad".
 Result RunOneDnn(std::string_view job, const NamedTensors& inputs, double budget);
+
+// The best rate in `budget` seconds for each kind of work in harness/ceilings.py, on the current scope's threads.
+std::map<std::string, double> MeasureCeilings(double budget);
 
 }  // namespace walnut::bench

@@ -1,6 +1,7 @@
 // The compiled sides of bench/run.py's operator suites, which Python's overhead would otherwise hide.
 //
 //   walnut_contestant about
+//   walnut_contestant ceilings THREADS BUDGET
 //   walnut_contestant walnut|onednn JOB THREADS BUDGET FOLDER...
 #include <fmt/ranges.h>
 
@@ -79,6 +80,11 @@ void WriteOutputs(const std::filesystem::path& folder, std::string_view side, co
 void Run(const std::vector<std::string>& words) {
   if (words.size() == 1 && words[0] == "about") {
     fmt::print(R"({{"walnut": "{}", "simd": "{}", "onednn": {}}})", Version(), SimdTarget(), kHasOneDnn);
+    return;
+  }
+  if (words.size() == 3 && words[0] == "ceilings") {
+    const RunScope scope({.threads = std::stoi(words[1])});
+    fmt::print("{}", MeasureCeilings(std::stod(words[2])));  // This is how fmt prints a map, and JSON too.
     return;
   }
   if (words.size() < 5) throw InvalidArgument("this program is a part of bench/run.py; run that instead");
