@@ -153,23 +153,11 @@ class Sequence final : public Kind {
 
   std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext& context) const override {
     if (context.warm_start != nullptr) throw InvalidArgument("the sequence model has no warm start");
-    RequireMemory(sizeof(float) * static_cast<double>(Width(model.settings())) * model.users.size(),
-                  fmt::format("--factors {} for {} users", model.settings().factors, model.users.size()));
-    const Timelines& timelines = model.timelines;
-    const Buffer<int64_t> visits = timelines.VisitOffsets();
-    sequence::Training training = sequence::Train(
-        {visits, timelines.items.span(), timelines.types.span(), timelines.times.span()}, model.items.size(),
-        model.event_types.size(), TrainSettingsOf(model.settings()), context.checkpoint);
-    KeepChoices(training.settings, model.info.settings.sequence);
-    model.item_factors = std::move(training.weights.items);
-    model.layers = std::move(training.weights.layers);
-    Refresh(model, {.users = AllUsers(model), .items = ItemsWithoutEvents(model)});
-
-    std::vector<wals::EpochRecord> epochs;
-    epochs.reserve(training.epochs.size());
-    for (const sequence::Epoch& epoch : training.epochs)
-      epochs.push_back({.seconds = epoch.seconds, .loss = epoch.loss});
-    return epochs;
+    RequireMemoryForUsers(model);
+    const Buffer<int64_t> visits = model.timelines.VisitOffsets();
+    return Adopt(sequence::Train(HistoriesOf(model.timelines, visits), model.items.size(), model.event_types.size(),
+                                 TrainSettingsOf(model.settings()), context.checkpoint),
+                 ItemsWithoutEvents(model), model);
   }
 
   void Refresh(ModelData& model, const StaleRows& stale) const override {
@@ -232,6 +220,29 @@ sequence::Architecture ArchitectureOf(const ModelData& model) {
   return {.factors = model.settings().factors,
           .event_types = model.event_types.size(),
           .has_times = model.info.latest_time.has_value()};
+}
+
+sequence::Histories HistoriesOf(const Timelines& timelines, std::span<const int64_t> visits) {
+  return {visits, timelines.items.span(), timelines.types.span(), timelines.times.span()};
+}
+
+void RequireMemoryForUsers(const ModelData& model) {
+  RequireMemory(sizeof(float) * static_cast<double>(ArchitectureOf(model).width()) * model.users.size(),
+                fmt::format("--factors {} for {} users", model.settings().factors, model.users.size()));
+}
+
+std::vector<wals::EpochRecord> Adopt(sequence::Training training, std::span<const int32_t> untrained,
+                                     ModelData& model) {
+  KeepChoices(training.settings, model.info.settings.sequence);
+  model.item_factors = std::move(training.weights.items);
+  model.layers = std::move(training.weights.layers);
+  PlaceItems(untrained, model);
+  EncodeUsers(AllUsers(model), model);
+
+  std::vector<wals::EpochRecord> epochs;
+  epochs.reserve(training.epochs.size());
+  for (const sequence::Epoch& epoch : training.epochs) epochs.push_back({.seconds = epoch.seconds, .loss = epoch.loss});
+  return epochs;
 }
 
 const Encoder& EncoderOf(const ModelData& model) {

@@ -12,6 +12,16 @@ sequence::TrainSettings TrainSettingsOf(const Settings& settings);
 
 sequence::Architecture ArchitectureOf(const ModelData& model);
 
+// A view of both, where `visits` are the timelines' VisitOffsets.
+sequence::Histories HistoriesOf(const Timelines& timelines, std::span<const int64_t> visits);
+
+// Throws ResourceExhausted if the users' vectors cannot fit. For calling before the training.
+void RequireMemoryForUsers(const ModelData& model);
+
+// Gives the model the network and its settings, and makes its users' vectors. The `untrained` items are placed as new
+// ones are.
+std::vector<wals::EpochRecord> Adopt(sequence::Training training, std::span<const int32_t> untrained, ModelData& model);
+
 // Made on first use, so only for a model that has stopped changing.
 const sequence::Encoder& EncoderOf(const ModelData& model);
 

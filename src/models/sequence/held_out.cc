@@ -14,7 +14,6 @@
 namespace walnut::models::sequence {
 namespace {
 
-constexpr int64_t kMostEvents = 4096;
 constexpr int64_t kFewestEvents = 100;
 constexpr int64_t kHitCutoff = 10;
 constexpr int64_t kNdcgCutoff = 100;
@@ -28,19 +27,29 @@ std::vector<int32_t> Distinct(std::span<const int32_t> items) {
 
 }  // namespace
 
-HeldOut::HeldOut(const Histories& histories, uint64_t seed) : histories_(histories), withheld_(histories.size()) {
+std::vector<int32_t> HeldOut::Shares(std::span<const int64_t> lengths, int64_t targets) {
+  const int64_t wanted = std::min(kMostEvents, targets / 10);
+  std::vector<int32_t> shares;
+  int64_t held = 0;
+  for (int64_t i = 0; i < std::ssize(lengths) && held < wanted; ++i) {
+    // One event from each, unless the histories are too few for that.
+    const int64_t share = CeilDiv(wanted - held, std::ssize(lengths) - i);
+    held += shares.emplace_back(static_cast<int32_t>(std::min(share, CeilDiv(lengths[i] - 1, 5))));
+  }
+  if (held < kFewestEvents) shares.clear();
+  return shares;
+}
+
+HeldOut::HeldOut(const Histories& histories, uint64_t seed) : histories_(histories) {
   std::vector<int64_t> order;
   for (int64_t h = 0; h < histories.size(); ++h) {
     if (histories.Length(h) > 1) order.push_back(h);
   }
   Shuffle(order, Random(seed));
-  const int64_t wanted = std::min(kMostEvents, CountTargets(histories) / 10);
-  for (int64_t i = 0; i < std::ssize(order) && size() < wanted; ++i) {
-    // One event from each, unless the histories are too few for that.
-    const int64_t share = CeilDiv(wanted - size(), std::ssize(order) - i);
-    Add(order[i], static_cast<int32_t>(std::min(share, CeilDiv(histories.Length(order[i]) - 1, 5))));
-  }
-  if (size() < kFewestEvents) *this = {};
+  std::vector<int64_t> lengths(std::min(std::ssize(order), kMostEvents));
+  for (size_t i = 0; i < lengths.size(); ++i) lengths[i] = histories.Length(order[i]);
+  const std::vector<int32_t> shares = Shares(lengths, CountTargets(histories));
+  for (size_t i = 0; i < shares.size(); ++i) Add(order[i], shares[i]);
 }
 
 void HeldOut::Add(int64_t history, int32_t events) {
@@ -48,6 +57,7 @@ void HeldOut::Add(int64_t history, int32_t events) {
   Case& added = cases_.emplace_back(Case{history, size()});
   std::ranges::set_difference(Distinct(items), Distinct(items.last(events)), std::back_inserter(added.seen));
   targets_.insert(targets_.end(), items.end() - events, items.end());
+  withheld_.resize(histories_.size());
   withheld_[history] = events;
 }
 

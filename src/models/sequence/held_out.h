@@ -11,12 +11,21 @@ namespace walnut::models::sequence {
 
 class HeldOut {
  public:
-  // Holds out nothing.
-  HeldOut() = default;
+  static constexpr int64_t kMostEvents = 4096;
+
+  // How many events to hold out from each of the first few histories, in a log with so many targets. `lengths` are
+  // those of its histories of two events or more, in a random order. Any past the first kMostEvents may be left out.
+  static std::vector<int32_t> Shares(std::span<const int64_t> lengths, int64_t targets);
+
+  // Holds out nothing, until events are added.
+  explicit HeldOut(const Histories& histories) : histories_(histories) {}
 
   // A few thousand events, and at most a tenth of all; or none, if those would be too few to judge by. Borrows the
   // histories' arrays.
   HeldOut(const Histories& histories, uint64_t seed);
+
+  // The last events of a history that has none held out yet.
+  void Add(int64_t history, int32_t events);
 
   int64_t size() const { return std::ssize(targets_); }
 
@@ -26,7 +35,7 @@ class HeldOut {
   // The items of the events.
   std::span<const int32_t> targets() const { return targets_; }
 
-  // Each event is predicted from those before it.
+  // Each event is predicted from those before it. Requires one at least.
   HeldOutScore Score(const Weights& weights) const;
 
  private:
@@ -36,7 +45,6 @@ class HeldOut {
     std::vector<int32_t> seen;  // Ascending, and without the targets.
   };
 
-  void Add(int64_t history, int32_t events);
   Matrix<float> Queries(const Weights& weights) const;
 
   Histories histories_;

@@ -42,10 +42,9 @@ std::vector<Value> AddVariables(Graph& graph, const Architecture& architecture, 
   return graph.variables();
 }
 
-// In place, where a run of the graph would fetch a copy.
-const Tensor& ElementsOf(Value variable) { return *variable.node().tensor; }
-
 }  // namespace
+
+Tensor ElementsOf(Value variable) { return *variable.node().tensor; }
 
 std::vector<LayerShape> LayerShapes(const Architecture& architecture) {
   const int64_t k = architecture.factors;
@@ -100,7 +99,8 @@ std::vector<Feed> Network::Feeds(const Batch& batch) const {
 }
 
 Weights Network::Export(std::span<const float> priors) const {
-  const MatrixView embeddings = ElementsOf(gradients_.front().source).Matrix<float>();
+  const Tensor table = ElementsOf(gradients_.front().source);
+  const MatrixView embeddings = table.Matrix<float>();
   Matrix<float> items(embeddings.rows(), architecture_.width());
   ParallelFor(items.rows(), kRowGrain, [&](int64_t begin, int64_t end) {
     for (int64_t item = begin; item < end; ++item) {
@@ -110,7 +110,7 @@ Weights Network::Export(std::span<const float> priors) const {
   });
   Weights weights = {architecture_, Factors(std::move(items))};
   for (const Gradient& layer : std::span(gradients_).subspan(1)) {
-    const Tensor& tensor = ElementsOf(layer.source);
+    const Tensor tensor = ElementsOf(layer.source);
     Buffer<float> elements(tensor.Flat<float>().begin(), tensor.Flat<float>().end());
     weights.layers.emplace(layer.source.name(),
                            Factors(SharedArray(std::move(elements)), tensor.shape().sizes().back()));

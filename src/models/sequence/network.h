@@ -20,6 +20,9 @@ struct Batch {
   Tensor seed;        // int64 []: of the dropout.
 };
 
+// A variable's own storage, where a run of its graph would fetch a copy.
+Tensor ElementsOf(Value variable);
+
 class Network {
  public:
   // `biases` has an element for each item, which training adds to its score and never changes. A starting row depends
