@@ -1,0 +1,51 @@
+// A parameter server for delay-compensated asynchronous SGD (Zheng et al., arXiv:1609.08326). It knows no transport.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "walnut/graph.h"
+
+namespace walnut::cluster {
+
+// Holds a matrix of weights w. A trainer pulls some rows, and later pushes their gradient g. By then others have moved
+// them, so Adam is given an estimate of the gradient where they are now:
+//
+//   g + compensation * g * g * (w - snapshot)
+//
+// A trainer's snapshot holds just the rows that it last pulled. One thread at a time may use a server.
+class ParameterServer {
+ public:
+  ParameterServer(const Tensor& weights, int trainers, double compensation);
+
+  // `rows` are int64 [n], and strictly ascending. The result is the trainer's snapshot, so do not write to it.
+  Tensor Pull(int trainer, const Tensor& rows);
+
+  // `gradient` has a row for each that the trainer last pulled.
+  void Push(int trainer, const Tensor& gradient, float learning_rate);
+
+  // In place.
+  Tensor weights() const;
+
+  // The state between rounds: the weights and Adam's two means, all of one shape, and the number of pushes.
+  std::vector<Value> tables() const;
+  int64_t steps() const { return steps_.Item<int64_t>(); }
+  void set_steps(int64_t steps) { steps_.Flat<int64_t>()[0] = steps; }
+
+ private:
+  Graph graph_;
+  Value weights_;
+  Value trainer_ = graph_.Input("trainer", DType::kInt64, {1});
+  Value rows_ = graph_.Input("rows", DType::kInt64, {kUnknown});
+  Value gradient_ = graph_.Input("gradient", DType::kFloat32, {kUnknown, kUnknown});
+  Value rate_ = graph_.Input("learning_rate", DType::kFloat32, {});
+  Value picked_;  // Those rows of the weights.
+  std::vector<Node> update_;
+  Tensor steps_;  // Adam's own.
+
+  // For each trainer. A snapshot is fed, because a variable could not change its shape from pull to pull.
+  std::vector<Feed> snapshots_;
+  std::vector<Tensor> pulled_rows_;
+};
+
+}  // namespace walnut::cluster

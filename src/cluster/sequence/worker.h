@@ -1,0 +1,42 @@
+// A thread that lasts from task to task, and with it its share of the thread pool.
+#pragma once
+
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "core/function_ref.h"
+#include "core/parallel.h"
+#include "walnut/runtime.h"
+
+namespace walnut::cluster {
+
+class Worker {
+ public:
+  // Tasks may use as many threads as the caller.
+  Worker() : thread_([this, threads = ThreadCount()](const std::stop_token& stop) { Work(threads, stop); }) {}
+
+  // One task at a time, which must outlive its running.
+  std::future<void> Start(FunctionRef<void()> task) {
+    const std::scoped_lock lock(mutex_);
+    task_ = std::packaged_task<void()>(task);
+    has_task_.notify_one();
+    return task_.get_future();
+  }
+
+ private:
+  void Work(int threads, const std::stop_token& stop) {
+    const RunScope scope({.threads = threads});
+    std::unique_lock lock(mutex_);
+    while (has_task_.wait(lock, stop, [&] { return task_.valid(); })) std::exchange(task_, {})();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable_any has_task_;
+  std::packaged_task<void()> task_;
+  std::jthread thread_;  // Last, so that it ends before the rest is destroyed.
+};
+
+}  // namespace walnut::cluster
