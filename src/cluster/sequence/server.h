@@ -8,6 +8,10 @@
 
 namespace walnut::cluster {
 
+// A batch's gradient is a mean, so its square is only about 1 / batch_size of the curvature that it stands in for. From
+// one to four times the batch size does best on held-out events, and sixteen times does harm.
+inline double DefaultCompensation(int batch_size) { return 2.0 * batch_size; }
+
 // Holds a matrix of weights w. A trainer pulls some rows, and later pushes their gradient g. By then others have moved
 // them, so Adam is given an estimate of the gradient where they are now:
 //

@@ -16,9 +16,6 @@ struct SequenceOptions {
   std::optional<double> delay_compensation;  // See ParameterServer. Zero turns it off. Without one, it is chosen.
 };
 
-// A batch's gradient is a mean, so its square is about 1 / batch_size of the curvature that it stands in for.
-inline double DefaultCompensation(int batch_size) { return batch_size; }
-
 // Collective. `shard` has this rank's users, if any, and is otherwise the same on every rank. Leaves in it what
 // Kind::Fit would: the chosen settings, the whole network, and the vectors of its own users.
 std::vector<wals::EpochRecord> FitSequence(const World& world, models::ModelData& shard,
