@@ -20,16 +20,16 @@ namespace {
 // Works on x = unit · solution, for which the half-precision factors give the true scores as they stand.
 class RowSolver {
  public:
-  RowSolver(const DiagonalizedSide& fixed, const Convergence& convergence, std::span<const int32_t> upcoming)
+  RowSolver(const DiagonalizedSide& fixed, const Convergence& convergence, std::span<const int32_t> columns)
       : fixed_(fixed),
         convergence_(convergence),
         width_(fixed.factors.cols()),
-        sweep_(fixed.factors, upcoming),
+        sweep_(fixed.factors, columns, fixed.unobserved_weight),
         vectors_(kVectorCount, width_) {}
 
   // Returns the row's loss afterwards.
   float Improve(const SparseRow& row, float ridge, float* solution) {
-    const RowSweep::Totals totals = sweep_.Select(row, fixed_.unobserved_weight);
+    const RowSweep::Totals totals = sweep_.Select(row);
     float loss = totals.loss_at_zero + Start(solution, ridge, totals.weight);
     loss += sweep_.Run<RowSweep::kGradient>(Data(kX), Data(kGradient));
 
@@ -128,7 +128,8 @@ class RowSolver {
 
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
                    const Convergence& convergence, MatrixView<float> solutions) {
-  RowSolver solver(fixed, convergence, rows.columns);
+  if (rows.rows() == 0) return 0;
+  RowSolver solver(fixed, convergence, rows.columns.subspan(rows.offsets.front(), rows.entries()));
   double loss = 0;
   for (int64_t i = 0; i < rows.rows(); ++i) {
     if (const SparseRow row = rows.Row(i); row.size() > 0) {

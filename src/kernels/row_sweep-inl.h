@@ -7,12 +7,12 @@
 #define WALNUT_KERNELS_ROW_SWEEP_INL_H_
 #endif
 
-#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
 #include <cstdint>
-#include <vector>
+#include <span>
+#include <type_traits>
 
 #include "core/arithmetic.h"
 #include "core/buffer.h"
@@ -36,50 +36,53 @@ class RowSweep {
     float loss_at_zero;  // Σ t_e a_e
   };
 
-  // `upcoming` is every column that the rows will select, in order. It steers the prefetching.
-  RowSweep(MatrixView<const Half> factors, std::span<const int32_t> upcoming)
-      : factors_(factors), upcoming_(upcoming), block_(factors.cols() <= 256 ? kMaxBlock : kGroup) {}
+  // `columns` is all that the rows will select, in order.
+  RowSweep(MatrixView<const Half> factors, std::span<const int32_t> columns, float unobserved_weight)
+      : width_(factors.cols()),
+        block_(std::clamp(kBlockHalves / width_ / kGroup * kGroup, kGroup, kMaxBlock)),
+        unobserved_weight_(unobserved_weight),
+        columns_(columns),
+        selected_(columns.size() + kGroup + kPrefetchDistance) {
+    const auto factors_of = [factors](int32_t column) { return factors.Row(column).data(); };
+    std::fill(std::ranges::transform(columns, selected_.begin(), factors_of).out, selected_.end(), factors.data());
+  }
 
-  // Makes `row`, whose columns must be the next in `upcoming`, the subject of the passes that follow.
-  Totals Select(const SparseRow& row, float unobserved_weight) {
-    start_ = row.columns.data() - upcoming_.data();
-    size_ = RoundUp(row.size(), kGroup / 2);
-    if (size_ > std::ssize(selected_)) {
-      selected_.resize(2 * size_);
-      weights_.resize(2 * size_);
-      targets_.resize(2 * size_);
+  // Makes `row`, whose columns must be a part of all those, the subject of the passes that follow.
+  Totals Select(const SparseRow& row) {
+    const int64_t count = row.size();
+    start_ = row.columns.data() - columns_.data();
+    size_ = RoundUp(count, kGroup);
+    if (count + kLine<float> > std::ssize(weights_)) {
+      weights_.resize(2 * (count + kLine<float>));
+      targets_.resize(weights_.size());
     }
-    // The padding has no weight, and repeats a row that is in the cache anyway.
-    for (int64_t e = size_ - kGroup / 2; e < size_; ++e) Set(e, row.columns.back(), 0, 0);
-    if (row.weights.empty() && row.values.empty()) {
-      for (int64_t e = 0; e < row.size(); ++e) Set(e, row.columns[e], 1, unobserved_weight + 1);
-      return {static_cast<float>(row.size()), static_cast<float>(row.size()) * (unobserved_weight + 1)};
+    const Totals totals = row.weights.empty() && row.values.empty() ? WeighAlike(count) : Weigh(row);
+    for (int64_t e = 0; e < kGroup; e += kQuadLanes) {  // The next row's entries pad the last group, with no weight.
+      hn::StoreU(hn::Zero(kQuad), kQuad, &weights_[count + e]);
+      hn::StoreU(hn::Zero(kQuad), kQuad, &targets_[count + e]);
     }
-    double weight = 0;
-    double loss_at_zero = 0;
-    for (int64_t e = 0; e < row.size(); ++e) {
-      Set(e, row.columns[e], row.weight(e), (unobserved_weight + row.weight(e)) * row.value(e));
-      weight += weights_[e];
-      loss_at_zero += targets_[e] * row.value(e);
-    }
-    return {static_cast<float>(weight), static_cast<float>(loss_at_zero)};
+    return totals;
   }
 
   // Takes a block's dot products first and its sum second, so that neither waits for a horizontal reduction, and the
   // second finds the block in the first-level cache. `x` and `sum` are [k], aligned.
   template <Pass kPass>
-  float Run(const float* x, float* sum) {
-    auto total = hn::Zero(kQuad);
+  float Run(const float* x, float* sum) const {
+    const bool is_cached = kPass != kGradient && size_ * width_ <= kCachedHalves;
+    Quad total = hn::Zero(kQuad);
     for (int64_t begin = 0; begin < size_; begin += block_) {
-      const int64_t end = std::min(size_, begin + block_);
+      const int64_t count = std::min(size_ - begin, block_);
+      const Half* const* rows = &selected_[start_ + begin];
       HWY_ALIGN float coefficients[kMaxBlock];
-      int64_t e = begin;
-      for (; e + kGroup <= end; e += kGroup) Score<kPass, kGroup>(e, x, coefficients + (e - begin), total);
-      if (e < end) Score<kPass, kGroup / 2>(e, x, coefficients + (e - begin), total);
-      if constexpr (kPass != kCurvature) {
-        for (e = begin; e + kGroup <= end; e += kGroup) Accumulate<kGroup>(e, coefficients + (e - begin), sum);
-        if (e < end) Accumulate<kGroup / 2>(e, coefficients + (e - begin), sum);
+      is_cached ? Score<false>(rows, count, x, coefficients) : Score<true>(rows, count, x, coefficients);
+      for (int64_t e = 0; e < count; e += kQuadLanes) {
+        const Quad scores = hn::Load(kQuad, coefficients + e);
+        const Quad targets = kPass == kGradient ? hn::Load(kQuad, &targets_[begin + e]) : hn::Zero(kQuad);
+        const Quad scaled = hn::MulSub(hn::Load(kQuad, &weights_[begin + e]), scores, targets);
+        total = hn::MulAdd(scores, hn::Sub(scaled, targets), total);
+        hn::Store(scaled, kQuad, coefficients + e);
       }
+      if constexpr (kPass != kCurvature) Accumulate(rows, count, coefficients, sum);
     }
     return hn::GetLane(hn::SumOfLanes(kQuad, total));
   }
@@ -91,75 +94,90 @@ class RowSweep {
   using Quad = hn::Vec<decltype(kQuad)>;
 
   static constexpr int64_t kLanes = hn::MaxLanes(kFull);
-  static constexpr int64_t kGroup = 8;  // Entries that share each load of x or of the sum.
+  static constexpr int64_t kQuadLanes = hn::MaxLanes(kQuad);
+  static constexpr int64_t kGroup = 4;  // Entries that share a horizontal reduction.
   static constexpr int64_t kMaxBlock = 32;
-  static constexpr int64_t kPrefetchDistance = 16;
-  static constexpr int64_t kCachedEntries = 1024;  // A longer row is prefetched on every pass.
-
-  HWY_INLINE void Set(int64_t e, int32_t column, float weight, float target) {
-    selected_[e] = factors_.Row(column).data();
-    weights_[e] = weight;
-    targets_[e] = target;
-  }
+  static constexpr int64_t kBlockHalves = 1 << 12;   // Well within the first-level cache,
+  static constexpr int64_t kCachedHalves = 1 << 17;  // and the second.
+  static constexpr int64_t kPrefetchDistance = 32;
 
   static HWY_INLINE Vector Widen(const Half* halves) {
     const hn::Rebind<hwy::float16_t, decltype(kFull)> half;
     return hn::PromoteTo(kFull, hn::LoadU(half, reinterpret_cast<const hwy::float16_t*>(halves)));
   }
 
-  template <Pass kPass, int64_t kCount>
-  HWY_INLINE void Score(int64_t first, const float* x, float* coefficients, Quad& total) {
-    if (kPass == kGradient || size_ > kCachedEntries) Prefetch(start_ + first + kPrefetchDistance, kCount);
-    const Half* rows[kCount];
-    Vector dots[kCount / 4][4];
-    WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
-      rows[e] = selected_[first + e];
-      dots[e / 4][e % 4] = hn::Zero(kFull);
+  Totals WeighAlike(int64_t count) {
+    const float target = unobserved_weight_ + 1;
+    float* weights = weights_.data();
+    float* targets = targets_.data();
+    for (int64_t e = 0; e < count; e += kLanes) {
+      hn::Store(hn::Set(kFull, 1), kFull, weights + e);
+      hn::Store(hn::Set(kFull, target), kFull, targets + e);
     }
-    for (int64_t i = 0; i < factors_.cols(); i += kLanes) {
-      const Vector xi = hn::Load(kFull, x + i);
-      WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) dots[e / 4][e % 4] =
-          hn::MulAdd(Widen(rows[e] + i), xi, dots[e / 4][e % 4]);
+    return {static_cast<float>(count), static_cast<float>(count) * target};
+  }
+
+  Totals Weigh(const SparseRow& row) {
+    double weight = 0;
+    double loss_at_zero = 0;
+    for (int64_t e = 0; e < row.size(); ++e) {
+      weight += weights_[e] = row.weight(e);
+      targets_[e] = (unobserved_weight_ + row.weight(e)) * row.value(e);
+      loss_at_zero += targets_[e] * row.value(e);
     }
-    WALNUT_UNROLL for (int64_t e = 0; e < kCount; e += hn::MaxLanes(kQuad)) {
-      if (e % 4 == 0) SumFour(kFull, dots[e / 4], coefficients + e);
-      const Quad scores = hn::Load(kQuad, coefficients + e);
-      const Quad targets = kPass == kGradient ? hn::Load(kQuad, &targets_[first + e]) : hn::Zero(kQuad);
-      const Quad scaled = hn::MulSub(hn::Load(kQuad, &weights_[first + e]), scores, targets);
-      total = hn::MulAdd(scores, hn::Sub(scaled, targets), total);
-      hn::Store(scaled, kQuad, coefficients + e);
+    return {static_cast<float>(weight), static_cast<float>(loss_at_zero)};
+  }
+
+  // scores[e] = rows[e] · x. For each line that it reads it may ask for one of a later row: a steady flow of requests,
+  // and only as far as the second-level cache, which can wait for several times as many lines as the first.
+  template <bool kPrefetches>
+  HWY_INLINE void Score(const Half* const* rows, int64_t count, const float* x, float* scores) const {
+    for (int64_t first = 0; first < count; first += kGroup) {
+      Vector dots[kGroup];
+      WALNUT_UNROLL for (int e = 0; e < kGroup; ++e) dots[e] = hn::Zero(kFull);
+      const auto add = [&](int64_t from, auto columns) HWY_ATTR {
+        constexpr int64_t kColumns = columns;
+        WALNUT_UNROLL for (int e = 0; e < kGroup; ++e) {
+          if constexpr (kPrefetches) __builtin_prefetch(rows[first + e + kPrefetchDistance] + from, 0, 2);
+          WALNUT_UNROLL for (int64_t i = 0; i < kColumns; i += kLanes) {
+            dots[e] = hn::MulAdd(Widen(rows[first + e] + from + i), hn::Load(kFull, x + from + i), dots[e]);
+          }
+        }
+      };
+      int64_t i = 0;
+      for (; i + kLine<Half> <= width_; i += kLine<Half>) add(i, std::integral_constant<int64_t, kLine<Half>>());
+      if (i < width_) add(i, std::integral_constant<int64_t, kLine<Half> / 2>());
+      SumFour(kFull, dots, scores + first);
     }
   }
 
-  template <int64_t kCount>
-  HWY_INLINE void Accumulate(int64_t first, const float* coefficients, float* sum) {
-    const Half* rows[kCount];
-    Vector scales[kCount];
-    WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) {
-      rows[e] = selected_[first + e];
-      scales[e] = hn::Set(kFull, coefficients[e]);
-    }
-    const int64_t width = factors_.cols();
-    for (int64_t i = 0; i < width; i += kLanes) {
-      Vector part = hn::Load(kFull, sum + i);
-      WALNUT_UNROLL for (int64_t e = 0; e < kCount; ++e) part = hn::MulAdd(Widen(rows[e] + i), scales[e], part);
-      hn::Store(part, kFull, sum + i);
-    }
-  }
-
-  HWY_INLINE void Prefetch(int64_t first, int64_t count) const {
-    if (first + count > std::ssize(upcoming_)) return;
-    for (int64_t i = 0; i < factors_.cols(); i += kAlignment / sizeof(Half)) {
-      WALNUT_UNROLL for (int64_t e = 0; e < count; ++e) hwy::Prefetch(&factors_(upcoming_[first + e], i));
+  // sum += Σ coefficients[e] · rows[e], in strips that stay in registers.
+  void Accumulate(const Half* const* rows, int64_t count, const float* coefficients, float* sum) const {
+    constexpr int kWidest = std::max(1, 8 / kVectorsPerPanel<float>);
+    for (int64_t i = 0; i < width_;) {
+      WithConstant<kWidest>(std::min<int64_t>((width_ - i) / kLine<float>, kWidest), [&](auto panels) HWY_ATTR {
+        constexpr int kVectors = panels * kVectorsPerPanel<float>;
+        Vector strip[kVectors];
+        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) strip[v] = hn::Load(kFull, sum + i + v * kLanes);
+        _Pragma("GCC unroll 2") for (int64_t e = 0; e < count; ++e) {
+          const Vector scale = hn::Set(kFull, coefficients[e]);
+          const Half* row = rows[e] + i;
+          WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) strip[v] =
+              hn::MulAdd(Widen(row + v * kLanes), scale, strip[v]);
+        }
+        WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) hn::Store(strip[v], kFull, sum + i + v * kLanes);
+        i += kVectors * kLanes;
+      });
     }
   }
 
-  MatrixView<const Half> factors_;
-  std::span<const int32_t> upcoming_;
+  int64_t width_;
   int64_t block_;
-  int64_t start_ = 0;  // Of the selected row, in `upcoming_`.
-  int64_t size_ = 0;   // Its entries, padded to half a group.
-  std::vector<const Half*> selected_;
+  float unobserved_weight_;
+  std::span<const int32_t> columns_;
+  Buffer<const Half*> selected_;  // The factors of each of those, and padding.
+  int64_t start_ = 0;             // Of the selected row, in both.
+  int64_t size_ = 0;              // Its entries, padded to whole groups.
   Buffer<float> weights_;
   Buffer<float> targets_;
 };
