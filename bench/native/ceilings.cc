@@ -7,11 +7,11 @@
 #include "core/buffer.h"
 #include "core/dispatch.h"
 #include "core/parallel.h"
+#include "core/prefetch.h"
 #include "core/random.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/ceilings.cc"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -83,7 +83,7 @@ double Gather(std::span<const int32_t> words) {
   int32_t total = 0;
   for (int i = 0; i < kReads; ++i) {
     total += *pending[i % kAhead];
-    hwy::Prefetch(pending[i % kAhead] = &words[random.Below(std::ssize(words))]);
+    Prefetch(pending[i % kAhead] = &words[random.Below(std::ssize(words))]);
   }
   sink = total ^ static_cast<int32_t>(random.Next());
   return kReads;

@@ -16,6 +16,7 @@
 
 #include "core/arithmetic.h"
 #include "core/buffer.h"
+#include "core/prefetch.h"
 #include "kernels/conjugate_gradient.h"
 #include "kernels/tile-inl.h"
 
@@ -128,8 +129,7 @@ class RowSweep {
     return {static_cast<float>(weight), static_cast<float>(loss_at_zero)};
   }
 
-  // scores[e] = rows[e] · x. For each line that it reads it may ask for one of a later row: a steady flow of requests,
-  // and only as far as the second-level cache, which can wait for several times as many lines as the first.
+  // scores[e] = rows[e] · x. For each line that it reads it may ask for one of a later row, which makes a steady flow.
   template <bool kPrefetches>
   HWY_INLINE void Score(const Half* const* rows, int64_t count, const float* x, float* scores) const {
     for (int64_t first = 0; first < count; first += kGroup) {
@@ -138,7 +138,7 @@ class RowSweep {
       const auto add = [&](int64_t from, auto columns) HWY_ATTR {
         constexpr int64_t kColumns = columns;
         WALNUT_UNROLL for (int e = 0; e < kGroup; ++e) {
-          if constexpr (kPrefetches) __builtin_prefetch(rows[first + e + kPrefetchDistance] + from, 0, 2);
+          if constexpr (kPrefetches) Prefetch(rows[first + e + kPrefetchDistance] + from);
           WALNUT_UNROLL for (int64_t i = 0; i < kColumns; i += kLanes) {
             dots[e] = hn::MulAdd(Widen(rows[first + e] + from + i), hn::Load(kFull, x + from + i), dots[e]);
           }

@@ -18,6 +18,9 @@ constexpr int64_t PaddedWidth(int64_t width) { return RoundUp(width, 16); }
 // below the diagonal of `lhs` means nothing.
 class SymmetricSystem {
  public:
+  static constexpr int kBand = 4;           // Rows that are worked on together.
+  static constexpr int64_t kMaxChunk = 48;  // Entries that are gathered at once.
+
   // Both sides start as zero.
   explicit SymmetricSystem(int64_t size);
 
@@ -34,16 +37,19 @@ class SymmetricSystem {
   // Copies the upper triangle of lhs to both triangles of `out`, [size, size].
   void CopyLhs(MatrixView<float> out);
 
-  // Replaces rhs by x, and lhs by its Cholesky factor. Returns whether lhs is positive definite in float32. If it is
+  // Replaces rhs by x, and destroys lhs. Returns whether lhs is positive definite in float32. If it is
   // only semi-definite, each unknown that depends on the earlier ones is set to zero, which still solves the system
   // if anything does.
   bool Solve();
 
  private:
+  MatrixView<float> Padded() { return lhs_.view().Cols(0, lhs_.rows()); }
+
   int64_t size_;
   Matrix<float> lhs_;  // [padded, padded], and a gap after each row.
   Buffer<float> rhs_;
   Matrix<float> scratch_;  // Rows as long as those of lhs.
+  Matrix<float> blocks_;   // Those on the diagonal of the Cholesky factor.
 };
 
 }  // namespace walnut::kernels
