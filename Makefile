@@ -55,6 +55,16 @@ sanitize: ## Run the C++ tests under ASan and UBSan, and the tables' concurrent 
 	cmake --build build-tsan --parallel $(JOBS) --target tables_test
 	build-tsan/bin/tables_test --gtest_filter='Concurrent*'
 
+.PHONY: portability old-x86
+portability: old-x86 ## On an x86 machine, check emulated CPUs (AArch64, and x86 without AVX) and a build by Clang
+	@$(PACKAGES) test compilers
+	JOBS=$(JOBS) tools/portability.sh aarch64
+	JOBS=$(JOBS) tools/portability.sh clang
+
+old-x86: build
+	@$(PACKAGES) emulator
+	tools/portability.sh old-x86
+
 .PHONY: lint-format lint-layers lint-reference lint-tidy
 lint: lint-format python-lint lint-layers lint-reference lint-tidy ## Check the format, types, layers and clang-tidy
 

@@ -2,6 +2,7 @@
 # Installs those Debian packages of the named sets that are missing, and says so.
 #
 #   tools/packages.sh build test
+#   tools/packages.sh --list build    Only names them.
 #
 # With WALNUT_INSTALL=no, or where there is no apt, it installs nothing, and CMake names whatever it cannot find.
 set -euo pipefail
@@ -16,10 +17,13 @@ declare -A sets=(
   [bench]="wrk"
   [lint]="clang-format-19 clang-tidy-19"
   [fuzz]="clang-19 libclang-rt-19-dev"
+  [emulator]="qemu-user"
+  [compilers]="clang-19 g++-aarch64-linux-gnu"
 )
 
 wanted=()
 for name in "$@"; do
+  [[ $name != --list ]] || continue
   if [[ ! -v sets[$name] ]]; then
     echo "there is no set of packages '$name'; choose from: ${!sets[*]}" >&2
     exit 2
@@ -28,6 +32,10 @@ for name in "$@"; do
   wanted+=("${packages[@]}")
 done
 
+if [[ ${1:-} == --list ]]; then
+  printf '%s\n' "${wanted[@]}"
+  exit 0
+fi
 [[ ${WALNUT_INSTALL:-yes} != no ]] || exit 0
 if ! command -v apt-get >/dev/null; then
   echo "There is no apt here. Walnut needs your system's equivalents of: ${wanted[*]}" >&2
