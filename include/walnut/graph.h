@@ -13,25 +13,25 @@ namespace walnut {
 class Graph;
 
 namespace graph {
+class GraphAccess;
 struct GraphData;
 }  // namespace graph
 
 // A tensor that a run of a graph will compute. Like Node, a cheap handle that is valid while its graph lives.
 class Value {
  public:
-  Value(const graph::NodeData& node, int output) : node_(&node), output_(output) {}
-
   Graph& graph() const;
   DType dtype() const;
   const Shape& shape() const;  // As far as it is known before a run.
   std::string name() const;    // The node's, followed by ":" and the output's if it has several.
 
-  const graph::NodeData& node() const { return *node_; }
-  int output() const { return output_; }
-
   bool operator==(const Value&) const = default;
 
  private:
+  friend class graph::GraphAccess;
+
+  Value(const graph::NodeData& node, int output) : node_(&node), output_(output) {}
+
   const graph::NodeData* node_;
   int output_;
 };
@@ -39,8 +39,6 @@ class Value {
 // One use of an operator in a graph.
 class Node {
  public:
-  explicit Node(const graph::NodeData& data) : data_(&data) {}
-
   const OpDef& def() const;
   const std::string& name() const;
 
@@ -50,9 +48,11 @@ class Node {
   // The only output. Throws InvalidArgument if there are none or several.
   operator Value() const;  // NOLINT(google-explicit-constructor): lets calls to Apply nest.
 
-  const graph::NodeData& data() const { return *data_; }
-
  private:
+  friend class graph::GraphAccess;
+
+  explicit Node(const graph::NodeData& data) : data_(&data) {}
+
   const graph::NodeData* data_;
 };
 

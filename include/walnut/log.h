@@ -24,7 +24,7 @@ enum class IdType { kText, kInteger };
 
 enum class Header { kAuto, kYes, kNo };
 enum class DecimalMark { kAuto, kPoint, kComma };
-enum class DateOrder { kAuto, kDayFirst, kMonthFirst };
+enum class DateOrder { kAuto, kDayFirst, kMonthFirst, kYearFirst };
 
 // What a time that is a plain number counts.
 enum class TimeUnit {
@@ -83,8 +83,8 @@ struct LogSummary {
   std::vector<SkippedRows> skipped_rows;
 
   // In microseconds since 1970, UTC. Absent if the log has no times.
-  std::optional<int64_t> first_time;
-  std::optional<int64_t> last_time;
+  std::optional<int64_t> earliest_time;
+  std::optional<int64_t> latest_time;
 
   std::vector<std::string> files;
 

@@ -19,8 +19,9 @@
 namespace walnut {
 
 namespace models {
+class ModelAccess;
 struct ModelData;
-}
+}  // namespace models
 
 // Keeps the items whose cell in `column` is `value`, or has it among several values, as "Comedy|Drama" has "Drama".
 // A `value` with bars gives alternatives.
@@ -50,7 +51,7 @@ struct History {
   std::vector<float> values;  // One for each item, or none. Under explicit feedback these are the ratings.
 
   // Again one for each item or none. The sequence model uses both, and one with a half-life the times.
-  std::vector<std::string> types;  // One that is not among ModelInfo::event_types counts as not given.
+  std::vector<std::string> types;  // One that is not among ModelInfo::event_types is reported, and left out.
   std::vector<int64_t> times;      // In microseconds since 1970.
 };
 
@@ -67,28 +68,26 @@ struct ModelInfo {
   int64_t users = 0;
   int64_t items = 0;
   int64_t pairs = 0;
-  int64_t events = 0;                     // All that training and updates have taken in.
-  int64_t updates = 0;                    // Since the training.
-  std::optional<int64_t> latest_time;     // In microseconds since the epoch, if the log had times.
-  double fallback_window_seconds = 0;     // The fallback counts the users of this last stretch. Zero means all time.
-  std::vector<double> losses;             // After each epoch of the training.
-  std::vector<std::string> item_columns;  // The attributes that `where` may name.
-  std::string title_column;               // One of them, or empty.
-  std::vector<std::string> event_types;   // Those that a sequence model tells apart, in lower case.
-  bool has_sessions = false;              // Whether it parts a user's events into visits.
+  int64_t events = 0;                  // All that training and updates have taken in.
+  int64_t updates = 0;                 // Since the training.
+  std::optional<int64_t> latest_time;  // In microseconds since 1970, if the log had times.
+  double fallback_window_seconds = 0;  // The fallback counts the users of this last stretch. Zero means all time.
+  std::vector<double> losses;          // After each epoch of the training.
+  std::vector<std::string> attribute_columns;  // The attributes that `where` may name.
+  std::string title_column;                    // One of them, or empty.
+  std::vector<std::string> event_types;        // Those that a sequence model tells apart, in lower case.
+  bool has_sessions = false;                   // Whether it parts a user's events into visits.
 };
 
 struct ChangedModel;
 
-// Immutable. Copies share their state, and all methods may run concurrently. Views that a model returns stay valid
-// while any copy of it lives.
+// Comes from Train or Load, and is immutable. Copies share their state, and all methods may run concurrently. Views
+// that a model returns stay valid while any copy of it lives.
 //
 // Users and items are numbered by rows from 0, in order of first appearance. Lists come best first, with equal scores
 // in the byte order of their ids, and a list is the same alone and within a batch.
 class Model {
  public:
-  explicit Model(std::shared_ptr<const models::ModelData> data);  // For the library. Use Train or Load.
-
   // Both check every byte, and throw DataLoss for a model that is cut short or altered.
   static Model Load(const std::filesystem::path& file, LoadMode mode = LoadMode::kMapped);
   static Model FromBytes(std::string_view bytes);
@@ -158,9 +157,11 @@ class Model {
   MatrixView<const float> user_factors() const;
   MatrixView<const float> item_factors() const;
 
-  const models::ModelData& data() const { return *data_; }  // For the library.
-
  private:
+  friend class models::ModelAccess;
+
+  explicit Model(std::shared_ptr<const models::ModelData> data);
+
   std::shared_ptr<const models::ModelData> data_;
 };
 

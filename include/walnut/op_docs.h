@@ -1,20 +1,13 @@
-// Documentation, rendered from the operators' definitions.
+// Documentation, rendered from an operator's definition.
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "walnut/op_def.h"
 
 namespace walnut {
 
-// For a terminal: a line for each operator, with its summary.
-std::string ListOps(const std::vector<const OpDef*>& ops = AllOps());
-
-// For a terminal: all that the definition says.
+// All that the definition says, for a person to read.
 std::string DescribeOp(const OpDef& op);
-
-// The same for each operator, as a Markdown page.
-std::string OpsReference(const std::vector<const OpDef*>& ops = AllOps());
 
 }  // namespace walnut

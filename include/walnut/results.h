@@ -29,7 +29,10 @@ struct Scored {
 struct Ranking {
   std::vector<Scored> items;
   Source source = Source::kModel;
-  std::vector<std::string> unknown;  // Given ids that the model lacks, and conditions that no item meets.
+
+  // What was given and the model lacks: ids, conditions that no item meets as "genre=polka", and a sequence model's
+  // event types as "type=click".
+  std::vector<std::string> unknown;
 };
 
 // Many lists as columns, in the order of the queries. List q has the entries [offsets[q], offsets[q + 1]).
@@ -48,7 +51,7 @@ struct Explanation {
   float score = 0;                    // That of the history's fold-in: `base` plus the contributions.
   float base = 0;                     // What is not due to the history: a mean rating, a prior, or zero.
   std::vector<Scored> contributions;  // One for each item of the history, largest first.
-  std::vector<std::string> unknown;   // Ids in the history that the model lacks.
+  std::vector<std::string> unknown;   // As in a Ranking.
 };
 
 // What Update or Forget did.

@@ -18,7 +18,7 @@ struct SampleOptions {
 
 // Writes a year of listening as CSV with the columns `user,item,time`, grouped by user and then in order of time.
 // Users are numbered from 1, and an item's name shows its genre and its rank there, as in `jazz-12`. Both are skewed,
-// and each user leans towards a few genres. Times are seconds since the epoch.
+// and each user leans towards a few genres. Times are seconds since 1970.
 //
 // As far as the sizes allow, every user and item appears and at least 95% of the rows are distinct pairs. Memory grows
 // with the users and items, but not with the events.

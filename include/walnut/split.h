@@ -18,7 +18,7 @@ enum class SplitKind {
 struct SplitOptions {
   std::optional<SplitKind> kind;  // kTime if the log has times, and otherwise kRandom.
   double test_fraction = 0.2;     // Of the events, for kTime and kRandom.
-  // For kTime, in place of the fraction: the first moment of the test part, in microseconds since the epoch.
+  // For kTime, in place of the fraction: the first moment of the test part, in microseconds since 1970.
   std::optional<int64_t> test_from;
   uint64_t seed = 0;
 };

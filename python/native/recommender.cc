@@ -305,7 +305,7 @@ void BindModel(nb::module_& module) {
              return Run(Job::kRecommend, given, std::nullopt, std::bind_front(jobs::AsAsked, model));
            })
       .def("size", [](const Model& model) { return std::tuple(model.info().users, model.info().items); })
-      .def("item_columns", [](const Model& model) { return ToStrs(model.info().item_columns); })
+      .def("attribute_columns", [](const Model& model) { return ToStrs(model.info().attribute_columns); })
       .def("title_column", [](const Model& model) { return ToStr(model.info().title_column); })
       .def("ids", Ids)
       .def("item_column", ItemColumn)

@@ -259,7 +259,7 @@ class Model:
     @functools.cached_property
     def item_attributes(self) -> dict[str, Array]:
         """The columns that came with `items`, as text, row for row with item_ids."""
-        names = self._native.item_columns()
+        names = self._native.attribute_columns()
         return {name: _read_only(np.array(self._native.item_column(name), object)) for name in names}
 
     def __getstate__(self) -> tuple[bytes, Summary | None]:

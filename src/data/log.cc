@@ -48,11 +48,11 @@ Log MakeLog(EventLog events, ReadOptions options, LogSummary summary) {
   summary.events = events.size();
   summary.users = events.users.size();
   summary.items = events.items.size();
-  summary.first_time = summary.last_time = std::nullopt;
+  summary.earliest_time = summary.latest_time = std::nullopt;
   if (!events.time.empty()) {
     const auto [first, last] = TimeRange(events.time);
-    summary.first_time = first;
-    summary.last_time = last;
+    summary.earliest_time = first;
+    summary.latest_time = last;
   }
   return LogAccess::Make(std::move(events), std::move(options), std::move(summary));
 }

@@ -49,14 +49,14 @@ RatingTrial TryRatings(const Model& model, const data::EventLog& log, const data
   std::vector<int32_t> users(ratings.size());
   std::vector<int32_t> items(ratings.size());
   for (int32_t user = 0; user < ratings.user_count(); ++user) {
-    const int32_t row = model.data().users.Find(log.users.Key(user));
+    const int32_t row = models::DataOf(model).users.Find(log.users.Key(user));
     for (int64_t pair = ratings.offsets[user]; pair < ratings.offsets[user + 1]; ++pair) {
       users[pair] = row;
-      items[pair] = model.data().items.Find(log.items.Key(ratings.items[pair]));
+      items[pair] = models::DataOf(model).items.Find(log.items.Key(ratings.items[pair]));
     }
   }
-  const std::vector<float> predictions = models::ScorePairs(model.data(), users, items);
-  const Biases biases(model.data().pairs);
+  const std::vector<float> predictions = models::ScorePairs(models::DataOf(model), users, items);
+  const Biases biases(models::DataOf(model).pairs);
   const Blocks blocks(ratings.user_count(), seed);
   RatingTrial trial = {.model = ErrorMeans(blocks), .biases = ErrorMeans(blocks)};
   for (int32_t user = 0; user < ratings.user_count(); ++user) {

@@ -23,7 +23,7 @@ TestSet::TestSet(const Model& model, const data::EventLog& log, const data::Inte
   }
 }
 
-const data::Interactions& TestSet::training() const { return model_.data().pairs; }
+const data::Interactions& TestSet::training() const { return models::DataOf(model_).pairs; }
 
 std::span<const int32_t> TestSet::Seen(int64_t user) const {
   return ModelRow(user) < 0 ? std::span<const int32_t>() : training().ItemsOf(ModelRow(user));

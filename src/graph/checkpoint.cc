@@ -138,21 +138,22 @@ class Reader {
 std::vector<Value> Handles(const graph::GraphData& graph) {
   std::vector<Value> handles;
   for (const auto& node : graph.nodes) {
-    if (node->kind == graph::NodeKind::kOperator && node->def().resource) handles.emplace_back(*node, 0);
+    if (node->kind != graph::NodeKind::kOperator || !node->def().resource) continue;
+    handles.push_back(graph::GraphAccess::MakeValue(*node, 0));
   }
   return handles;
 }
 
 // Runs the handle's node, which finds its resource or makes it empty.
 std::shared_ptr<Resource> ResourceOf(Value handle) {
-  return handle.node().def().resource(handle.graph().Run({}, {handle})[0]);
+  return graph::NodeOf(handle).def().resource(handle.graph().Run({}, {handle})[0]);
 }
 
 // All of them, or none.
 void RestoreResources(const std::vector<Value>& handles, const Reader& reader) {
   std::vector<NamedTensors> states;
   states.reserve(handles.size());
-  for (const Value handle : handles) states.push_back(reader.ResourceState(handle.node()));
+  for (const Value handle : handles) states.push_back(reader.ResourceState(graph::NodeOf(handle)));
 
   std::vector<std::pair<std::shared_ptr<Resource>, NamedTensors>> undo;
   undo.reserve(handles.size());
@@ -160,7 +161,7 @@ void RestoreResources(const std::vector<Value>& handles, const Reader& reader) {
     for (size_t index = 0; index < handles.size(); ++index) {
       std::shared_ptr<Resource> resource = ResourceOf(handles[index]);
       NamedTensors before = resource->Save();
-      handles[index].node().instance->Attributed([&] { resource->Restore(std::exchange(states[index], {})); });
+      graph::NodeOf(handles[index]).instance->Attributed([&] { resource->Restore(std::exchange(states[index], {})); });
       undo.emplace_back(std::move(resource), std::move(before));
     }
   } catch (...) {
@@ -173,8 +174,11 @@ void RestoreResources(const std::vector<Value>& handles, const Reader& reader) {
 
 void Graph::Save(const std::filesystem::path& file) {
   Writer writer;
-  for (const Value variable : variables()) writer.Add(VariableKey(variable.node()), *variable.node().tensor);
-  for (const Value handle : Handles(*data_)) writer.AddResource(handle.node(), *ResourceOf(handle));
+  for (const Value variable : variables()) {
+    const graph::NodeData& node = graph::NodeOf(variable);
+    writer.Add(VariableKey(node), *node.tensor);
+  }
+  for (const Value handle : Handles(*data_)) writer.AddResource(graph::NodeOf(handle), *ResourceOf(handle));
   writer.Save(file);
 }
 
@@ -182,7 +186,8 @@ void Graph::Restore(const std::filesystem::path& file) {
   const Reader reader(file);
   std::vector<std::pair<Tensor, Tensor>> copies;
   for (const Value variable : variables()) {
-    copies.emplace_back(*variable.node().tensor, reader.Variable(variable.node()));
+    const graph::NodeData& node = graph::NodeOf(variable);
+    copies.emplace_back(*node.tensor, reader.Variable(node));
   }
   RestoreResources(Handles(*data_), reader);
   for (auto& [variable, stored] : copies) {

@@ -45,8 +45,9 @@ std::string Label(const NodeData& node) {
 }
 
 std::string Edge(Value from, const NodeData& to, std::string_view input) {
-  const NodeData& producer = from.node();
-  const std::string output = producer.outputs.size() > 1 ? producer.def().outputs[from.output()].name + " to " : "";
+  const NodeData& producer = graph::NodeOf(from);
+  const std::string output =
+      producer.outputs.size() > 1 ? producer.def().outputs[graph::GraphAccess::OutputOf(from)].name + " to " : "";
   return fmt::format("  n{} -> n{} [label=\"{}{}\\n{} {}\"];\n", producer.position, to.position, Escaped(output),
                      Escaped(input), from.dtype(), from.shape());
 }

@@ -19,7 +19,7 @@ using Cell = std::optional<Tensor>;
 struct Needs {
   Needs(const GraphData& graph, const std::vector<Value>& fetches, const std::vector<Node>& targets)
       : nodes(graph.nodes.size()), last_reader(graph.slots(), kUnread) {
-    for (const Node target : targets) nodes[target.data().position] = true;
+    for (const Node target : targets) nodes[GraphAccess::NodeOf(target).position] = true;
     for (const Value fetch : fetches) Read(fetch, kFetched);
     for (int position = static_cast<int>(nodes.size()) - 1; position >= 0; --position) {
       if (!nodes[position]) continue;
@@ -28,7 +28,7 @@ struct Needs {
   }
 
   void Read(Value value, int reader) {
-    nodes[value.node().position] = true;
+    nodes[NodeOf(value).position] = true;
     if (last_reader[SlotOf(value)] == kUnread) last_reader[SlotOf(value)] = reader;
   }
 
@@ -41,7 +41,7 @@ struct Needs {
 
 void CheckFeed(const Feed& feed) {
   const auto& [input, tensor] = feed;
-  if (input.node().kind != NodeKind::kInput) {
+  if (NodeOf(input).kind != NodeKind::kInput) {
     throw InvalidArgument("cannot feed {}: only what Graph::Input made can be fed", Quoted(input.name()));
   }
   if (tensor.dtype() != input.dtype() || !MayEqual(tensor.shape(), input.shape())) {
@@ -120,7 +120,7 @@ class Plan {
 
   void Place(const std::vector<Feed>& feeds) {
     for (const Feed& feed : feeds) {
-      const auto input = inputs_.find(&feed.input.node());
+      const auto input = inputs_.find(&NodeOf(feed.input));
       if (input == inputs_.end()) continue;
       if (input->second) throw InvalidArgument("the input {} is fed twice", Quoted(feed.input.name()));
       input->second = feed.tensor;
@@ -147,7 +147,7 @@ Executor::~Executor() = default;
 std::vector<Tensor> Executor::Run(const std::vector<Feed>& feeds, const std::vector<Value>& fetches,
                                   const std::vector<Node>& targets) {
   for (const Feed& feed : feeds) {
-    graph_.CheckOwns(feed.input.node());
+    graph_.CheckOwns(NodeOf(feed.input));
     CheckFeed(feed);
   }
   Plan& plan = PlanFor(fetches, targets);
@@ -159,12 +159,12 @@ Plan& Executor::PlanFor(const std::vector<Value>& fetches, const std::vector<Nod
   std::vector<int> key;
   key.reserve(fetches.size() + targets.size());
   for (const Value fetch : fetches) {
-    graph_.CheckOwns(fetch.node());
+    graph_.CheckOwns(NodeOf(fetch));
     key.push_back(SlotOf(fetch));
   }
   for (const Node target : targets) {
-    graph_.CheckOwns(target.data());
-    key.push_back(~target.data().position);
+    graph_.CheckOwns(GraphAccess::NodeOf(target));
+    key.push_back(~GraphAccess::NodeOf(target).position);
   }
   if (const auto found = plans_.find(key); found != plans_.end()) return *found->second;
   if (plans_.size() == kMaxPlans) plans_.clear();

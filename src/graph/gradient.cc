@@ -27,7 +27,7 @@ void CheckFloat(Value value, std::string_view role) {
 }
 
 void CheckTerm(Value input, Value term, const Shape& shape) {
-  input.node().graph->CheckOwns(term.node());
+  graph::NodeOf(input).graph->CheckOwns(graph::NodeOf(term));
   if (term.dtype() != input.dtype() || !MayEqual(term.shape(), shape)) {
     throw InvalidArgument("expected the gradient for {} to be {} {}, got {} {}", Quoted(input.name()), input.dtype(),
                           shape, term.dtype(), term.shape());
@@ -52,7 +52,7 @@ class BackwardPass {
 
   void Propagate(Value loss) {
     if (Wants(loss)) Add(loss, FilledLike(loss, 1));
-    for (int position = loss.node().position; position >= 0; --position) {
+    for (int position = graph::NodeOf(loss).position; position >= 0; --position) {
       const NodeData& node = *graph_.nodes[position];
       if (!LeadsToSource(node) || !ReachesLoss(node)) continue;
       node.instance->Attributed([&] {
@@ -124,10 +124,10 @@ class BackwardPass {
 Value Gradient::Dense() const { return rows ? PlusRows(FilledLike(source, 0), *rows, values) : values; }
 
 std::vector<Gradient> Gradients(Value loss, const std::vector<Value>& sources) {
-  graph::GraphData& graph = *loss.node().graph;
+  graph::GraphData& graph = *graph::NodeOf(loss).graph;
   CheckFloat(loss, "loss");
   for (const Value source : sources) {
-    graph.CheckOwns(source.node());
+    graph.CheckOwns(graph::NodeOf(source));
     CheckFloat(source, "source");
   }
   std::vector<Gradient> gradients;
@@ -154,7 +154,7 @@ Value GradientBuilder::Input(std::string_view name, int64_t index) const {
   return node_->operands[binding().Operand(name, index)];
 }
 
-Value GradientBuilder::Output(std::string_view name) const { return Node(*node_)[name]; }
+Value GradientBuilder::Output(std::string_view name) const { return graph::GraphAccess::MakeNode(*node_)[name]; }
 
 std::vector<Argument<Value>> GradientBuilder::Inputs() const {
   std::vector<Argument<Value>> arguments;

@@ -9,6 +9,7 @@
 namespace walnut {
 namespace {
 
+using graph::GraphAccess;
 using graph::NodeData;
 using graph::NodeKind;
 using graph::OutputData;
@@ -20,7 +21,7 @@ Value AddLeaf(graph::GraphData& graph, NodeKind kind, std::string name, OutputDa
   node->name = std::move(name);
   node->outputs.push_back(std::move(output));
   node->tensor = std::move(tensor);
-  return {graph.Append(std::move(node)), 0};
+  return GraphAccess::MakeValue(graph.Append(std::move(node)), 0);
 }
 
 void CheckUpdatedInputs(const NodeData& node) {
@@ -73,7 +74,7 @@ Value Node::operator[](std::string_view output) const {
       throw InvalidArgument("the output {} exists only when {} is given", output, def().outputs[index].paired_with);
     }
   });
-  return {*data_, index};
+  return GraphAccess::MakeValue(*data_, index);
 }
 
 Node::operator Value() const {
@@ -126,19 +127,19 @@ Node Graph::Apply(std::string_view type, const std::vector<Argument<Value>>& inp
     std::vector<const Value*> operands;
     node->binding = graph::Bind(*node->instance, inputs, operands);
     for (const Value* operand : operands) {
-      data_->CheckOwns(operand->node());
+      data_->CheckOwns(graph::NodeOf(*operand));
       node->operands.push_back(*operand);
     }
     CheckUpdatedInputs(*node);
     node->outputs = InferOutputs(*node);
   });
-  return Node(data_->Append(std::move(node)));
+  return GraphAccess::MakeNode(data_->Append(std::move(node)));
 }
 
 std::vector<Value> Graph::variables() const {
   std::vector<Value> variables;
   for (const auto& node : data_->nodes) {
-    if (node->kind == NodeKind::kVariable) variables.emplace_back(*node, 0);
+    if (node->kind == NodeKind::kVariable) variables.push_back(GraphAccess::MakeValue(*node, 0));
   }
   return variables;
 }

@@ -42,8 +42,18 @@ struct NodeData {
   std::vector<Value> operands;
 };
 
-inline int SlotOf(Value value) { return value.node().first_slot + value.output(); }
-inline const OutputData& DataOf(Value value) { return value.node().outputs[value.output()]; }
+class GraphAccess {
+ public:
+  static Value MakeValue(const NodeData& node, int output) { return {node, output}; }
+  static Node MakeNode(const NodeData& node) { return Node(node); }
+  static const NodeData& NodeOf(Value value) { return *value.node_; }
+  static const NodeData& NodeOf(Node node) { return *node.data_; }
+  static int OutputOf(Value value) { return value.output_; }
+};
+
+inline const NodeData& NodeOf(Value value) { return GraphAccess::NodeOf(value); }
+inline int SlotOf(Value value) { return NodeOf(value).first_slot + GraphAccess::OutputOf(value); }
+inline const OutputData& DataOf(Value value) { return NodeOf(value).outputs[GraphAccess::OutputOf(value)]; }
 
 class Executor;
 

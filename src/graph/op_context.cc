@@ -36,13 +36,13 @@ Shape ShapeContext::Expect(std::string_view name, const Shape& pattern) const {
 const Tensor* ShapeContext::Known(std::string_view name, int64_t index) const {
   const int operand = binding().Operand(name, index);
   if (call_ != nullptr) return call_->operands[operand];
-  const graph::NodeData& producer = node_->operands[operand].node();
+  const graph::NodeData& producer = graph::NodeOf(node_->operands[operand]);
   return producer.kind == graph::NodeKind::kConstant ? &*producer.tensor : nullptr;
 }
 
 std::optional<ShapeContext> ShapeContext::Producer(std::string_view name) const {
   if (node_ == nullptr) return std::nullopt;
-  const graph::NodeData& producer = node_->operands[binding().Operand(name)].node();
+  const graph::NodeData& producer = graph::NodeOf(node_->operands[binding().Operand(name)]);
   if (producer.kind != graph::NodeKind::kOperator) return std::nullopt;
   return ShapeContext(producer);
 }

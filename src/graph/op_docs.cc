@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/format.h"
+#include "graph/op_lists.h"
 #include "graph/schema.h"
 
 namespace walnut {
@@ -134,7 +135,7 @@ std::string Anchor(std::string_view heading) {
 
 }  // namespace
 
-std::string ListOps(const std::vector<const OpDef*>& ops) {
+std::string graph::ListOps(const std::vector<const OpDef*>& ops) {
   size_t width = 0;
   for (const OpDef* op : ops) width = std::max(width, op->name.size());
   std::string list;
@@ -157,7 +158,7 @@ std::string DescribeOp(const OpDef& op) {
   return text + '\n' + Wrapped("", Traits(op));
 }
 
-std::string OpsReference(const std::vector<const OpDef*>& ops) {
+std::string graph::OpsReference(const std::vector<const OpDef*>& ops) {
   std::string page =
       "# Operator reference\n\n"
       "Generated from the operators' definitions; `walnut ops NAME` prints the same. Shapes are in brackets, and\n"

@@ -80,7 +80,7 @@ TrainOptions PlanTraining(const Options& options) {
 
 LogSummary SummaryForTraining(const Log& log, const Options& options) {
   LogSummary summary = log.summary();
-  if (HasSequence(options) && !summary.first_time) {
+  if (HasSequence(options) && !summary.earliest_time) {
     summary.notes.emplace_back("the log has no times, so the sequence model goes by the order of its rows");
   } else if (!HasSequence(options) && !summary.session_column.empty()) {
     summary.notes.emplace_back("only --model sequence uses the sessions");
@@ -91,7 +91,7 @@ LogSummary SummaryForTraining(const Log& log, const Options& options) {
 // Holding out at random would test a sequence model on events from the middle of the histories that it has read.
 Split SplitFor(const Log& log, const Options& options) {
   SplitOptions split = options.split;
-  if (HasSequence(options) && !split.kind && !split.test_from && !log.summary().first_time)
+  if (HasSequence(options) && !split.kind && !split.test_from && !log.summary().earliest_time)
     split.kind = SplitKind::kLast;
   return SplitLog(log, split);
 }

@@ -33,8 +33,8 @@ Object ToObject(const LogSummary& log) {
           {"items", log.items},
           {"skipped", log.skipped},
           {"skipped_rows", skipped_rows},
-          {"first_time", Time(log.first_time)},
-          {"last_time", Time(log.last_time)},
+          {"earliest_time", Time(log.earliest_time)},
+          {"latest_time", Time(log.latest_time)},
           {"files", log.files},
           {"format", log.format},
           {"user_column", TextOrNull(log.user_column)},
@@ -59,7 +59,7 @@ Object ToObject(const ModelInfo& model) {
           {"fallback_window", SpellDuration(model.fallback_window_seconds)},
           {"event_types", model.event_types},
           {"has_sessions", model.has_sessions},
-          {"item_columns", model.item_columns},
+          {"attribute_columns", model.attribute_columns},
           {"title_column", TextOrNull(model.title_column)}};
 }
 

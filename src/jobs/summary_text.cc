@@ -199,8 +199,8 @@ std::string Text(const ModelInfo& model) {
   const double window = model.fallback_window_seconds;
   text += Entry("fallback", fmt::format("an unknown user gets the most popular items of {}",
                                         window > 0 ? "the last " + eval::Duration(window) : "all time"));
-  if (!model.item_columns.empty()) {
-    text += Entry("items", fmt::format("described by {}{}", fmt::join(model.item_columns, ", "),
+  if (!model.attribute_columns.empty()) {
+    text += Entry("items", fmt::format("described by {}{}", fmt::join(model.attribute_columns, ", "),
                                        model.title_column.empty() ? "" : "; titles from " + model.title_column));
   }
   return text;

@@ -17,7 +17,7 @@ void CheckOptions(const ModelData& model, const FitOptions& options) {
     throw InvalidArgument("the fallback's window must be 0 seconds or more, got {}", options.fallback_window_seconds);
   }
   if (options.warm_start == nullptr) return;
-  const ModelData& start = options.warm_start->data();
+  const ModelData& start = DataOf(*options.warm_start);
   if (&KindOf(start.settings()) != &KindOf(model.settings()) || start.users.size() != model.users.size() ||
       start.items.size() != model.items.size()) {
     throw InvalidArgument("a warm start needs a model of the same kind, users and items");
@@ -75,7 +75,7 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
   }
   model.fallback = FallbackScores(model.pairs, model.info.fallback_window_seconds);
 
-  const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &options.warm_start->data();
+  const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &DataOf(*options.warm_start);
   for (const wals::EpochRecord& epoch : KindOf(settings).Fit(model, {warm_start, options.checkpoint})) {
     model.info.losses.push_back(epoch.loss);
     if (options.epoch_seconds != nullptr) options.epoch_seconds->push_back(epoch.seconds);

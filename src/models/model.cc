@@ -22,6 +22,14 @@ int32_t Checked(int64_t row, const data::Ids& ids, std::string_view what) {
 
 }  // namespace
 
+class models::ModelAccess {
+ public:
+  static const ModelData& Data(const Model& model) { return *model.data_; }
+  static Model Make(ModelData data) { return Model(std::make_shared<const ModelData>(std::move(data))); }
+};
+
+const models::ModelData& models::DataOf(const Model& model) { return ModelAccess::Data(model); }
+
 void models::RequireFinite(const ModelData& model) {
   if (AllFinite(model.user_factors.elements()) && AllFinite(model.item_factors.elements()) &&
       AllFinite(model.pairs.strengths.span())) {
@@ -38,16 +46,16 @@ Model models::MakeModel(ModelData data) {
   info.items = data.items.size();
   info.pairs = data.pairs.size();
   const Attributes& attributes = data.attributes;
-  info.item_columns.clear();
+  info.attribute_columns.clear();
   for (int32_t column = 0; column < attributes.columns.size(); ++column) {
-    info.item_columns.emplace_back(attributes.columns.Key(column));
+    info.attribute_columns.emplace_back(attributes.columns.Key(column));
   }
-  info.title_column = attributes.title_column < 0 ? "" : info.item_columns[attributes.title_column];
+  info.title_column = attributes.title_column < 0 ? "" : info.attribute_columns[attributes.title_column];
   info.event_types.clear();
   for (int32_t type = 0; type < data.event_types.size(); ++type)
     info.event_types.emplace_back(data.event_types.Key(type));
   info.has_sessions = !data.timelines.sessions.empty();
-  return Model(std::make_shared<const ModelData>(std::move(data)));
+  return ModelAccess::Make(std::move(data));
 }
 
 std::string_view Name(Source source) {

@@ -71,4 +71,6 @@ void RequireFinite(const ModelData& model);
 // Fills in those parts of `data.info` that follow from the rest.
 Model MakeModel(ModelData data);
 
+const ModelData& DataOf(const Model& model);
+
 }  // namespace walnut::models

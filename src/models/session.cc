@@ -20,7 +20,7 @@ using models::PastEvent;
 constexpr io::FileFormat kFormat = {.name = "walnut session", .version = 1};
 
 const models::sequence::Encoder& EncoderFor(const Model& model) {
-  if (model.data().is_sequence()) return EncoderOf(model.data());
+  if (models::DataOf(model).is_sequence()) return EncoderOf(models::DataOf(model));
   throw FailedPrecondition("only a model trained with --model sequence has sessions; give this one a history instead");
 }
 
@@ -66,9 +66,9 @@ Session& Session::operator=(const Session& other) {
 Session Session::OfUser(const Model& model, std::string_view user) {
   Session session(model);
   State& state = *session.state_;
-  state.user = model.data().users.Find(user);
+  state.user = models::DataOf(model).users.Find(user);
   if (state.user == kUnknownRow) return session;
-  for (const PastEvent& event : TimelineOf(model.data(), state.user)) {
+  for (const PastEvent& event : TimelineOf(models::DataOf(model), state.user)) {
     Step(state.encoder, event, state.rnn);
   }
   if (state.rnn.last_item != models::sequence::State::kNoItem) state.Remember(state.rnn.last_item);
@@ -84,7 +84,7 @@ std::string Session::ToBytes() const {
     ids += state.model.ItemId(item);
     lengths.push_back(static_cast<uint32_t>(state.model.ItemId(item).size()));
   }
-  const uint64_t network = NetworkDigest(state.model.data());
+  const uint64_t network = NetworkDigest(models::DataOf(state.model));
   const std::string_view user = state.user == kUnknownRow ? "" : state.model.UserId(state.user);
   io::SafetensorsWriter file(kFormat);
   file.Add<uint64_t>("network", {&network, 1});
@@ -100,7 +100,7 @@ Session Session::FromBytes(const Model& model, std::string_view bytes) {
   Session session(model);
   State& state = *session.state_;
   const io::SafetensorsReader file(SharedArray(Buffer<char>(bytes.begin(), bytes.end())), kFormat, "the given data");
-  if (!std::ranges::equal(file.Array<uint64_t>("network"), std::array{NetworkDigest(model.data())})) {
+  if (!std::ranges::equal(file.Array<uint64_t>("network"), std::array{NetworkDigest(models::DataOf(model))})) {
     throw FailedPrecondition("the session was saved with a model from another training; start a new one");
   }
   const auto hidden = file.Array<float>("hidden");
@@ -112,7 +112,7 @@ Session Session::FromBytes(const Model& model, std::string_view bytes) {
   state.rnn.last_time = time[0];
 
   const auto user = file.Array<char>("user");
-  state.user = model.data().users.Find({user.data(), user.size()});
+  state.user = models::DataOf(model).users.Find({user.data(), user.size()});
   const auto all_ids = file.Array<char>("items.bytes");
   std::string_view ids(all_ids.data(), all_ids.size());
   for (const uint32_t length : file.Array<uint32_t>("items.lengths")) {
@@ -131,7 +131,7 @@ bool Session::Advance(std::string_view item, const EventContext& context) {
   if (!row) return false;
   const PastEvent event = {.item = *row,
                            .time = context.time.value_or(0),
-                           .type = FindType(state.model.data(), context.type),
+                           .type = FindType(models::DataOf(state.model), context.type),
                            .is_timed = context.time.has_value()};
   Step(state.encoder, event, state.rnn);
   state.Remember(*row);
@@ -148,7 +148,7 @@ std::span<const float> Session::Vector() { return state_->encoder.Query(state_->
 
 Ranking Session::Recommend(const ListOptions& options) const {
   const State& state = *state_;
-  const ModelData& model = state.model.data();
+  const ModelData& model = models::DataOf(state.model);
   const models::Filter filter(model, options);
   std::vector<PastEvent> seen;
   if (state.user != kUnknownRow) seen = TimelineOf(model, state.user);

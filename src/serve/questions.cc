@@ -34,7 +34,7 @@ Filter FilterOf(const Call& call) {
   for (const Argument& condition : call.given["where"].parts)
     options.where.push_back(jobs::ParseCondition(condition.text));
   try {
-    return Filter(call.served->model().data(), options);
+    return Filter(models::DataOf(call.served->model()), options);
   } catch (const Error& error) {  // The request is well formed, and it is the model that lacks the column.
     throw NotFound("{}", error.what());
   }
@@ -44,7 +44,7 @@ Filter FilterOf(const Call& call) {
 Visitor VisitorOf(const Call& call, Strings& unknown) {
   const Argument* user = call.given.Find("user");
   Visitor visitor = user != nullptr ? call.served->Find(user->text) : Visitor();
-  const models::ModelData& model = call.served->model().data();
+  const models::ModelData& model = models::DataOf(call.served->model());
   const int64_t now = visitor.news.empty() ? model.pairs.latest_time : visitor.news.back().time;
   for (const Argument& step : call.given["history"].parts) {
     History one = {.items = {step["item"].text}, .types = {step["type"].text}};
@@ -148,8 +148,8 @@ void RecommendBatch(const Call& call) {
 
 void SimilarItems(const Call& call) {
   const Model& model = call.served->model();
-  models::RequirePersonal(model.data(), "neighbours");
-  const int32_t row = models::RequireRow(call.given["item"].text, model.data().items, "item");
+  models::RequirePersonal(models::DataOf(model), "neighbours");
+  const int32_t row = models::RequireRow(call.given["item"].text, models::DataOf(model).items, "item");
   const Filter filter = FilterOf(call);
   JsonWriter json;
   AddList(model, call.served->Similar(row, filter.rows()), 0, CountOf(call), json);
@@ -198,7 +198,8 @@ void Explain(const Call& call) {
   Strings unknown;
   const Visitor visitor = VisitorOf(call, unknown);
   if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(call);
-  const Explanation why = models::ExplainEvents(model.data(), call.served->HistoryOf(visitor), call.given["item"].text);
+  const Explanation why =
+      models::ExplainEvents(models::DataOf(model), call.served->HistoryOf(visitor), call.given["item"].text);
   JsonWriter json;
   AddItem(model, *model.FindItem(call.given["item"].text), why.score, json);
   json.Set("base", why.base).Array("contributions");
@@ -224,7 +225,7 @@ void SearchItems(const Call& call) {
     if (std::ranges::all_of(words,
                             [&](const std::string& word) { return Contains(title, word) || Contains(id, word); })) {
       const bool is_exact = !words.empty() && (id == text || data::SameIgnoringCase(title, text));
-      matches.emplace_back(!is_exact, -model.data().fallback.elements()[row], row);
+      matches.emplace_back(!is_exact, -models::DataOf(model).fallback.elements()[row], row);
     }
   }
   const int64_t count = std::min(std::ssize(matches), CountOf(call));

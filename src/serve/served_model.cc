@@ -52,12 +52,12 @@ uint64_t DigestOf(const Visitor& visitor, size_t news) {
 ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
     : model_(std::move(model)),
       live_(live),
-      position_(model_.data().JournalPosition(live.origin())),
-      followed_(models::KindOf(model_.info().settings).Follow(model_.data()) ? kFollowedUsers : 0) {
+      position_(models::DataOf(model_).JournalPosition(live.origin())),
+      followed_(models::KindOf(model_.info().settings).Follow(models::DataOf(model_)) ? kFollowedUsers : 0) {
   const MatrixView<const float> items = model_.item_factors();
   if (!exact && kernels::Int8Items::Suits(items)) int8_items_.emplace(items);
   // So that no request waits for what the first fold-in computes.
-  if (items.rows() > 0) QueryOf({.news = {{.time = model_.data().pairs.latest_time}}});
+  if (items.rows() > 0) QueryOf({.news = {{.time = models::DataOf(model_).pairs.latest_time}}});
 }
 
 std::string ServedModel::UserId(const std::string& id) const {
@@ -71,7 +71,7 @@ std::string ServedModel::ItemId(const std::string& id) const {
 }
 
 Visitor ServedModel::Find(const std::string& user) const {
-  const ModelData& model = model_.data();
+  const ModelData& model = models::DataOf(model_);
   Visitor visitor = {.id = UserId(user), .row = model.users.Find(user)};
   std::vector<LiveEvent> events;
   const bool may_use_row = live_.Read(visitor.id, position_, [&](const io::JournalRecord& record) {
@@ -95,15 +95,16 @@ Visitor ServedModel::Find(const std::string& user) const {
 
 std::vector<PastEvent> ServedModel::HistoryOf(const Visitor& visitor) const {
   std::vector<PastEvent> history;
-  if (visitor.row != kUnknownRow) history = models::HistoryOf(model_.data(), visitor.row);
+  if (visitor.row != kUnknownRow) history = models::HistoryOf(models::DataOf(model_), visitor.row);
   history.insert(history.end(), visitor.news.begin(), visitor.news.end());
   return history;
 }
 
 models::Query ServedModel::QueryOf(const Visitor& visitor) const {
-  if (visitor.news.empty()) return models::QueryOfUser(model_.data(), visitor.row);
-  if (followed_.empty() || visitor.id.empty()) return models::QueryOfHistory(model_.data(), HistoryOf(visitor));
-  return models::QueryOfVector(model_.data(), Follow(visitor), HistoryOf(visitor));
+  if (visitor.news.empty()) return models::QueryOfUser(models::DataOf(model_), visitor.row);
+  if (followed_.empty() || visitor.id.empty())
+    return models::QueryOfHistory(models::DataOf(model_), HistoryOf(visitor));
+  return models::QueryOfVector(models::DataOf(model_), Follow(visitor), HistoryOf(visitor));
 }
 
 std::vector<float> ServedModel::Follow(const Visitor& visitor) const {
@@ -113,7 +114,7 @@ std::vector<float> ServedModel::Follow(const Visitor& visitor) const {
   if (follower && place.news <= visitor.news.size() && place.digest == DigestOf(visitor, place.news)) {
     for (const PastEvent& event : std::span(visitor.news).subspan(place.news)) follower->Add(event);
   } else {
-    follower = models::KindOf(model_.info().settings).Follow(model_.data());
+    follower = models::KindOf(model_.info().settings).Follow(models::DataOf(model_));
     for (const PastEvent& event : HistoryOf(visitor)) follower->Add(event);
   }
   std::vector<float> vector(model_.item_factors().cols());
@@ -148,7 +149,7 @@ std::shared_ptr<const ServedModel::Mask> ServedModel::InStock(std::span<const ui
 
 Rankings ServedModel::Recommend(std::span<const models::Query> queries, const models::RowOptions& options) const {
   const std::shared_ptr<const Mask> allowed = InStock(options.allowed);
-  return models::TopItemsFor(model_.data(), queries,
+  return models::TopItemsFor(models::DataOf(model_), queries,
                              {.n = options.n,
                               .include_seen = options.include_seen,
                               .allowed = *allowed,
@@ -157,7 +158,8 @@ Rankings ServedModel::Recommend(std::span<const models::Query> queries, const mo
 
 Rankings ServedModel::Similar(int32_t item, const models::RowOptions& options) const {
   const std::shared_ptr<const Mask> allowed = InStock(options.allowed);
-  return models::Neighbours(model_.data(), models::Side::kItems, {&item, 1}, {.n = options.n, .allowed = *allowed});
+  return models::Neighbours(models::DataOf(model_), models::Side::kItems, {&item, 1},
+                            {.n = options.n, .allowed = *allowed});
 }
 
 }  // namespace walnut::serve

@@ -91,8 +91,8 @@ def test_an_item_table_is_matched_by_the_right_column(walnut):
 def test_a_split_scores_as_training_and_testing_by_hand_do(walnut, log, halves):
     walnut("train", "early.csv", "-o", "m.walnut", *QUICK)
     by_hand = walnut.json("evaluate", "m.walnut", "--test", "late.csv", "-k", 5)
-    first_time = walnut.json("inspect", "late.csv")["first_time"]
-    split = walnut.json("evaluate", "early.csv", "late.csv", "--test-from", first_time, "-k", 5, *QUICK)
+    earliest_time = walnut.json("inspect", "late.csv")["earliest_time"]
+    split = walnut.json("evaluate", "early.csv", "late.csv", "--test-from", earliest_time, "-k", 5, *QUICK)
     for key in ("recall", "precision", "ndcg", "map", "mrr", "hit_rate", "coverage"):
         assert split[key] == by_hand[key] > 0
         assert split["popularity"][key] == by_hand["popularity"][key]

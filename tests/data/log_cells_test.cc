@@ -119,9 +119,9 @@ TEST(LogTimes, TheWholeColumnDecidesTheOrderOfDayAndMonth) {
   constexpr int64_t kFebruary1 = 1'706'745'600'000'000;
   const std::string unclear = Table("date", {}) + Repeated("u;i;01/02/2024\n", 80'000);  // Several pieces.
   const Log day_first = LogOf(unclear + "u;i;13/02/2024\n");
-  EXPECT_EQ(day_first.summary().first_time, kFebruary1);
+  EXPECT_EQ(day_first.summary().earliest_time, kFebruary1);
   EXPECT_THAT(day_first.summary().notes, Contains("dates are day-first"));
-  EXPECT_EQ(LogOf(unclear + "u;i;01/13/2023\n").summary().last_time, kJanuary2);
+  EXPECT_EQ(LogOf(unclear + "u;i;01/13/2023\n").summary().latest_time, kJanuary2);
 
   const std::string one = Table("date", {"01/02/2024"});
   EXPECT_EQ(LogOf(one, {.date_order = DateOrder::kMonthFirst}).at(0).time, kJanuary2);

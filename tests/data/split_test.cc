@@ -100,7 +100,7 @@ TEST(SplitLog, TrainingPartLacksTheIdsOfTheTestPart) {
   const Split split = SplitLog(Log::FromEvents(events), {.test_from = 5});
   EXPECT_EQ(split.train.summary().users, 1);
   EXPECT_EQ(split.train.summary().items, 2);
-  EXPECT_EQ(split.train.summary().last_time, 2);
+  EXPECT_EQ(split.train.summary().latest_time, 2);
   EXPECT_EQ(split.test.at(0).value, 2.0F);
 }
 

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <thread>
 
+#include "graph/op_lists.h"
 #include "support/errors.h"
 #include "walnut/op_docs.h"
 #include "walnut/operator.h"
@@ -181,13 +182,13 @@ TEST(Operator, CopiesAndThreadsShareOneState) {
 
 TEST(OpDocs, SayAllThatTheDefinitionDoes) {
   const OpDef& def = RegisteredProbe();
-  EXPECT_EQ(ListOps({&def}), "Probe  Uses every part of a definition.\n");
+  EXPECT_EQ(graph::ListOps({&def}), "Probe  Uses every part of a definition.\n");
   for (const char* phrase : {"parts (list of T)", "bias (T, optional)", "rate (float, at least 0)", "Default: 0.5.",
                              R"(One of "up", "down". Required.)", "Inferred if left out.", "Takes the LoD of bias.",
                              "T is float32 or float64. turbo selects the Turbo kernel for float32."}) {
     EXPECT_THAT(DescribeOp(def), HasSubstr(phrase));
   }
-  EXPECT_THAT(OpsReference({&def}), HasSubstr("| `parts` | list of T | Some \\| tensors. |\n"));
+  EXPECT_THAT(graph::OpsReference({&def}), HasSubstr("| `parts` | list of T | Some \\| tensors. |\n"));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ Log Joined(const std::vector<std::vector<Event>>& files) {
 }
 
 float StrengthOf(const Model& model, std::string_view user, std::string_view item) {
-  const data::Interactions& pairs = model.data().pairs;
+  const data::Interactions& pairs = models::DataOf(model).pairs;
   const auto items = model.SeenItems(model.FindUser(user).value());
   const auto found = std::ranges::find(items, model.FindItem(item).value());
   return found == items.end() ? 0 : pairs.strength(&*found - pairs.items.data());

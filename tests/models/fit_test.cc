@@ -187,7 +187,7 @@ TEST(Wals, AHugeAlmostEmptyMatrixHasTheLossOfAFloat64Reference) {
 TEST(Wals, OffsetsPastTwoToThe31WorkLikeAnyOthers) {
   constexpr int64_t kShift = (int64_t{1} << 31) - 100;
   const Model near = models::Fit(Log::FromEvents(TasteEvents()), {.factors = 4});
-  models::ModelData data = near.data();
+  models::ModelData data = models::DataOf(near);
   const size_t count = kShift + data.pairs.size();
   const size_t bytes = count * sizeof(int32_t);
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -205,7 +205,8 @@ TEST(Wals, OffsetsPastTwoToThe31WorkLikeAnyOthers) {
 
   for (const Solver solver : {Solver::kExact, Solver::kConjugateGradient}) {
     const auto loss_on = [&](const Model& model) {
-      const kernels::SparseView rows = {model.data().pairs.offsets.span(), model.data().pairs.items.span()};
+      const kernels::SparseView rows = {models::DataOf(model).pairs.offsets.span(),
+                                        models::DataOf(model).pairs.items.span()};
       Matrix<float> u = NormalMatrix(90, 4, 1);
       Matrix<float> v = NormalMatrix(60, 4, 2);
       return wals::Factorize({rows, wals::Transpose(rows, 60).view()}, {0.1, 0.1}, solver, 1, u.view(), v.view())[0]

@@ -25,7 +25,7 @@ Model FitBriefly(const std::vector<Event>& events) {
 // Such as "a b | c", where a visit starts at c.
 std::string TimelineOf(const Model& model, std::string_view user) {
   std::string text;
-  for (const models::PastEvent& event : HistoryOf(model.data(), model.FindUser(user).value())) {
+  for (const models::PastEvent& event : HistoryOf(models::DataOf(model), model.FindUser(user).value())) {
     text.append(text.empty() ? "" : event.starts_visit ? " | " : " ").append(model.ItemId(event.item));
   }
   return text;
@@ -156,8 +156,8 @@ TEST(Session, AndAFollowerGoOnAsAnUpdateDoes) {
   session.Advance("a", {"buy", 40 * kDay});
   EXPECT_EQ(session.Recommend().items, updated.Recommend("1").items);
 
-  const auto follower = models::SequenceKind().Follow(Maze().data());
-  for (const models::PastEvent& event : HistoryOf(updated.data(), 1)) follower->Add(event);
+  const auto follower = models::SequenceKind().Follow(models::DataOf(Maze()));
+  for (const models::PastEvent& event : HistoryOf(models::DataOf(updated), 1)) follower->Add(event);
   std::vector<float> vector(session.Vector().size());
   follower->Vector(vector);
   EXPECT_TRUE(std::ranges::equal(vector, updated.user_factors().Row(1)));

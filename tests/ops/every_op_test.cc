@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "graph/builtin_ops.h"
+#include "graph/op_lists.h"
 #include "graph/schema.h"
 #include "ops/harness/gradient_check.h"
 #include "ops/harness/samples.h"
@@ -15,7 +16,6 @@
 #include "ops/lookup/handle.h"
 #include "support/errors.h"
 #include "support/files.h"
-#include "walnut/op_docs.h"
 
 namespace walnut {
 namespace {
@@ -273,7 +273,7 @@ TEST(EveryOp, IsDocumented) {
 
 TEST(EveryOp, IsInTheReferencePage) {
   constexpr const char* kPage = "docs/operators-reference.md";
-  const std::string wanted = OpsReference(BuiltinOps());
+  const std::string wanted = graph::OpsReference(BuiltinOps());
   if (std::getenv("WALNUT_UPDATE_DOCS") != nullptr) std::ofstream(kPage) << wanted;
   EXPECT_TRUE(test::Contents(kPage) == wanted)
       << kPage << " is stale. To regenerate it, run from the root of the checkout:\n"

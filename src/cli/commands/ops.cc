@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "graph/op_lists.h"
 #include "walnut/op_docs.h"
 
 namespace walnut::cli {
@@ -7,9 +8,9 @@ namespace {
 Status Run(const Call& call, Console& console) {
   const std::vector<const OpDef*> ops = call.Has("NAME") ? std::vector{&FindOp(call.One("NAME"))} : AllOps();
   if (call.Has("--markdown")) {
-    console.Print(OpsReference(ops));
+    console.Print(graph::OpsReference(ops));
   } else {
-    console.Print(call.Has("NAME") ? DescribeOp(*ops[0]) : ListOps(ops));
+    console.Print(call.Has("NAME") ? DescribeOp(*ops[0]) : graph::ListOps(ops));
   }
   return kSuccess;
 }

@@ -46,9 +46,9 @@ std::string Describe(const LogSummary& summary) {
   add_line("columns", Columns(summary));
   add_line("found", fmt::format("{}, {}, {}", Counted(summary.events, "event"), Counted(summary.users, "user"),
                                 Counted(summary.items, "item")));
-  if (summary.first_time && summary.last_time) {
+  if (summary.earliest_time && summary.latest_time) {
     add_line("times",
-             fmt::format("{} to {}", data::FormatTime(*summary.first_time), data::FormatTime(*summary.last_time)));
+             fmt::format("{} to {}", data::FormatTime(*summary.earliest_time), data::FormatTime(*summary.latest_time)));
   }
   for (const SkippedRows& rows : summary.skipped_rows) {
     add_line("skipped", fmt::format("{}: {}{}{}", Counted(rows.count, "row"), rows.reason,

@@ -33,7 +33,7 @@ Html Cards(std::string_view note, const Html& cards) {
 
 Html ItemsSection(const Model& model) {
   if (model.info().settings.model == ModelKind::kPopular) return {};
-  const Buffer<float> users = models::Popularity(model.data().pairs);
+  const Buffer<float> users = models::Popularity(models::DataOf(model).pairs);
   const std::vector<int32_t> chart = Chart(model, users);
   Html cards;
   // Places 1, 3, 9, ..., or closer in a small catalogue: items that a reader knows, and some from further down.

@@ -47,8 +47,8 @@ std::string Origin(const LogSummary& log) {
 Html LogPart(std::string_view title, const LogSummary& log) {
   Html facts("{}{}{}{}", Fact("Events", Count(log.events)), Fact("Users", Count(log.users)),
              Fact("Items", Count(log.items)), Fact("Rows skipped", Count(log.skipped)));
-  if (log.first_time && log.last_time) {
-    facts.Add("{}{}", Fact("First event", Date(*log.first_time)), Fact("Last event", Date(*log.last_time)));
+  if (log.earliest_time && log.latest_time) {
+    facts.Add("{}{}", Fact("First event", Date(*log.earliest_time)), Fact("Last event", Date(*log.latest_time)));
   }
   std::string remarks = Origin(log);
   for (const std::string& note : log.notes) remarks += fmt::format(" {}.", Capitalised(note));

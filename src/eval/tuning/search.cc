@@ -150,7 +150,7 @@ class Search {
   }
 
   bool ChooseWeighting() {
-    const SharedArray<float>& strengths = trials_.best().model.data().pairs.strengths;
+    const SharedArray<float>& strengths = models::DataOf(trials_.best().model).pairs.strengths;
     if (options_.weighting || is_ratings_) return false;
     if (strengths.empty()) return false;
     // With nearly all strengths alike, so are the weightings.

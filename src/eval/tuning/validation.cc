@@ -189,19 +189,20 @@ Score Validation::MeasureRatings(const Predict& predict) const {
 }
 
 Score Validation::Measure(const Model& model) const {
-  if (!is_ratings_) return MeasureLists(models::TopItems(model.data(), users_, {.n = kListLength}));
+  if (!is_ratings_) return MeasureLists(models::TopItems(models::DataOf(model), users_, {.n = kListLength}));
   return MeasureRatings([&](int32_t user, int32_t item) {
-    return models::ScorePairs(model.data(), std::span(&user, 1), std::span(&item, 1)).front();
+    return models::ScorePairs(models::DataOf(model), std::span(&user, 1), std::span(&item, 1)).front();
   });
 }
 
 Score Validation::MeasureBaseline(const Model& model) const {
-  const data::Interactions& pairs = model.data().pairs;
+  const data::Interactions& pairs = models::DataOf(model).pairs;
   if (is_ratings_) {
     return MeasureRatings([biases = Biases(pairs)](int32_t user, int32_t item) { return biases.Predict(user, item); });
   }
   const models::Factors popularity = models::FallbackScores(pairs, is_by_time() ? ChooseFallbackWindow(pairs) : 0);
-  return MeasureLists(models::TopItemsByScore(model.data(), popularity.elements(), users_, {.n = kListLength}));
+  return MeasureLists(
+      models::TopItemsByScore(models::DataOf(model), popularity.elements(), users_, {.n = kListLength}));
 }
 
 double Validation::Shown(const Score& score) const {

@@ -44,7 +44,7 @@ std::vector<Value> AddVariables(Graph& graph, const Architecture& architecture, 
 
 }  // namespace
 
-Tensor ElementsOf(Value variable) { return *variable.node().tensor; }
+Tensor ElementsOf(Value variable) { return *graph::NodeOf(variable).tensor; }
 
 std::vector<LayerShape> LayerShapes(const Architecture& architecture) {
   const int64_t k = architecture.factors;

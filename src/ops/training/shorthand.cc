@@ -25,7 +25,7 @@ Node SgdNode(const Gradient& gradient, Value learning_rate) {
 
 Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& options) {
   const Value source = gradient.source;
-  if (source.node().kind != graph::NodeKind::kVariable) {
+  if (graph::NodeOf(source).kind != graph::NodeKind::kVariable) {
     throw InvalidArgument("Adam: expected the gradient of a variable, got that of {}", Quoted(source.name()));
   }
   Graph& graph = source.graph();
@@ -41,10 +41,10 @@ Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& 
 std::vector<Node> NodeForEach(const std::vector<Gradient>& gradients, FunctionRef<Node(const Gradient&)> make_node) {
   std::vector<Node> nodes;
   if (gradients.empty()) return nodes;
-  graph::GraphData& graph = *gradients[0].source.node().graph;
+  graph::GraphData& graph = *graph::NodeOf(gradients[0].source).graph;
   graph.AllOrNothing([&] {
     for (const Gradient& gradient : gradients) {
-      graph.CheckOwns(gradient.source.node());
+      graph.CheckOwns(graph::NodeOf(gradient.source));
       nodes.push_back(make_node(gradient));
     }
   });
