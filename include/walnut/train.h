@@ -25,7 +25,8 @@ struct CheckpointOptions {
 };
 
 // What is given here stays fixed. The rest comes from `settings_from` if there is one, else from a search on held-out
-// events, else from fixed defaults. See Settings for the meaning of each. One that the kind of model lacks is an error.
+// events, else from fixed defaults. See Settings for the meaning of each. The sequence model refuses those of WALS, and
+// the other kinds refuse its own. Popularity and explicit feedback do without those of WALS that they have no use for.
 struct TrainOptions {
   std::optional<ModelKind> model;
   std::optional<Feedback> feedback;

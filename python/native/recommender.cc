@@ -1,6 +1,7 @@
 // A model's questions, and the jobs that the command runs too.
 #include "binding.h"
 #include "jobs/jobs.h"
+#include "models/queries.h"
 #include "sources.h"
 #include "walnut/session.h"
 
@@ -15,6 +16,8 @@ using Entry = std::tuple<nb::any, float, nb::str>;                     // id, sc
 using List = std::tuple<std::vector<Entry>, std::string_view, Texts>;  // entries, source, unknown
 using Lists = std::tuple<Array, Array, Array, Array, Texts>;           // offsets, rows, scores, sources, unknown
 using Said = std::tuple<nb::str, nb::str, Texts>;                      // text, JSON, warnings
+
+using GivenHistory = std::tuple<nb::any, std::vector<float>, nb::any, std::vector<int64_t>>;  // As History's members.
 
 nb::handle HandleOf(const OrNone& given) { return given ? given->ptr() : Py_None; }
 
@@ -55,7 +58,10 @@ std::vector<Entry> ToEntries(const Model& model, const std::vector<Scored>& all,
   return entries;
 }
 
-History ToHistory(nb::handle items, const std::vector<float>& values) { return {ToTexts(items), values}; }
+History ToHistory(const GivenHistory& given) {
+  const auto& [items, values, types, times] = given;
+  return {ToTexts(items), values, ToTexts(types), times};
+}
 
 // Runs work(options) without the GIL, on the threads that the options ask for.
 template <typename Work>
@@ -87,12 +93,10 @@ List Recommend(const Model& model, nb::handle user, const nb::dict& given) {
                  [&, id = ToText(user)](const Model& asked, auto& list) { return asked.Recommend(id, list); });
 }
 
-List RecommendForHistory(const Model& model, nb::handle items, const std::vector<float>& values,
-                         const nb::dict& given) {
-  return OneList(model, Job::kRecommend, given,
-                 [&, history = ToHistory(items, values)](const Model& asked, auto& list) {
-                   return asked.RecommendForHistory(history, list);
-                 });
+List RecommendForHistory(const Model& model, const GivenHistory& events, const nb::dict& given) {
+  return OneList(model, Job::kRecommend, given, [&, history = ToHistory(events)](const Model& asked, auto& list) {
+    return asked.RecommendForHistory(history, list);
+  });
 }
 
 List Similar(const Model& model, nb::handle query, bool users, const nb::dict& given) {
@@ -125,7 +129,7 @@ Array Predict(const Model& model, nb::handle users, nb::handle items) {
 
 std::tuple<Array, Texts> PredictPairs(const Model& model, nb::handle source, const nb::dict& given) {
   const jobs::Options options = ToOptions(Job::kPredict, given);
-  const IdPairs pairs = ReadPairsFrom(source, options.read);
+  const IdPairs pairs = ReadPairsFrom(source, options.read, model.info().read_options);
   const auto predict = [&] { return jobs::AsAsked(model, options).PredictBatch(pairs.users, pairs.items); };
   return {ToArray(WithoutGil(predict, Interruptible(options.threads))), ToStrs(pairs.notes)};
 }
@@ -142,10 +146,9 @@ Reasons Explain(const Model& model, nb::handle user, nb::handle item) {
   return Explained(model, [&, who = ToText(user), what = ToText(item)] { return model.Explain(who, what); });
 }
 
-Reasons ExplainForHistory(const Model& model, nb::handle items, const std::vector<float>& values, nb::handle item) {
-  return Explained(model, [&, history = ToHistory(items, values), what = ToText(item)] {
-    return model.ExplainForHistory(history, what);
-  });
+Reasons ExplainForHistory(const Model& model, const GivenHistory& events, nb::handle item) {
+  return Explained(
+      model, [&, history = ToHistory(events), what = ToText(item)] { return model.ExplainForHistory(history, what); });
 }
 
 Array Factors(const Model& model, bool users) {
@@ -307,6 +310,8 @@ void BindModel(nb::module_& module) {
       .def("size", [](const Model& model) { return std::tuple(model.info().users, model.info().items); })
       .def("attribute_columns", [](const Model& model) { return ToStrs(model.info().attribute_columns); })
       .def("title_column", [](const Model& model) { return ToStr(model.info().title_column); })
+      .def("lacks_type",
+           [](const Model& model, nb::handle type) { return LacksType(models::DataOf(model), ToText(type)); })
       .def("ids", Ids)
       .def("item_column", ItemColumn)
       .def("factors", Factors)

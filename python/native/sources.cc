@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "column_stream.h"
+#include "data/read/pairs.h"
 #include "jobs/jobs.h"
 
 namespace walnut::python {
@@ -28,8 +29,8 @@ Column ToColumn(nb::handle column) {
 }
 
 // Called without the GIL, which it takes only to open the table and to let go of it.
-template <typename Result>
-Result ReadTable(nb::handle open, Result (*read)(ArrowArrayStream*, const ReadOptions&), const ReadOptions& options) {
+template <typename Read>
+auto ReadTable(nb::handle open, const Read& read) {
   const GilHeld held;
   const nb::object table = open();
   std::optional<ColumnStream> own;
@@ -42,7 +43,7 @@ Result ReadTable(nb::handle open, Result (*read)(ArrowArrayStream*, const ReadOp
       own ? own->get() : static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(table.ptr(), "arrow_array_stream"));
   if (stream == nullptr) throw nb::python_error();
   const GilReleased released;
-  return read(stream, options);
+  return read(stream);
 }
 
 template <typename Index>
@@ -63,13 +64,15 @@ jobs::LogSource ToLogSource(nb::handle source) {
     const auto parts = nb::borrow<nb::tuple>(source);
     return ToTensor(parts[2]).dtype() == DType::kInt32 ? MatrixSource<int32_t>(parts) : MatrixSource<int64_t>(parts);
   }
-  return [source](const ReadOptions& options) { return ReadTable<Log>(source, ReadLog, options); };
+  return [source](const ReadOptions& options) {
+    return ReadTable(source, [&](ArrowArrayStream* stream) { return ReadLog(stream, options); });
+  };
 }
 
-IdPairs ReadPairsFrom(nb::handle source, const ReadOptions& options) {
-  if (!nb::isinstance<nb::list>(source))
-    return WithoutGil([&] { return ReadTable<IdPairs>(source, ReadPairs, options); });
-  return WithoutGil([&, paths = ToPaths(source)] { return ReadPairs(paths.at(0), options); });
+IdPairs ReadPairsFrom(nb::handle source, const ReadOptions& options, const ReadOptions& trained) {
+  const auto read = [&](const auto& table) { return data::ReadPairsLike(table, options, trained); };
+  if (!nb::isinstance<nb::list>(source)) return WithoutGil([&] { return ReadTable(source, read); });
+  return WithoutGil([&, paths = ToPaths(source)] { return read(paths.at(0)); });
 }
 
 jobs::Options ToOptions(jobs::Job job, const nb::dict& given) {
@@ -80,7 +83,9 @@ jobs::Options ToOptions(jobs::Job job, const nb::dict& given) {
     if (nb::isinstance<nb::list>(value)) {
       options.Set(option, ToTexts(value));
     } else if (option.type == jobs::OptionType::kTable) {
-      options.items = [value](const ReadOptions& read) { return ReadTable<ItemTable>(value, ReadItems, read); };
+      options.items = [value](const ReadOptions& read) {
+        return ReadTable(value, [&](ArrowArrayStream* stream) { return ReadItems(stream, read); });
+      };
     } else if (option.name == "against") {
       options.against = nb::cast<Model>(value);
     } else {

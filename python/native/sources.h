@@ -15,7 +15,7 @@ namespace walnut::python {
 //   a function that opens a table: it returns the capsule of an Arrow stream, or a list of walnut._frames.Column
 //   for a log only, the tuple (rows, cols, indptr, indices, data)
 jobs::LogSource ToLogSource(nb::handle source);
-IdPairs ReadPairsFrom(nb::handle source, const ReadOptions& options);
+IdPairs ReadPairsFrom(nb::handle source, const ReadOptions& options, const ReadOptions& trained);
 
 // The values are lists of texts; or a Model or a source, for an option that would otherwise name its file.
 jobs::Options ToOptions(jobs::Job job, const nb::dict& given);

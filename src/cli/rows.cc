@@ -4,9 +4,9 @@
 #include <charconv>
 #include <cmath>
 
+#include "core/counted.h"
 #include "core/errors.h"
 #include "jobs/cells.h"
-#include "jobs/summaries.h"
 
 namespace walnut::cli {
 namespace {
@@ -111,7 +111,7 @@ void Rows::Finish() {
   Flush();
   if (guarded_cells_ == 0 || !console_.has_reader()) return;
   console_.Warn(fmt::format("{} that a spreadsheet would run got a leading '. --raw and --format jsonl are exact.",
-                            jobs::Counted(guarded_cells_, "cell")));
+                            Counted(guarded_cells_, "cell")));
 }
 
 }  // namespace walnut::cli

@@ -1,8 +1,9 @@
+#include "eval/json.h"
+
 #include <array>
 #include <nlohmann/json.hpp>
 
 #include "eval/named_metrics.h"
-#include "walnut/evaluate.h"
 
 namespace walnut {
 namespace {
@@ -67,6 +68,8 @@ Json BiasesObject(const RatingScores& ratings) {
 }
 
 }  // namespace
+
+std::string eval::LeadJson(const Lead& lead, std::string_view metric) { return ToObject(lead, metric).dump(); }
 
 std::string ToJson(const Evaluation& evaluation) {
   Json json = {{"k", evaluation.k},

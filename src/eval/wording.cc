@@ -8,10 +8,6 @@
 
 namespace walnut::eval {
 
-std::string Count(int64_t count) {
-  return count < 1000 ? std::to_string(count) : fmt::format("{},{:03}", Count(count / 1000), count % 1000);
-}
-
 std::string Percent(double share) {
   if (share > 0 && share < 0.0005) return "under 0.1%";
   const bool is_near_an_end = (share > 0 && share < 0.1) || (share > 0.99 && share < 1);

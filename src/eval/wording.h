@@ -1,13 +1,11 @@
 // Numbers and names as they stand in a sentence.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 
 namespace walnut::eval {
 
-std::string Count(int64_t count);          // "1,234,567"
 std::string Percent(double share);         // "40%", "3.5%"
 std::string Duration(double seconds);      // "14 days"
 std::string Spaced(std::string_view key);  // "buy again" for "buy_again"

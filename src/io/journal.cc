@@ -160,8 +160,9 @@ JournalReader::JournalReader(fs::path file) : path_(std::move(file)), file_(open
     throw DataLoss("{} is not a journal, or its start is damaged", path_.string());
   }
   if (header->version > kVersion) {
-    throw FailedPrecondition("{} is a journal of version {}, and this Walnut reads up to {}; upgrade it",
-                             path_.string(), header->version, kVersion);
+    throw FailedPrecondition(
+        "{} is a journal of version {}, and this Walnut reads up to version {}; use a newer Walnut", path_.string(),
+        header->version, kVersion);
   }
   origin_ = header->origin;
 }

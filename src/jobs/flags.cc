@@ -46,17 +46,17 @@ std::vector<Spelled> Spell(const Settings& settings) {
   if (settings.model == ModelKind::kSequence) return SpellSequence(settings);
   const Spelled half_life = Setting("half_life", SpellDuration(settings.half_life_seconds));
   if (settings.model == ModelKind::kPopular) return {Setting("model", settings.model), half_life};
-  return {Setting("model", settings.model),
-          Setting("feedback", settings.feedback),
-          Setting("factors", settings.factors),
-          Setting("epochs", settings.epochs),
-          Setting("regularization", settings.regularization),
-          Setting("unobserved_weight", settings.unobserved_weight),
-          Setting("frequency_scaling", settings.frequency_scaling),
-          Setting("weighting", settings.weighting),
-          half_life,
-          Setting("solver", settings.solver),
-          Setting("seed", settings.seed)};
+  std::vector<Spelled> spelled = {Setting("model", settings.model), Setting("feedback", settings.feedback),
+                                  Setting("factors", settings.factors), Setting("epochs", settings.epochs),
+                                  Setting("regularization", settings.regularization)};
+  const bool has_weights = settings.feedback == Feedback::kImplicit;
+  if (has_weights) spelled.push_back(Setting("unobserved_weight", settings.unobserved_weight));
+  spelled.push_back(Setting("frequency_scaling", settings.frequency_scaling));
+  if (has_weights) spelled.push_back(Setting("weighting", settings.weighting));
+  spelled.push_back(half_life);
+  if (has_weights) spelled.push_back(Setting("solver", settings.solver));
+  spelled.push_back(Setting("seed", settings.seed));
+  return spelled;
 }
 
 std::string RepeatFlags(const Settings& settings) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <numeric>
 
+#include "core/counted.h"
 #include "core/errors.h"
 #include "data/event_log.h"
 #include "data/read/dates.h"
@@ -170,7 +171,7 @@ Evaluated CompareKinds(const Split& split, const std::optional<ItemTable>& items
   std::vector<Model> models;
   Warnings warnings;
   for (const ModelKind kind : options.kinds) {
-    warnings.clear();  // They are about the items, and so the same each time.
+    warnings = WarnOfIdleSettings(train, options.kinds);  // Those that Fit adds are the same each time.
     auto [model, training] = Fit(split.train, items, OptionsFor(kind, train), warnings);
     facts.kinds.push_back(common);
     facts.kinds.back().evaluation = Score(model, split.test, options);
@@ -227,7 +228,7 @@ Trained TrainModel(const LogSource& source, const Options& options) {
   const std::optional<ItemTable> items = ReadItemTable(options);
   Log log = ReadBesideOutputs(source, options.read, options);
 
-  Warnings warnings;
+  Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   ReportOptions report = {.log = SummaryForTraining(log, options)};
   if (!options.report.empty()) ScoreStandIn(log, options, report, warnings);
   auto [model, facts] = Fit(std::move(log), items, train, warnings);
@@ -276,7 +277,7 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
   facts.held_out = HeldOut(split);
   if (options.kinds.size() > 1) return CompareKinds(split, items, facts, train, options);
 
-  Warnings warnings;
+  Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   if (options.against)
     warnings.emplace_back("If the earlier model has seen the held-out events, its scores mean nothing.");
   auto [model, training] = Fit(std::move(split.train), items, train, warnings);
@@ -323,7 +324,7 @@ std::string UnknownWarning(std::span<const std::string> unknown) {
   std::ranges::transform(unknown.first(names.size()), names.begin(), Quoted);
   const int64_t more = std::ssize(unknown) - std::ssize(names);
   return fmt::format("Not in the model: {}{}.", fmt::join(names, ", "),
-                     more > 0 ? fmt::format(" and {} more", eval::Count(more)) : "");
+                     more > 0 ? fmt::format(" and {} more", Count(more)) : "");
 }
 
 }  // namespace walnut::jobs

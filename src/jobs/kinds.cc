@@ -1,6 +1,6 @@
 #include "jobs/kinds.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <string_view>
@@ -57,6 +57,27 @@ void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> k
   if (flag.empty()) return;
   throw UsageError(sequences > 0 ? fmt::format("{} is for --model wals, and means nothing to the sequence model", flag)
                                  : fmt::format("{} goes with --model sequence", flag));
+}
+
+std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> kinds) {
+  const bool has_wals = std::ranges::count(kinds, ModelKind::kWals) > 0;
+  const bool has_factors = has_wals || std::ranges::count(kinds, ModelKind::kSequence) > 0;
+  const Feedback feedback = options.feedback.value_or(options.settings_from.value_or(Settings()).feedback);
+  const bool has_weights = has_wals && feedback == Feedback::kImplicit;
+  std::vector<std::string_view> idle;
+  const auto check = [&](std::string_view flag, const auto& given, bool is_used) {
+    if (given && !is_used) idle.push_back(flag);
+  };
+  check("--factors", options.factors, has_factors);
+  check("--epochs", options.epochs, has_factors);
+  check("--regularization", options.regularization, has_wals);
+  check("--frequency-scaling", options.frequency_scaling, has_wals);
+  check("--unobserved-weight", options.unobserved_weight, has_weights);
+  check("--weighting", options.weighting, has_weights);
+  check("--solver", options.solver, has_weights);
+  if (idle.empty()) return {};
+  return {fmt::format("With {} these settings do nothing: {}.", has_wals ? "--feedback explicit" : "--model popular",
+                      fmt::join(idle, ", "))};
 }
 
 TrainOptions OptionsFor(ModelKind kind, TrainOptions options) {

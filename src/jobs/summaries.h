@@ -86,7 +86,4 @@ std::string Json(const EvaluationFacts& facts, const Warnings& warnings);
 std::string Json(const ComparisonFacts& facts, const Warnings& warnings);
 std::string Json(const ChangeFacts& facts, const Warnings& warnings);
 
-// "1 user" or "1,024 users".
-std::string Counted(int64_t count, std::string_view noun);
-
 }  // namespace walnut::jobs

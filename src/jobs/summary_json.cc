@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "eval/json.h"
 #include "jobs/flags.h"
 #include "jobs/parse.h"
 #include "jobs/summaries.h"
@@ -78,6 +79,7 @@ Object ToObject(const Tuning& tuning) {
   object.update({{"best_trial", tuning.best_trial},
                  {"metric", tuning.metric},
                  {"baseline_score", tuning.baseline_score},
+                 {"beats_baseline", tuning.beats_baseline},
                  {"users_scored", tuning.users_scored}});
   return object;
 }
@@ -129,11 +131,9 @@ std::string Json(const ComparisonFacts& facts, const Warnings& warnings) {
   for (size_t kind = 0; kind < facts.kinds.size(); ++kind) {
     models[std::string(facts.NameOf(kind))] = ToObject(facts.kinds[kind]);
   }
-  const Estimate& lead = facts.lead.difference;
   return Finished({{"best", facts.NameOf(facts.best)},
                    {"second", facts.NameOf(facts.second)},
-                   {"lead", lead.value},
-                   {"lead_interval", {lead.low, lead.high}},
+                   {"lead", Object::parse(eval::LeadJson(facts.lead, "ndcg"))},
                    {"models", models}},
                   warnings);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/counted.h"
 #include "data/read/dates.h"
 #include "eval/wording.h"
 #include "jobs/cells.h"
@@ -16,7 +17,6 @@
 namespace walnut::jobs {
 namespace {
 
-using eval::Count;
 using eval::Percent;
 
 constexpr size_t kLabelWidth = 9;  // As in Describe.
@@ -164,10 +164,6 @@ std::string Overview(const ModelInfo& model) {
 }
 
 }  // namespace
-
-std::string Counted(int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", Count(count), noun, count == 1 ? "" : "s");
-}
 
 std::string Text(const Written& written) {
   std::string text;

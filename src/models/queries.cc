@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "core/errors.h"
@@ -70,6 +71,10 @@ void RequirePersonal(const ModelData& model, std::string_view lack) {
                            lack);
 }
 
+bool LacksType(const ModelData& model, std::string_view type) {
+  return model.is_sequence() && !type.empty() && FindType(model, type) == data::kNoType;
+}
+
 std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, std::vector<std::string>& unknown) {
   for (const auto& [count, what] :
        {std::pair{history.values.size(), "values"}, {history.types.size(), "types"}, {history.times.size(), "times"}}) {
@@ -84,18 +89,25 @@ std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, 
     if (!std::isfinite(value)) {
       throw InvalidArgument("the value of {} in the history is {}", Quoted(history.items[i]), value);
     }
+    const std::string_view type_name = history.types.empty() ? std::string_view() : history.types[i];
+    if (LacksType(model, type_name)) unknown.push_back(fmt::format("type={}", type_name));
     if (const int32_t item = model.items.Find(history.items[i]); item != kUnknownRow) {
       events.push_back(
           {.item = item,
            .value = value,
            .time = is_timed ? std::clamp(history.times[i], data::kMinTime, data::kMaxTime) : model.pairs.latest_time,
-           .type = history.types.empty() ? data::kNoType : FindType(model, history.types[i]),
+           .type = FindType(model, type_name),
            .is_timed = is_timed});
     } else {
       unknown.push_back(history.items[i]);
     }
   }
   return events;
+}
+
+void DropRepeats(std::vector<std::string>& unknown) {
+  std::set<std::string> met;
+  std::erase_if(unknown, [&](const std::string& name) { return !met.insert(name).second; });
 }
 
 std::vector<PastEvent> HistoryOf(const ModelData& model, int32_t user) {
@@ -171,6 +183,7 @@ Ranking Model::RecommendForHistory(const History& history, const ListOptions& op
   const Filter filter(*data_, options);
   std::vector<std::string> unknown;
   Ranking ranking = filter.One(TopItemsForHistory(*data_, EventsOf(*data_, history, unknown), filter.rows()));
+  models::DropRepeats(unknown);
   ranking.unknown.insert(ranking.unknown.begin(), unknown.begin(), unknown.end());
   return ranking;
 }
@@ -220,6 +233,7 @@ Explanation Model::Explain(std::string_view user, std::string_view item) const {
 Explanation Model::ExplainForHistory(const History& history, std::string_view item) const {
   std::vector<std::string> unknown;
   Explanation explanation = ExplainEvents(*data_, EventsOf(*data_, history, unknown), item);
+  models::DropRepeats(unknown);
   explanation.unknown = std::move(unknown);
   return explanation;
 }

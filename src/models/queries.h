@@ -40,8 +40,15 @@ int32_t RequireRow(std::string_view id, const data::Ids& known, std::string_view
 // Throws FailedPrecondition, saying that the model has no `lack`.
 void RequirePersonal(const ModelData& model, std::string_view lack);
 
-// Events without times happen now, and an item without a rating counts as one that the user rates highest.
+// Whether it is a sequence model that cannot tell this type of event from none.
+bool LacksType(const ModelData& model, std::string_view type);
+
+// Events without times happen now, and an item without a rating counts as one that the user rates highest. Each item
+// and type that the model lacks is added to `unknown`.
 std::vector<PastEvent> EventsOf(const ModelData& model, const History& history, std::vector<std::string>& unknown);
+
+// Keeps the first of each.
+void DropRepeats(std::vector<std::string>& unknown);
 
 // What the model holds of a user, as its kind folds it in.
 std::vector<PastEvent> HistoryOf(const ModelData& model, int32_t user);

@@ -58,7 +58,7 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
   }
   const Stage stage("updating", 0);
   auto [without_erased, report] = Forget(NewlyErased(*data_, events));
-  ModelData model = without_erased.data();
+  ModelData model = models::DataOf(without_erased);
   const models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
   Describe(items, model, report);

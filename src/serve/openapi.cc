@@ -14,7 +14,7 @@ constexpr std::string_view kSchemas = R"({
 "Source": {"type": "string", "enum": ["model", "fold-in", "fallback"],
   "description": "Stored factors, factors made just now from a history, or popularity."},
 "Unknown": {"type": "array", "items": {"type": "string"},
-  "description": "Given items that the model lacks, and conditions that no item meets. Absent if there are none."},
+  "description": "Given items, conditions and event types (as type=click) that the model lacks. Absent if none."},
 "Scored": {"type": "array", "items": {"type": "object", "required": ["item", "score"], "properties": {
   "item": {"type": "string"}, "score": {"type": ["number", "null"]}, "title": {"type": "string"}}}},
 "List": {"type": "object", "required": ["items", "source"], "properties": {

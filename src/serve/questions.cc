@@ -49,12 +49,14 @@ Visitor VisitorOf(const Call& call, Strings& unknown) {
   for (const Argument& step : call.given["history"].parts) {
     History one = {.items = {step["item"].text}, .types = {step["type"].text}};
     if (const Argument* value = step.Find("value")) one.values = {static_cast<float>(value->number)};
+    if (const Argument* time = step.Find("time")) one.times = {time->time};
     for (models::PastEvent event : models::EventsOf(model, one, unknown)) {
-      event.time = std::max(event.time, now);
+      if (!event.is_timed) event.time = std::max(event.time, now);
       visitor.news.push_back(event);
     }
     visitor.id.clear();  // This is not the user as the server knows them.
   }
+  models::DropRepeats(unknown);
   return visitor;
 }
 

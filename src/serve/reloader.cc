@@ -5,8 +5,8 @@
 #include <chrono>
 #include <utility>
 
+#include "core/counted.h"
 #include "core/errors.h"
-#include "jobs/summaries.h"
 
 namespace walnut::serve {
 
@@ -78,7 +78,7 @@ void Reloader::Reload() {
   try {
     std::shared_ptr<const ServedModel> served = Load();
     const ModelInfo& info = served->model().info();
-    const std::string facts = jobs::Counted(info.users, "user") + ", " + jobs::Counted(info.items, "item");
+    const std::string facts = Counted(info.users, "user") + ", " + Counted(info.items, "item");
     {
       const std::lock_guard lock(mutex_);
       current_.swap(served);  // The old one is freed outside the lock.

@@ -79,8 +79,9 @@ std::vector<Route> MakeRoutes() {
   const Field type = {"type", kText, "The kind of event, such as buy, as the training log names it."};
   const Field n = {"n", kCount, "The length of the list, 10 by default."};
   const Field seen = {"include_seen", kSwitch, "Whether the user's own items may come back."};
-  const Field history = {"history", kObject, "What a visitor did, oldest first. With a user, it follows theirs.",
-                         false,     kInBody, {item, value, type}};
+  const Field history = {
+      "history", kObject, "What a visitor did, oldest first. With a user, it follows theirs.",
+      false,     kInBody, {item, value, type, {"time", kTime, "When it happened, for a model with times."}}};
   const Field event_fields =
       Takes({user,
              item,

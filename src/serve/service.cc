@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/counted.h"
 #include "core/errors.h"
-#include "jobs/summaries.h"
 #include "serve/json.h"
 #include "serve/routes.h"
 
@@ -108,8 +108,8 @@ void Serve(const ServeOptions& options) {
     const std::shared_ptr<const ServedModel> served = service.backend().models.current();
     const ModelInfo& info = served->model().info();
     if (options.state.empty()) options.log("without --state FOLDER, events, blocks and erasures end with this process");
-    options.log(fmt::format("serving {} and {} at {}", jobs::Counted(info.users, "user"),
-                            jobs::Counted(info.items, "item"), server.url()));
+    options.log(
+        fmt::format("serving {} and {} at {}", Counted(info.users, "user"), Counted(info.items, "item"), server.url()));
   });
   options.log("stopped");
 }

@@ -2,8 +2,8 @@
 
 #include "cli/lists.h"
 #include "cli/rows.h"
+#include "core/counted.h"
 #include "jobs/cells.h"
-#include "jobs/summaries.h"
 
 namespace walnut::cli {
 namespace {
@@ -35,7 +35,7 @@ Status Run(const Call& call, Console& console) {
   if (shown < parts.size()) {
     float rest = 0;
     for (const Scored& part : parts.subspan(shown)) rest += part.score;
-    const std::string label = jobs::Counted(std::ssize(parts.subspan(shown)), "other");
+    const std::string label = Counted(std::ssize(parts.subspan(shown)), "other");
     rows.Text(fmt::format("({})", label)).Number(rest).Missing();
   }
   const bool is_sequence = model.info().settings.model == ModelKind::kSequence;

@@ -5,7 +5,8 @@
 
 #include "cli/lists.h"
 #include "cli/rows.h"
-#include "jobs/summaries.h"
+#include "core/counted.h"
+#include "data/read/pairs.h"
 
 namespace walnut::cli {
 namespace {
@@ -14,7 +15,7 @@ Status Run(const Call& call, Console& console) {
   const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
   Rows rows(call, console,
             {{"user"}, {"item"}, {"score", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
-  const IdPairs pairs = ReadPairs(call.One("PAIRS"), call.options.read);
+  const IdPairs pairs = data::ReadPairsLike(call.One("PAIRS"), call.options.read, model.info().read_options);
   const std::vector<float> scores = model.PredictBatch(pairs.users, pairs.items);
   for (size_t i = 0; i < scores.size() && console.has_reader(); ++i) {
     const std::optional<int32_t> item = HasTitles(model) ? model.FindItem(pairs.items[i]) : std::nullopt;
@@ -23,7 +24,7 @@ Status Run(const Call& call, Console& console) {
   rows.Finish();
   for (const std::string& note : pairs.notes) console.Warn(note);
   if (const int64_t unknown = std::ranges::count_if(scores, [](float score) { return std::isnan(score); })) {
-    console.Warn(fmt::format("No score for {} with an unknown user or item.", jobs::Counted(unknown, "pair")));
+    console.Warn(fmt::format("No score for {} with an unknown user or item.", Counted(unknown, "pair")));
   }
   return kSuccess;
 }

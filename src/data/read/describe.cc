@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "core/counted.h"
 #include "core/errors.h"
 #include "data/read/dates.h"
 #include "data/read/text.h"
@@ -10,13 +11,6 @@
 
 namespace walnut {
 namespace {
-
-// Such as "1,234 rows".
-std::string Counted(int64_t count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (auto place = std::ssize(digits) - 3; place > 0; place -= 3) digits.insert(place, 1, ',');
-  return fmt::format("{} {}{}", digits, noun, count == 1 ? "" : "s");
-}
 
 std::string Columns(const LogSummary& summary) {
   std::string list;

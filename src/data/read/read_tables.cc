@@ -5,8 +5,10 @@
 
 #include "core/errors.h"
 #include "data/ids.h"
+#include "data/read/column_names.h"
 #include "data/read/columns.h"
 #include "data/read/id_column.h"
+#include "data/read/pairs.h"
 #include "data/read/table.h"
 #include "data/read/text.h"
 #include "tables/string_index.h"
@@ -123,9 +125,28 @@ ItemTable ItemsOf(Table& table, const ReadOptions& options) {
   return items;
 }
 
-IdPairs PairsOf(Table& table, const ReadOptions& options) {
+bool NamesBothIds(const Layout& layout) {
+  const auto names = [&](Role role) {
+    return std::ranges::any_of(layout.columns, [&](const Column& one) { return FitName(one.name, role).has_value(); });
+  };
+  return layout.has_header && names(Role::kUser) && names(Role::kItem);
+}
+
+// Takes over all of the training's columns that `options` leave open, or none. A position gives way to a plain header.
+ReadOptions WithTrainedColumns(const Layout& layout, const ReadOptions& options, const ReadOptions& trained) {
+  ReadOptions merged = options;
+  for (const auto column : {&ReadOptions::user_column, &ReadOptions::item_column}) {
+    const std::string& key = trained.*column;
+    if (key.empty() || !(options.*column).empty()) continue;
+    if (!FindColumn(layout, key) || (std::ranges::all_of(key, IsDigit) && NamesBothIds(layout))) return options;
+    merged.*column = key;
+  }
+  return FindColumn(layout, merged.user_column) == FindColumn(layout, merged.item_column) ? options : merged;
+}
+
+IdPairs PairsOf(Table& table, const ReadOptions& options, const ReadOptions& trained) {
   RequireColumns(table.layout());
-  const LogColumns chosen = ChoosePairColumns(table.layout(), options);
+  const LogColumns chosen = ChoosePairColumns(table.layout(), WithTrainedColumns(table.layout(), options, trained));
   auto [cells, notes] =
       ReadCells(table, {.columns = {chosen.user, chosen.item}, .scalars = 2}, MissingIds::kKeepEmpty, options);
   notes.insert(notes.begin(), chosen.notes.begin(), chosen.notes.end());
@@ -133,6 +154,15 @@ IdPairs PairsOf(Table& table, const ReadOptions& options) {
 }
 
 }  // namespace
+
+IdPairs ReadPairsLike(const std::filesystem::path& path, const ReadOptions& options, const ReadOptions& trained) {
+  return PairsOf(*OpenTable(path, options), options, trained);
+}
+
+IdPairs ReadPairsLike(ArrowArrayStream* stream, const ReadOptions& options, const ReadOptions& trained) {
+  return PairsOf(*OpenTable(stream), options, trained);
+}
+
 }  // namespace walnut::data
 
 namespace walnut {
@@ -153,11 +183,11 @@ std::vector<std::string> ReadIds(const std::filesystem::path& path, const ReadOp
 }
 
 IdPairs ReadPairs(const std::filesystem::path& path, const ReadOptions& options) {
-  return data::PairsOf(*data::OpenTable(path, options), options);
+  return data::ReadPairsLike(path, options, {});
 }
 
 IdPairs ReadPairs(ArrowArrayStream* stream, const ReadOptions& options) {
-  return data::PairsOf(*data::OpenTable(stream), options);
+  return data::ReadPairsLike(stream, options, {});
 }
 
 }  // namespace walnut

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/counted.h"
 #include "eval/baselines.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"

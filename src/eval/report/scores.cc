@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/counted.h"
 #include "eval/named_metrics.h"
 #include "eval/report/charts.h"
 #include "eval/report/sections.h"

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/counted.h"
 #include "data/read/dates.h"
 #include "eval/report/charts.h"
 #include "eval/report/sections.h"
