@@ -17,12 +17,11 @@ from walnut._rnn import RnnCell, quantize_weights
 from walnut._runtime import Progress, set_threads, simd_target
 from walnut._session import Session
 from walnut._table import Table, clear_tables
-from walnut._wals import Entries, Projection, WalsLoss, WalsModel
+from walnut._wals import Projection, SparseEntries, WalsLoss, WalsModel
 
 __version__: str = _native.version()
 
 __all__ = [
-    "Entries",
     "Error",
     "Explanation",
     "Gradient",
@@ -39,6 +38,7 @@ __all__ = [
     "RnnCell",
     "Scored",
     "Session",
+    "SparseEntries",
     "Summary",
     "Table",
     "Value",

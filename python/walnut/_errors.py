@@ -24,6 +24,11 @@ class WalnutWarning(UserWarning):
     """Something that the command would print as a warning, such as a model that does not beat popularity."""
 
 
+def not_picklable(kind: str, mend: str) -> TypeError:
+    """Of the class that pickle and copy raise themselves."""
+    return TypeError(f"a walnut.{kind} cannot be pickled or copied; {mend}")
+
+
 @functools.cache
 def _options_by_flag() -> dict[str, _native.Option]:
     options = (option for job in _native.Job for option in _native.options_of(job))

@@ -3,14 +3,14 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias, overload
+from typing import Any, NoReturn, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from walnut import _arrays, _native
 from walnut._arrays import Array, PathLike, TensorLike
-from walnut._errors import Error
+from walnut._errors import Error, not_picklable
 from walnut._operator import Operator, definition, native_attrs, node_name, operands
 
 
@@ -235,6 +235,9 @@ class Graph:
         """The graph in Graphviz's DOT language."""
         with self._lock:
             return self._native.to_dot()
+
+    def __reduce__(self) -> NoReturn:
+        raise not_picklable("Graph", "build it again, and move its state with save and restore")
 
     def _own(self, parts: Any, kind: type[Value | Node | Gradient], name: str) -> list[Any]:
         natives = []

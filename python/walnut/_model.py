@@ -2,16 +2,17 @@ from __future__ import annotations
 
 import functools
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from walnut import _arrays, _errors, _ids, _native, _runtime, _sources
+from walnut import _arrays, _errors, _history, _ids, _native, _runtime, _sources
 from walnut._arrays import Array, PathLike
 from walnut._errors import Error
+from walnut._history import Time
 from walnut._ids import Id
 from walnut._native import Job
 from walnut._options import documented, spelled
@@ -45,22 +46,6 @@ def ranking(entries: list[tuple[Any, float, str]], source: str, unknown: list[st
     return Ranking(tuple(Scored(*entry) for entry in entries), source, _reported(unknown))
 
 
-def _history(user: Id | None, history: Any, values: ArrayLike | None) -> tuple[list[str | bytes], list[float]]:
-    if user is not None:
-        raise Error("expected a user or a history, got both")
-    if isinstance(history, Mapping):
-        if values is not None:
-            raise Error("expected values in history or beside it, got both")
-        values = list(history.values())
-    items = _ids.texts(history, "history")
-    if values is None:
-        return items, []
-    strengths = _arrays.converted(values, "values", "float32", rank=1).tolist()
-    if len(strengths) != len(items):
-        raise Error(f"expected as many values as history has items, {len(items)}; got {len(strengths)}")
-    return items, strengths
-
-
 def _read_only(array: Array) -> Array:
     array.flags.writeable = False
     return array
@@ -86,19 +71,20 @@ class Model:
         *,
         history: Iterable[Id] | None = None,
         values: ArrayLike | None = None,
+        types: Iterable[str | None] | None = None,
+        times: Iterable[Time] | None = None,
         **options: Unpack[_keywords.RecommendOptions],
     ) -> Ranking:
-        """The best items for a user, or for a visitor's `history` with perhaps a value for each of its items.
+        """The best items for a user, or for a visitor's `history`, oldest first.
 
-        An unknown user gets popular items, and the list's source says so.
+        `values`, `types` and `times` each have an entry for each item of the history. A time is seconds since 1970, or
+        a datetime. An unknown user gets popular items, and the list's source says so.
         """
         given = spelled(Job.RECOMMEND, options)
-        if history is not None:
-            return ranking(*self._native.recommend_for_history(*_history(user, history, values), given))
+        if events := _history.given(user, history, values, types, times):
+            return ranking(*self._native.recommend_for_history(events, given))
         if _ids.is_many(user):
             raise Error("expected one user; recommend_batch takes many")
-        if values is not None:
-            raise Error("values goes with history")
         return ranking(*self._native.recommend(_ids.text(user, "user"), given))
 
     @documented(Job.RECOMMEND)
@@ -166,15 +152,15 @@ class Model:
         *,
         history: Iterable[Id] | None = None,
         values: ArrayLike | None = None,
+        types: Iterable[str | None] | None = None,
+        times: Iterable[Time] | None = None,
     ) -> Explanation:
         """What each item of a user's history, or of a given one, adds to the score of `item`."""
         target = _ids.text(item, "item")
-        if history is None and values is not None:
-            raise Error("values goes with history")
-        if history is None:
-            score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
+        if events := _history.given(user, history, values, types, times):
+            score, base, entries, unknown = self._native.explain_for_history(events, target)
         else:
-            score, base, entries, unknown = self._native.explain_for_history(*_history(user, history, values), target)
+            score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
         return Explanation(score, base, ranking(entries, "fold-in", unknown))
 
     @documented(Job.EVALUATE)
@@ -231,7 +217,7 @@ class Model:
         """Writes the factors as .npy files and the ids as lists, and returns the files."""
         return [Path(file) for file in self._native.export(_arrays.path(folder, "folder"))]
 
-    def seen(self, user: Id) -> list[Any]:
+    def seen_items(self, user: Id) -> list[Any]:
         """The items that the user has events with; none for an unknown user."""
         rows = self._native.seen_items(_ids.text(user, "user"))
         return [] if rows is None else list(self.item_ids[rows].tolist())

@@ -1,11 +1,11 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from walnut import _arrays, _native
-from walnut._errors import Error
+from walnut._errors import Error, not_picklable
 
 
 class _Input(NamedTuple):
@@ -119,6 +119,9 @@ class Operator:
         results = dict(self._native.call(arguments, wanted))
         _arrays.protect_shared(results.values(), (item for _, items in arguments for item in items))
         return results
+
+    def __reduce__(self) -> NoReturn:
+        raise not_picklable("Operator", "make another from its type and attrs")
 
     def __repr__(self) -> str:
         return f"walnut.Operator({self.type!r}, {self._attrs!r}, name={self.name!r})"

@@ -70,7 +70,7 @@ class Ranking(Sequence[Scored], _Tabular):
     """One list, best first.
 
     `source` is "model", "fold-in" for a history, or "fallback" for the popular items that an unknown user gets.
-    `unknown` has the ids of the history or the filters that the model lacks.
+    `unknown` has the ids, conditions and event types of the history or the filters that the model lacks.
     """
 
     items: tuple[Scored, ...]

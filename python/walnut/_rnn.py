@@ -1,11 +1,11 @@
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from walnut import _arrays, _native
 from walnut._arrays import Array
-from walnut._errors import Error
+from walnut._errors import Error, not_picklable
 
 Activation: TypeAlias = Literal["none", "relu", "relu_n1_to_1", "relu6", "tanh", "sign_bit", "sigmoid"]
 Weights: TypeAlias = ArrayLike | tuple[Array, float]
@@ -81,3 +81,6 @@ class RnnCell:
             rows(x[:, :0] if aux_input is None else aux_input, "aux_input", self.aux_input_size),
             rows(state, "hidden_state", self.num_units),
         )
+
+    def __reduce__(self) -> NoReturn:
+        raise not_picklable("RnnCell", "make another from its weights")

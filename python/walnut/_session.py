@@ -1,15 +1,11 @@
 from __future__ import annotations
 
-import datetime
-import math
-import numbers
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
-
-from walnut import _ids, _native
+from walnut import _errors, _history, _ids, _native
 from walnut._arrays import Array
 from walnut._errors import Error
+from walnut._history import Time
 from walnut._ids import Id
 from walnut._model import Model, ranking
 from walnut._native import Job
@@ -21,23 +17,9 @@ if TYPE_CHECKING:
 
     from walnut import _keywords
 
-_LATEST_SECOND = 253_402_300_799  # Of the year 9999.
-
 
 def _encoded(text: str | bytes) -> bytes:
     return text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
-
-
-def _microseconds(time: Any) -> int | None:
-    if _ids.is_missing(time):
-        return None
-    if isinstance(time, np.datetime64):
-        return int(time.astype("datetime64[us]").astype(np.int64))
-    if isinstance(time, datetime.datetime):
-        time = time.replace(tzinfo=time.tzinfo or datetime.timezone.utc).timestamp()
-    if not isinstance(time, numbers.Real) or math.fabs(time) > _LATEST_SECOND:
-        raise Error(f"expected time to be a datetime or seconds since 1970, got {time!r}")
-    return round(float(time) * 1e6)
 
 
 class Session:
@@ -60,15 +42,16 @@ class Session:
         else:
             self._native = _native.Session(model._native)
 
-    def advance(
-        self, item: Id, *, type: str | None = None, time: datetime.datetime | np.datetime64 | float | None = None
-    ) -> bool:
+    def advance(self, item: Id, *, type: str | None = None, time: Time | None = None) -> bool:
         """One step of the RNN. Returns False, and changes nothing, for an item that the model lacks.
 
         A `time` is seconds since 1970, or a datetime, which is in UTC unless it has a zone.
         """
         kind = b"" if _ids.is_missing(type) else _encoded(_ids.text(type, "type"))
-        return self._native.advance(_encoded(_ids.text(item, "item")), kind, _microseconds(time))
+        moment = None if _ids.is_missing(time) else _history.microseconds(time)
+        if kind and self.model._native.lacks_type(kind):
+            _errors.warn([_native.unknown_warning([b"type=" + kind])])
+        return self._native.advance(_encoded(_ids.text(item, "item")), kind, moment)
 
     def recommend(self, **options: Unpack[_keywords.RecommendOptions]) -> Ranking:
         """What comes next, with the options of Model.recommend. An empty session gets popular items."""

@@ -1,13 +1,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any, Final, NoReturn
 
 from numpy.typing import ArrayLike, DTypeLike
 
 from walnut import _arrays, _native
 from walnut._arrays import Array, PathLike
-from walnut._errors import Error
+from walnut._errors import Error, not_picklable
 
 
 class Table:
@@ -149,6 +149,9 @@ class Table:
             ord(delimiter),
             _arrays.integer(offset, "offset"),
         )
+
+    def __reduce__(self) -> NoReturn:
+        raise not_picklable("Table", "keep what its export gives, or save a graph that holds it")
 
     def __repr__(self) -> str:
         return f"<walnut.Table: {len(self)} keys, {self.key_dtype} to {self.value_dtype}>"

@@ -12,7 +12,7 @@ from walnut._errors import Error
 _ROWS, _COLS = False, True
 
 
-class Entries(NamedTuple):
+class SparseEntries(NamedTuple):
     """Observed cells, in any order."""
 
     indices: ArrayLike  # [nnz, 2]: (row, column), whichever side is being solved.
@@ -24,7 +24,7 @@ class _SparseMatrix(Protocol):
     def tocoo(self) -> Any: ...
 
 
-Observed: TypeAlias = Entries | tuple[ArrayLike, ArrayLike] | _SparseMatrix
+Observed: TypeAlias = SparseEntries | tuple[ArrayLike, ArrayLike] | _SparseMatrix
 
 
 class Projection(NamedTuple):
@@ -48,7 +48,7 @@ def _entries(given: Any, rows: float, cols: float) -> tuple[Array, Array, Array 
         given = np.column_stack([matrix.row, matrix.col]), matrix.data
     if not isinstance(given, tuple) or len(given) not in (2, 3):
         raise Error(f"expected entries to be a SciPy matrix or (indices, values), got {type(given).__name__}")
-    indices, values, weights = Entries(*given)
+    indices, values, weights = SparseEntries(*given)
     return (
         _arrays.converted(indices, "indices", "int64"),
         _arrays.converted(values, "values", "float32"),
@@ -65,7 +65,7 @@ class WalsModel:
 
     A cell weighs `unobserved_weight`, and an observed one its row's weight times its column's on top of that. Each of
     those is one number for all or one for each; with both None, every cell weighs the same. The factors start standard
-    normal. Methods take the observed cells as a SciPy matrix, as (indices, values) or as Entries.
+    normal. Methods take the observed cells as a SciPy matrix, as (indices, values) or as SparseEntries.
     """
 
     def __init__(

@@ -73,11 +73,3 @@ def model(walnut, log):
     path = log.with_name("model.walnut")
     walnut("train", log, "-o", path, "--items", items, "--no-tune", "--factors", 16)
     return path
-
-
-@pytest.fixture(scope="session")
-def public_data():
-    folder = Path(os.environ.get("WALNUT_DATA", ROOT.parent / "shared/data"))
-    if not folder.is_dir():
-        pytest.skip("the public data sets are not here; set WALNUT_DATA")
-    return folder

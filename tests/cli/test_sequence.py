@@ -35,7 +35,7 @@ def test_evaluates_kinds_side_by_side(walnut, walks):
     flags = ("--factors", 16, "--no-tune", "-k", 1)
     compared = walnut.json("evaluate", walks, "--model", "wals,sequence,popular", "--report", "best.html", *flags)
     assert list(compared["models"]) == ["wals", "sequence", "popular"]
-    assert compared["best"] == "sequence" and compared["lead_interval"][0] > 0
+    assert compared["best"] == "sequence" and compared["lead"]["interval"][0] > 0
     assert compared["models"]["sequence"]["hit_rate"] > 0.95
     assert compared["models"]["wals"]["ndcg"] == walnut.json("evaluate", walks, "--split", "last", *flags)["ndcg"]
     assert "Learning rate" in Path("best.html").read_text()

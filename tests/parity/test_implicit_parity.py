@@ -1,10 +1,8 @@
 """The drop-in class against implicit: one script with either import, and each other's files."""
 
 import inspect
-import os
 import pickle
 import warnings
-from pathlib import Path
 
 import implicit.als
 import implicit.evaluation
@@ -158,10 +156,8 @@ def test_conjugate_gradients_reach_implicits_loss():
     assert losses[BOTH[0]] < 1.01 * losses[BOTH[1]]
 
 
-def test_recall_on_public_data_by_implicits_own_evaluation():
-    folder = Path(os.environ.get("WALNUT_DATA", Path(__file__).resolve().parents[3] / "shared/data")) / "citeulike-a"
-    if not folder.is_dir():
-        pytest.skip("the public data sets are absent")
+def test_recall_on_public_data_by_implicits_own_evaluation(public_data):
+    folder = public_data / "citeulike-a"
     parts = [np.loadtxt(folder / name, np.int64, delimiter=",", skiprows=1).T for name in ("train.csv", "test.csv")]
     shape = np.hstack(parts).max(axis=1) + 1
     train, test = (scipy.sparse.csr_matrix((np.ones(len(part.T), np.float32), part), shape) for part in parts)

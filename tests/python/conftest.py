@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import textwrap
@@ -8,8 +7,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import walnut
-
-ROOT = Path(__file__).resolve().parents[2]
 
 
 @pytest.fixture(autouse=True)
@@ -43,14 +40,6 @@ def quick():
 @pytest.fixture(scope="session")
 def model(log_file, quick):
     return walnut.train(pd.read_csv(log_file), **quick)
-
-
-@pytest.fixture(scope="session")
-def public_data():
-    folder = Path(os.environ.get("WALNUT_DATA", ROOT.parent / "shared/data"))
-    if not folder.is_dir():
-        pytest.skip("the public data sets are absent")
-    return folder
 
 
 @pytest.fixture

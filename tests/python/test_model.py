@@ -21,8 +21,8 @@ def catalogue(model):
 
 def test_a_list_is_the_best_unseen_items(model, frame):
     scores = pd.Series(model.item_factors @ model.user_factors[model.user_ids == 5][0], model.item_ids)
-    assert sorted(model.seen(5)) == sorted(set(frame.item[frame.user == 5]))
-    want = scores.drop(model.seen(5)).nlargest(7)
+    assert sorted(model.seen_items(5)) == sorted(set(frame.item[frame.user == 5]))
+    want = scores.drop(model.seen_items(5)).nlargest(7)
     got = model.recommend(5, n=7)
     assert (got.ids, got.source) == (want.index.tolist(), "model")
     assert_allclose(got.scores, want, atol=1e-6)
@@ -58,14 +58,14 @@ def test_similar(model):
 
 
 def test_a_history_and_its_explanation(model):
-    history = model.seen(5)[:3]
+    history = model.seen_items(5)[:3]
     with pytest.warns(walnut.WalnutWarning, match="nothing") as caught:
         ranking = model.recommend(history=[*history, "nothing"])
     assert (ranking.source, ranking.unknown, caught[0].filename) == ("fold-in", ("nothing",), __file__)
     why = model.explain(item=ranking[0].id, history=history)
     assert sorted(why.contributions.ids) == sorted(history)
     assert why.contributions.scores.sum() == pytest.approx(ranking[0].score, abs=1e-4)
-    assert sorted(model.explain(5, ranking[0].id).contributions.ids) == sorted(model.seen(5))
+    assert sorted(model.explain(5, ranking[0].id).contributions.ids) == sorted(model.seen_items(5))
 
 
 def test_predict_pairs(model, tmp_path):

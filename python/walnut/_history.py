@@ -1,0 +1,56 @@
+"""What a visitor did, as the extension takes it."""
+
+import datetime
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from walnut import _arrays, _ids
+from walnut._errors import Error
+
+Time: TypeAlias = datetime.datetime | np.datetime64 | float
+History: TypeAlias = tuple[list[str | bytes], list[float], list[str | bytes], list[int]]  # Items, values, types, times.
+
+_LATEST_SECOND = 253_402_300_799  # Of the year 9999.
+
+
+def microseconds(time: Any) -> int:
+    if not _ids.is_missing(time):
+        if isinstance(time, np.datetime64):
+            return int(time.astype("datetime64[us]").astype(np.int64))
+        if isinstance(time, datetime.datetime):
+            time = time.replace(tzinfo=time.tzinfo or datetime.timezone.utc).timestamp()
+        if isinstance(time, numbers.Real) and math.fabs(time) <= _LATEST_SECOND:
+            return round(float(time) * 1e6)
+    raise Error(f"expected time to be a datetime or seconds since 1970, got {time!r}")
+
+
+def given(user: Any, history: Any, values: ArrayLike | None, types: Any, times: Any) -> History | None:
+    """None for a question about a user."""
+    details = {"values": values, "types": types, "times": times}
+    if history is None:
+        for name, detail in details.items():
+            if detail is not None:
+                raise Error(f"{name} goes with history")
+        return None
+    if user is not None:
+        raise Error("expected a user or a history, got both")
+    if isinstance(history, Mapping):
+        if values is not None:
+            raise Error("expected values in history or beside it, got both")
+        values = list(history.values())
+    parts: History = (
+        _ids.texts(history, "history"),
+        [] if values is None else _arrays.converted(values, "values", "float32", rank=1).tolist(),
+        [] if types is None else _ids.texts(types, "types", missing=""),
+        [] if times is None else [microseconds(time) for time in _arrays.each(times, "times")],
+    )
+    length, *lengths = map(len, parts)
+    for (name, detail), count in zip(details.items(), lengths, strict=True):
+        if detail is not None and count != length:
+            raise Error(f"expected as many {name} as history has items, {length}; got {count}")
+    return parts
