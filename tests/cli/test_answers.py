@@ -114,6 +114,31 @@ def test_predict_keeps_the_order_and_leaves_unknown_pairs_empty(walnut, model):
     assert "2 pairs" in piped.stderr
 
 
+BY_NAME = ("--user-column", "left", "--item-column", "right")
+BY_POSITION = ("--user-column", 2, "--item-column", 1)
+
+
+@pytest.mark.parametrize(
+    "trained, pairs, asked",
+    [
+        (BY_NAME, "right,left\n2,1\n", ()),
+        (BY_NAME, "user,item\n1,2\n", ()),
+        (BY_NAME, "1,2\n", ()),
+        (BY_NAME, "left,right\n2,1\n", ("--user-column", "right", "--item-column", "left")),
+        (BY_NAME, "right,left,who\n2,2,1\n", ("--user-column", "who")),
+        (BY_POSITION, "2,1\n", ()),
+        (BY_POSITION, "right,left\n2,1\n", ()),
+        (BY_POSITION, "user,item\n1,2\n", ()),
+    ],
+)
+def test_predict_reads_pairs_by_the_columns_of_the_training_where_they_fit(walnut, trained, pairs, asked):
+    log = walnut.write("log.csv", ("right", "left"), (1, 1), (2, 1), (1, 2))
+    walnut("train", log, "-o", "model", "--model", "popular", *trained)
+    Path("pairs.csv").write_text(pairs)
+    (row,) = walnut.rows("predict", "model", "pairs.csv", *asked)
+    assert (row["user"], row["item"]) == ("1", "2")
+
+
 def test_scores_and_neighbours_follow_from_the_export(walnut, model):
     written = walnut("export", model, "-o", "out").stdout.split()
     assert sorted(map(Path, written)) == sorted(Path("out").iterdir())

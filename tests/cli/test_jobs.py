@@ -123,6 +123,25 @@ def test_explicit_feedback_is_scored_by_rmse(walnut):
     assert re.search(rf"RMSE +{scores['rmse']:.4f}", walnut(*call).stdout)
 
 
+@pytest.mark.parametrize(
+    "kind, idle",
+    [
+        (("--model", "wals"), None),
+        (("--model", "popular"), "--factors, --regularization, --solver."),
+        (("--feedback", "explicit"), ": --solver."),
+        (("--model", "popular,wals"), None),
+        (("--model", "sequence,popular"), ": --regularization, --solver."),
+    ],
+)
+def test_settings_that_do_nothing_get_a_warning(walnut, kind, idle):
+    rows = [(user, (user + step) % 9, 1 + step) for user in range(20) for step in range(4)]
+    log = walnut.write("log.csv", ("user", "item", "rating"), *rows)
+    flags = (*kind, "--no-tune", "--factors", 4, "--regularization", 1, "--solver", "exact")
+    for command in [("evaluate",)] if "," in kind[1] else [("evaluate",), ("train", "-o", "model")]:
+        warnings = [text for text in walnut.json(*command, log, *flags)["warnings"] if "do nothing" in text]
+        assert [text.endswith(idle) for text in warnings] == ([True] if idle else [])
+
+
 def test_the_report_of_a_training_has_held_out_scores_and_leaves_the_model_alone(walnut, log):
     walnut("train", log, "-o", "plain.walnut", *QUICK)
     walnut("train", log, "-o", "m.walnut", "--report", "m.html", *QUICK)

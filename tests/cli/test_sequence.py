@@ -93,6 +93,8 @@ def test_sessions_and_kinds_of_event_come_from_their_columns(walnut):
     (of_user,) = walnut.rows("recommend", "model", "--user", "ann")
     (of_visit,) = walnut.rows("recommend", "model", "--history", "b", "c", "--types", "buy", "view", "--only", "d")
     assert of_user["score"] == of_visit["score"]
+    odd = walnut("recommend", "model", "--history", "a", "b", "c", "--types", "like", "BUY", "like")
+    assert 'Not in the model: "type=like".' in odd.stderr
 
     anonymous = walnut.write("anonymous.csv", ("item", "trip"), ("a", 1), ("b", 1), ("a", 2))
     assert walnut.json("inspect", anonymous, "--session-column", "trip")["user_column"] == "trip"

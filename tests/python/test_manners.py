@@ -25,6 +25,17 @@ def test_models_and_results_pickle(model):
     assert b"walnut._" not in pickle.dumps(model)
 
 
+def test_what_cannot_be_pickled_says_what_to_do():
+    for thing, mend in [
+        (walnut.Table.mutable("int64", "int64"), "export"),
+        (walnut.Graph().input("x", "float32"), "save and restore"),
+        (walnut.Operator("fc"), "attrs"),
+        (walnut.RnnCell([[1]], [[1]], [0]), "weights"),
+    ]:
+        with pytest.raises(TypeError, match=f"cannot be pickled.*{mend}"):
+            pickle.dumps(thing)
+
+
 def test_a_forked_child_recommends_and_trains(run_python, log_file):
     script = """
         import os, walnut

@@ -33,6 +33,33 @@ def test_stepping_through_a_users_events_gives_their_list(sequence, events):
     assert (session.vector == walnut.Session(sequence, user=user).vector).all()
 
 
+def test_a_history_with_types_and_times_gives_its_users_list(sequence, events, serve, tmp_path):
+    user = events.user[0]
+    own = events[events.user == user].sort_values("time", kind="stable")
+    wanted = sequence.recommend(user)
+    history = {"history": own.item, "types": own.event, "times": pd.to_datetime(own.time, unit="s")}
+    assert sequence.recommend(**history).items == wanted.items
+    assert sequence.explain(item=wanted[0].id, **history).score == pytest.approx(wanted[0].score, abs=1e-4)
+
+    sequence.save(tmp_path / "model")
+    steps = own[["item", "event", "time"]].rename(columns={"event": "type"}).to_dict("records")
+    served = serve(tmp_path / "model").post("/v1/recommend", {"history": steps})["items"]
+    assert [one["score"] for one in served] == pytest.approx(wanted.scores)
+
+
+def test_a_type_that_the_model_lacks_is_reported_and_counts_as_none(sequence, serve, tmp_path):
+    items = list(sequence.item_ids[:2])
+    with pytest.warns(walnut.WalnutWarning, match="type=like"):
+        ranking = sequence.recommend(history=items, types=["like", "like"])
+    assert (ranking.items, ranking.unknown) == (sequence.recommend(history=items).items, ("type=like",))
+    with pytest.warns(walnut.WalnutWarning, match="type=like"):
+        walnut.Session(sequence).advance(items[0], type="like")
+
+    sequence.save(tmp_path / "model")
+    steps = [{"item": item, "type": "like"} for item in items]
+    assert serve(tmp_path / "model").post("/v1/recommend", {"history": steps})["unknown"] == ["type=like"]
+
+
 def test_a_copy_and_a_pickle_go_their_own_way(sequence):
     history = list(sequence.item_ids[:2])
     session = walnut.Session(sequence)
@@ -56,6 +83,9 @@ def test_says_what_makes_no_sense(sequence, model):
         lambda: walnut.Session(model),
         lambda: walnut.Session(sequence, state=b"nonsense"),
         lambda: walnut.Session(sequence).advance("a", time=datetime.timedelta(1)),
+        lambda: sequence.recommend(1, types=["buy"]),
+        lambda: sequence.recommend(history=["a", "b"], times=[1]),
+        lambda: sequence.recommend(history=["a"], times=[None]),
         lambda: walnut.Session(sequence).recommend(precision="float"),
     ):
         with pytest.raises(walnut.Error):
