@@ -19,10 +19,10 @@ help: ## List these targets
 demo: build ## Train, recommend and score on a generated log, or on LOG=file [ITEMS=file FLAGS=...]
 	@tools/demo.sh build/bin/walnut build/demo
 
-build: ## Build the library and build/bin/walnut
+build: ## Build the library, build/bin/walnut and, where there is MPI, walnut-cluster
 	@$(PACKAGES) build
 	@cmake --preset release --log-level=WARNING >/dev/null
-	@$(BUILD) --target walnut_command
+	@$(BUILD) --target walnut_commands
 
 install: build ## Install the command, the library and its headers under PREFIX (/usr/local)
 	cmake --install build --component walnut --prefix "$(PREFIX)"

@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import logs, operators, sequences, serving, training
+from suites import cluster, logs, operators, sequences, serving, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -26,6 +26,8 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         training.large,
         training.exact,
         training.scaling,
+        cluster.spark,
+        cluster.ranks,
         sequences.sequence,
         logs.read,
         logs.tuned,
@@ -56,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--peers", metavar="PYTHON", help="a Python with implicit and irspack (default: one made in .venv-bench)")
     add("--tensorflow", metavar="PYTHON", help="a Python with TensorFlow 2 (default: one made in .venv-parity)")
     add("--pytorch", metavar="PYTHON", help="a Python with PyTorch (default: one made in .venv-parity)")
+    add("--spark", metavar="PYTHON", help="a Python with PySpark (default: one made in .venv-spark)")
     add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14 (default: one made in .venv-tf1)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:

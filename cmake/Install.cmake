@@ -9,6 +9,9 @@ write_basic_package_version_file(walnut-config-version.cmake COMPATIBILITY AnyNe
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME walnut)
 
 install(TARGETS walnut_command)
+if(TARGET walnut_cluster_command)
+  install(TARGETS walnut_cluster_command)
+endif()
 install(TARGETS walnut EXPORT walnut-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/walnut TYPE INCLUDE)
 install(EXPORT walnut-targets NAMESPACE walnut:: DESTINATION ${package_folder})

@@ -46,3 +46,8 @@ endif()
 walnut_test(eval core io kernels tables graph ops data models)
 walnut_test(jobs core io kernels tables graph ops data models eval)
 walnut_test(serve core io kernels tables graph ops data models eval jobs)
+
+if(TARGET walnut_cluster)
+  add_executable(large_exchange mpi/large_exchange.cc)
+  target_link_libraries(large_exchange PRIVATE walnut_cluster walnut)
+endif()

@@ -14,6 +14,19 @@ from harness.ceilings import Ceilings
 from harness.processes import ROOT, Outcome, conda_python_with, python_with, run, serving
 
 T = TypeVar("T")
+MPIRUN = (
+    "mpirun",
+    "--allow-run-as-root",
+    "--oversubscribe",
+    "--bind-to",
+    "none",
+    "--mca",
+    "btl",
+    "self,vader",
+    "--mca",
+    "oob_tcp_if_include",
+    "lo",
+)
 
 
 def skip(what: str, reason: str) -> None:
@@ -65,11 +78,20 @@ class Arena:
                 results[name].append(contestant())
         return results
 
-    def walnut(self, *words: object, **flags: object) -> Outcome:
+    def has_cluster(self) -> bool:
+        return bool((self._arguments.bin / "walnut-cluster").exists())
+
+    def walnut(self, *words: object, ranks: int = 0, **flags: object) -> Outcome:
+        """With `ranks`, it is walnut-cluster, and they share the threads."""
         if words[0] != "export":
-            flags["threads"] = self.threads
+            flags["threads"] = max(1, self.threads // max(ranks, 1))
         spelled = [word for name, value in flags.items() for word in ("--" + name.replace("_", "-"), value)]
-        return run([self._arguments.bin / "walnut", *words, *spelled])
+        program = (
+            [*MPIRUN, "-n", ranks, self._arguments.bin / "walnut-cluster"]
+            if ranks
+            else [self._arguments.bin / "walnut"]
+        )
+        return run([*program, *words, *spelled])
 
     def contestant(self, *words: object) -> Outcome:
         """Runs bench/native."""
@@ -101,6 +123,8 @@ class Arena:
             return str(self.tensorflow1())
         if module == "tensorflow2":
             return self._arguments.tensorflow or python_with("bench/requirements-tensorflow.txt", ".venv-parity")
+        if module == "spark":
+            return self._arguments.spark or python_with("bench/requirements-spark.txt", ".venv-spark")
         if module == "pytorch":
             return self._arguments.pytorch or python_with("bench/requirements-pytorch.txt", ".venv-parity")
         return self._arguments.peers or python_with("bench/requirements.txt", ".venv-bench")

@@ -15,12 +15,13 @@ CONFIDENCE = 5.0
 RIDGE = 10.0
 
 
-def _train(arena: Arena, log: Path, factors: int, solver: str = "cg") -> Outcome:
+def train(arena: Arena, log: Path, factors: int, solver: str = "cg", epochs: int = EPOCHS, ranks: int = 0) -> Outcome:
     added = CONFIDENCE - 1  # Walnut adds 1 to the weight of an observed cell, so its objective is divided by this.
     return arena.walnut(
         *("train", log, "-o", arena.folder / "model.walnut", "--no-tune", "--json"),
         factors=factors,
-        epochs=EPOCHS,
+        epochs=epochs,
+        ranks=ranks,
         solver=solver,
         weighting="binary",
         unobserved_weight=1 / added,
@@ -43,7 +44,7 @@ def _race(
     """A row for each peer in `targets`."""
     objective = {"confidence": CONFIDENCE, "ridge": RIDGE}
     settings = {"factors": factors, "epochs": EPOCHS, "solver": solver, "threads": arena.threads, **objective}
-    contestants = {"walnut": partial(_train, arena, log, factors, solver)}
+    contestants = {"walnut": partial(train, arena, log, factors, solver)}
     for peer in targets:
         contestants[peer] = partial(arena.peer, "als", f"{peer}_epochs", log=log, out=arena.folder / peer, **settings)
     outcomes = arena.in_turns(contestants)
@@ -82,7 +83,7 @@ def exact(arena: Arena) -> Iterator[Row]:
 def scaling(arena: Arena) -> Iterator[Row]:
     """Walnut alone, at ten times the events, users and items. A ratio of 1 is growth in proportion."""
     logs = {"small": arena.sample(), "large": arena.sample(1_366_770, 201_080, 100_000_000)}
-    outcomes = arena.in_turns({size: partial(_train, arena, log, 64) for size, log in logs.items()})
+    outcomes = arena.in_turns({size: partial(train, arena, log, 64) for size, log in logs.items()})
     logs["large"].unlink()
     small, large, against = outcomes["small"], outcomes["large"], "10 x the small run"
     yield Row("epoch, ten times the size", "seconds", _epoch_seconds(large), 10 * _epoch_seconds(small), against)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -51,7 +52,7 @@ struct Command {
   std::vector<std::string_view> examples;
   std::optional<jobs::Job> job;  // Whose options it takes. If `output` is among them, it is required.
   std::vector<Argument> arguments;
-  Status (*run)(const Call& call, Console& console);
+  std::function<Status(const Call&, Console&)> run;
 };
 
 inline constexpr Argument kModelOperand = {.name = "MODEL", .required = true};

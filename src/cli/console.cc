@@ -48,7 +48,7 @@ int TerminalWidth() {
 
 }  // namespace
 
-Console::Console() : prints_to_terminal_(isatty(STDOUT_FILENO) != 0), draws_bar_(CanDrawBar()) {}
+Console::Console(bool is_silent) : is_silent_(is_silent), prints_to_terminal_(isatty(STDOUT_FILENO) != 0), draws_bar_(!is_silent && CanDrawBar()) {}
 
 void Console::Print(std::string_view text) {
   if (prints_to_terminal_) ClearBar();
@@ -61,6 +61,7 @@ void Console::Print(std::string_view text) {
 }
 
 void Console::Note(std::string_view lines) {
+  if (is_silent_) return;
   ClearBar();
   WriteAll(STDERR_FILENO, jobs::PrintableLines(lines));  // There is nowhere to report a failure.
 }

@@ -17,7 +17,7 @@ struct Call;
 
 class Console {
  public:
-  Console();
+  explicit Console(bool is_silent);
   ~Console() { ClearBar(); }
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
@@ -42,9 +42,10 @@ class Console {
 
   void ClearBar();
 
+  bool is_silent_;
   bool prints_to_terminal_;
   bool draws_bar_;
-  bool has_reader_ = true;
+  bool has_reader_ = !is_silent_;
   bool bar_is_drawn_ = false;
   Clock::time_point start_ = Clock::now();
 };

@@ -38,25 +38,23 @@ std::string Flags(const Command& command) {
 
 }  // namespace
 
-std::string Overview(std::span<const Command> commands) {
-  std::string text =
-      "Walnut turns a log of who touched what into recommendations.\n\n"
-      "Usage: walnut COMMAND [options]\n"
-      "       walnut COMMAND --help\n"
-      "       walnut --version\n\n"
-      "Commands:\n";
-  for (const Command& command : commands) text += fmt::format("  {:11}{}\n", command.name, command.summary);
-  return text +
-         "\nExample:\n"
-         "  walnut sample -o events.csv\n"
-         "  walnut train events.csv -o model.walnut\n"
-         "  walnut recommend model.walnut --user 1\n";
+std::string Overview(const Program& program) {
+  std::string text = fmt::format(
+      "{0}\n\n"
+      "Usage: {1} COMMAND [options]\n"
+      "       {1} COMMAND --help\n"
+      "       {1} --version\n\n"
+      "Commands:\n", program.purpose, program.name);
+  for (const Command& command : program.commands) text += fmt::format("  {:11}{}\n", command.name, command.summary);
+  text += "\nExample:\n";
+  for (const std::string_view line : program.example) text += fmt::format("  {}\n", line);
+  return text;
 }
 
-std::string Help(const Command& command) {
+std::string Help(const Program& program, const Command& command) {
   std::string text = fmt::format("{}\n\n", command.summary);
   for (size_t i = 0; i < command.usages.size(); ++i) {
-    text += fmt::format("{:7}walnut {} {}\n", i == 0 ? "Usage:" : "", command.name, command.usages[i]);
+    text += fmt::format("{:7}{} {} {}\n", i == 0 ? "Usage:" : "", program.name, command.name, command.usages[i]);
   }
   text +=
       fmt::format("\n{}\n\nExample{}:\n", jobs::Wrapped(command.details, 0), command.examples.size() > 1 ? "s" : "");

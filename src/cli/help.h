@@ -1,16 +1,15 @@
 #pragma once
 
-#include <span>
 #include <string>
 
-#include "cli/command.h"
+#include "cli/program.h"
 
 namespace walnut::cli {
 
 // For `walnut --help`.
-std::string Overview(std::span<const Command> commands);
+std::string Overview(const Program& program);
 
 // For `walnut COMMAND --help`.
-std::string Help(const Command& command);
+std::string Help(const Program& program, const Command& command);
 
 }  // namespace walnut::cli

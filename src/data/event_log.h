@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/peers.h"
 #include "data/ids.h"
 #include "walnut/log.h"
 
@@ -91,7 +92,8 @@ EventLog WithoutUnusedIds(EventLog log);
 // Valid while a copy of `log` lives. To free the events before a long training, take the Log by value and drop it.
 const EventLog& EventsOf(const Log& log);
 
-// Fills in the summary's counts and times. A part of a log is MakeLog(WithoutUnusedIds(Subset(...)), log.options()).
-Log MakeLog(EventLog events, ReadOptions options = {}, LogSummary summary = {});
+// Fills in the summary's counts and times, over all peers. A part of a log is MakeLog(WithoutUnusedIds(Subset(...)),
+// log.options()).
+Log MakeLog(EventLog events, ReadOptions options = {}, LogSummary summary = {}, const Peers& peers = kAlone);
 
 }  // namespace walnut::data

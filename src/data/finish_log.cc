@@ -12,6 +12,7 @@
 #include "core/hash.h"
 #include "core/parallel.h"
 #include "core/progress.h"
+#include "data/read/rows.h"
 
 namespace walnut::data {
 namespace {
@@ -27,7 +28,7 @@ Buffer<uint64_t> HashesOf(const Ids& ids, uint64_t seed) {
 }
 
 // A digest is the sum of its events' hashes. Model files hold digests, so the formula can never change.
-void TakeDigests(EventLog& log) {
+void TakeDigests(EventLog& log, const Peers& peers) {
   const Buffer<uint64_t> users = HashesOf(log.users, 1);
   const Buffer<uint64_t> items = HashesOf(log.items, 2);
   const auto hash_event = [&](int64_t event) {
@@ -35,17 +36,20 @@ void TakeDigests(EventLog& log) {
     const auto time = static_cast<uint64_t>(log.time.empty() ? 0 : log.time[event]);
     return Mix((users[log.user[event]] + time) ^ (items[log.item[event]] + (value << 32)));
   };
+  std::vector<uint64_t> digests;
   int64_t first = 0;
-  for (Source& source : log.sources) {
+  for (const Source& source : log.sources) {
     std::atomic<uint64_t> digest = 0;
     ParallelFor(source.end - first, kGrain, [&](int64_t begin, int64_t end) {
       uint64_t sum = 0;
       for (int64_t event = first + begin; event < first + end; ++event) sum += hash_event(event);
       digest += sum;
     });
-    source.digest = digest;
+    digests.push_back(digest);
     first = source.end;
   }
+  peers.SumEach(digests);
+  for (size_t i = 0; i < digests.size(); ++i) log.sources[i].digest = digests[i];
 }
 
 // Returns how many events it dropped.
@@ -58,11 +62,13 @@ int64_t DropLowValues(const EventLog& log, double min_value, std::span<uint8_t> 
   return std::ranges::count(keep, 0);
 }
 
-// Returns how many events it dropped.
-int64_t DropRareIds(std::span<const int32_t> column, int32_t id_count, int64_t min_events, std::span<uint8_t> keep) {
+// Returns how many events it dropped. `sharers` are the peers who have the same ids.
+int64_t DropRareIds(std::span<const int32_t> column, int32_t id_count, int64_t min_events, const Peers& sharers,
+                    std::span<uint8_t> keep) {
   if (min_events <= 1) return 0;
   std::vector<int64_t> counts(id_count);
   for (size_t event = 0; event < column.size(); ++event) counts[column[event]] += keep[event];
+  sharers.SumEach(counts);
   int64_t dropped = 0;
   for (size_t event = 0; event < column.size(); ++event) {
     if (keep[event] != 0 && counts[column[event]] < min_events) {
@@ -94,7 +100,7 @@ void DropErasedUsers(EventLog& log, LogSummary& summary) {
   if (dropped > 0) log = WithoutUnusedIds(Subset(log, keep));
 }
 
-void ApplyFilters(EventLog& log, const ReadOptions& options, LogSummary& summary) {
+void ApplyFilters(EventLog& log, const ReadOptions& options, const Spread& spread, LogSummary& summary) {
   if (!options.min_value && options.min_user_events <= 1 && options.min_item_events <= 1) return;
   std::vector<uint8_t> keep(log.size(), 1);
   if (options.min_value) {
@@ -102,17 +108,35 @@ void ApplyFilters(EventLog& log, const ReadOptions& options, LogSummary& summary
   }
   for (bool settled = false; !settled;) {  // Dropping an item can leave a user short, and so on.
     CheckCancelled();
-    const int64_t of_users = DropRareIds(log.user, log.users.size(), options.min_user_events, keep);
-    const int64_t of_items = DropRareIds(log.item, log.items.size(), options.min_item_events, keep);
+    const int64_t of_users = DropRareIds(log.user, log.users.size(), options.min_user_events, kAlone, keep);
+    const int64_t of_items = DropRareIds(log.item, log.items.size(), options.min_item_events, spread.peers, keep);
     CountSkipped(summary, "user under --min-user-events", of_users);
     CountSkipped(summary, "item under --min-item-events", of_items);
-    settled = of_items == 0;
+    settled = spread.peers.All(of_items == 0);
   }
-  if (std::ranges::find(keep, 0) != keep.end()) log = WithoutUnusedIds(Subset(log, keep));
+  if (spread.peers.All(std::ranges::find(keep, 0) == keep.end())) return;
+  log = WithoutUnusedIds(Subset(log, keep));
+  spread.regroup(log);
+}
+
+// Gives each peer the notes and the skipped rows of all.
+void ShareFindings(LogSummary& summary, const Peers& peers) {
+  for (const std::vector<std::string>& notes : peers.AllGather(std::exchange(summary.notes, {}))) {
+    for (const std::string& note : notes) AddNote(summary, note);
+  }
+  std::vector<std::string> own;
+  for (const SkippedRows& rows : std::exchange(summary.skipped_rows, {})) {
+    own.insert(own.end(), {rows.reason, std::to_string(rows.count), rows.first});
+  }
+  summary.skipped = 0;
+  for (const std::vector<std::string>& texts : peers.AllGather(own)) {
+    for (size_t i = 0; i < texts.size(); i += 3)
+      CountSkipped(summary, texts[i], std::stoll(texts[i + 1]), texts[i + 2]);
+  }
 }
 
 // What is read as it stands, but is seldom meant.
-void NoteOddities(const EventLog& log, LogSummary& summary) {
+void NoteOddities(const EventLog& log, const Peers& peers, LogSummary& summary) {
   std::unordered_map<uint64_t, const Source*> by_digest;
   for (const Source& source : log.sources) {
     const Source* first = by_digest.try_emplace(source.digest, &source).first->second;
@@ -120,7 +144,7 @@ void NoteOddities(const EventLog& log, LogSummary& summary) {
     summary.notes.push_back(fmt::format("{} has the same events as {}", source.name, first->name));
   }
   const auto is_flag = [](float value) { return value == 0 || value == 1; };
-  if (std::ranges::all_of(log.value, is_flag) && std::ranges::find(log.value, 0.0F) != log.value.end()) {
+  if (peers.All(std::ranges::all_of(log.value, is_flag)) && peers.Any(std::ranges::count(log.value, 0.0F) > 0)) {
     summary.notes.emplace_back("the values are 0 and 1, and a 0 is an event too (--min-value 1 skips those)");
   }
 }
@@ -147,13 +171,15 @@ void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, s
   }
 }
 
-Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary) {
+Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread) {
   CheckFilters(options);
-  TakeDigests(events);
+  TakeDigests(events, spread.peers);
   DropErasedUsers(events, summary);
-  ApplyFilters(events, options, summary);
-  NoteOddities(events, summary);
-  if (events.size() == 0 && summary.skipped > 0 && !events.has_journal()) {
+  spread.regroup(events);
+  ApplyFilters(events, options, spread, summary);
+  NoteOddities(events, spread.peers, summary);
+  ShareFindings(summary, spread.peers);
+  if (spread.peers.All(events.size() == 0) && summary.skipped > 0 && !events.has_journal()) {
     std::string reasons;
     for (const SkippedRows& rows : summary.skipped_rows) {
       reasons +=
@@ -161,7 +187,7 @@ Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary) {
     }
     throw InvalidArgument("every row of the log was skipped:{}", reasons);
   }
-  return MakeLog(std::move(events), options, std::move(summary));
+  return MakeLog(std::move(events), options, std::move(summary), spread.peers);
 }
 
 }  // namespace walnut::data

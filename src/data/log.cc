@@ -44,15 +44,15 @@ class LogAccess {
 
 const EventLog& EventsOf(const Log& log) { return LogAccess::Events(log); }
 
-Log MakeLog(EventLog events, ReadOptions options, LogSummary summary) {
-  summary.events = events.size();
-  summary.users = events.users.size();
+Log MakeLog(EventLog events, ReadOptions options, LogSummary summary, const Peers& peers) {
+  summary.events = peers.Sum(events.size());
+  summary.users = peers.Sum(int64_t{events.users.size()});
   summary.items = events.items.size();
   summary.earliest_time = summary.latest_time = std::nullopt;
-  if (!events.time.empty()) {
-    const auto [first, last] = TimeRange(events.time);
-    summary.earliest_time = first;
-    summary.latest_time = last;
+  if (peers.Any(!events.time.empty())) {
+    const auto [first, last] = events.time.empty() ? std::pair(kMaxTime, kMinTime) : TimeRange(events.time);
+    summary.earliest_time = peers.Min(first);
+    summary.latest_time = peers.Max(last);
   }
   return LogAccess::Make(std::move(events), std::move(options), std::move(summary));
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -56,6 +57,11 @@ SharedArray<char> MapFile(const std::filesystem::path& path) {
   if (start == MAP_FAILED) return ReadToEnd(file, path);
   return {{static_cast<const char*>(start), size},
           std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+}
+
+void PageOut(std::string_view mapped) {
+  const size_t into_page = reinterpret_cast<uintptr_t>(mapped.data()) % static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  madvise(const_cast<char*>(mapped.data()) - into_page, mapped.size() + into_page, MADV_PAGEOUT);
 }
 
 SharedArray<char> CopyOfFile(const std::filesystem::path& path) { return ReadToEnd(Open(path), path); }

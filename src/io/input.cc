@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include <algorithm>
+#include <limits>
+
 #include "core/errors.h"
 #include "core/progress.h"
 #include "io/descriptor.h"
@@ -18,6 +21,11 @@ class FileInput final : public Input {
     if (!file_.is_open()) throw CannotRead();
   }
 
+  FileInput(const std::filesystem::path& path, int64_t begin, int64_t end) : FileInput(path) {
+    if (lseek(file_.get(), begin, SEEK_SET) < 0) throw CannotRead();
+    limit_ = end - begin;
+  }
+
   int64_t position() const override { return position_; }
 
  private:
@@ -27,7 +35,7 @@ class FileInput final : public Input {
       CheckCancelled();
       pollfd waiting = {.fd = file_.get(), .events = POLLIN};
       if (const int ready = poll(&waiting, 1, kPatienceMs); ready == 0 || (ready < 0 && errno == EINTR)) continue;
-      const ssize_t count = read(file_.get(), out.data(), out.size());
+      const ssize_t count = read(file_.get(), out.data(), std::min<size_t>(out.size(), limit_ - position_));
       if (count < 0 && errno != EINTR && errno != EAGAIN) throw CannotRead();
       ended_ = count == 0;
       if (count > 0) {
@@ -44,6 +52,7 @@ class FileInput final : public Input {
 
   Descriptor file_;
   int64_t position_ = 0;
+  int64_t limit_ = std::numeric_limits<int64_t>::max();
   bool ended_ = false;
 };
 
@@ -74,5 +83,9 @@ size_t Input::Fill(std::span<char> out) {
 }
 
 std::unique_ptr<Input> OpenInput(const std::filesystem::path& path) { return std::make_unique<FileInput>(path); }
+
+std::unique_ptr<Input> OpenRange(const std::filesystem::path& path, int64_t begin, int64_t end) {
+  return std::make_unique<FileInput>(path, begin, end);
+}
 
 }  // namespace walnut::io

@@ -46,6 +46,9 @@ class Input {
 // A file or a pipe, or standard input for "-". Throws NotFound or Io, as does reading.
 std::unique_ptr<Input> OpenInput(const std::filesystem::path& path);
 
+// The bytes [begin, end) of a regular file. Its position counts from `begin`.
+std::unique_ptr<Input> OpenRange(const std::filesystem::path& path, int64_t begin, int64_t end);
+
 // Both read joined archives to the end of the last. Reading throws DataLoss if one is cut or damaged.
 std::unique_ptr<Input> FromGzip(std::unique_ptr<Input> source);
 std::unique_ptr<Input> FromZstd(std::unique_ptr<Input> source);

@@ -6,6 +6,8 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+#include <iterator>
+#include <utility>
 
 #include "core/arithmetic.h"
 #include "core/errors.h"
@@ -34,11 +36,14 @@ void AppendBlocks(std::string_view bytes, Blocks& blocks) {
   for (size_t at = 0; at < bytes.size(); at += kBlockBytes) blocks.push_back(bytes.substr(at, kBlockBytes));
 }
 
-// The header is the first block, whatever its size.
-std::vector<uint64_t> ChecksumsOf(const Blocks& blocks) {
+// `first` is the number of the first of these blocks. The header is block 0, whatever its size.
+std::vector<uint64_t> ChecksumsOf(const Blocks& blocks, size_t first, void (*checked)(std::string_view) = nullptr) {
   std::vector<uint64_t> sums(blocks.size());
   ParallelFor(std::ssize(blocks), 8, [&](int64_t begin, int64_t end) {
-    for (int64_t block = begin; block < end; ++block) sums[block] = Hash(blocks[block], /*seed=*/block);
+    for (int64_t block = begin; block < end; ++block) {
+      sums[block] = Hash(blocks[block], /*seed=*/first + block);
+      if (checked != nullptr) checked(blocks[block]);
+    }
     CheckCancelled();
   });
   return sums;
@@ -67,6 +72,21 @@ std::string Framed(std::string json) {
   return json.insert(0, length.data(), length.size());
 }
 
+// Gives `take` the stream's bytes in whole blocks, but for the last.
+void Reblock(const SafetensorsWriter::Stream& stream, FunctionRef<void(std::string_view)> take) {
+  std::string begun;
+  stream([&](std::string_view bytes) {
+    const size_t completing = begun.empty() ? 0 : std::min(bytes.size(), kBlockBytes - begun.size());
+    begun += bytes.substr(0, completing);
+    bytes.remove_prefix(completing);
+    if (begun.size() == kBlockBytes) take(std::exchange(begun, {}));
+    const size_t whole = bytes.size() / kBlockBytes * kBlockBytes;
+    take(bytes.substr(0, whole));
+    begun += bytes.substr(whole);
+  });
+  take(begun);
+}
+
 }  // namespace
 
 SafetensorsWriter::SafetensorsWriter(FileFormat format)
@@ -81,25 +101,41 @@ void SafetensorsWriter::Add(const std::string& name, StoredTensor tensor) {
   }
 }
 
+void SafetensorsWriter::Replace(const std::string& name, int64_t rows, Stream stream) {
+  tensors_.at(name).shape.front() = rows;
+  streams_[name] = std::move(stream);
+}
+
 void SafetensorsWriter::Write(FunctionRef<void(std::string_view)> write) const {
   SafetensorsHeader header = {.metadata = metadata_};
-  Blocks blocks(1);
-  for (const auto& [name, tensor] : tensors_) {
-    AppendBlocks(Place(name, tensor, header.entries), blocks);
-    AppendBlocks(tensor.bytes, blocks);
-  }
-  AppendBlocks(Place(std::string(kChecksums), {.type = "U64", .shape = {0}}, header.entries), blocks);
-  header.entries.back().shape = {std::ssize(blocks)};
-  header.entries.back().end += static_cast<int64_t>(blocks.size() * sizeof(uint64_t));
-  const std::string framed = Framed(ToJson(header));
-  blocks.front() = framed;
+  std::map<std::string_view, std::string_view> paddings;  // Before each tensor.
+  for (const auto& [name, tensor] : tensors_) paddings[name] = Place(name, tensor, header.entries);
+  paddings[kChecksums] = Place(std::string(kChecksums), {.type = "U64", .shape = {0}}, header.entries);
+  int64_t block_count = 1;
+  for (const HeaderEntry& entry : header.entries) block_count += CeilDiv(entry.end - entry.begin, kBlockBytes);
+  header.entries.back().shape = {block_count};
+  header.entries.back().end += block_count * static_cast<int64_t>(sizeof(uint64_t));
 
-  Stage stage("saving", std::ssize(blocks));
-  const std::vector<uint64_t> sums = ChecksumsOf(blocks);
-  for (const std::string_view block : blocks) {
-    write(block);
-    stage.Advance();
+  Stage stage("saving", block_count);
+  std::vector<uint64_t> sums;
+  const auto write_blocks = [&](const Blocks& blocks) {
+    std::ranges::copy(ChecksumsOf(blocks, sums.size()), std::back_inserter(sums));
+    for (const std::string_view block : blocks) {
+      write(block);
+      stage.Advance();
+    }
+  };
+  const auto write_bytes = [&](std::string_view bytes) {
+    Blocks blocks;
+    AppendBlocks(bytes, blocks);
+    write_blocks(blocks);
+  };
+  write_blocks({Framed(ToJson(header))});
+  for (const auto& [name, tensor] : tensors_) {
+    write_bytes(paddings[name]);
+    streams_.contains(name) ? Reblock(streams_.at(name), write_bytes) : write_bytes(tensor.bytes);
   }
+  write_bytes(paddings[kChecksums]);
   write({reinterpret_cast<const char*>(sums.data()), sums.size() * sizeof(uint64_t)});
 }
 
@@ -118,8 +154,12 @@ std::string SafetensorsWriter::ToBytes() const {
   return file;
 }
 
-SafetensorsReader::SafetensorsReader(SharedArray<char> bytes, FileFormat format, std::string source)
-    : file_(std::make_shared<const SharedArray<char>>(std::move(bytes))), format_(format), source_(std::move(source)) {
+SafetensorsReader::SafetensorsReader(SharedArray<char> bytes, FileFormat format, std::string source,
+                                     void (*checked)(std::string_view))
+    : file_(std::make_shared<const SharedArray<char>>(std::move(bytes))),
+      format_(format),
+      source_(std::move(source)),
+      checked_(checked) {
   const std::string_view file(file_->data(), file_->size());
   const std::string_view framed = HeaderOf(file);
   const std::string_view data = file.substr(framed.size());
@@ -173,7 +213,7 @@ void SafetensorsReader::CheckVersion() const {
 void SafetensorsReader::CheckSums(const std::vector<std::string_view>& blocks, std::string_view stored) const {
   if (stored.size() != blocks.size() * sizeof(uint64_t)) throw Damaged("its checksums do not fit its size");
   const Stage stage("loading", 0);
-  const std::vector<uint64_t> sums = ChecksumsOf(blocks);
+  const std::vector<uint64_t> sums = ChecksumsOf(blocks, 0, checked_);
   for (size_t block = 0; block < blocks.size(); ++block) {
     if (std::memcmp(&sums[block], &stored[block * sizeof(uint64_t)], sizeof(uint64_t)) == 0) continue;
     const size_t begin = blocks[block].data() - file_->data();

@@ -67,6 +67,14 @@ class SafetensorsWriter {
     Add(name, elements, {std::ssize(elements)});
   }
 
+  // Writes a tensor's bytes in pieces of any size. It is called once, and tensors are written in order of their names.
+  using Stream = std::function<void(FunctionRef<void(std::string_view)> write)>;
+
+  // Makes a tensor that was added `rows` long, and takes its bytes from the stream.
+  void Replace(const std::string& name, int64_t rows, Stream stream);
+
+  const StoredTensors& tensors() const { return tensors_; }
+
   // Through an AtomicFile.
   void Save(const std::filesystem::path& path) const;
   std::string ToBytes() const;
@@ -76,6 +84,7 @@ class SafetensorsWriter {
 
   Metadata metadata_;
   StoredTensors tensors_;
+  std::map<std::string, Stream> streams_;
 };
 
 // The checked contents of a file. Whatever is missing, or not as asked for, throws DataLoss.
@@ -83,7 +92,9 @@ class SafetensorsReader {
  public:
   // `bytes` must start on a kAlignment boundary, and `source` names them in messages. Checks every byte, in parallel.
   // Throws FailedPrecondition for a later version, and DataLoss for anything else that is not an intact `format`.
-  SafetensorsReader(SharedArray<char> bytes, FileFormat format, std::string source);
+  // `checked` is told of each stretch of bytes afterwards, on any thread.
+  SafetensorsReader(SharedArray<char> bytes, FileFormat format, std::string source,
+                    void (*checked)(std::string_view) = nullptr);
 
   const Metadata& metadata() const { return metadata_; }
   const StoredTensors& tensors() const { return tensors_; }  // Without the format's own.
@@ -109,6 +120,7 @@ class SafetensorsReader {
   std::shared_ptr<const SharedArray<char>> file_;
   FileFormat format_;
   std::string source_;
+  void (*checked_)(std::string_view);
   Metadata metadata_;
   StoredTensors tensors_;
 };

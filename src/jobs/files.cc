@@ -58,7 +58,7 @@ void RequireOutputs(const Options& options) {
   }
 }
 
-CheckpointOptions ChooseCheckpoint(const Options& options) {
+CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view format) {
   CheckpointOptions checkpoint = options.train.checkpoint;
   const bool saves_to_file =
       !options.output.empty() && options.output != "-" && !fs::is_other(fs::status(options.output));
@@ -69,7 +69,7 @@ CheckpointOptions ChooseCheckpoint(const Options& options) {
   }
   io::RequireWritable(checkpoint.path);
   if (IsSamePath(checkpoint.path, options.output) || IsSamePath(checkpoint.path, options.report) ||
-      (fs::exists(checkpoint.path) && !io::HasFormat(checkpoint.path, {.name = "walnut checkpoint"}))) {
+      (fs::exists(checkpoint.path) && !io::HasFormat(checkpoint.path, {.name = format}))) {
     throw UsageError(
         fmt::format("a checkpoint would replace {}; name another file with --checkpoint", checkpoint.path.string()));
   }
@@ -118,11 +118,11 @@ void SaveModel(const Model& model, const Options& options) {
   model.Save(options.output);
 }
 
-void SaveReport(const Model& model, ReportOptions contents, const Options& options) {
+void SaveReport(const Model& model, ReportOptions contents, const Options& options, const eval::Census* census) {
   if (options.report.empty()) return;
   if (contents.title.empty()) contents.title = options.output.filename().string();
   contents.show_users = options.report_users;
-  const std::string page = HtmlReport(model, contents);
+  const std::string page = census != nullptr ? eval::HtmlReport(model, *census, contents) : HtmlReport(model, contents);
   io::AtomicFile file(options.report);
   file.Write(page);
   file.Commit();

@@ -5,8 +5,10 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "jobs/jobs.h"
 #include "walnut/evaluate.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
@@ -34,6 +36,12 @@ struct Written {
   std::filesystem::path report;
 };
 
+struct ClusterFacts {
+  int threads = 0;                  // Of the first rank.
+  std::vector<int64_t> peak_bytes;  // Of each rank.
+  int64_t epoch_bytes = 0;          // What all ranks send in a WALS epoch.
+};
+
 struct TrainingFacts {
   LogSummary log;
   std::optional<ItemFacts> items;
@@ -41,6 +49,7 @@ struct TrainingFacts {
   TrainingRecord record;
   double seconds = 0;  // Of the whole job.
   Written written;
+  std::optional<ClusterFacts> cluster;
 };
 
 struct EvaluationFacts {
@@ -85,5 +94,10 @@ std::string Json(const TrainingFacts& facts, const Warnings& warnings);
 std::string Json(const EvaluationFacts& facts, const Warnings& warnings);
 std::string Json(const ComparisonFacts& facts, const Warnings& warnings);
 std::string Json(const ChangeFacts& facts, const Warnings& warnings);
+
+template <typename Facts>
+Summary Summarize(const Facts& facts, Warnings warnings = {}) {
+  return {.text = Text(facts), .json = Json(facts, warnings), .warnings = std::move(warnings)};
+}
 
 }  // namespace walnut::jobs

@@ -92,6 +92,12 @@ Object ToObject(const TrainingFacts& facts) {
                  {"tuning", ToObject(facts.record.tuning)},
                  {"log", ToObject(facts.log)},
                  {"item_table", ToObject(facts.items)}});
+  if (const auto& cluster = facts.cluster) {
+    object["cluster"] = {{"ranks", cluster->peak_bytes.size()},
+                         {"threads", cluster->threads},
+                         {"peak_bytes", cluster->peak_bytes},
+                         {"epoch_bytes", cluster->epoch_bytes}};
+  }
   return object;
 }
 

@@ -1,10 +1,12 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numeric>
 
 #include "core/counted.h"
+#include "core/memory.h"
 #include "data/read/dates.h"
 #include "eval/wording.h"
 #include "jobs/cells.h"
@@ -84,6 +86,15 @@ std::string Search(const TrainingFacts& facts) {
          (tuning.note.empty() ? "" : Entry("", tuning.note));
 }
 
+std::string Ranks(const std::optional<ClusterFacts>& cluster) {
+  if (!cluster) return "";
+  const auto bytes = [](int64_t count) { return FormatBytes(static_cast<double>(count)); };
+  std::string text = fmt::format("{} of {}, with at most {} each", Counted(std::ssize(cluster->peak_bytes), "rank"),
+                                 Counted(cluster->threads, "thread"), bytes(std::ranges::max(cluster->peak_bytes)));
+  if (cluster->epoch_bytes > 0) text += fmt::format("; they sent {} in an epoch", bytes(cluster->epoch_bytes));
+  return Entry("cluster", text);
+}
+
 std::string Fit(const TrainingFacts& facts) {
   const ModelInfo& model = facts.model;
   const std::vector<double>& epochs = facts.record.epoch_seconds;
@@ -94,7 +105,7 @@ std::string Fit(const TrainingFacts& facts) {
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
                                   Loss(model.losses.back())));
   }
-  return text + Inputs(model) + Line("settings", RepeatFlags(model.settings));
+  return text + Inputs(model) + Ranks(facts.cluster) + Line("settings", RepeatFlags(model.settings));
 }
 
 std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {

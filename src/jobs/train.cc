@@ -1,8 +1,8 @@
-#include "walnut/train.h"
+#include "jobs/train.h"
 
-#include <chrono>
 #include <utility>
 
+#include "core/stopwatch.h"
 #include "eval/fallback.h"
 #include "eval/tuning/search.h"
 #include "jobs/kinds.h"
@@ -19,7 +19,9 @@ Settings StartingSettings(ModelKind kind, const TrainOptions& options) {
   return options.settings_from && base.feedback == feedback ? base : models::DefaultSettings(feedback);
 }
 
-Settings GivenSettings(const TrainOptions& options) {
+}  // namespace
+
+Settings jobs::GivenSettings(const TrainOptions& options) {
   const ModelKind kind = jobs::KindOf(options);
   jobs::RequireMeaningful(options, {&kind, 1});
   Settings settings = StartingSettings(kind, options);
@@ -46,29 +48,24 @@ Settings GivenSettings(const TrainOptions& options) {
   return settings;
 }
 
-eval::SearchResult Tune(const Log& log, const Settings& settings, const TrainOptions& options) {
-  if (settings.model == ModelKind::kPopular) return {.record = {.note = "Popularity has no settings to tune."}};
+std::string jobs::ReasonNotToTune(const Settings& settings, const TrainOptions& options) {
+  if (settings.model == ModelKind::kPopular) return "Popularity has no settings to tune.";
   if (settings.model == ModelKind::kSequence) {
     std::string note = "The sequence model needs no search";
     if (options.effort != Effort::kNormal) note += ", so --effort changes nothing";
-    note += settings.epochs == 0 ? ". It stops by itself, on held-out events if there are enough." : ".";
-    return {.record = {.note = std::move(note)}};
+    return note + (settings.epochs == 0 ? ". It stops by itself, on held-out events if there are enough." : ".");
   }
-  if (options.settings_from) return {.record = {.note = "The settings are those of an earlier model."}};
-  if (!options.tune) return {.record = {.note = "Tuning was turned off."}};
-  return eval::SearchSettings(data::EventsOf(log), settings, options);
+  if (options.settings_from) return "The settings are those of an earlier model.";
+  return options.tune ? "" : "Tuning was turned off.";
 }
 
-}  // namespace
-
 Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
-  Settings settings = GivenSettings(options);
+  Settings settings = jobs::GivenSettings(options);
 
-  const auto start = std::chrono::steady_clock::now();
-  eval::SearchResult search = Tune(log, settings, options);
-  TrainingRecord made = {
-      .tuning = std::move(search.record),
-      .tuning_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  const Stopwatch watch;
+  eval::SearchResult search = {.record = {.note = jobs::ReasonNotToTune(settings, options)}};
+  if (search.record.note.empty()) search = eval::SearchSettings(data::EventsOf(log), settings, options);
+  TrainingRecord made = {.tuning = std::move(search.record), .tuning_seconds = watch.seconds()};
 
   // The temporary frees the events before the fit.
   models::TrainingData data = models::Prepare(Log(std::move(log)), search.choice ? search.choice->settings : settings);

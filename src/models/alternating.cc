@@ -8,22 +8,6 @@
 #include "models/wals/factorize.h"
 
 namespace walnut::models {
-namespace {
-
-wals::SparseMatrix SelectRows(const kernels::SparseView& matrix, std::span<const int32_t> rows) {
-  wals::SparseMatrix selected;
-  selected.offsets.push_back(0);
-  for (const int32_t index : rows) {
-    const kernels::SparseRow row = matrix.Row(index);
-    selected.columns.insert(selected.columns.end(), row.columns.begin(), row.columns.end());
-    selected.weights.insert(selected.weights.end(), row.weights.begin(), row.weights.end());
-    selected.values.insert(selected.values.end(), row.values.begin(), row.values.end());
-    selected.offsets.push_back(std::ssize(selected.columns));
-  }
-  return selected;
-}
-
-}  // namespace
 
 // The users go first, so that a new item has factors to learn from even if all its users are new. They also go last,
 // so that each one's factors are the fold-in of their history.
@@ -44,10 +28,11 @@ void AlternatingKind::Refresh(ModelData& model, const StaleRows& stale) const {
   solve(Side::kItems, new_items, {.offsets = Buffer<int64_t>(new_items.size() + 1, 0)});
 
   const WeightedPairs pairs(model);
-  const wals::SparseMatrix user_rows = SelectRows(pairs.view(), stale.users);
+  const wals::SparseMatrix user_rows = wals::SelectRows(pairs.view(), stale.users);
   solve(Side::kUsers, stale.users, user_rows.view());
   if (!stale.items.empty()) {
-    const wals::SparseMatrix item_rows = SelectRows(wals::Transpose(pairs.view(), items.rows()).view(), stale.items);
+    const wals::SparseMatrix item_rows =
+        wals::SelectRows(wals::Transpose(pairs.view(), items.rows()).view(), stale.items);
     solve(Side::kItems, stale.items, item_rows.view());
     solve(Side::kUsers, stale.users, user_rows.view());
   }
@@ -89,17 +74,24 @@ void RequireRoomToFit(const ModelData& model, int64_t width) {
                 fmt::format("--factors {}, for {} users and {} items,", model.settings().factors, users, items));
 }
 
-void Start(const ModelData& model, Side side, const ModelData* warm_start, MatrixView<float> tastes, double scale) {
+wals::Objective ObjectiveOf(const Settings& settings) {
+  return {.unobserved_weight = settings.unobserved_weight,
+          .regularization = settings.regularization,
+          .frequency_scaling = settings.frequency_scaling};
+}
+
+void Start(const ModelData& model, Side side, const StartOptions& options, MatrixView<float> tastes) {
   // The seeds differ, so that a user and an item with one id do not start alike.
   const uint64_t seed = side == Side::kUsers ? model.settings().seed : ~model.settings().seed;
   MatrixView<const float> earlier;
-  if (warm_start != nullptr) earlier = KindOf(model.settings()).Tastes(warm_start->factors(side).view());
+  if (options.warm != nullptr) earlier = KindOf(model.settings()).Tastes(options.warm->factors(side).view());
   const int64_t kept = std::min(earlier.cols(), tastes.cols());
   ParallelFor(tastes.rows(), 2048, [&](int64_t begin, int64_t end) {
-    for (auto row = static_cast<int32_t>(begin); row < end; ++row) {
-      wals::StartingFactors(seed, model.ids(side).Key(row), tastes.Row(row));
-      for (float& factor : tastes.Row(row)) factor *= static_cast<float>(scale);
-      if (kept > 0) std::ranges::copy(earlier.Row(row).first(kept), tastes.Row(row).begin());
+    for (int64_t i = begin; i < end; ++i) {
+      const auto row = static_cast<int32_t>(options.first_row + i);
+      wals::StartingFactors(seed, model.ids(side).Key(row), tastes.Row(i));
+      for (float& factor : tastes.Row(i)) factor *= static_cast<float>(options.scale);
+      if (kept > 0) std::ranges::copy(earlier.Row(row).first(kept), tastes.Row(i).begin());
     }
   });
 }

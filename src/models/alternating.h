@@ -39,8 +39,15 @@ wals::SparseMatrix RowOfHistory(const ModelData& model, std::span<const PastEven
 // Throws ResourceExhausted unless a fit with factors of this width has room.
 void RequireRoomToFit(const ModelData& model, int64_t width);
 
-// Fills one side's tastes with random factors times `scale`, and puts those of `warm_start`, if there is one, in the
-// first columns.
-void Start(const ModelData& model, Side side, const ModelData* warm_start, MatrixView<float> tastes, double scale = 1);
+wals::Objective ObjectiveOf(const Settings& settings);
+
+struct StartOptions {
+  const ModelData* warm = nullptr;  // Its tastes go into the first columns.
+  int32_t first_row = 0;
+  double scale = 1;
+};
+
+// Fills rows of one side's tastes with random factors.
+void Start(const ModelData& model, Side side, const StartOptions& options, MatrixView<float> tastes);
 
 }  // namespace walnut::models

@@ -12,10 +12,7 @@
 namespace walnut::models {
 namespace {
 
-void CheckOptions(const ModelData& model, const FitOptions& options) {
-  if (!std::isfinite(options.fallback_window_seconds) || options.fallback_window_seconds < 0) {
-    throw InvalidArgument("the fallback's window must be 0 seconds or more, got {}", options.fallback_window_seconds);
-  }
+void CheckWarmStart(const ModelData& model, const FitOptions& options) {
   if (options.warm_start == nullptr) return;
   const ModelData& start = DataOf(*options.warm_start);
   if (&KindOf(start.settings()) != &KindOf(model.settings()) || start.users.size() != model.users.size() ||
@@ -26,34 +23,40 @@ void CheckOptions(const ModelData& model, const FitOptions& options) {
 
 }  // namespace
 
-TrainingData Prepare(const data::EventLog& events, const Settings& settings) {
+TrainingData Prepare(const data::EventLog& events, const Settings& settings, const Peers& peers) {
   Validate(settings);
   TrainingData data = {.users = events.users,
                        .items = events.items,
                        .pairs = data::BuildInteractions(events, settings),
-                       .events = events.size()};
+                       .events = peers.Sum(events.size())};
+  if (peers.Any(!events.time.empty())) {
+    data.pairs.latest_time = peers.Max(events.time.empty() ? data::kMinTime : data.pairs.latest_time);
+  }
   for (const data::Source& source : events.sources) {
     if (!source.journal) data.digests.push_back(source.digest);
   }
   AdvanceJournals(events, data.journal_positions);
   if (settings.model == ModelKind::kSequence) {
-    data.event_types = ChooseEventTypes(events);
+    data.event_types = ChooseEventTypes(events, peers);
     data.timelines = BuildTimelines(events, data.pairs, data.event_types);
   }
   return data;
 }
 
-TrainingData Prepare(const Log& log, const Settings& settings) {
-  TrainingData data = Prepare(data::EventsOf(log), settings);
+TrainingData Prepare(const Log& log, const Settings& settings, const Peers& peers) {
+  TrainingData data = Prepare(data::EventsOf(log), settings, peers);
   data.read_options = log.options();
   return data;
 }
 
-Model Fit(TrainingData data, const Settings& settings, const FitOptions& options) {
+ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_window_seconds, const Peers& peers) {
   Validate(settings);
-  if (data.pairs.size() == 0) {
+  if (!std::isfinite(fallback_window_seconds) || fallback_window_seconds < 0) {
+    throw InvalidArgument("the fallback's window must be 0 seconds or more, got {}", fallback_window_seconds);
+  }
+  if (peers.Sum(data.pairs.size()) == 0) {
     throw InvalidArgument("there is nothing to train on: {}",
-                          data.pairs.cancelled_pairs == 0
+                          data.events == 0
                               ? "the log has no events"
                               : "negative values cancel every pair; if they are not returns, try --value-column none");
   }
@@ -66,15 +69,19 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
       .journal_positions = std::move(data.journal_positions),
       .timelines = std::move(data.timelines),
       .event_types = std::move(data.event_types)};
-  CheckOptions(model, options);
   std::ranges::sort(model.digests);
   model.trained_items = model.items.size();
-  if (!model.pairs.times.empty()) {
+  if (peers.Any(!model.pairs.times.empty())) {
     model.info.latest_time = model.pairs.latest_time;
-    model.info.fallback_window_seconds = options.fallback_window_seconds;
+    model.info.fallback_window_seconds = fallback_window_seconds;
   }
-  model.fallback = FallbackScores(model.pairs, model.info.fallback_window_seconds);
+  model.fallback = FallbackScores(model.pairs, model.info.fallback_window_seconds, peers);
+  return model;
+}
 
+Model Fit(TrainingData data, const Settings& settings, const FitOptions& options) {
+  ModelData model = Unfitted(std::move(data), settings, options.fallback_window_seconds);
+  CheckWarmStart(model, options);
   const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &DataOf(*options.warm_start);
   for (const wals::EpochRecord& epoch : KindOf(settings).Fit(model, {warm_start, options.checkpoint})) {
     model.info.losses.push_back(epoch.loss);

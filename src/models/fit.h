@@ -5,8 +5,10 @@
 #include <map>
 #include <vector>
 
+#include "core/peers.h"
 #include "data/event_log.h"
 #include "data/interactions.h"
+#include "models/model_data.h"
 #include "models/timelines.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
@@ -30,9 +32,10 @@ struct TrainingData {
   data::Ids event_types;
 };
 
-// The result serves all settings with the same feedback and half-life, but a sequence model needs its own.
-TrainingData Prepare(const data::EventLog& events, const Settings& settings);
-TrainingData Prepare(const Log& log, const Settings& settings);
+// The result serves all settings with the same feedback and half-life, but a sequence model needs its own. Peers
+// have users of their own, and the same items and event types.
+TrainingData Prepare(const data::EventLog& events, const Settings& settings, const Peers& peers = kAlone);
+TrainingData Prepare(const Log& log, const Settings& settings, const Peers& peers = kAlone);
 
 struct FitOptions {
   // The fallback counts the users of this last stretch of the log. Zero means all time.
@@ -46,6 +49,10 @@ struct FitOptions {
 
   CheckpointOptions checkpoint;
 };
+
+// All of a model that is the same for every kind. Throws InvalidArgument for bad settings or a log without pairs.
+ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_window_seconds,
+                   const Peers& peers = kAlone);
 
 // Throws InvalidArgument for bad settings or a log without pairs, and ResourceExhausted, before allocating, for
 // factors that would not fit in memory. Model::UpdateItems adds the items' attributes.

@@ -23,6 +23,8 @@ namespace {
 using models::Factors;
 using models::ModelData;
 
+std::vector<int64_t> ShapeOf(const Factors& factors) { return {factors.view().rows(), factors.width()}; }
+
 void AddIds(const std::string& name, const data::Ids& ids, io::SafetensorsWriter& file) {
   const tables::StringIndex::Arrays arrays = ids.index().arrays();
   file.Add(name + ".bytes", arrays.bytes);
@@ -33,7 +35,7 @@ void AddIds(const std::string& name, const data::Ids& ids, io::SafetensorsWriter
 void AddSequence(const ModelData& model, io::SafetensorsWriter& file) {
   AddIds("event_types", model.event_types, file);
   for (const auto& [name, layer] : model.layers) {
-    file.Add("network." + name, layer.elements(), {layer.view().rows(), layer.width()});
+    file.Add("network." + name, layer.elements(), ShapeOf(layer));
   }
   const models::Timelines& timelines = model.timelines;
   file.Add("timelines.offsets", timelines.offsets.span());
@@ -41,30 +43,6 @@ void AddSequence(const ModelData& model, io::SafetensorsWriter& file) {
   file.Add("timelines.types", timelines.types.span());
   file.Add("timelines.times", timelines.times.span());
   file.Add("timelines.sessions", timelines.sessions.span());
-}
-
-io::SafetensorsWriter WriterFor(const ModelData& model) {
-  io::SafetensorsWriter file(models::kModelFormat);
-  WriteMetadata(model, file);
-  AddIds("user_ids", model.users, file);
-  AddIds("item_ids", model.items, file);
-  file.Add("user_factors", model.user_factors.elements(), {model.users.size(), model.user_factors.width()});
-  file.Add("item_factors", model.item_factors.elements(), {model.items.size(), model.item_factors.width()});
-  file.Add("fallback", model.fallback.elements());
-  file.Add("pairs.offsets", model.pairs.offsets.span());
-  file.Add("pairs.items", model.pairs.items.span());
-  file.Add("pairs.strengths", model.pairs.strengths.span());
-  file.Add("pairs.times", model.pairs.times.span());
-
-  const models::Attributes& attributes = model.attributes;
-  AddIds("attributes.ids", attributes.ids, file);
-  AddIds("attributes.columns", attributes.columns, file);
-  AddIds("attributes.texts", attributes.texts, file);
-  file.Add("attributes.cells", attributes.cells.span(), {attributes.ids.size(), attributes.columns.size()});
-  file.Add<double>("losses", model.info.losses);
-  file.Add<uint64_t>("digests", model.digests);
-  if (model.is_sequence()) AddSequence(model, file);
-  return file;
 }
 
 bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
@@ -216,6 +194,30 @@ class Loader {
 };
 
 }  // namespace
+
+io::SafetensorsWriter models::WriterFor(const ModelData& model) {
+  io::SafetensorsWriter file(models::kModelFormat);
+  WriteMetadata(model, file);
+  AddIds("user_ids", model.users, file);
+  AddIds("item_ids", model.items, file);
+  file.Add("user_factors", model.user_factors.elements(), ShapeOf(model.user_factors));
+  file.Add("item_factors", model.item_factors.elements(), ShapeOf(model.item_factors));
+  file.Add("fallback", model.fallback.elements());
+  file.Add("pairs.offsets", model.pairs.offsets.span());
+  file.Add("pairs.items", model.pairs.items.span());
+  file.Add("pairs.strengths", model.pairs.strengths.span());
+  file.Add("pairs.times", model.pairs.times.span());
+
+  const models::Attributes& attributes = model.attributes;
+  AddIds("attributes.ids", attributes.ids, file);
+  AddIds("attributes.columns", attributes.columns, file);
+  AddIds("attributes.texts", attributes.texts, file);
+  file.Add("attributes.cells", attributes.cells.span(), {attributes.ids.size(), attributes.columns.size()});
+  file.Add<double>("losses", model.info.losses);
+  file.Add<uint64_t>("digests", model.digests);
+  if (model.is_sequence()) AddSequence(model, file);
+  return file;
+}
 
 Model Model::Load(const std::filesystem::path& file, LoadMode mode) {
   return Loader(mode == LoadMode::kMapped ? io::MapFile(file) : io::CopyOfFile(file), file.string()).Load();

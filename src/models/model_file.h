@@ -12,4 +12,9 @@ inline constexpr io::FileFormat kModelFormat = {.name = "walnut model", .version
 // The most events, or updates, that a file may claim. Adding a log's to it cannot overflow.
 inline constexpr int64_t kMaxCount = int64_t{1} << 60;
 
+struct ModelData;
+
+// Borrows the model's arrays.
+io::SafetensorsWriter WriterFor(const ModelData& model);
+
 }  // namespace walnut::models

@@ -17,14 +17,11 @@ class Popular final : public Kind {
   int64_t Width(const Settings&) const override { return 1; }
 
   std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext&) const override {
-    Refresh(model, {});
+    FitPopular(model);
     return {};
   }
 
-  void Refresh(ModelData& model, const StaleRows&) const override {
-    model.user_factors = Column(Buffer<float>(model.users.size(), 1));
-    model.item_factors = Column(Popularity(model.pairs, {.half_life_seconds = model.settings().half_life_seconds}));
-  }
+  void Refresh(ModelData& model, const StaleRows&) const override { FitPopular(model); }
 
   void FoldIn(const ModelData&, std::span<const PastEvent>, std::span<float> vector) const override { vector[0] = 1; }
 
@@ -35,7 +32,7 @@ class Popular final : public Kind {
 
 }  // namespace
 
-Buffer<float> Popularity(const data::Interactions& pairs, const Recency& recency) {
+Buffer<float> Popularity(const data::Interactions& pairs, const Recency& recency, const Peers& peers) {
   std::vector<double> users(pairs.item_count);
   if (pairs.times.empty() || (recency.window_seconds == 0 && recency.half_life_seconds == 0)) {
     for (const int32_t item : pairs.items) ++users[item];
@@ -48,19 +45,26 @@ Buffer<float> Popularity(const data::Interactions& pairs, const Recency& recency
       users[pairs.items[pair]] += data::PairWeight(1, age, fading);
     }
   }
+  peers.SumEach(users);
   Buffer<float> scores(users.size());
   std::ranges::copy(users, scores.begin());
   return scores;
 }
 
-Factors FallbackScores(const data::Interactions& pairs, double window_seconds) {
-  Buffer<float> scores = Popularity(pairs);
+Factors FallbackScores(const data::Interactions& pairs, double window_seconds, const Peers& peers) {
+  Buffer<float> scores = Popularity(pairs, {}, peers);
   if (window_seconds > 0) {
-    const Buffer<float> recent = Popularity(pairs, {.window_seconds = window_seconds});
-    const float users = static_cast<float>(pairs.user_count()) + 1;
+    const Buffer<float> recent = Popularity(pairs, {.window_seconds = window_seconds}, peers);
+    const float users = static_cast<float>(peers.Sum(int64_t{pairs.user_count()})) + 1;
     for (size_t item = 0; item < scores.size(); ++item) scores[item] = recent[item] + scores[item] / users;
   }
   return Column(std::move(scores));
+}
+
+void FitPopular(ModelData& model, const Peers& peers) {
+  const Recency fading = {.half_life_seconds = model.settings().half_life_seconds};
+  model.user_factors = Column(Buffer<float>(model.users.size(), 1));
+  model.item_factors = Column(Popularity(model.pairs, fading, peers));
 }
 
 const Kind& PopularKind() {

@@ -27,28 +27,36 @@ RatingSolver::RatingSolver(const ModelData& model, Side side, MatrixView<const f
       mean_(side == Side::kUsers ? 0 : model.mean_rating),
       inputs_(other_side.Cols(first_unknown_, first_unknown_ + other_side.cols() - 1)) {}
 
-void RatingSolver::SetUp(const kernels::SparseRow& row, std::vector<float>& residuals,
-                         kernels::SymmetricSystem& system) const {
+void RatingSolver::Begin(int64_t entries, kernels::SymmetricSystem& system) const {
+  system.Reset({}, 0, static_cast<float>(objective_.Ridge(entries, 0)));
+  const int64_t bias = bias_column_ - first_unknown_;
+  system.lhs()(bias, bias) = kBiasRidge;
+}
+
+void RatingSolver::AddEntries(const kernels::SparseRow& row, std::vector<float>& residuals,
+                              kernels::SymmetricSystem& system) const {
   residuals.resize(row.size());
   for (int64_t e = 0; e < row.size(); ++e) {
     residuals[e] = static_cast<float>(row.value(e) - mean_ - other_side_(row.columns[e], one_column_));
   }
-  system.Reset({}, 0, static_cast<float>(objective_.Ridge(row.size(), 0)));
-  const int64_t bias = bias_column_ - first_unknown_;
-  system.lhs()(bias, bias) = kBiasRidge;
   system.AddEntries({row.columns, row.weights, residuals}, inputs_, 0);
+}
+
+void RatingSolver::Finish(kernels::SymmetricSystem& system, std::span<float> out) const {
+  system.Solve();
+  std::ranges::copy(system.rhs(), out.begin() + first_unknown_);
+  out[bias_column_] += static_cast<float>(mean_);
+  out[one_column_] = 1;
 }
 
 void RatingSolver::Solve(const kernels::SparseView& rows, MatrixView<float> out) const {
   wals::SumOverRowBlocks(rows, [&](int64_t begin, int64_t end) {
-    kernels::SymmetricSystem system(inputs_.cols());
+    kernels::SymmetricSystem system(unknowns());
     std::vector<float> residuals;
     for (int64_t i = begin; i < end; ++i) {
-      SetUp(rows.Row(i), residuals, system);
-      system.Solve();
-      std::ranges::copy(system.rhs(), out.Row(i).begin() + first_unknown_);
-      out(i, bias_column_) += static_cast<float>(mean_);
-      out(i, one_column_) = 1;
+      Begin(rows.Row(i).size(), system);
+      AddEntries(rows.Row(i), residuals, system);
+      Finish(system, out.Row(i));
     }
     return 0.0;
   });
@@ -56,9 +64,10 @@ void RatingSolver::Solve(const kernels::SparseView& rows, MatrixView<float> out)
 
 // The system is symmetric, so one solve for the item gives what a unit of each residual is worth.
 std::vector<float> RatingSolver::Contributions(const kernels::SparseRow& row, int32_t item) const {
-  kernels::SymmetricSystem system(inputs_.cols());
+  kernels::SymmetricSystem system(unknowns());
   std::vector<float> amounts;
-  SetUp(row, amounts, system);
+  Begin(row.size(), system);
+  AddEntries(row, amounts, system);
   std::ranges::copy(inputs_.Row(item), system.rhs().begin());
   system.Solve();
   for (int64_t e = 0; e < row.size(); ++e) {
@@ -67,13 +76,13 @@ std::vector<float> RatingSolver::Contributions(const kernels::SparseRow& row, in
   return amounts;
 }
 
-double RatingSolver::Penalty(const kernels::SparseView& rows, MatrixView<const float> factors) const {
-  return ParallelSum(rows.rows(), 4096, [&](int64_t begin, int64_t end) {
+double RatingSolver::Penalty(std::span<const int64_t> offsets, MatrixView<const float> factors) const {
+  return ParallelSum(factors.rows(), 4096, [&](int64_t begin, int64_t end) {
     double sum = 0;
     for (int64_t i = begin; i < end; ++i) {
       const std::span<const float> tastes = TasteColumns(factors).Row(i);
       const double bias = factors(i, bias_column_) - mean_;
-      sum += objective_.Ridge(rows.Row(i).size(), 0) * kernels::Dot(tastes, tastes) + kBiasRidge * bias * bias;
+      sum += objective_.Ridge(offsets[i + 1] - offsets[i], 0) * kernels::Dot(tastes, tastes) + kBiasRidge * bias * bias;
     }
     return sum;
   });

@@ -36,13 +36,17 @@ class RatingSolver {
   // What each of a user's ratings adds to their score for an item, beyond the mean and the item's bias.
   std::vector<float> Contributions(const kernels::SparseRow& row, int32_t item) const;
 
-  // This side's part of the loss's penalty.
-  double Penalty(const kernels::SparseView& rows, MatrixView<const float> factors) const;
+  // This side's part of the loss's penalty. `offsets` are those of the rows' entries.
+  double Penalty(std::span<const int64_t> offsets, MatrixView<const float> factors) const;
+
+  // The steps of one row's solution, for a row whose entries come in parts. AddEntries leaves in `residuals` what the
+  // unknowns have to account for.
+  int64_t unknowns() const { return inputs_.cols(); }
+  void Begin(int64_t entries, kernels::SymmetricSystem& system) const;
+  void AddEntries(const kernels::SparseRow& row, std::vector<float>& residuals, kernels::SymmetricSystem& system) const;
+  void Finish(kernels::SymmetricSystem& system, std::span<float> out) const;
 
  private:
-  // Leaves in `residuals` what the row's unknowns have to account for.
-  void SetUp(const kernels::SparseRow& row, std::vector<float>& residuals, kernels::SymmetricSystem& system) const;
-
   wals::Objective objective_;
   MatrixView<const float> other_side_;
   int64_t bias_column_;  // Of this side.

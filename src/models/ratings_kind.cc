@@ -1,44 +1,18 @@
 // WALS on explicit feedback. rating_solver.h has the layout of its rows.
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <utility>
 
 #include "core/progress.h"
+#include "core/stopwatch.h"
 #include "models/alternating.h"
 #include "models/rating_solver.h"
+#include "models/ratings_kind.h"
 #include "models/wals/loss.h"
 
 namespace walnut::models {
 namespace {
-
-void SummarizeRatings(ModelData& model) {
-  const data::Interactions& pairs = model.pairs;
-  const auto count = static_cast<double>(pairs.size());
-  double sum = 0;
-  model.top_rating = pairs.strength(0);
-  for (int64_t pair = 0; pair < pairs.size(); ++pair) {
-    sum += pairs.strength(pair);
-    model.top_rating = std::max<double>(model.top_rating, pairs.strength(pair));
-  }
-  model.mean_rating = sum / count;
-  double squares = 0;
-  for (int64_t pair = 0; pair < pairs.size(); ++pair) squares += std::pow(pairs.strength(pair) - model.mean_rating, 2);
-  model.rating_deviation = squares > 0 ? std::sqrt(squares / count) : 1;
-}
-
-// The users are solved first, so they need no start.
-Matrix<float> StartingItems(const ModelData& model, const ModelData* warm_start, int64_t width) {
-  const MatrixView<const float> earlier = warm_start ? warm_start->item_factors.view() : MatrixView<const float>();
-  Matrix<float> items(model.items.size(), width);
-  Start(model, Side::kItems, warm_start, TasteColumns(items.view()), std::sqrt(model.rating_deviation));
-  for (int64_t item = 0; item < items.rows(); ++item) {
-    items.Row(item).front() = 1;
-    items.Row(item).back() = warm_start ? earlier.Row(item).back() : static_cast<float>(model.mean_rating);
-  }
-  return items;
-}
 
 class Ratings final : public AlternatingKind {
  public:
@@ -47,28 +21,27 @@ class Ratings final : public AlternatingKind {
   MatrixView<const float> Tastes(MatrixView<const float> factors) const override { return TasteColumns(factors); }
 
   std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext& context) const override {
-    model.info.settings.unobserved_weight = 0;
-    model.info.settings.solver = Solver::kExact;
     const int64_t width = Width(model.settings());
     RequireRoomToFit(model, width);
-    SummarizeRatings(model);
+    SettleRatings(model);
     const WeightedPairs by_user(model);
     const wals::SparseMatrix by_item = wals::Transpose(by_user.view(), model.items.size());
     Matrix<float> users(model.users.size(), width);
-    Matrix<float> items = StartingItems(model, context.warm_start, width);
+    Matrix<float> items(model.items.size(), width);
+    StartRatedItems(model, context.warm_start, items.view());
     const RatingSolver user_solver(model, Side::kUsers, items.view());
     const RatingSolver item_solver(model, Side::kItems, users.view());
 
     std::vector<wals::EpochRecord> epochs;
     Stage stage("training", model.settings().epochs);
     while (std::ssize(epochs) < model.settings().epochs) {
-      const auto start = std::chrono::steady_clock::now();
+      const Stopwatch watch;
       user_solver.Solve(by_user.view(), users.view());
       item_solver.Solve(by_item.view(), items.view());
-      const double loss = wals::ComputeLoss(by_user.view(), users.view(), items.view(), {}).error +
-                          user_solver.Penalty(by_user.view(), users.view()) +
-                          item_solver.Penalty(by_item.view(), items.view());
-      epochs.push_back({std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), loss});
+      const double loss = wals::ObservedError(by_user.view(), users.view(), items.view(), 0) +
+                          user_solver.Penalty(by_user.view().offsets, users.view()) +
+                          item_solver.Penalty(by_item.offsets, items.view());
+      epochs.push_back({watch.seconds(), loss});
       stage.Advance();
     }
     model.user_factors = Factors(std::move(users));
@@ -97,6 +70,35 @@ class Ratings final : public AlternatingKind {
 };
 
 }  // namespace
+
+void SettleRatings(ModelData& model, const Peers& peers) {
+  model.info.settings.unobserved_weight = 0;
+  model.info.settings.solver = Solver::kExact;
+  const data::Interactions& pairs = model.pairs;
+  const auto count = static_cast<double>(peers.Sum(pairs.size()));
+  double sum = 0;
+  double top = -HUGE_VAL;
+  for (int64_t pair = 0; pair < pairs.size(); ++pair) {
+    sum += pairs.strength(pair);
+    top = std::max<double>(top, pairs.strength(pair));
+  }
+  model.top_rating = peers.Max(top);
+  model.mean_rating = peers.Sum(sum) / count;
+  double squares = 0;
+  for (int64_t pair = 0; pair < pairs.size(); ++pair) squares += std::pow(pairs.strength(pair) - model.mean_rating, 2);
+  squares = peers.Sum(squares);
+  model.rating_deviation = squares > 0 ? std::sqrt(squares / count) : 1;
+}
+
+void StartRatedItems(const ModelData& model, const ModelData* warm_start, MatrixView<float> items, int32_t first_row) {
+  Start(model, Side::kItems, {.warm = warm_start, .first_row = first_row, .scale = std::sqrt(model.rating_deviation)},
+        TasteColumns(items));
+  for (int64_t i = 0; i < items.rows(); ++i) {
+    items.Row(i).front() = 1;
+    items.Row(i).back() =
+        warm_start ? warm_start->item_factors.Row(first_row + i).back() : static_cast<float>(model.mean_rating);
+  }
+}
 
 const Kind& RatingsKind() {
   static const Ratings kind;

@@ -130,11 +130,12 @@ Buffer<int64_t> Timelines::VisitOffsets() const {
   return visits;
 }
 
-data::Ids ChooseEventTypes(const data::EventLog& log) {
+data::Ids ChooseEventTypes(const data::EventLog& log, const Peers& peers) {
   std::vector<int64_t> counts(log.types.size());
   for (const int32_t type : log.type) {
     if (type != kNoType) ++counts[type];
   }
+  peers.SumEach(counts);
   std::map<std::string, int64_t> by_name;
   for (int32_t row = 0; row < log.types.size(); ++row) {
     std::string name(data::Trim(log.types.Key(row)));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/peers.h"
 #include "data/event_log.h"
 #include "data/interactions.h"
 
@@ -33,7 +34,7 @@ struct Timelines {
 };
 
 // The commonest kinds of event, in lower case. None if there is only one, which tells nothing.
-data::Ids ChooseEventTypes(const data::EventLog& log);
+data::Ids ChooseEventTypes(const data::EventLog& log, const Peers& peers = kAlone);
 
 // A row of the model's event types, or kNoType. Allocates nothing.
 int32_t FindType(const ModelData& model, std::string_view name);

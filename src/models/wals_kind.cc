@@ -9,12 +9,6 @@
 namespace walnut::models {
 namespace {
 
-wals::Objective ObjectiveOf(const Settings& settings) {
-  return {.unobserved_weight = settings.unobserved_weight,
-          .regularization = settings.regularization,
-          .frequency_scaling = settings.frequency_scaling};
-}
-
 wals::FixedSide FixedItems(const ModelData& model) {
   const MatrixView<const float> items = model.item_factors.view();
   return {items, model.item_gramian.Get([&] { return wals::Gramian(items); }).view()};
@@ -32,8 +26,8 @@ class Wals final : public AlternatingKind {
 
     Matrix<float> users(model.users.size(), settings.factors);
     Matrix<float> items(model.items.size(), settings.factors);
-    Start(model, Side::kUsers, context.warm_start, users.view());
-    Start(model, Side::kItems, context.warm_start, items.view());
+    Start(model, Side::kUsers, {.warm = context.warm_start}, users.view());
+    Start(model, Side::kItems, {.warm = context.warm_start}, items.view());
     std::vector<wals::EpochRecord> epochs =
         wals::Factorize({by_user.view(), by_item.view()}, ObjectiveOf(settings), settings.solver, settings.epochs,
                         users.view(), items.view());

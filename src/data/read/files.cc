@@ -79,7 +79,7 @@ bool IsBinary(std::string_view head) {
 }
 
 // Gives UTF-8 or Windows-1252, and adds what it undid to `format`.
-std::unique_ptr<io::Input> OpenText(const fs::path& path, const ReadOptions& options, std::string& format) {
+std::unique_ptr<io::Input> OpenDecoded(const fs::path& path, const ReadOptions& options, std::string& format) {
   constexpr int kMaxLayers = 2;  // A download can compress an archive once more.
   std::unique_ptr<io::Input> input = io::OpenInput(path);
   for (int layer = 0; layer < kMaxLayers; ++layer) {
@@ -101,7 +101,6 @@ std::unique_ptr<io::Input> OpenText(const fs::path& path, const ReadOptions& opt
     input = io::FromEncoding(std::move(input), encoding);
     format += ", " + encoding;
   }
-  if (input->Peek(kByteOrderMark.size()) == kByteOrderMark) input->Skip(kByteOrderMark.size());
   if (options.delimiter.empty() && IsBinary(input->Peek(kProbeBytes))) {
     throw InvalidArgument("{} is not text. Give CSV or JSON, or if it is one of them, its --encoding or --delimiter",
                           input->name());
@@ -139,9 +138,11 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
 
 }  // namespace
 
-std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& options, Expect expect) {
+OpenedText OpenText(const fs::path& path, const ReadOptions& options, Expect expect) {
   std::string wrapping;
-  std::unique_ptr<io::Input> input = OpenText(path, options, wrapping);
+  std::unique_ptr<io::Input> input = OpenDecoded(path, options, wrapping);
+  const size_t mark = input->Peek(kByteOrderMark.size()) == kByteOrderMark ? kByteOrderMark.size() : 0;
+  input->Skip(mark);
   // The head grows until it holds a row, which a file that starts with blank lines or a long row needs.
   for (size_t wanted = kPieceBytes / 2;; wanted *= 4) {
     const std::string_view head = input->Peek(wanted);
@@ -151,7 +152,9 @@ std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& option
                         : DetectDelimited(input->name(), head, is_whole, options, expect);
     if (is_whole || form.layout.has_rows()) {
       form.layout.format += wrapping;
-      return MakeTextTable(std::move(input), std::move(form));
+      input->Skip(form.preamble.bytes);
+      const auto first_row = wrapping.empty() ? std::optional<int64_t>(mark + form.preamble.bytes) : std::nullopt;
+      return {std::move(input), std::move(form), first_row};
     }
     if (wanted >= kMaxRowBytes) {
       throw ResourceExhausted(
@@ -159,6 +162,17 @@ std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& option
           form.preamble.lines + 1, kMaxRowBytes >> 20);
     }
   }
+}
+
+std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& options, Expect expect) {
+  OpenedText text = OpenText(path, options, expect);
+  return MakeTextTable(std::move(text.input), std::move(text.form));
+}
+
+std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& options, const Part& part) {
+  OpenedText text = OpenText(path, options);
+  if (part.seek) text.input = io::OpenRange(path, part.begin, part.end);
+  return MakeTextTable(std::move(text.input), std::move(text.form), part);
 }
 
 FileList ListFiles(std::span<const fs::path> paths) {

@@ -47,7 +47,7 @@ bool CheckIdLength(std::string_view id, int64_t line, Issues& issues) {
   return false;
 }
 
-void DropZeroFractions(IdColumn& column, std::span<const Source> sources) {
+void DropZeroFractions(IdColumn& column, std::span<const Source> sources, const Peers& peers) {
   const StringIndex& spelled = column.index;
   std::vector<bool> is_whole(spelled.size());
   bool has_fraction = false;
@@ -55,14 +55,14 @@ void DropZeroFractions(IdColumn& column, std::span<const Source> sources) {
     is_whole[row] = IsWholeNumber(spelled.Key(row));
     has_fraction |= WithoutZeroFraction(spelled.Key(row)).size() != spelled.Key(row).size();
   }
-  if (!has_fraction) return;
+  if (!peers.Any(has_fraction)) return;
 
   StringIndex respelled;
   Matrix<int32_t> new_rows(2, spelled.size(), StringIndex::kAbsent);  // As it is, and without its fraction.
   int64_t begin = 0;
   for (const Source& source : sources) {
     const std::span<int32_t> rows = std::span(column.rows).subspan(begin, source.end - begin);
-    const bool drops = std::ranges::all_of(rows, [&](int32_t row) { return is_whole[row]; });
+    const bool drops = peers.All(std::ranges::all_of(rows, [&](int32_t row) { return is_whole[row]; }));
     for (int32_t& row : rows) {
       int32_t& new_row = new_rows(drops ? 1 : 0, row);
       if (new_row == StringIndex::kAbsent) {

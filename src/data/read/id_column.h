@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/peers.h"
 #include "data/event_log.h"
 #include "data/read/rows.h"
 #include "tables/string_index.h"
@@ -58,8 +59,8 @@ class IdPiece {
 // Refuses an id that is over the limit.
 bool CheckIdLength(std::string_view id, int64_t line, Issues& issues);
 
-// Respells 17850.0 as 17850 in each source whose ids are all whole numbers.
-void DropZeroFractions(IdColumn& column, std::span<const Source> sources);
+// Respells 17850.0 as 17850 in each source whose ids are all whole numbers, on all peers.
+void DropZeroFractions(IdColumn& column, std::span<const Source> sources, const Peers& peers);
 
 // An id such as 9.78E+12, of which a spreadsheet has lost the last digits. Empty if there is none.
 std::string_view FindRoundedId(const tables::StringIndex& index);

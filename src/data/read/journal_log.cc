@@ -51,9 +51,10 @@ std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& 
 }
 
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
-                 LogSummary& summary) {
+                 LogSummary& summary, const Peers& peers) {
   if (files.empty()) return;
-  const bool has_times = options.time_column != "none" && (log.size() == 0 || !log.time.empty());
+  const bool has_times = options.time_column != "none" && peers.All(log.size() == 0 || !log.time.empty());
+  const bool takes_events = peers.rank() == peers.size() - 1;
   const bool has_sessions = !options.session_column.empty() && options.session_column != "none";
   bool has_values = !log.value.empty() || options.min_value.has_value();
   log.value.resize(log.size(), 1);
@@ -67,7 +68,7 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
     reader.Read([&](const io::JournalRecord& record) {
       journal.last_position = record.position;
       if (record.kind == Kind::kErasure) journal.erasures[record.user] = {record.position, record.time};
-      if (record.kind != Kind::kEvent) return;
+      if (record.kind != Kind::kEvent || !takes_events) return;
       if (record.time < kMinTime || record.time > kMaxTime) {
         throw DataLoss("{} has an event whose time is outside the years 1 to 9999", file.string());
       }
@@ -100,6 +101,7 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   log.types = std::move(types).Finish();
   if (!log.type.empty()) log.type.resize(log.size(), kNoType);
   if (!log.session.empty()) log.session.resize(log.size(), kNoSession);
+  has_values = peers.Any(has_values);
   if (!has_values) log.value = Buffer<float>();
   if (!summary.format.empty()) return;
   summary.format = "a server's journal";

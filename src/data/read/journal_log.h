@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "core/peers.h"
 #include "data/event_log.h"
 #include "io/journal.h"
 #include "walnut/log.h"
@@ -15,8 +16,9 @@ namespace walnut::data {
 // type has the weight 1.
 std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& options);
 
-// Adds each journal as a source. Its times are left out if the log has events without any.
+// Adds each journal as a source. Its times are left out if the log has events without any. Every peer takes the
+// erasures, and the last the events.
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
-                 LogSummary& summary);
+                 LogSummary& summary, const Peers& peers);
 
 }  // namespace walnut::data

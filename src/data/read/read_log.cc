@@ -1,4 +1,6 @@
 // ReadLog: one table after another into the same columns.
+#include "data/read/read_log.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,6 +13,7 @@
 #include "data/read/event_sink.h"
 #include "data/read/journal_log.h"
 #include "data/read/numbers.h"
+#include "data/read/parts.h"
 #include "data/read/table.h"
 #include "walnut/log.h"
 
@@ -42,8 +45,8 @@ Convention LikelyDecimalMark(const Layout& layout, size_t values) {
 
 class LogReader {
  public:
-  LogReader(const ReadOptions& options, int64_t total_bytes)
-      : options_(options), settled_(options), context_(options, total_bytes) {
+  LogReader(const ReadOptions& options, int64_t total_bytes, const Spread& spread)
+      : options_(options), spread_(spread), settled_(options), context_(options, total_bytes) {
     for (const auto& [event, weight] : options.event_weights) {
       if (!std::isfinite(static_cast<float>(weight))) {
         throw InvalidArgument("--event-weights gives {} the weight {}, which is not finite", Quoted(event), weight);
@@ -79,14 +82,15 @@ class LogReader {
 
   Log Finish(std::span<const std::filesystem::path> journals = {}) && {
     LogSummary& summary = context_.summary;
-    if (columns_.size() == 0 && summary.skipped == 0 && journals.empty()) {
+    const Peers& peers = spread_.peers;
+    if (peers.All(columns_.size() == 0 && summary.skipped == 0) && journals.empty()) {
       throw InvalidArgument("{}. A log needs a row for each event, with a user and an item",
                             fmt::join(summary.notes, ", "));
     }
-    columns_.values.Finish();
-    columns_.times.Finish();
-    if (!columns_.values.values().empty()) columns_.values.values().resize(columns_.size(), 1);
-    if (!columns_.types.rows.empty()) columns_.types.rows.resize(columns_.size(), kNoType);
+    columns_.values.Finish(peers);
+    columns_.times.Finish(peers);
+    if (peers.Any(!columns_.values.values().empty())) columns_.values.values().resize(columns_.size(), 1);
+    if (peers.Any(!columns_.types.rows.empty())) columns_.types.rows.resize(columns_.size(), kNoType);
     NoteFindings();
     SettleConventions();
     EventLog log = {.users = FinishIds(columns_.users, user_type_),
@@ -99,8 +103,8 @@ class LogReader {
                     .types = Ids(std::move(columns_.types.index)),
                     .type = std::move(columns_.types.rows),
                     .session = std::move(columns_.sessions)};
-    AddJournals(journals, options_, log, summary);
-    return FinishLog(std::move(log), settled_, std::move(summary));
+    AddJournals(journals, options_, log, summary, peers);
+    return FinishLog(std::move(log), settled_, std::move(summary), spread_);
   }
 
  private:
@@ -210,7 +214,8 @@ class LogReader {
       Note("values are taken to have a decimal point, so 1,234 is more than 1.234 (--decimal-mark chooses)");
     }
     for (const auto& [event, weight] : options_.event_weights) {
-      if (!columns_.events_met.contains(event)) Note(fmt::format("no row has the event {}", Quoted(event)));
+      if (!spread_.peers.Any(columns_.events_met.contains(event)))
+        Note(fmt::format("no row has the event {}", Quoted(event)));
     }
   }
 
@@ -226,7 +231,7 @@ class LogReader {
   }
 
   Ids FinishIds(IdColumn& column, CellType type) {
-    DropZeroFractions(column, sources_);
+    DropZeroFractions(column, sources_, spread_.peers);
     if (const std::string_view id = FindRoundedId(column.index); !id.empty()) {
       Note(fmt::format("the id {} looks rounded by a spreadsheet, so several ids may have become one", Quoted(id)));
     }
@@ -238,6 +243,7 @@ class LogReader {
   }
 
   const ReadOptions& options_;
+  const Spread& spread_;
   ReadOptions settled_;  // With what only this log's cells could tell, so that a later, smaller one is read alike.
   ReadContext context_;
   std::optional<Layout> first_;
@@ -248,6 +254,21 @@ class LogReader {
 };
 
 }  // namespace
+
+Log ReadLogPart(std::span<const std::filesystem::path> paths, const ReadOptions& options, const Spread& spread) {
+  if (paths.empty()) throw InvalidArgument("no log was given");
+  FileList files = ListFiles(paths);
+  const auto is_table = [](const std::filesystem::path& path) { return path == "-" || !io::IsJournal(path); };
+  const std::span<const std::filesystem::path> journals = std::ranges::stable_partition(files.paths, is_table);
+  const std::span tables(files.paths.data(), files.paths.size() - journals.size());
+  const std::vector<Part> parts = DivideFiles(tables, options, spread.peers);
+
+  LogReader reader(options, files.total_bytes / spread.peers.size(), spread);
+  for (const std::string& note : files.notes) reader.Note(note);
+  for (size_t i = 0; i < tables.size(); ++i) reader.Read(*OpenTable(tables[i], options, parts[i]));
+  return std::move(reader).Finish(journals);
+}
+
 }  // namespace walnut::data
 
 namespace walnut {
@@ -257,20 +278,13 @@ Log ReadLog(const std::filesystem::path& path, const ReadOptions& options) {
 }
 
 Log ReadLog(std::span<const std::filesystem::path> paths, const ReadOptions& options) {
-  if (paths.empty()) throw InvalidArgument("no log was given");
-  const data::FileList files = data::ListFiles(paths);
-  data::LogReader reader(options, files.total_bytes);
-  for (const std::string& note : files.notes) reader.Note(note);
-  std::vector<std::filesystem::path> journals;
-  for (const std::filesystem::path& path : files.paths) {
-    path != "-" && io::IsJournal(path) ? journals.push_back(path) : reader.Read(*data::OpenTable(path, options));
-  }
-  return std::move(reader).Finish(journals);
+  return data::ReadLogPart(paths, options, {});
 }
 
 Log ReadLog(ArrowArrayStream* stream, const ReadOptions& options) {
   const std::unique_ptr<data::Table> table = data::OpenTable(stream);
-  data::LogReader reader(options, 0);
+  const data::Spread alone;
+  data::LogReader reader(options, 0, alone);
   reader.Read(*table);
   return std::move(reader).Finish();
 }

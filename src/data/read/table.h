@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -88,6 +90,24 @@ enum class Expect { kTable, kList };
 // Finds the file's compression, encoding and form from its first bytes.
 std::unique_ptr<Table> OpenTable(const std::filesystem::path& path, const ReadOptions& options,
                                  Expect expect = Expect::kTable);
+
+// Some of a file's rows: those of the pieces that end within its bytes (begin, end].
+struct Part {
+  // Says that rows start at exactly `begin` and `end`, so that nothing else need be read.
+  struct Seek {
+    int64_t lines_before = 0;  // After the header.
+    bool ends_file = true;
+  };
+
+  int64_t begin = 0;
+  int64_t end = std::numeric_limits<int64_t>::max();
+  std::optional<Seek> seek;
+
+  bool empty() const { return begin == end; }
+};
+
+// Its layout is that of the whole file.
+std::unique_ptr<Table> OpenTable(const std::filesystem::path& path, const ReadOptions& options, const Part& part);
 
 // Takes the stream over, and releases it even if this throws.
 std::unique_ptr<Table> OpenTable(ArrowArrayStream* stream);

@@ -38,14 +38,28 @@ struct Slot {
   Extent parsed;
 };
 
+class DiscardingSink final : public RowSink {
+ public:
+  void Begin() override {}
+  void Take(const Rows&, Issues&) override {}
+  void Commit(const Origin&) override {}
+};
+
 class TextTable final : public Table {
  public:
-  TextTable(std::unique_ptr<io::Input> input, TextForm form)
+  TextTable(std::unique_ptr<io::Input> input, TextForm form, const Part& part)
       : input_(std::move(input)),
         form_(std::move(form)),
-        origin_{.table = form_.layout.name, .unit = form_.syntax->unit(), .lines_before = form_.preamble.lines} {
-    input_->Skip(form_.preamble.bytes);
-  }
+        own_(part.seek ? Part() : part),
+        ends_file_(!part.seek || part.seek->ends_file),
+        ended_(part.empty()),
+        origin_{.table = form_.layout.name,
+                .unit = form_.syntax->unit(),
+                .lines_before = form_.preamble.lines + (part.seek ? part.seek->lines_before : 0)} {}
+
+  // After Scan.
+  int64_t lines() const { return origin_.lines_before - form_.preamble.lines; }
+  bool ends_with_row() const { return unfinished_.empty(); }
 
   const Layout& layout() const override { return form_.layout; }
 
@@ -76,6 +90,10 @@ class TextTable final : public Table {
           round.meets_long_row = ended_ = true;
           return;
         }
+        if (piece.position > own_.end) {
+          ended_ = true;
+          return;
+        }
         bytes += piece.bytes.size();
         ++round.size;
       }
@@ -100,13 +118,17 @@ class TextTable final : public Table {
     }
     uncut_ = piece.text().substr(cut);
     piece.bytes.resize(cut);
-    piece.is_last = ended_;
+    piece.is_last = ended_ && ends_file_;
     piece.position = input_->position();
     return true;
   }
 
+  // A piece before this table's own is parsed only to find where its rows end.
+  bool IsOwn(const Piece& piece) const { return own_.begin == 0 || piece.position > own_.begin; }
+
   void Parse(const Piece& piece, const Selection& selection, Slot& slot) const {
-    RowWriter writer(selection.columns.size(), *slot.sink, slot.issues);
+    DiscardingSink nowhere;
+    RowWriter writer(selection.columns.size(), IsOwn(piece) ? *slot.sink : nowhere, slot.issues);
     slot.parsed = form_.syntax->Parse(piece.text(), piece.is_last, selection, writer);
   }
 
@@ -116,16 +138,20 @@ class TextTable final : public Table {
       Parse(piece, selection, slot);
     }
     const int64_t advance = piece.position - std::exchange(position_, piece.position);
+    if (IsOwn(piece)) Deliver(slot, advance, context);
+    origin_.lines_before += slot.parsed.lines;
+    unfinished_ = piece.text().substr(slot.parsed.bytes);
+    if (unfinished_.size() > kMaxRowBytes) throw LongRowAhead();
+    if (piece.bytes.capacity() > 4 * kPieceBytes) piece.bytes = Buffer<char>();
+  }
+
+  void Deliver(Slot& slot, int64_t advance, ReadContext& context) {
     context.bytes_read += advance;
     if (context.total_bytes > 0) {
       origin_.share_read = static_cast<double>(context.bytes_read) / static_cast<double>(context.total_bytes);
     }
     slot.issues.Report(origin_, context.options.skip_bad_rows, context.summary);
     slot.sink->Commit(origin_);
-    origin_.lines_before += slot.parsed.lines;
-    unfinished_ = piece.text().substr(slot.parsed.bytes);
-    if (unfinished_.size() > kMaxRowBytes) throw LongRowAhead();
-    if (piece.bytes.capacity() > 4 * kPieceBytes) piece.bytes = Buffer<char>();
     context.stage.Advance(advance);
   }
 
@@ -133,10 +159,12 @@ class TextTable final : public Table {
 
   std::unique_ptr<io::Input> input_;
   TextForm form_;
+  Part own_;  // In positions of the input.
+  bool ends_file_;
 
   // The state of reading, which is a round ahead.
   std::string uncut_;
-  bool ended_ = false;
+  bool ended_;
 
   // The state of committing.
   Origin origin_;
@@ -146,8 +174,21 @@ class TextTable final : public Table {
 
 }  // namespace
 
-std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm form) {
-  return std::make_unique<TextTable>(std::move(input), std::move(form));
+std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm form, const Part& part) {
+  return std::make_unique<TextTable>(std::move(input), std::move(form), part);
+}
+
+std::optional<int64_t> CountLines(std::unique_ptr<io::Input> input, TextForm form) {
+  TextTable table(std::move(input), std::move(form), {.seek = Part::Seek{.ends_file = false}});
+  const ReadOptions lenient = {.skip_bad_rows = true};
+  ReadContext context(lenient, 0);
+  try {
+    table.Scan({.columns = {0}, .scalars = 0}, [] { return std::make_unique<DiscardingSink>(); }, context);
+  } catch (const Error& error) {  // If it is not the result of a wrong start, the reading proper meets it again.
+    if (error.code() == ErrorCode::kCancelled) throw;
+    return std::nullopt;
+  }
+  return table.ends_with_row() ? std::optional(table.lines()) : std::nullopt;
 }
 
 Error RowTooLong() {

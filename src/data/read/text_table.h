@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "data/read/table.h"
@@ -47,8 +49,20 @@ TextForm DetectDelimited(std::string_view name, std::string_view head, bool is_w
 bool LooksLikeJson(std::string_view head);
 TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole);
 
-// `input` is at the start of the text.
-std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm form);
+struct OpenedText {
+  std::unique_ptr<io::Input> input;  // At its first row.
+  TextForm form;
+  std::optional<int64_t> first_row;  // Its place in the file, unless the text is compressed or recoded.
+};
+
+// Finds the file's compression, encoding and form from its first bytes.
+OpenedText OpenText(const std::filesystem::path& path, const ReadOptions& options, Expect expect = Expect::kTable);
+
+// `input` is at the first row of the file, or if the part has a Seek, is that range of the file.
+std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm form, const Part& part = {});
+
+// Of a text that starts with a row, and has more after it. Nothing if it ends within a row, or cannot be read.
+std::optional<int64_t> CountLines(std::unique_ptr<io::Input> input, TextForm form);
 
 Error RowTooLong();
 

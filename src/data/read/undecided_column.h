@@ -14,6 +14,7 @@
 
 #include "core/buffer.h"
 #include "core/errors.h"
+#include "core/peers.h"
 #include "data/read/readings.h"
 #include "data/read/rows.h"
 
@@ -78,11 +79,7 @@ class UndecidedColumn {
       if (cell && !file.witnesses[kind])
         file.witnesses[kind] = fmt::format("{}: {}", origin.Place(cell->line), cell->text);
     }
-    if (file.witnesses[0] && file.witnesses[1]) {
-      throw InvalidArgument("{} in column {} {}, but {} {}. Make them alike, or choose with {}", *file.witnesses[0],
-                            Quoted(file.column_name), question_.meanings[0], *file.witnesses[1], question_.meanings[1],
-                            Choices());
-    }
+    RequireOneConvention(file);
     if (file.shown() == Convention::kUnknown) {
       for (const auto& [row, second] : piece.seconds) file.seconds.emplace_back(values_.size() + row, second);
     } else {
@@ -96,8 +93,9 @@ class UndecidedColumn {
     std::copy_n(piece.values.data(), piece.values.size(), values_.data() + place);
   }
 
-  // Throws InvalidArgument if a cell is still in doubt.
-  void Finish() {
+  // Peers have parts of the same files. Throws InvalidArgument if a cell is still in doubt.
+  void Finish(const Peers& peers) {
+    ShareWitnesses(peers);
     const bool first_shown = std::ranges::count(files_, Convention::kFirst, &File::shown) > 0;
     const bool second_shown = std::ranges::count(files_, Convention::kSecond, &File::shown) > 0;
     for (File& file : files_) {
@@ -116,6 +114,8 @@ class UndecidedColumn {
       }
       Settle(file.seconds, convention, values_);
     }
+    used_ = {peers.Any(used_[0]), peers.Any(used_[1])};
+    guessed_ = peers.Any(guessed_);
   }
 
   // Whether any cell was read under this convention and would have been different under the other.
@@ -135,6 +135,30 @@ class UndecidedColumn {
       return witnesses[0] ? Convention::kFirst : witnesses[1] ? Convention::kSecond : Convention::kUnknown;
     }
   };
+
+  void RequireOneConvention(const File& file) const {
+    if (!file.witnesses[0] || !file.witnesses[1]) return;
+    throw InvalidArgument("{} in column {} {}, but {} {}. Make them alike, or choose with {}", *file.witnesses[0],
+                          Quoted(file.column_name), question_.meanings[0], *file.witnesses[1], question_.meanings[1],
+                          Choices());
+  }
+
+  void ShareWitnesses(const Peers& peers) {
+    std::vector<std::string> own;
+    for (File& file : files_) {
+      for (std::optional<std::string>& witness : file.witnesses) own.push_back(std::exchange(witness, {}).value_or(""));
+    }
+    for (const std::vector<std::string>& texts : peers.AllGather(own)) {
+      auto text = texts.begin();
+      for (File& file : files_) {
+        for (std::optional<std::string>& witness : file.witnesses) {
+          if (!witness && !text->empty()) witness = *text;
+          ++text;
+        }
+        RequireOneConvention(file);
+      }
+    }
+  }
 
   void Settle(std::span<const std::pair<size_t, T>> seconds, Convention convention, std::span<T> values) {
     if (convention == Convention::kSecond) {

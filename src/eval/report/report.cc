@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "eval/report/page.h"
 #include "eval/report/sections.h"
 #include "eval/report/style.h"
 #include "eval/wording.h"
+#include "models/model_data.h"
+#include "models/popularity.h"
 #include "walnut/runtime.h"
 
 namespace walnut {
@@ -74,16 +77,20 @@ Html Page(std::string_view title, const Html& body) {
 }  // namespace eval
 
 std::string HtmlReport(const Model& model, const ReportOptions& options) {
-  eval::Html body;
+  return eval::HtmlReport(model, {model.info(), models::Popularity(models::DataOf(model).pairs)}, options);
+}
+
+std::string eval::HtmlReport(const Model& model, const Census& census, const ReportOptions& options) {
+  Html body;
   if (const auto& evaluation = options.evaluation) {
     if (evaluation->baselines.empty()) throw InvalidArgument("the report's evaluation must come from Evaluate");
-    body.Add("{}{}{}", eval::Findings(*evaluation), eval::ScoresSection(*evaluation, options.evaluation_note),
-             eval::GroupsSection(*evaluation));
+    body.Add("{}{}{}", Findings(*evaluation), ScoresSection(*evaluation, options.evaluation_note),
+             GroupsSection(*evaluation));
   }
-  body.Add("{}{}{}", eval::ReadingSection(model.info(), options), eval::TrainingSection(model.info(), options.tuning),
-           eval::ItemsSection(model));
-  if (options.show_users) body.Add("{}", eval::UsersSection(model));
-  return eval::Page(options.title.empty() ? "Model report" : options.title, body).markup();
+  body.Add("{}{}{}", ReadingSection(census.model, options), TrainingSection(census.model, options.tuning),
+           ItemsSection(model, census.item_users));
+  if (options.show_users) body.Add("{}", UsersSection(model));
+  return Page(options.title.empty() ? "Model report" : options.title, body).markup();
 }
 
 }  // namespace walnut

@@ -6,7 +6,6 @@
 #include "eval/report/sections.h"
 #include "eval/wording.h"
 #include "models/model_data.h"
-#include "models/popularity.h"
 
 namespace walnut::eval {
 namespace {
@@ -32,9 +31,8 @@ Html Cards(std::string_view note, const Html& cards) {
 
 }  // namespace
 
-Html ItemsSection(const Model& model) {
+Html ItemsSection(const Model& model, std::span<const float> users) {
   if (model.info().settings.model == ModelKind::kPopular) return {};
-  const Buffer<float> users = models::Popularity(models::DataOf(model).pairs);
   const std::vector<int32_t> chart = Chart(model, users);
   Html cards;
   // Places 1, 3, 9, ..., or closer in a small catalogue: items that a reader knows, and some from further down.

@@ -1,6 +1,7 @@
 // The report's sections. Each is empty if it has nothing to show.
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include "eval/report/html.h"
@@ -17,7 +18,7 @@ Html ReadingSection(const ModelInfo& model, const ReportOptions& options);
 Html TrainingSection(const ModelInfo& model, const std::optional<Tuning>& tuning);
 
 // samples.cc
-Html ItemsSection(const Model& model);
+Html ItemsSection(const Model& model, std::span<const float> users);
 Html UsersSection(const Model& model);
 
 }  // namespace walnut::eval

@@ -18,24 +18,24 @@ double TwoDigits(double value) {
   return value;
 }
 
-double MeanWeight(const data::Interactions& pairs, const Settings& settings) {
+double TotalWeight(const data::Interactions& pairs, const Settings& settings) {
   const Buffer<float> weights = data::PairWeights(pairs, settings);
-  if (weights.empty()) return 1;
-  return std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(weights.size());
+  return weights.empty() ? static_cast<double>(pairs.size()) : std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
 }  // namespace
 
-Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed) {
+Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed,
+                 const Peers& peers) {
   Settings settings = candidate.settings;
   if (settings.feedback == Feedback::kExplicit) {
     if (!fixed.regularization) settings.regularization = TwoDigits(candidate.shrinkage);
     return settings;
   }
-  const Workload size = WorkloadOf(pairs);
+  const Workload size = WorkloadOf(pairs, peers);
   const double side = std::sqrt(size.users * size.items);
   const double row_entries = size.pairs / side;
-  const double row_weight = row_entries * MeanWeight(pairs, settings);
+  const double row_weight = peers.Sum(TotalWeight(pairs, settings)) / side;
   if (!fixed.unobserved_weight) settings.unobserved_weight = TwoDigits(candidate.balance * row_weight / side);
   if (!fixed.regularization) {
     const double scale = std::pow(row_entries + settings.unobserved_weight * side, settings.frequency_scaling);
@@ -60,10 +60,16 @@ double Workload::Budget(Effort effort) const {
   return normal * (effort == Effort::kQuick ? 0.25 : effort == Effort::kThorough ? 6 : 1);
 }
 
-Workload WorkloadOf(const data::Interactions& pairs) {
-  return {.users = static_cast<double>(pairs.user_count()),
+Workload WorkloadOf(const data::Interactions& pairs, const Peers& peers) {
+  return {.users = peers.Sum(static_cast<double>(pairs.user_count())),
           .items = static_cast<double>(pairs.item_count),
-          .pairs = static_cast<double>(pairs.size())};
+          .pairs = peers.Sum(static_cast<double>(pairs.size()))};
+}
+
+Workload WorkloadOf(const data::EventLog& log, const Peers& peers) {
+  return {.users = peers.Sum(static_cast<double>(log.users.size())),
+          .items = static_cast<double>(log.items.size()),
+          .pairs = peers.Sum(static_cast<double>(log.size()))};
 }
 
 }  // namespace walnut::eval

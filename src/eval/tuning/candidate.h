@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#include "core/peers.h"
 #include "data/interactions.h"
 #include "walnut/settings.h"
 #include "walnut/train.h"
@@ -25,7 +26,8 @@ struct Candidate {
 };
 
 // The settings for `pairs`, to two digits, so that they can be typed again. What `fixed` gives stays as it is.
-Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed);
+Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed,
+                 const Peers& peers = kAlone);
 
 // The size of a matrix, and what work on it costs. Work is in floating-point operations at the speed of a dense
 // product; slower steps count for more.
@@ -41,6 +43,8 @@ struct Workload {
   double Budget(Effort effort) const;
 };
 
-Workload WorkloadOf(const data::Interactions& pairs);
+// Peers have users of their own, and the same items. A log's events stand in for its pairs.
+Workload WorkloadOf(const data::Interactions& pairs, const Peers& peers = kAlone);
+Workload WorkloadOf(const data::EventLog& log, const Peers& peers = kAlone);
 
 }  // namespace walnut::eval

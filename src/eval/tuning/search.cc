@@ -63,13 +63,11 @@ double SpanSeconds(std::span<const int64_t> times) {
 
 class Search {
  public:
-  Search(const data::EventLog& log, const Validation& validation, const Settings& settings, const TrainOptions& options)
+  Search(const Workload& whole, const Validation& validation, const Settings& settings, const TrainOptions& options)
       : validation_(validation),
         options_(options),
         is_ratings_(settings.feedback == Feedback::kExplicit),
-        whole_{.users = static_cast<double>(log.users.size()),
-               .items = static_cast<double>(log.items.size()),
-               .pairs = static_cast<double>(log.size())},
+        whole_(whole),
         budget_(whole_.Budget(options.effort)),
         trials_(validation, options, Start(settings), std::min(kFirstEpochs, options.epochs.value_or(kFirstEpochs)),
                 budget_) {}
@@ -246,7 +244,7 @@ class Search {
   const Validation& validation_;
   const TrainOptions& options_;
   bool is_ratings_;
-  Workload whole_;  // Events stand in for the pairs, which are not summed yet.
+  Workload whole_;
   double budget_;
   Trials trials_;
 };
@@ -262,12 +260,21 @@ bool LeavesAnythingOpen(const data::EventLog& log, const Settings& settings, con
 }  // namespace
 
 SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options) {
-  if (!LeavesAnythingOpen(log, settings, options)) return {.record = {.note = "Every setting was given."}};
-  const std::optional<Validation> validation = Validation::Make(log, settings, options);
+  const Workload whole = WorkloadOf(log);
+  const double share = SampleShare(whole.pairs, options.effort);
+  if (share == 1) return SearchSample(log, whole, settings, options);
+  return SearchSample(SampleOfUsers(log, share, settings.seed), whole, settings, options);
+}
+
+SearchResult SearchSample(const data::EventLog& sample, const Workload& whole, const Settings& settings,
+                          const TrainOptions& options) {
+  if (!LeavesAnythingOpen(sample, settings, options)) return {.record = {.note = "Every setting was given."}};
+  const std::optional<Validation> validation =
+      Validation::Make(sample, SampleShare(whole.pairs, options.effort), settings, options);
   if (!validation) {
     return {.record = {.note = "The log is too small to hold events out, so the settings are fixed defaults."}};
   }
-  return Search(log, *validation, settings, options).Run();
+  return Search(whole, *validation, settings, options).Run();
 }
 
 }  // namespace walnut::eval

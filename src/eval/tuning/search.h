@@ -18,4 +18,8 @@ struct SearchResult {
 // Chooses what `options` leaves open. `settings` has what they give, and defaults for the rest.
 SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options);
 
+// The same, given only the log's size and its SampleOfUsers at the SampleShare.
+SearchResult SearchSample(const data::EventLog& sample, const Workload& whole, const Settings& settings,
+                          const TrainOptions& options);
+
 }  // namespace walnut::eval

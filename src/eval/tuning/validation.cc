@@ -38,16 +38,6 @@ Limits LimitsOf(Effort effort) {
   return {.events = 2e6, .users_scored = 4000};
 }
 
-data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t seed) {
-  std::vector<uint8_t> is_drawn(log.users.size());
-  for (int32_t user = 0; user < log.users.size(); ++user) {
-    is_drawn[user] = Random(seed, Hash(log.users.Key(user))).Uniform() < share;
-  }
-  Buffer<uint8_t> keep(log.size());
-  for (int64_t event = 0; event < log.size(); ++event) keep[event] = is_drawn[log.user[event]];
-  return data::WithoutUnusedIds(data::Subset(log, keep));
-}
-
 // If the last tenth of the events takes up most of the span, the times are no common clock: they may be positions in
 // each user's history, or one stray date may lie far ahead. Age would then say nothing.
 bool HasCommonClock(const data::EventLog& log) {
@@ -84,6 +74,18 @@ Score ScoreOf(std::vector<double> by_user) {
 
 }  // namespace
 
+double SampleShare(double events, Effort effort) { return std::min(1.0, LimitsOf(effort).events / events); }
+
+data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t seed) {
+  std::vector<uint8_t> is_drawn(log.users.size());
+  for (int32_t user = 0; user < log.users.size(); ++user) {
+    is_drawn[user] = Random(seed, Hash(log.users.Key(user))).Uniform() < share;
+  }
+  Buffer<uint8_t> keep(log.size());
+  for (int64_t event = 0; event < log.size(); ++event) keep[event] = is_drawn[log.user[event]];
+  return data::WithoutUnusedIds(data::Subset(log, keep));
+}
+
 bool Score::Beats(const Score& other, Margin margin) const {
   const double lead = mean - other.mean;
   double squares = 0;
@@ -92,19 +94,14 @@ bool Score::Beats(const Score& other, Margin margin) const {
   return lead > std::max(margin.errors * error, margin.share * std::abs(other.mean));
 }
 
-std::optional<Validation> Validation::Make(const data::EventLog& log, const Settings& settings,
+std::optional<Validation> Validation::Make(const data::EventLog& events, double share, const Settings& settings,
                                            const TrainOptions& options) {
-  const Limits limits = LimitsOf(options.effort);
-  const double share = std::min(1.0, limits.events / static_cast<double>(log.size()));
-  const data::EventLog sample = share < 1 ? SampleOfUsers(log, share, settings.seed) : data::EventLog();
-  const data::EventLog& events = share < 1 ? sample : log;
-
   for (const Holdout way : WaysToHoldOut(events, options.tuning_split)) {
     Validation validation(events, settings, way, 0.1, share);
     if (validation.users() < kAmpleUsers) validation = Validation(events, settings, way, 0.2, share);
     const int64_t wanted = way == Holdout::kRandomPairs ? 0 : std::min<int64_t>(kEnoughUsers, events.users.size() / 2);
     if (validation.users() >= std::max(wanted, kFewestUsers)) {
-      validation.KeepUsers(limits.users_scored, settings.seed);
+      validation.KeepUsers(LimitsOf(options.effort).users_scored, settings.seed);
       return validation;
     }
   }

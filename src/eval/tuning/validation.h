@@ -27,12 +27,19 @@ struct Score {
   bool Beats(const Score& other, Margin margin) const;
 };
 
+// The share of its users to which a log of this many events is cut.
+double SampleShare(double events, Effort effort);
+
+// Whether a user is drawn depends on the seed and the id alone.
+data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t seed);
+
 enum class Holdout { kLatest, kLast, kRandomBaskets, kRandomPairs };
 
 class Validation {
  public:
-  // Nothing, if no way of holding events out leaves enough users to score. A large log is cut to a sample of its users.
-  static std::optional<Validation> Make(const data::EventLog& log, const Settings& settings,
+  // Nothing, if no way of holding events out leaves enough users to score. The events are those of `share` of the
+  // users.
+  static std::optional<Validation> Make(const data::EventLog& events, double share, const Settings& settings,
                                         const TrainOptions& options);
 
   // What a trial is fitted on.

@@ -25,15 +25,14 @@ constexpr float kSingularRidge = 1e-5F;
 bool SolveSystem(const kernels::SparseRow& row, const FixedSide& fixed, const Objective& objective,
                  kernels::SymmetricSystem& system, std::span<const float> rhs = {}) {
   const auto unobserved_weight = static_cast<float>(objective.unobserved_weight);
-  const auto ridge = static_cast<float>(objective.Ridge(row.size(), fixed.factors.rows()));
+  const auto ridge = static_cast<float>(objective.Ridge(row.size(), fixed.rows));
   const auto set_up = [&] {
     system.Reset(fixed.gramian, unobserved_weight, ridge);
     system.AddEntries(row, fixed.factors, unobserved_weight);
     CopyElements(rhs, system.rhs());
   };
   // Rounding can leave such a system with positive pivots.
-  const bool has_too_few_terms =
-      ridge == 0 && (unobserved_weight == 0 ? row.size() : fixed.factors.rows()) < system.size();
+  const bool has_too_few_terms = ridge == 0 && (unobserved_weight == 0 ? row.size() : fixed.rows) < system.size();
   if (!has_too_few_terms) {
     set_up();
     if (system.Solve()) return true;

@@ -19,6 +19,7 @@ Matrix<float> Gramian(MatrixView<const float> factors);
 struct FixedSide {
   MatrixView<const float> factors;  // [m, k]
   MatrixView<const float> gramian;  // Gramian(factors). May be empty if the unobserved weight is zero.
+  int64_t rows = factors.rows();    // More, if `factors` has only those that the entries touch.
 };
 
 // Sets out[i], of [rows, k], to the solution for row i, in parallel. A row without entries becomes zero. Returns how

@@ -1,7 +1,6 @@
 #include "models/wals/factorize.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cmath>
 #include <optional>
 
@@ -9,6 +8,7 @@
 #include "core/hash.h"
 #include "core/progress.h"
 #include "core/random.h"
+#include "core/stopwatch.h"
 #include "kernels/symmetric.h"
 #include "models/wals/eigenbasis_sweep.h"
 #include "models/wals/exact.h"
@@ -17,19 +17,6 @@
 
 namespace walnut::wals {
 namespace {
-
-void CheckFinite(double value) {
-  if (std::isfinite(value)) return;
-  throw InvalidArgument(
-      "the training overflowed: the weights or values are too large; scale them down, for example by weighting with "
-      "their logarithm, or raise the regularization");
-}
-
-Matrix<float> CheckedGramian(MatrixView<const float> factors) {
-  Matrix<float> gramian = Gramian(factors);
-  for (int64_t i = 0; i < gramian.rows(); ++i) CheckFinite(gramian(i, i));
-  return gramian;
-}
 
 EpochRecord ExactEpoch(const Observations& observed, const Objective& objective, MatrixView<float> row_factors,
                        MatrixView<float> column_factors, Stage& stage) {
@@ -45,20 +32,37 @@ EpochRecord ExactEpoch(const Observations& observed, const Objective& objective,
 }
 
 // The loss is a by-product of the second sweep, and needs no pass over the entries of its own.
-EpochRecord ConjugateGradientEpoch(const Observations& observed, const Objective& objective, EigenbasisSweep& sweep,
-                                   MatrixView<float> row_factors, MatrixView<float> column_factors, Stage& stage) {
+EpochRecord ConjugateGradientEpoch(const Observations& observed, const Objective& objective,
+                                   MatrixView<kernels::Half> halves, MatrixView<float> row_factors,
+                                   MatrixView<float> column_factors, Stage& stage) {
   const auto improve = [&](const kernels::SparseView& rows, MatrixView<float> fixed, MatrixView<float> solved) {
     const Matrix<float> gramian = CheckedGramian(fixed);
     const std::optional<double> loss = TrySharedSweep(rows, objective, gramian.view(), fixed, solved, stage);
-    return loss ? *loss : sweep.Run(rows, objective, gramian.view(), fixed, solved, stage);
+    return loss ? *loss : SweepInEigenbasis(rows, objective, gramian.view(), fixed, halves, solved, stage);
   };
   improve(observed.by_row, column_factors, row_factors);
   const double loss = improve(observed.by_column, row_factors, column_factors);
-  const auto ridge = [&](int64_t i) { return objective.Ridge(observed.by_row.Row(i).size(), column_factors.rows()); };
-  return {.loss = loss + Penalty(row_factors, ridge)};
+  return {.loss = loss + Penalty(observed.by_row.offsets, row_factors, objective, column_factors.rows())};
 }
 
 }  // namespace
+
+void CheckFinite(double value) {
+  if (std::isfinite(value)) return;
+  throw InvalidArgument(
+      "the training overflowed: the weights or values are too large; scale them down, for example by weighting with "
+      "their logarithm, or raise the regularization");
+}
+
+Matrix<float> CheckedGramian(MatrixView<const float> factors, const Peers& peers) {
+  Matrix<float> gramian = Gramian(factors);
+  const std::span<float> elements(gramian.view().data(), gramian.rows() * gramian.cols());
+  std::vector<double> sums(elements.begin(), elements.end());
+  peers.SumEach(sums);
+  std::ranges::copy(sums, elements.begin());
+  for (int64_t i = 0; i < gramian.rows(); ++i) CheckFinite(gramian(i, i));
+  return gramian;
+}
 
 void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factors) {
   Random random(seed, Hash(id));
@@ -69,17 +73,18 @@ void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factor
 std::vector<EpochRecord> Factorize(const Observations& observed, const Objective& objective, Solver solver, int epochs,
                                    MatrixView<float> row_factors, MatrixView<float> column_factors) {
   Stage stage("training", 2 * observed.by_row.entries() * epochs);
-  std::optional<EigenbasisSweep> sweep;
-  if (solver == Solver::kConjugateGradient) {
-    sweep.emplace(std::max(row_factors.rows(), column_factors.rows()), row_factors.cols());
-  }
+  const bool is_exact = solver == Solver::kExact;
+  // Kept for all epochs, so that its pages are touched once.
+  Matrix<kernels::Half> halves(is_exact ? 0 : std::max(row_factors.rows(), column_factors.rows()),
+                               kernels::PaddedWidth(row_factors.cols()));
   std::vector<EpochRecord> records;
   for (int epoch = 0; epoch < epochs; ++epoch) {
-    const auto start = std::chrono::steady_clock::now();
-    EpochRecord record = sweep ? ConjugateGradientEpoch(observed, objective, *sweep, row_factors, column_factors, stage)
-                               : ExactEpoch(observed, objective, row_factors, column_factors, stage);
+    const Stopwatch watch;
+    EpochRecord record =
+        is_exact ? ExactEpoch(observed, objective, row_factors, column_factors, stage)
+                 : ConjugateGradientEpoch(observed, objective, halves.view(), row_factors, column_factors, stage);
     CheckFinite(record.loss);
-    record.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    record.seconds = watch.seconds();
     records.push_back(record);
   }
   return records;

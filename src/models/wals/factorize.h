@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/peers.h"
 #include "kernels/sparse_view.h"
 #include "models/wals/objective.h"
 #include "walnut/settings.h"
@@ -16,6 +17,12 @@ namespace walnut::wals {
 
 // Fills `factors` with normal values of deviation 0.1 / √k that depend on the seed and the id alone.
 void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factors);
+
+// Throws InvalidArgument if a loss or a sum of squares has overflowed.
+void CheckFinite(double value);
+
+// The Gramian of the rows of all peers, checked in that way.
+Matrix<float> CheckedGramian(MatrixView<const float> factors, const Peers& peers = kAlone);
 
 // A matrix in both orientations. Borrows its arrays.
 struct Observations {

@@ -8,20 +8,16 @@
 #include "models/wals/row_blocks.h"
 
 namespace walnut::wals {
-namespace {
 
-// The sum of the squared scores of all cells: trace(UᵀU VᵀV).
-double SquaredScores(MatrixView<const float> row_factors, MatrixView<const float> column_factors) {
-  const Matrix<float> rows = Gramian(row_factors);
-  const Matrix<float> columns = Gramian(column_factors);
+double SquaredScores(MatrixView<const float> row_gramian, MatrixView<const float> column_gramian) {
   double sum = 0;
-  for (int64_t i = 0; i < rows.rows(); ++i) {
-    for (int64_t j = 0; j < rows.cols(); ++j) sum += static_cast<double>(rows(i, j)) * columns(i, j);
+  for (int64_t i = 0; i < row_gramian.rows(); ++i) {
+    for (int64_t j = 0; j < row_gramian.cols(); ++j)
+      sum += static_cast<double>(row_gramian(i, j)) * column_gramian(i, j);
   }
   return sum;
 }
 
-// What the observed cells cost, beyond what they would if they were not observed.
 double ObservedError(const kernels::SparseView& observed, MatrixView<const float> row_factors,
                      MatrixView<const float> column_factors, double unobserved_weight) {
   return SumOverRowBlocks(observed, [&](int64_t begin, int64_t end) {
@@ -41,8 +37,6 @@ double ObservedError(const kernels::SparseView& observed, MatrixView<const float
   });
 }
 
-}  // namespace
-
 double Penalty(MatrixView<const float> factors, FunctionRef<double(int64_t)> ridge) {
   return ParallelSum(factors.rows(), 4096, [&](int64_t begin, int64_t end) {
     double sum = 0;
@@ -51,17 +45,23 @@ double Penalty(MatrixView<const float> factors, FunctionRef<double(int64_t)> rid
   });
 }
 
+double Penalty(std::span<const int64_t> offsets, MatrixView<const float> factors, const Objective& objective,
+               int64_t other_side_rows) {
+  return Penalty(factors, [&](int64_t i) { return objective.Ridge(offsets[i + 1] - offsets[i], other_side_rows); });
+}
+
 Loss ComputeLoss(const kernels::SparseView& observed, MatrixView<const float> row_factors,
                  MatrixView<const float> column_factors, const Objective& objective) {
   std::vector<int64_t> column_counts(column_factors.rows());
   for (int64_t i = 0; i < observed.rows(); ++i) {
     for (const int32_t column : observed.Row(i).columns) ++column_counts[column];
   }
-  const auto row_ridge = [&](int64_t i) { return objective.Ridge(observed.Row(i).size(), column_factors.rows()); };
   const auto column_ridge = [&](int64_t j) { return objective.Ridge(column_counts[j], row_factors.rows()); };
-  return {.error = ObservedError(observed, row_factors, column_factors, objective.unobserved_weight) +
-                   objective.unobserved_weight * SquaredScores(row_factors, column_factors),
-          .penalty = Penalty(row_factors, row_ridge) + Penalty(column_factors, column_ridge)};
+  return {
+      .error = ObservedError(observed, row_factors, column_factors, objective.unobserved_weight) +
+               objective.unobserved_weight * SquaredScores(Gramian(row_factors).view(), Gramian(column_factors).view()),
+      .penalty = Penalty(observed.offsets, row_factors, objective, column_factors.rows()) +
+                 Penalty(column_factors, column_ridge)};
 }
 
 }  // namespace walnut::wals

@@ -8,6 +8,19 @@
 
 namespace walnut::wals {
 
+SparseMatrix SelectRows(const kernels::SparseView& matrix, std::span<const int32_t> rows) {
+  SparseMatrix selected;
+  selected.offsets.push_back(0);
+  for (const int32_t index : rows) {
+    const kernels::SparseRow row = matrix.Row(index);
+    selected.columns.insert(selected.columns.end(), row.columns.begin(), row.columns.end());
+    selected.weights.insert(selected.weights.end(), row.weights.begin(), row.weights.end());
+    selected.values.insert(selected.values.end(), row.values.begin(), row.values.end());
+    selected.offsets.push_back(std::ssize(selected.columns));
+  }
+  return selected;
+}
+
 // A counting sort by column, in which each band of rows counts and then places its own entries.
 SparseMatrix Transpose(const kernels::SparseView& matrix, int64_t column_count) {
   // The counters of all bands together take no more memory than the entries.

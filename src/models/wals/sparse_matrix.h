@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "core/buffer.h"
 #include "kernels/sparse_view.h"
@@ -16,6 +17,9 @@ struct SparseMatrix {
 
   kernels::SparseView view() const { return {offsets, columns, weights, values}; }
 };
+
+// A copy of these rows, in this order.
+SparseMatrix SelectRows(const kernels::SparseView& matrix, std::span<const int32_t> rows);
 
 // In parallel. Each row of the result has its columns in ascending order.
 SparseMatrix Transpose(const kernels::SparseView& matrix, int64_t column_count);

@@ -1,0 +1,199 @@
+#include "cluster/train.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <utility>
+
+#include "cluster/files.h"
+#include "cluster/sequence/train.h"
+#include "cluster/shard.h"
+#include "cluster/wals/fit.h"
+#include "core/parallel.h"
+#include "core/run_scope.h"
+#include "core/stopwatch.h"
+#include "eval/fallback.h"
+#include "eval/report/page.h"
+#include "eval/tuning/search.h"
+#include "eval/tuning/validation.h"
+#include "eval/wording.h"
+#include "jobs/files.h"
+#include "jobs/kinds.h"
+#include "jobs/train.h"
+#include "jobs/training_job.h"
+#include "jobs/warnings.h"
+#include "models/fit.h"
+#include "models/popularity.h"
+
+namespace walnut::cluster {
+namespace {
+
+RunOptions WithThreads(int threads) {
+  RunOptions options = CurrentRunOptions() != nullptr ? *CurrentRunOptions() : RunOptions();
+  options.threads = threads;
+  return options;
+}
+
+int64_t PeakBytes() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * int64_t{1024};
+}
+
+// What the first rank decides for all.
+struct Decisions {
+  std::optional<eval::Candidate> choice;
+  double fallback_window_seconds = 0;
+};
+
+class Job {
+ public:
+  Job(const World& world, const jobs::Options& options, const ClusterOptions& cluster)
+      : world_(world), options_(options), cluster_(cluster), train_(options.train), kind_(jobs::KindOf(train_)) {}
+
+  jobs::Summary Run(std::span<const std::filesystem::path> paths) {
+    const RunScope scope(WithThreads(options_.threads > 0 ? options_.threads : world_.ThreadShare()));
+    Plan();
+    models::ModelData shard = Prepare(paths);
+    Fit(shard);
+    Save(std::move(shard));
+    facts_.cluster->threads = ThreadCount();
+    const int64_t peak = PeakBytes();
+    const Buffer<int64_t> peaks = world_.AllGather(std::span(&peak, 1)).elements;
+    facts_.cluster->peak_bytes = {peaks.begin(), peaks.end()};
+    facts_.seconds = watch_.seconds();
+    return jobs::Summarize(facts_, std::move(warnings_));
+  }
+
+ private:
+  // All that can be checked before the log is read.
+  void Plan() {
+    if (cluster_.delay_compensation && kind_ != ModelKind::kSequence) {
+      throw jobs::UsageError("--delay-compensation goes with --model sequence");
+    }
+    if (cluster_.block_rows > 0 && kind_ != ModelKind::kWals)
+      throw jobs::UsageError("--block-rows goes with --model wals");
+    if (kind_ == ModelKind::kWals) train_.checkpoint = {};  // One process keeps none, and would refuse the flags.
+    settings_ = jobs::GivenSettings(train_);
+    warnings_ = jobs::WarnOfIdleSettings(train_, {&kind_, 1});
+    jobs::RequireOneKind(options_);
+    if (world_.is_first()) {
+      jobs::RequireOutputs(options_);
+      if (kind_ == ModelKind::kWals) checkpoint_ = jobs::ChooseCheckpoint(options_, kWalsCheckpoint.name);
+      if (kind_ == ModelKind::kSequence) checkpoint_ = jobs::ChooseCheckpoint(options_);
+      items_ = jobs::ReadItemTable(options_);
+    }
+    checkpoint_.path = world_.AllGather({checkpoint_.path.string()}).front().front();
+    if (kind_ != ModelKind::kWals || !checkpoint_.resume) return;
+    train_.settings_from = resumed_.emplace(world_, checkpoint_.path).settings();
+    settings_ = jobs::GivenSettings(train_);
+  }
+
+  models::ModelData Prepare(std::span<const std::filesystem::path> paths) {
+    const auto source = [&](const ReadOptions& read) { return ReadShard(world_, paths, read); };
+    Log log = jobs::ReadBesideOutputs(source, options_.read, options_);
+    report_.log = facts_.log = jobs::SummaryForTraining(log, options_);
+    const auto [choice, fallback_window_seconds] = world_.Broadcast(Decide(log));
+    models::TrainingData data = models::Prepare(Log(std::move(log)), choice ? choice->settings : settings_, world_);
+    if (choice) settings_ = eval::Resolve(*choice, data.pairs, train_, world_);
+    return models::Unfitted(std::move(data), settings_, fallback_window_seconds, world_);
+  }
+
+  // On the sample of the users that one process would tune on. The other ranks sleep, so the first takes their cores.
+  Decisions Decide(const Log& log) {
+    const eval::Workload whole = eval::WorkloadOf(data::EventsOf(log), world_);
+    const double share = eval::SampleShare(whole.pairs, train_.effort);
+    data::EventLog sample = GatherSample(world_, data::EventsOf(log), share, settings_.seed);
+    if (!world_.is_first()) return {};
+    const RunScope scope(WithThreads(options_.threads));
+
+    const Stopwatch watch;
+    eval::SearchResult search = {.record = {.note = resumed_ ? "The settings are those of the checkpoint."
+                                                             : jobs::ReasonNotToTune(settings_, train_)}};
+    if (search.record.note.empty()) search = eval::SearchSample(sample, whole, settings_, train_);
+    facts_.record = {.tuning = std::move(search.record), .tuning_seconds = watch.seconds()};
+
+    const data::Interactions pairs =
+        data::BuildInteractions(sample, search.choice ? search.choice->settings : settings_);
+    if (!options_.report.empty()) ScoreStandIn(data::MakeLog(std::move(sample), log.options()), share);
+    return {.choice = search.choice, .fallback_window_seconds = eval::ChooseFallbackWindow(pairs)};
+  }
+
+  void ScoreStandIn(const Log& sample, double share) {
+    jobs::Options options = options_;
+    options.train.checkpoint = {};
+    jobs::ScoreStandIn(sample, options, report_, warnings_);
+    if (share == 1 || !report_.evaluation) return;
+    report_.evaluation_note += fmt::format(" That one had only a sample of {} of the users.", eval::Percent(share));
+  }
+
+  void Fit(models::ModelData& shard) {
+    WalsRecord record;
+    if (kind_ == ModelKind::kPopular) {
+      models::FitPopular(shard, world_);
+    } else if (kind_ == ModelKind::kSequence) {
+      record.epochs = FitSequence(world_, shard, {checkpoint_, cluster_.delay_compensation});
+    } else {
+      record =
+          FitWals(world_, shard, {cluster_.block_rows, checkpoint_, resumed_ ? &*resumed_ : nullptr, cluster_.say});
+      facts_.cluster->epoch_bytes = world_.Sum(record.epoch_bytes);
+    }
+    models::RequireFinite(shard);
+    for (const wals::EpochRecord& epoch : record.epochs) {
+      shard.info.losses.push_back(epoch.loss);
+      facts_.record.epoch_seconds.push_back(epoch.seconds);
+    }
+  }
+
+  // To the first rank, its shard is a model of some of the users.
+  void Save(models::ModelData shard) {
+    const int64_t pairs = world_.Sum(shard.pairs.size());
+    const bool has_sessions = world_.Any(!shard.timelines.sessions.empty());
+    Model model = models::MakeModel(std::move(shard));
+    if (items_) {
+      model = model.UpdateItems(*items_).model;
+      facts_.items = jobs::MatchItems(*items_, model, warnings_);
+    }
+    facts_.model = model.info();
+    facts_.model.users = facts_.log.users;
+    facts_.model.pairs = pairs;
+    facts_.model.has_sessions = has_sessions;
+    facts_.written = {.file = options_.output, .report = options_.report};
+    jobs::WarnOfUnlinkedIds(facts_.model, warnings_);
+    jobs::WarnOfWeakModel(facts_, warnings_);
+
+    const models::ModelData& own = models::DataOf(model);
+    const eval::Census census = {facts_.model, models::Popularity(own.pairs, {}, world_)};
+    SaveModel(world_, own, options_.output);
+    if (!world_.is_first()) return;
+    std::error_code never_written;
+    std::filesystem::remove(checkpoint_.path, never_written);
+    report_.tuning = facts_.record.tuning;
+    jobs::SaveReport(model, std::move(report_), options_, &census);
+  }
+
+  const World& world_;
+  const jobs::Options& options_;
+  const ClusterOptions& cluster_;
+  Stopwatch watch_;
+  TrainOptions train_;
+  ModelKind kind_;
+  Settings settings_;
+  CheckpointOptions checkpoint_ = options_.train.checkpoint;
+  std::optional<Checkpoint> resumed_;
+
+  // These count on the first rank alone.
+  std::optional<ItemTable> items_;
+  jobs::TrainingFacts facts_ = {.cluster = jobs::ClusterFacts()};
+  jobs::Warnings warnings_;
+  ReportOptions report_;
+};
+
+}  // namespace
+
+jobs::Summary TrainModel(const World& world, std::span<const std::filesystem::path> log, const jobs::Options& options,
+                         const ClusterOptions& cluster) {
+  return Job(world, options, cluster).Run(log);
+}
+
+}  // namespace walnut::cluster

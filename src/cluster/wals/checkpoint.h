@@ -1,0 +1,43 @@
+// A WALS training between two epochs. Its rows are in the order of the ids' hashes, so any number of ranks can go on
+// from it. docs/cluster.md describes the file.
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "cluster/wals/factorization.h"
+#include "cluster/world.h"
+#include "io/safetensors.h"
+#include "models/model_data.h"
+#include "models/wals/factorize.h"
+
+namespace walnut::cluster {
+
+inline constexpr io::FileFormat kWalsCheckpoint = {.name = "walnut wals checkpoint", .version = 1};
+
+void SaveCheckpoint(const World& world, const models::ModelData& shard, Factorization& factors,
+                    const std::vector<wals::EpochRecord>& epochs, const std::filesystem::path& path);
+
+// The first rank alone reads the file.
+class Checkpoint {
+ public:
+  // Throws NotFound if there is none.
+  Checkpoint(const World& world, std::filesystem::path path);
+
+  // Those that the training had chosen.
+  const Settings& settings() const { return settings_; }
+
+  // Returns the epochs that are done. Throws FailedPrecondition if the shard is of another log, or has other settings
+  // than these, but for more epochs.
+  std::vector<wals::EpochRecord> Restore(const models::ModelData& shard, Factorization& factors) const;
+
+ private:
+  void Scatter(std::string_view name, Matrix<float>& own) const;
+
+  const World& world_;
+  std::filesystem::path path_;
+  std::optional<io::SafetensorsReader> file_;
+  Settings settings_;
+};
+
+}  // namespace walnut::cluster

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "cluster/wals/item_rows.h"
+#include "cluster/wals/row_solver.h"
+#include "cluster/world.h"
+#include "core/buffer.h"
+#include "walnut/view.h"
+
+namespace walnut::cluster {
+
+// The exact solutions, the same on every rank. `users` are this rank's. An item costs an all-reduce of half a k x k
+// matrix, however many users it has.
+Matrix<float> SolveLongRows(const World& world, const LongRows& rows, const RowSolver& solver,
+                            MatrixView<const float> users);
+
+}  // namespace walnut::cluster

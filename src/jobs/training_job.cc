@@ -1,0 +1,127 @@
+#include "jobs/training_job.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/counted.h"
+#include "core/errors.h"
+#include "core/stopwatch.h"
+#include "data/read/dates.h"
+#include "eval/wording.h"
+#include "jobs/files.h"
+#include "jobs/jobs.h"
+#include "jobs/kinds.h"
+#include "jobs/warnings.h"
+
+namespace walnut::jobs {
+namespace {
+
+bool HasSequence(const Options& options) { return std::ranges::count(KindsOf(options), ModelKind::kSequence) > 0; }
+
+}  // namespace
+
+std::vector<ModelKind> KindsOf(const Options& options) {
+  return options.kinds.size() > 1 ? options.kinds : std::vector{KindOf(options.train)};
+}
+
+void RequireOneKind(const Options& options) {
+  if (options.kinds.size() > 1) throw UsageError("--model takes one kind here; walnut evaluate compares several");
+}
+
+TrainOptions PlanTraining(const Options& options) {
+  RequireMeaningful(options.train, KindsOf(options));
+  TrainOptions train = options.train;
+  if (HasSequence(options)) train.checkpoint = ChooseCheckpoint(options);
+  return train;
+}
+
+LogSummary SummaryForTraining(const Log& log, const Options& options) {
+  LogSummary summary = log.summary();
+  if (HasSequence(options) && !summary.earliest_time) {
+    summary.notes.emplace_back("the log has no times, so the sequence model goes by the order of its rows");
+  } else if (!HasSequence(options) && !summary.session_column.empty()) {
+    summary.notes.emplace_back("only --model sequence uses the sessions");
+  }
+  return summary;
+}
+
+// Holding out at random would test a sequence model on events from the middle of the histories that it has read.
+Split SplitFor(const Log& log, const Options& options) {
+  SplitOptions split = options.split;
+  if (HasSequence(options) && !split.kind && !split.test_from && !log.summary().earliest_time)
+    split.kind = SplitKind::kLast;
+  return SplitLog(log, split);
+}
+
+Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings) {
+  const Stopwatch watch;
+  TrainingFacts facts = {.log = log.summary()};
+  Model model = Train(std::move(log), options, &facts.record);
+  if (items) {
+    model = model.UpdateItems(*items).model;
+    facts.items = MatchItems(*items, model, warnings);
+  }
+  facts.model = model.info();
+  WarnOfUnlinkedIds(facts.model, warnings);
+  facts.seconds = watch.seconds();
+  return {std::move(model), std::move(facts)};
+}
+
+Evaluation Score(const Model& model, const Log& test, const Options& options) {
+  EvaluateOptions evaluate = options.evaluate;
+  if (options.against) evaluate.against = &*options.against;
+  return Evaluate(model, test, evaluate);
+}
+
+std::string HeldOut(const Split& split) {
+  const int64_t events = split.test.size();
+  const std::string amount =
+      fmt::format("{} ({})", Counted(events, "event"),
+                  eval::Percent(static_cast<double>(events) / static_cast<double>(events + split.train.size())));
+  if (split.kind == SplitKind::kTime)
+    return fmt::format("the {} from {} on", amount, data::FormatTime(*split.test_from));
+  return amount + (split.kind == SplitKind::kLast ? ", each user's last" : " at random");
+}
+
+void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings) {
+  try {
+    Split split = SplitFor(log, options);
+    TrainOptions train = options.train;
+    train.checkpoint = {};
+    report.evaluation_note = fmt::format(
+        "The model has seen the whole log, so these scores are those of a second one, made in the same way (tuning "
+        "included) without {}, and tested on them.",
+        HeldOut(split));
+    report.evaluation = Score(Train(std::move(split.train), train), split.test, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kInvalidArgument) throw;
+    warnings.push_back(fmt::format("The report has no scores: {}.", error.what()));
+  }
+}
+
+Trained TrainModel(const LogSource& source, const Options& options) {
+  const Stopwatch watch;
+  RequireOneKind(options);
+  RequireOutputs(options);
+  const TrainOptions train = PlanTraining(options);
+  const std::optional<ItemTable> items = ReadItemTable(options);
+  Log log = ReadBesideOutputs(source, options.read, options);
+
+  Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
+  ReportOptions report = {.log = SummaryForTraining(log, options)};
+  if (!options.report.empty()) ScoreStandIn(log, options, report, warnings);
+  auto [model, facts] = Fit(std::move(log), items, train, warnings);
+  facts.log = *report.log;
+  WarnOfWeakModel(facts, warnings);
+
+  SaveModel(model, options);
+  std::error_code never_written;
+  if (!options.output.empty()) std::filesystem::remove(train.checkpoint.path, never_written);
+  report.tuning = facts.record.tuning;
+  SaveReport(model, std::move(report), options);
+  facts.written = {.file = options.output, .report = options.report};
+  facts.seconds = watch.seconds();
+  return {std::move(model), Summarize(facts, std::move(warnings))};
+}
+
+}  // namespace walnut::jobs

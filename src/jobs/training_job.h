@@ -1,0 +1,40 @@
+// The steps of TrainModel, which evaluating by a split and walnut-cluster share.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/options.h"
+#include "jobs/summaries.h"
+#include "walnut/report.h"
+
+namespace walnut::jobs {
+
+std::vector<ModelKind> KindsOf(const Options& options);
+void RequireOneKind(const Options& options);
+
+// Checks the options for training before anything is read, and settles where the checkpoints go.
+TrainOptions PlanTraining(const Options& options);
+
+// With notes on what the kind of model makes of the log.
+LogSummary SummaryForTraining(const Log& log, const Options& options);
+
+struct Fitted {
+  Model model;
+  TrainingFacts facts;
+};
+
+Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings);
+
+Split SplitFor(const Log& log, const Options& options);
+
+// Which events a split tests on, in words.
+std::string HeldOut(const Split& split);
+
+Evaluation Score(const Model& model, const Log& test, const Options& options);
+
+// Scores for the report of a model that is trained on the whole log, and so has nothing left to be tested on.
+void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings);
+
+}  // namespace walnut::jobs

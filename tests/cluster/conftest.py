@@ -1,0 +1,72 @@
+"""The tests here start walnut-cluster through mpirun, each in an empty folder. MPI's traffic stays on this machine."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BIN = Path(__file__).resolve().parents[2] / "build/bin"
+
+
+class Mpirun:
+    program = BIN / "walnut-cluster"
+    environment = os.environ | {
+        "OMPI_ALLOW_RUN_AS_ROOT": "1",
+        "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+        "OMPI_MCA_pml": "ob1",
+        "OMPI_MCA_btl": "self,vader",
+        "OMPI_MCA_btl_vader_single_copy_mechanism": "none",  # Containers forbid the others.
+        "OMPI_MCA_oob_tcp_if_include": "lo",
+        "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    }
+
+    def launch(self, *words, prefix=(), **variables):
+        """Starts mpirun with these words, and does not wait."""
+        command = [*prefix, "mpirun", "--quiet", "--oversubscribe", *map(str, words)]
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(command, text=True, env=self.environment | variables, **pipes)
+
+    def finish(self, job, status=0):
+        """Standard output, or for a failure standard error. A job that hangs fails the test."""
+        try:
+            output, errors = job.communicate(timeout=300)
+        finally:
+            job.terminate()
+        assert job.returncode == status, errors
+        return output if status == 0 else errors
+
+    def start(self, ranks, *words):
+        return self.launch("-n", ranks, self.program, "train", *words)
+
+    def __call__(self, ranks, *words, status=0):
+        """Runs `walnut-cluster train`."""
+        return self.finish(self.start(ranks, *words), status)
+
+    def json(self, ranks, *words):
+        return json.loads(self(ranks, *words, "--json"))
+
+    def ranks_of(self, job):
+        """The process ids of a job's ranks."""
+        threads = Path(f"/proc/{job.pid}/task").iterdir()
+        return [int(child) for thread in threads for child in (thread / "children").read_text().split()]
+
+
+@pytest.fixture(scope="session")
+def mpirun():
+    if not Mpirun.program.exists():
+        pytest.skip("this build found no MPI; install libopenmpi-dev")
+    return Mpirun()
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def log(command, tmp_path_factory):
+    path = tmp_path_factory.mktemp("sample") / "events.csv"
+    command("sample", "-o", path, "--users", 900, "--items", 300, "--events", 20000)
+    return path

@@ -1,0 +1,111 @@
+"""Whatever goes wrong on one rank ends the job with one message, and loses nothing."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+FIXED = ("--no-tune", "--factors", 8)
+
+
+@pytest.fixture
+def refused(mpirun):
+    """Gives the one message of a job that fails, and checks that it changed no file."""
+
+    def run(job, status=1):
+        Path("m.walnut").write_text("an earlier model")
+        before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
+        errors = mpirun.finish(job(), status)
+        assert {path: path.read_bytes() for path in Path().iterdir() if path.is_file()} == before
+        assert errors.count("error:") == 1, errors
+        return errors
+
+    return run
+
+
+@pytest.mark.parametrize("line", [3, 10_000, 20_001])
+def test_a_bad_row_is_named_by_its_line(mpirun, refused, log, line):
+    rows = log.read_text().splitlines()
+    rows[line - 1] = "ann,tea,not a time"
+    Path("bad.csv").write_text("\n".join(rows))
+    assert f"bad.csv, line {line}:" in refused(lambda: mpirun.start(4, "bad.csv", "-o", "m.walnut"))
+
+
+def test_dates_that_disagree_across_ranks(mpirun, refused):
+    Path("log.csv").write_text("user,item,date\n1,1,25/3/2024\n" + "1,2,3/4/2024\n" * 9000 + "1,3,3/25/2024\n")
+    errors = refused(lambda: mpirun.start(3, "log.csv", "-o", "m.walnut"))
+    assert "line 2:" in errors
+    assert "line 9003:" in errors
+
+
+@pytest.mark.parametrize(("cut", "message"), [(None, "cannot read events.csv"), (1000, "the same files")])
+def test_a_file_that_one_rank_lacks(mpirun, refused, log, cut, message):
+    shutil.copy(log, "events.csv")
+    Path("elsewhere").mkdir()
+    if cut:
+        Path("elsewhere/events.csv").write_text(log.read_text()[:cut])
+    call = (mpirun.program, "train", "events.csv", "-o", "m.walnut")
+    errors = refused(lambda: mpirun.launch("-n", 2, *call, ":", "-n", 1, "--wdir", Path("elsewhere").resolve(), *call))
+    assert message in errors
+    assert "rank 2" in errors
+
+
+def test_ranks_with_different_flags(mpirun, refused, log):
+    call = ("-n", 1, mpirun.program, "train", log, "-o", "m.walnut", "--epochs")
+    assert "the same command" in refused(lambda: mpirun.launch(*call, 2, ":", *call, 3), status=2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "status", "message"),
+    [
+        (("-",), 1, "standard input is a pipe"),
+        (("--resume",), 1, "there is no checkpoint"),
+        (("--factors", "many"), 2, "--factors takes"),
+        (("--block-rows", "0"), 2, "--block-rows takes"),
+        (("--delay-compensation", "1"), 2, "goes with --model sequence"),
+        (("--items", "absent.csv"), 1, "absent.csv"),
+        (("--checkpoint", "m.walnut"), 2, "would replace"),
+        (("--min-user-events", "99999"), 1, "every row of the log was skipped"),
+        (("--no-tune", "--unobserved-weight", "1e38"), 1, "overflow"),
+    ],
+)
+def test_wrong_calls(mpirun, refused, log, flags, status, message):
+    assert message in refused(lambda: mpirun.start(2, "-o", "m.walnut", log, *flags), status)
+
+
+def test_a_full_disk_while_the_model_is_written(mpirun, log):
+    assert mpirun(3, log, "-o", "/dev/full", *FIXED, status=1).count("No space left") == 1
+
+
+def kill_a_rank(mpirun, job):
+    """Just after a checkpoint, and so within the next epoch or its checkpoint."""
+    for line in job.stderr:
+        if line.startswith("epoch 3 ") and "checkpoint saved" in line:
+            break
+    os.kill(mpirun.ranks_of(job)[-1], signal.SIGKILL)
+    mpirun.finish(job, status=128 + signal.SIGKILL)
+
+
+def test_resuming_after_a_lost_rank(mpirun, refused, log):
+    flags = (log, "-o", "m.walnut", *FIXED, "--epochs", 400, "--block-rows", 400)
+    unbroken = mpirun.json(3, *flags)
+    whole = Path("m.walnut").read_bytes()
+    Path("m.walnut").write_text("an earlier model")
+    kill_a_rank(mpirun, mpirun.start(3, *flags, "--checkpoint-every", "0s"))
+    assert Path("m.walnut").read_text() == "an earlier model"
+    checkpoint = Path("m.walnut.checkpoint").read_bytes()
+
+    for change, message in ((("--seed", 1), "other settings"), (("--min-item-events", 30), "another log")):
+        assert message in refused(lambda change=change: mpirun.start(2, *flags, "--resume", *change))
+    Path("m.walnut.checkpoint").write_bytes(checkpoint[:5000] + b"damage" + checkpoint[5006:])
+    assert "is damaged" in refused(lambda: mpirun.start(2, *flags, "--resume"))
+
+    for ranks in (2, 3):
+        Path("m.walnut.checkpoint").write_bytes(checkpoint)
+        resumed = mpirun.json(ranks, log, "-o", "m.walnut", "--block-rows", 400, "--resume")
+        assert resumed["losses"][:3] == unbroken["losses"][:3]
+        assert resumed["losses"] == pytest.approx(unbroken["losses"], rel=1e-4)
+        assert not Path("m.walnut.checkpoint").exists()
+    assert Path("m.walnut").read_bytes() == whole

@@ -1,0 +1,186 @@
+"""Many ranks make the model that one process makes."""
+
+import gzip
+import json
+import random
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pytest
+from safetensors import safe_open
+
+FIXED = ("--no-tune", "--factors", 8, "--epochs", 4)
+
+
+class Stored:
+    """A model file in terms of ids, so that the order of its rows does not matter."""
+
+    def __init__(self, path):
+        with safe_open(path, framework="numpy") as file:
+            self.metadata = file.metadata()
+            self.tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        self.users, self.items = self._ids("user_ids"), self._ids("item_ids")
+        self.losses = self.tensors["losses"]
+
+    def _ids(self, name):
+        text, offsets = self.tensors[f"{name}.bytes"].tobytes(), self.tensors[f"{name}.offsets"]
+        return [text[begin:end] for begin, end in pairwise(offsets)]
+
+    def rows_by_user(self, group, *names):
+        offsets = self.tensors[f"{group}.offsets"]
+        columns = [[self.items[row] for row in self.tensors[f"{group}.items"]]]
+        columns += [column.tolist() for name in names if len(column := self.tensors[f"{group}.{name}"])]
+        rows = list(zip(*columns, strict=True))
+        return {user: rows[offsets[i] : offsets[i + 1]] for i, user in enumerate(self.users)}
+
+    def facts(self):
+        pairs = {user: sorted(rows) for user, rows in self.rows_by_user("pairs", "strengths", "times").items()}
+        fallback = dict(zip(self.items, self.tensors["fallback"].tolist(), strict=True))
+        sums = ("mean_rating", "rating_deviation")
+        metadata = {key: round(float(text), 9) if key in sums else text for key, text in self.metadata.items()}
+        return {"pairs": pairs, "fallback": fallback, "digests": self.tensors["digests"].tolist(), **metadata}
+
+    def scores(self):
+        users, items = (sorted(range(len(ids)), key=ids.__getitem__) for ids in (self.users, self.items))
+        return self.tensors["user_factors"][users] @ self.tensors["item_factors"][items].T
+
+
+@pytest.fixture
+def both(command, mpirun):
+    """Trains in both ways, and checks that they read and store the same."""
+
+    def train(ranks, *words, extra=()):
+        alone = json.loads(command("train", *words, "-o", "alone.walnut", "--json"))
+        spread = mpirun.json(ranks, *words, *extra, "-o", "spread.walnut")
+        for key in ("log", "users", "items", "pairs", "events", "settings", "item_table", "warnings"):
+            assert spread[key] == alone[key], key
+        command("inspect", "spread.walnut")  # Loading checks the checksums, and that the parts fit.
+        expected, actual = Stored("alone.walnut"), Stored("spread.walnut")
+        assert actual.facts() == expected.facts()
+        return expected, actual
+
+    return train
+
+
+def rated(log):
+    header, *rows = log.read_text().splitlines()
+    stars = random.Random(0)
+    Path("rated.csv").write_text("\n".join([f"{header},rating", *(f"{row},{stars.randint(1, 5)}" for row in rows)]))
+    return "rated.csv"
+
+
+# Blocks of 200 rows make many rounds, and every item with over 50 users a long row.
+@pytest.mark.parametrize(("ranks", "extra"), [(1, ()), (3, ()), (4, ("--block-rows", 200))])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        (),
+        ("--solver", "exact", "--weighting", "log", "--half-life", "60d"),
+        ("--feedback", "explicit"),
+    ],
+)
+def test_wals(both, log, ranks, extra, flags):
+    expected, actual = both(ranks, rated(log), *FIXED, *flags, extra=extra)
+    tolerance = 1e-4 if flags else 2e-2  # Conjugate gradients stop short of the solution, and not at the same place.
+    assert np.linalg.norm(actual.scores() - expected.scores()) < tolerance * np.linalg.norm(expected.scores())
+    assert actual.losses == pytest.approx(expected.losses, rel=tolerance / 10)
+
+
+def test_popularity(both, log):
+    expected, actual = both(3, log, "--model", "popular", "--half-life", "30d")
+    np.testing.assert_allclose(actual.scores(), expected.scores(), rtol=1e-6)
+
+
+def test_a_sequence_model_keeps_each_history_in_order(both):
+    draw = random.Random(0)
+    rows = [f"u{draw.randrange(9)},i{draw.randrange(40)},{draw.choice(['view', 'buy'])},\n" for _ in range(400)]
+    Path("log.csv").write_text("user,item,event,visit\n" + "".join(rows) + "u1,i1,view,the only visit\n")
+    expected, actual = both(3, "log.csv", "--model", "sequence", "--epochs", 1, "--session-column", "visit")
+    assert actual.rows_by_user("timelines", "types", "sessions") == expected.rows_by_user(
+        "timelines", "types", "sessions"
+    )
+
+
+@pytest.mark.parametrize("flags", [(), ("--feedback", "explicit"), ("--model", "popular")])
+def test_more_ranks_than_users(both, flags):
+    Path("log.csv").write_text(
+        "user,item,rating,time\nann,tea,2,1700000000\nbob,tea,1,1700000001\nann,jam,1,1700000002"
+    )
+    expected, actual = both(5, "log.csv", *FIXED, *flags)
+    np.testing.assert_allclose(actual.scores(), expected.scores(), atol=0.02)
+
+
+def lines(row, count=3000):
+    draw = random.Random(1)
+    return "".join(row.format(u=draw.randrange(300), i=draw.randrange(90), n=n, d=n % 12 + 1) for n in range(count))
+
+
+PLAIN = "user,item\n" + lines("{u},{i}\n")
+LOGS = {
+    "line ends within quotes": {"a.csv": "user,item,note\n" + lines('{u},{i},"' + "1,2,3\n" * 60 + '"\n', 4000)},
+    "a long archive": {
+        "a.csv.gz": gzip.compress(("user,item,note\n" + lines("{u},{i}," + "{n}" * 9 + "\n", 70000)).encode())
+    },
+    "a mark and carriage returns": {"a.csv": "\ufeff" + PLAIN.replace("\n", "\r\n")},
+    "UTF-16": {"a.csv": PLAIN.encode("utf-16")},
+    "JSON lines": {"a.jsonl": lines('{{"user": "{u}", "item": "{i}", "more": [{{}}, {{}}]}}\n')},
+    "a JSON array": {"a.json": "[" + lines('{{"user": "{u}", "item": "{i}"}},')[:-1] + "]"},
+    "split files": {"a.csv": PLAIN, "b.csv": lines("{i},{u}\n", 900), "c.csv": "", "d.csv": "item,user,count\n7,7,3\n"},
+    "one date that tells": {"a.csv": "user,item,date\n" + lines("{u},{i},{d}/3/2024\n") + "1,1,3/25/2024\n"},
+    "one value that tells": {"a.csv": "user;item;count\n" + lines("{u};{i};{d},250\n") + "1;1;0,5\n"},
+    "ids as floats": {"a.csv": "user,item\n" + lines("{u}.0,{i}.0\n") + "1.5,3\n"},
+    "skipped rows": {"a.csv": PLAIN + ",7\n" + lines("{u},{i}\n") + "7,\n,8\n"},
+    "returns": {"a.csv": "user,item,quantity\n" + lines("{u},{i},1\n") + lines("{u},{i},-1\n", 2000)},
+}
+
+
+@pytest.mark.parametrize("files", LOGS.values(), ids=LOGS)
+def test_reading_in_parts(both, files):
+    Path("log").mkdir()
+    for name, contents in files.items():
+        Path("log", name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+    both(3, "log", "--model", "popular")
+
+
+def test_filters_count_across_ranks(both, log):
+    expected, _ = both(3, log, "--model", "popular", "--min-user-events", 15, "--min-item-events", 40)
+    assert 0 < len(expected.users) < 700
+    assert 0 < len(expected.items) < 200
+
+
+def test_a_journal_adds_events_and_erases_users(both, command, serve, log):
+    command("train", log, "-o", "served.walnut", *FIXED)
+    server = serve("served.walnut", "--journal", "events.journal")
+    server.post("/v1/events", {"events": [{"user": "new", "item": "fresh"}]})
+    for user in ("1", "2", "3"):
+        server.call("DELETE", f"/v1/users/{user}")
+    expected, _ = both(3, log, "events.journal", "--model", "popular")
+    assert {b"new", b"1", b"2", b"3"} & set(expected.users) == {b"new"}
+
+
+def test_tuning_items_and_the_report(command, mpirun, log):
+    pairs = {tuple(row.split(",")[:2]) for row in log.read_text().splitlines()}
+    [(popular, users)] = Counter(item for _, item in pairs).most_common(1)
+    Path("items.csv").write_text(f"item,title\n{popular},<The hit>\n")
+    flags = ("--items", "items.csv", "--effort", "quick", "--report", "report.html", "--report-users")
+    summary = mpirun.json(3, log, "-o", "m.walnut", *flags)
+    assert summary["tuning"]["beats_baseline"]
+    assert summary["settings"] == json.loads(command("inspect", "m.walnut", "--json"))["settings"]
+    assert f"&lt;The hit&gt;</bdi> <small>· {users} users" in Path("report.html").read_text()
+
+
+def test_gowalla(command, mpirun, public_data):
+    data = public_data / "gowalla"
+    settings = (data / "train.csv", "--no-tune", "--unobserved-weight", 0.01, "--regularization", 0.003)
+
+    def recall():
+        return json.loads(command("evaluate", "m.walnut", "--test", data / "test.csv", "-k", 20, "--json"))["recall"]
+
+    command("train", *settings, "-o", "m.walnut")
+    alone = recall()
+    assert alone > 0.15
+    for ranks in (1, 2, 3, 4):
+        mpirun(ranks, *settings, "-o", "m.walnut")
+        assert recall() == pytest.approx(alone, abs=0.001)

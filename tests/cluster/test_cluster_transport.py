@@ -1,0 +1,74 @@
+"""What crosses between the ranks: over TCP, in how many bytes, and past 2^31 of them."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ADDRESSES = ("192.0.2.1", "192.0.2.2")  # They exist within the two namespaces alone.
+
+
+@pytest.fixture
+def hosts():
+    """Two network namespaces, joined by a virtual cable and to nothing else."""
+    names = [f"walnut-{os.getpid()}-{end}" for end in "ab"]
+
+    def ip(*words):
+        subprocess.run(["ip", *words], check=True, capture_output=True)
+
+    try:
+        try:
+            for name in names:
+                ip("netns", "add", name)
+            ip("link", "add", "cable", "netns", names[0], "type", "veth", "peer", "name", "cable", "netns", names[1])
+            ip("netns", "exec", names[1], "unshare", "--uts", "true")
+        except (OSError, subprocess.CalledProcessError):
+            pytest.skip("network namespaces need root and iproute2")
+        for name, address in zip(names, ADDRESSES, strict=True):
+            ip("-n", name, "address", "add", f"{address}/24", "dev", "cable")
+            ip("-n", name, "link", "set", "cable", "up")
+            ip("-n", name, "link", "set", "lo", "up")
+        yield names
+    finally:
+        for name in names:
+            subprocess.run(f"ip netns delete {name}", shell=True, capture_output=True, check=False)
+
+
+def test_over_tcp_between_two_hosts(command, mpirun, hosts):
+    users, items, factors = 20_000, 2_000, 64
+    command("sample", "-o", "log.csv", "--users", users, "--items", items, "--events", 400_000)
+    in_place_of_ssh = Path("enter").resolve()
+    in_place_of_ssh.write_text(f'#!/bin/sh\nshift\nexec ip netns exec {hosts[1]} unshare --uts sh -c "hostname second; $*"\n')
+    in_place_of_ssh.chmod(0o755)
+
+    def bytes_on_cable():
+        shown = subprocess.run(["ip", "-n", hosts[0], "-json", "-stats", "link", "show", "cable"], capture_output=True, check=True)
+        counters = json.loads(shown.stdout)[0]["stats64"]
+        return counters["rx"]["bytes"] + counters["tx"]["bytes"]
+
+    def train(epochs):
+        before = bytes_on_cable()
+        job = mpirun.launch(
+            *("--host", ",".join(ADDRESSES), "--bind-to", "none", "-n", 2, mpirun.program, "train", "log.csv"),
+            *("-o", "m.walnut", "--no-tune", "--factors", factors, "--epochs", epochs, "--threads", 1, "--json"),
+            prefix=("ip", "netns", "exec", hosts[0]),
+            OMPI_MCA_plm_rsh_agent=str(in_place_of_ssh),
+            OMPI_MCA_btl="self,tcp",
+            OMPI_MCA_btl_tcp_if_include="cable",
+            OMPI_MCA_oob_tcp_if_include="cable",
+        )
+        return json.loads(mpirun.finish(job)), bytes_on_cable() - before
+
+    (_, fewer_bytes), (summary, more_bytes) = train(1), train(5)
+    alone = json.loads(command("train", "log.csv", "-o", "m.walnut", "--no-tune", "--epochs", 5, "--json"))
+    assert summary["losses"] == pytest.approx(alone["losses"], rel=2e-3)
+    on_cable = (more_bytes - fewer_bytes) / 4
+    assert summary["cluster"]["epoch_bytes"] == pytest.approx(on_cable, rel=0.05)
+    assert 2 * factors * (users + items) == pytest.approx(on_cable, rel=0.1)  # The formula in docs/cluster.md.
+
+
+@pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 8e9, reason="it needs 8 GB of memory")
+def test_counts_past_two_to_the_31(mpirun):
+    assert "all arrived" in mpirun.finish(mpirun.launch("-n", 2, mpirun.program.with_name("large_exchange")))
