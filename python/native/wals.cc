@@ -40,13 +40,13 @@ std::tuple<Array, Array> Project(const WalsModel& model, bool columns, const Ent
   return {ToArray(projection.ids), ToArray(projection.factors)};
 }
 
-std::tuple<double, double, double, double> Loss(const WalsModel& model, bool columns, const Entries& given,
-                                                const Batch& batch) {
+std::tuple<double, double, double, double, double> Loss(const WalsModel& model, bool columns, const Entries& given,
+                                                        const Batch& batch) {
   const WalsLoss loss = WithoutGil([&, entries = ToEntries(given)] {
     if (!batch) return model.Loss(entries);
     return columns ? model.ColBatchLoss(entries, *batch) : model.RowBatchLoss(entries, *batch);
   });
-  return {loss.total(), loss.error, loss.penalty, loss.weighted_rmse()};
+  return {loss.total(), loss.error, loss.penalty, loss.weighted_rmse(), loss.total_weight};
 }
 
 template <typename T>

@@ -37,6 +37,7 @@ class WalsLoss(NamedTuple):
     error: float  # The weighted squared error over all cells, with the value 0 where unobserved.
     penalty: float
     weighted_rmse: float
+    total_weight: float  # Of all cells.
 
 
 def _entries(given: Any, rows: float, cols: float) -> tuple[Array, Array, Array | None]:

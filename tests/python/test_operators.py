@@ -205,6 +205,7 @@ def test_wals_model(random):
     ]
     assert_allclose(u, want, atol=1e-4)
     assert model.loss(matrix).error == pytest.approx((weights * (dense - u @ v.T) ** 2).sum(), rel=1e-4)
+    assert model.loss(matrix).total_weight == pytest.approx(weights.sum())
     ids, projected = model.project_row_factors(matrix.tocsr()[[4]], row_weights[4])
     assert ids.tolist() == [0]
     assert_allclose(projected[0], want[4], atol=1e-4)
