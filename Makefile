@@ -11,7 +11,7 @@ CXX_FILES = $(shell find bench examples fuzz include python src tests -name '*.h
 # Ninja does the work side by side, and two of them must not share a folder.
 .NOTPARALLEL:
 .DEFAULT_GOAL := help
-.PHONY: help demo build install dev test bench fuzz sanitize lint format clean
+.PHONY: help demo build install dev test bench fuzz sanitize lint format record clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -89,6 +89,9 @@ format: build python ## Format the sources, and renew the operators' reference p
 	@clang-format-19 -i $(CXX_FILES)
 	.venv/bin/ruff format .
 	build/bin/walnut ops --markdown >docs/operators-reference.md
+
+record: dev python ## Add new public names and stored files to the records in tests/release
+	WALNUT_RECORD=1 .venv/bin/python -m pytest --quiet tests/release
 
 clean: ## Remove what was built
 	rm -rf build build-*/ dist .venv .venv-*/
