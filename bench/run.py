@@ -51,6 +51,7 @@ def parse_arguments() -> argparse.Namespace:
     add("suites", nargs="*", metavar="SUITE", help="default: all")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: one for each core")
     add("--repeats", type=int, default=3, help="turns for each contestant, of which the median counts (default: 3)")
+    add("--enough-seconds", type=float, default=12, metavar="S", help="after which it takes no more (default: 12)")
     add("--scale", type=float, default=1.0, help="the share of the full sizes to run; the targets are for 1")
     add("--ceiling-seconds", type=float, default=3, metavar="S", help="for each set of ceilings (default: 3)")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
@@ -63,8 +64,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
         parser.error(f"there is no suite {unknown[0]}; choose from {', '.join(SUITES)}")
-    if not (arguments.threads > 0 and arguments.repeats > 0 and arguments.scale > 0):
-        parser.error("--threads, --repeats and --scale must be above 0")
+    if not all(
+        value > 0 for value in (arguments.threads, arguments.repeats, arguments.enough_seconds, arguments.scale)
+    ):
+        parser.error("--threads, --repeats, --enough-seconds and --scale must be above 0")
     if arguments.json and not arguments.json.parent.is_dir():
         parser.error(f"there is no folder {arguments.json.parent} for --json")
     return arguments

@@ -4,6 +4,7 @@ import json
 import platform
 import re
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager
@@ -71,11 +72,18 @@ class Arena:
         return log
 
     def in_turns(self, contestants: Mapping[str, Callable[[], T]]) -> dict[str, list[T]]:
-        """Alternates, so that a change in the machine's speed falls on all alike."""
+        """Alternates, so that a change in the machine's speed falls on all alike.
+
+        A contestant that has run for long takes no more turns: its time is a mean over many such changes already.
+        """
         results: dict[str, list[T]] = {name: [] for name in contestants}
+        spent = dict.fromkeys(contestants, 0.0)
         for _ in range(self._arguments.repeats):
             for name, contestant in contestants.items():
-                results[name].append(contestant())
+                if spent[name] < self._arguments.enough_seconds:
+                    start = time.perf_counter()
+                    results[name].append(contestant())
+                    spent[name] += time.perf_counter() - start
         return results
 
     def has_cluster(self) -> bool:

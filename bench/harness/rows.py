@@ -12,7 +12,7 @@ _LAYOUT = "{:44} {:>9} {:>9}  {:22} {:>7} {:>7}  {:5}  {:22}  {}"
 HEADING = _LAYOUT.format("job", "Walnut", "other", "", "ratio", "target", "", "share of ceiling", "").rstrip()
 
 
-def _spelled(value: float, unit: Unit) -> str:
+def spelled(value: float, unit: Unit) -> str:
     if unit == "bytes":
         return f"{value / 1e6:.0f} MB"
     if unit == "score":
@@ -49,7 +49,7 @@ class Row:
     def line(self, share: Share | None) -> str:
         verdict = {True: "met", False: "SHORT", None: ""}[self.met]
         losses = "loss {:.5f} against {:.5f}".format(*self.losses) if self.losses else ""
-        figures = (_spelled(value, self.unit) for value in (self.walnut, self.other))
+        figures = (spelled(value, self.unit) for value in (self.walnut, self.other))
         target = "" if self.target is None else f"{self.target:g}x"
         return _LAYOUT.format(
             self.job, *figures, self.against, f"{self.ratio:.2f}x", target, verdict, str(share or ""), losses

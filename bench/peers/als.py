@@ -1,5 +1,6 @@
 """pandas, implicit and irspack, as their users would call them, and the loss of anyone's factors."""
 
+import pickle
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,14 @@ def read_log(log: str) -> Log:
     matrix = scipy.sparse.csr_matrix((np.ones(len(rows), np.float32), (rows, columns)))
     matrix.data[:] = 1
     return Log(matrix, users, items)
+
+
+def stored_log(log: str) -> Log:
+    """The same, for a job whose reading is not measured. It is kept beside the log, which must be the arena's own."""
+    store = Path(log).with_suffix(".pickle")
+    if not store.exists():
+        store.write_bytes(pickle.dumps(tuple(read_log(log))))
+    return Log(*pickle.loads(store.read_bytes()))
 
 
 def _export(out: str, log: Log, user_factors: Any, item_factors: Any) -> None:
@@ -76,7 +85,7 @@ def irspack_epochs(
 ) -> dict[str, object]:
     from irspack import IALSRecommender
 
-    events = read_log(log)
+    events = stored_log(log)
     added = confidence - 1  # irspack adds an entry's value, 1, to alpha0, so its objective is divided by this.
     model = IALSRecommender(
         events.matrix,
@@ -96,20 +105,22 @@ def irspack_epochs(
 
 def factors_of(folder: Path, side: str, ids: Any) -> Any:
     rows = {one: row for row, one in enumerate((folder / f"{side}_ids.txt").read_text().splitlines())}
-    return np.load(folder / f"{side}_factors.npy")[[rows[str(one)] for one in ids]].astype(np.float64)
+    return np.load(folder / f"{side}_factors.npy")[[rows[str(one)] for one in ids]]
 
 
 def losses(log: str, folders: list[str], confidence: float, ridge: float) -> dict[str, float]:
-    """The objective for each observed pair, in float64, of the factors in each exported folder."""
-    events = read_log(log)
+    """The objective for each observed pair, summed in float64, of the factors in each exported folder."""
+    events = stored_log(log)
     pairs = events.matrix.tocoo()
 
     def loss(folder: Path) -> float:
         users, items = factors_of(folder, "user", events.users), factors_of(folder, "item", events.items)
-        total = np.sum((users.T @ users) * (items.T @ items)) + ridge * (np.sum(users**2) + np.sum(items**2))
-        for start in range(0, pairs.nnz, 2048):
-            part = slice(start, start + 2048)
-            scores = np.einsum("ij,ij->i", users[pairs.row[part]], items[pairs.col[part]])
+        left, right = (wide.T @ wide for wide in (side.astype(np.float64) for side in (users, items)))
+        total = np.sum(left * right) + ridge * (np.trace(left) + np.trace(right))
+        for start in range(0, pairs.nnz, 512):
+            part = slice(start, start + 512)
+            rows, columns = users.take(pairs.row[part], axis=0), items.take(pairs.col[part], axis=0)
+            scores = np.einsum("ij,ij->i", rows, columns).astype(np.float64)
             total += np.sum(confidence * (1 - scores) ** 2 - scores**2)
         return float(total / pairs.nnz)
 

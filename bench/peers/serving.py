@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from peers.als import Log, factors_of, read_log, versions_of
+from peers.als import Log, factors_of, stored_log, versions_of
 from peers.jobs import main
 
 
 def _implicit(log: str, folder: str, threads: int) -> tuple[Any, Log]:
     from implicit.cpu.als import AlternatingLeastSquares
 
-    events = read_log(log)
+    events = stored_log(log)
     model = AlternatingLeastSquares(num_threads=threads)
-    model.user_factors = factors_of(Path(folder), "user", events.users).astype(np.float32)
-    model.item_factors = factors_of(Path(folder), "item", events.items).astype(np.float32)
+    model.user_factors = factors_of(Path(folder), "user", events.users)
+    model.item_factors = factors_of(Path(folder), "item", events.items)
     return model, events
 
 
@@ -65,7 +65,7 @@ def flat_index(folder: str, users: list[str], threads: int) -> dict[str, object]
     for count in {1, threads}:
         faiss.omp_set_num_threads(count)
         lists, seconds = [], []
-        for query in factors_of(Path(folder), "user", users).astype(np.float32):
+        for query in factors_of(Path(folder), "user", users):
             start = time.perf_counter()
             _, found = index.search(query[None], 10)
             seconds.append(time.perf_counter() - start)

@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import median
 
 from harness.arena import Arena, skip
+from harness.ceilings import Work
 from harness.processes import ROOT, BenchError, Outcome
 from harness.rows import Row
 
@@ -29,7 +30,8 @@ def read(arena: Arena) -> Iterator[Row]:
     for count in ("users", "items", "pairs"):
         if ours[0].json[count] != theirs[0].json[count]:
             raise BenchError(f"Walnut read {ours[0].json[count]} {count}, and pandas {theirs[0].json[count]}")
-    yield Row("CSV to matrix", "seconds", *_seconds(ours, theirs), "pandas with pyarrow", 3)
+    work = Work(memory_bytes=log.stat().st_size + 8 * ours[0].json["pairs"])  # The text in, and the matrix out.
+    yield Row("CSV to matrix", "seconds", *_seconds(ours, theirs), "pandas with pyarrow", 3, work=[work])
     our_peak, their_peak = (median(outcome.peak_bytes for outcome in side) for side in (ours, theirs))
     yield Row("CSV to matrix, peak memory", "bytes", our_peak, their_peak, "pandas with pyarrow", 2)
 

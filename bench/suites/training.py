@@ -6,6 +6,7 @@ from pathlib import Path
 from statistics import fmean, median
 
 from harness.arena import Arena
+from harness.ceilings import Work
 from harness.processes import BenchError, Outcome
 from harness.rows import Row
 
@@ -38,6 +39,15 @@ def _peak_bytes(outcomes: list[Outcome]) -> float:
     return median(outcome.peak_bytes for outcome in outcomes)
 
 
+def _epoch_work(trained: Outcome, k: int, solver: str) -> Work:
+    """Both halves of an epoch. Conjugate gradients are counted at one step a row, the fewest that they take."""
+    entries, rows = 2 * trained.json["pairs"], trained.json["users"] + trained.json["items"]
+    if solver == "exact":  # An entry adds to a triangle, and a row factors it.
+        return Work(flops=entries * k * (k + 1) + rows * k**3 / 3, l3_bytes=entries * 4 * k)
+    # An entry has two dot products and a sum; a row has two rotations and its part of the Gramian.
+    return Work(flops=entries * 6 * k + rows * 5 * k**2, l3_bytes=entries * 2 * k)
+
+
 def _race(
     arena: Arena, job: str, log: Path, factors: int, targets: Mapping[str, float], solver: str = "cg"
 ) -> Iterator[Row]:
@@ -51,12 +61,22 @@ def _race(
 
     arena.walnut("export", arena.folder / "model.walnut", "-o", arena.folder / "walnut")
     loss = arena.peer("als", "losses", log=log, folders=[arena.folder / name for name in outcomes], **objective).json
+    work = [_epoch_work(outcomes["walnut"][0], factors, solver)]
     for peer, target in targets.items():
         if not 0.8 < loss["walnut"] / loss[peer] < 1.25:
             raise BenchError(f"the losses are too far apart to come from one objective: {loss}")
         seconds = _epoch_seconds(outcomes["walnut"]), _epoch_seconds(outcomes[peer])
         losses = loss["walnut"], loss[peer]
-        yield Row(f"{job}, {factors} factors", "seconds", *seconds, peer, target, losses, is_approximate=solver == "cg")
+        yield Row(
+            f"{job}, {factors} factors",
+            "seconds",
+            *seconds,
+            peer,
+            target,
+            losses,
+            is_approximate=solver == "cg",
+            work=work,
+        )
     if "implicit" in targets:
         peaks = _peak_bytes(outcomes["walnut"]), _peak_bytes(outcomes["implicit"])
         yield Row(f"CSV to model, peak memory, {factors} factors", "bytes", *peaks, "pandas with implicit", 2)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 BENCH = Path(__file__).resolve().parents[2] / "bench"
 
@@ -21,6 +22,20 @@ def test_a_run_prints_its_rows_and_writes_them_as_json(tmp_path):
     for row in results["rows"]:
         assert row["job"] in done.stdout
         assert row["ratio"] == row["other"] / row["walnut"]
+    assert all(rate > 0 for rates in results["ceilings"].values() for rate in rates.values())
+
+
+def test_a_report_shows_a_short_row_as_short_and_its_label_as_text(tmp_path):
+    row = {"suite": "read", "job": "<b>|&", "unit": "seconds", "walnut": 1, "other": 2.99, "against": "pandas"}
+    row |= {"ratio": 2.99, "target": 3, "met": False, "losses": None, "share": {"value": 0.5, "ceiling": "memory"}}
+    results = tmp_path / "results.json"
+    results.write_text(json.dumps({"cpu": "A & B", "simd": "avx2", "threads": 2, "scale": 1, "rows": [row]}))
+    table, chart = (
+        subprocess.check_output([sys.executable, BENCH / "report.py", form, results], text=True)
+        for form in ("table", "chart")
+    )
+    assert table.splitlines()[2] == r"| &lt;b&gt;\|&amp; | 1 s | 2.99 s: pandas | 2.9x, short | 3x | 50% of memory |  |"
+    assert {"<b>|& · pandas", "2.9x, short"} <= set(ElementTree.fromstring(chart).itertext())
 
 
 def test_a_peer_that_cannot_run_fails_the_run():
