@@ -1,1 +1,2 @@
 walnut_layer(data simdjson::simdjson)
+walnut_always_optimize(read/marks.cc)

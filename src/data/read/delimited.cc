@@ -23,9 +23,9 @@ class DelimitedSyntax final : public Syntax {
  public:
   explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
     for (const std::string& name : dialect_.header) {
-      if (!name.empty()) starts_a_name_[Initial(name)] = true;
+      if (!name.empty()) name_sizes_[Initial(name)] |= SizeBit(name);
     }
-    starts_a_name_[Initial("-")] = true;  // Of a ruled line.
+    name_sizes_[Initial("-")] = ~uint64_t{0};  // Of a ruled line.
     while (!dialect_.header.empty() && min_width_ > 1 && dialect_.header[min_width_ - 1].empty()) --min_width_;
   }
 
@@ -37,17 +37,25 @@ class DelimitedSyntax final : public Syntax {
     const bool is_utf8 = IsUtf8(text);
     const std::span<const size_t> columns = selection.columns;
     Splitter splitter(text, dialect_.delimiter, is_last);
-    for (Splitter::Result result; (result = splitter.Next()) != Splitter::Result::kEnd;) {
+    const auto write = [&](const auto& fields, size_t count, int64_t line) {
+      const std::span<std::string_view> cells = writer.Add(line);
+      for (size_t i = 0; i < cells.size(); ++i) cells[i] = columns[i] < count ? fields[columns[i]] : std::string_view();
+      if (!is_utf8) MakeUtf8(cells, writer);
+    };
+    while (true) {
+      splitter.TakeBareRows(dialect_.width, [&](const BareRow& row, int64_t line) {
+        if (!StartsAsData(row[0])) return false;
+        write(row, dialect_.width, line);
+        return true;
+      });
+      const Splitter::Result result = splitter.Next();
+      if (result == Splitter::Result::kEnd) break;
       const std::span<const std::string_view> fields = splitter.fields();
       const bool is_ordinary = result == Splitter::Result::kRow && fields.size() == dialect_.width &&
-                               splitter.lines() == splitter.line() && !fields[0].empty() &&
-                               !starts_a_name_[Initial(fields[0])];
-      if (!is_ordinary && !Admit(result, fields, splitter.line(), writer.issues())) continue;
-      const std::span<std::string_view> cells = writer.Add(splitter.line());
-      for (size_t i = 0; i < cells.size(); ++i) {
-        cells[i] = columns[i] < fields.size() ? fields[columns[i]] : std::string_view();
+                               splitter.lines() == splitter.line() && StartsAsData(fields[0]);
+      if (is_ordinary || Admit(result, fields, splitter.line(), writer.issues())) {
+        write(fields, fields.size(), splitter.line());
       }
-      if (!is_utf8) MakeUtf8(cells, writer);
     }
     writer.Flush();
     return {.bytes = splitter.bytes(), .lines = splitter.lines()};
@@ -55,6 +63,12 @@ class DelimitedSyntax final : public Syntax {
 
  private:
   static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
+  static uint64_t SizeBit(std::string_view text) { return uint64_t{1} << text.size() % 64; }
+
+  // Whether a glance at its first field shows that a row is no header, ruled line or blank.
+  bool StartsAsData(std::string_view field) const {
+    return !field.empty() && (name_sizes_[Initial(field)] & SizeBit(field)) == 0;
+  }
 
   // Cell by cell, so that a bad byte elsewhere, or a file joined from two systems, changes no id.
   static void MakeUtf8(std::span<std::string_view> cells, RowWriter& writer) {
@@ -116,8 +130,8 @@ class DelimitedSyntax final : public Syntax {
   }
 
   Dialect dialect_;
-  size_t min_width_;  // A row may leave out the columns at the end that have no name.
-  std::array<bool, 256> starts_a_name_ = {};
+  size_t min_width_;                           // A row may leave out the columns at the end that have no name.
+  std::array<uint64_t, 256> name_sizes_ = {};  // For each initial, the SizeBits of the header's names.
 };
 
 }  // namespace

@@ -51,10 +51,21 @@ class EventSink final : public RowSink {
   }
 
   void Take(const Rows& rows, Issues& issues) override {
-    for (size_t row = 0; row < rows.size(); ++row) TakeRow(rows[row], rows.lines[row], issues);
-    users_.Resolve();
-    items_.Resolve();
-    if (rules_.type) types_.Resolve();
+    const bool has_details = has_values_ || rules_.times || rules_.type || rules_.session;
+    user_cells_.resize(rows.size());
+    item_cells_.resize(rows.size());
+    type_cells_.clear();
+    size_t events = 0;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const std::span<const std::string_view> cells = rows[row];
+      if (!HasIds(cells[0], cells[1], rows.lines[row], issues)) continue;
+      if (has_details && !TakeDetails(cells, rows.lines[row], issues)) continue;
+      user_cells_[events] = cells[0];
+      item_cells_[events++] = cells[1];
+    }
+    users_.Add(std::span(user_cells_).first(events));
+    items_.Add(std::span(item_cells_).first(events));
+    if (rules_.type) types_.Add(type_cells_);
   }
 
   void Commit(const Origin& origin) override {
@@ -99,22 +110,30 @@ class EventSink final : public RowSink {
   }
 
  private:
-  void TakeRow(std::span<const std::string_view> cells, int64_t line, Issues& issues) {
-    const std::string_view user = cells[0];
-    const std::string_view item = cells[1];
-    if (IsMissing(user)) return issues.Skip(line, "no user");
-    if (IsMissing(item)) return issues.Skip(line, "no item");
-    if (user.size() + item.size() > kMaxIdBytes &&
-        !(CheckIdLength(user, line, issues) && CheckIdLength(item, line, issues))) {
-      return;
+  static bool HasIds(std::string_view user, std::string_view item, int64_t line, Issues& issues) {
+    if (IsMissing(user) || IsMissing(item)) {
+      issues.Skip(line, IsMissing(user) ? "no user" : "no item");
+      return false;
     }
+    return user.size() + item.size() <= kMaxIdBytes ||
+           (CheckIdLength(user, line, issues) && CheckIdLength(item, line, issues));
+  }
+
+  // All of a row but its ids. Returns false, having taken nothing, if the row is no event.
+  bool TakeDetails(std::span<const std::string_view> cells, int64_t line, Issues& issues) {
     const std::string_view value_cell = rules_.values ? cells[2] : std::string_view();
     Readings<float> value;
     if (has_values_) {
       const double weight = rules_.event_weights.empty() ? 1 : WeightOf(cells[*rules_.type]);
-      if (weight == 0) return issues.Skip(line, "event without a weight in --event-weights");
+      if (weight == 0) {
+        issues.Skip(line, "event without a weight in --event-weights");
+        return false;
+      }
       value = ReadValue(value_cell, weight);
-      if (!value.any()) return RejectValue(value_cell, line, issues);
+      if (!value.any()) {
+        RejectValue(value_cell, line, issues);
+        return false;
+      }
     }
     if (rules_.times) {
       const std::string_view cell = cells[rules_.values ? 3 : 2];
@@ -122,15 +141,17 @@ class EventSink final : public RowSink {
         times_.values.push_back(usual);
       } else {
         const Readings<int64_t> time = Under(rules_.times->order, rules_.times->parser.Parse(cell));
-        if (!time.any()) return RejectTime(cell, line, issues);
+        if (!time.any()) {
+          RejectTime(cell, line, issues);
+          return false;
+        }
         times_.Add(time, line, cell);
       }
     }
     if (has_values_) values_.Add(value, line, value_cell);
-    if (rules_.type) types_.Add(TypeIn(cells[*rules_.type]));
+    if (rules_.type) type_cells_.push_back(TypeIn(cells[*rules_.type]));
     if (rules_.session) sessions_.push_back(SessionKey(cells[*rules_.session]));
-    users_.Add(user);
-    items_.Add(item);
+    return true;
   }
 
   static std::string_view TypeIn(std::string_view cell) {
@@ -196,6 +217,9 @@ class EventSink final : public RowSink {
   IdPiece users_;
   IdPiece items_;
   IdPiece types_;
+  std::vector<std::string_view> user_cells_;  // Of the events in a batch, as are the next two.
+  std::vector<std::string_view> item_cells_;
+  std::vector<std::string_view> type_cells_;
   std::vector<uint64_t> sessions_;
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/same_text.h"
 #include "data/ids.h"
 #include "data/read/limits.h"
 #include "data/read/numbers.h"
@@ -15,19 +16,30 @@ using tables::StringIndex;
 void IdPiece::Clear() {
   fresh_.Truncate(0);
   rows_.clear();
-  runs_.clear();
-  resolved_ = 0;
 }
 
-void IdPiece::Resolve() {
-  run_rows_.resize(runs_.size());
-  column_.index.Find(runs_, run_rows_);
-  for (size_t run = 0; run < runs_.size(); ++run) {
-    if (run_rows_[run] == StringIndex::kAbsent) run_rows_[run] = ~fresh_.Add(runs_[run]);
+void IdPiece::Add(std::span<const std::string_view> ids) {
+  rows_.resize(rows_.size() + ids.size());
+  const std::span<int32_t> rows = std::span(rows_).last(ids.size());
+
+  // Most logs come grouped by user or by item, and a run needs one lookup. The first few ids tell if there are runs.
+  const std::span<const std::string_view> first = ids.first(std::min<size_t>(ids.size(), 8));
+  if (std::ranges::adjacent_find(first, SameText) == first.end()) return LookUp(ids, rows);
+  runs_.assign(1, ids[0]);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (!SameText(ids[i], runs_.back())) runs_.push_back(ids[i]);
+    rows[i] = static_cast<int32_t>(runs_.size() - 1);
   }
-  for (int32_t& row : std::span(rows_).subspan(resolved_)) row = run_rows_[row];
-  resolved_ = rows_.size();
-  runs_.clear();
+  run_rows_.resize(runs_.size());
+  LookUp(runs_, run_rows_);
+  for (int32_t& row : rows) row = run_rows_[row];
+}
+
+void IdPiece::LookUp(std::span<const std::string_view> ids, std::span<int32_t> rows) {
+  column_.index.Find(ids, rows);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (rows[i] == StringIndex::kAbsent) rows[i] = ~fresh_.Add(ids[i]);
+  }
 }
 
 void IdPiece::Commit() {

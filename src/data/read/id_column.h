@@ -27,16 +27,8 @@ class IdPiece {
 
   void Clear();
 
-  // The id's text must last until Resolve.
-  [[gnu::always_inline]] void Add(std::string_view id) {
-    // Most logs come grouped by user or by item, and a run needs one lookup.
-    const bool repeats = !runs_.empty() && runs_.back().back() == id.back() && runs_.back() == id;
-    if (!repeats) runs_.emplace_back(id.data(), id.size());
-    rows_.push_back(static_cast<int32_t>(runs_.size() - 1));
-  }
-
-  // Looks up the ids that were added since the last call.
-  void Resolve();
+  // Takes a few hundred ids.
+  void Add(std::span<const std::string_view> ids);
 
   // Numbers the new ids, and lengthens the column.
   void Commit();
@@ -47,11 +39,12 @@ class IdPiece {
   size_t size() const { return rows_.size(); }
 
  private:
+  void LookUp(std::span<const std::string_view> ids, std::span<int32_t> rows);
+
   IdColumn& column_;
   tables::StringIndex fresh_;
   Buffer<int32_t> fresh_rows_;  // Their rows in the column's index, once committed.
-  Buffer<int32_t> rows_;  // A row of the column's index, or ~row of `fresh_`; past `resolved_`, an index into `runs_`.
-  size_t resolved_ = 0;
+  Buffer<int32_t> rows_;        // A row of the column's index, or ~row of `fresh_`.
   std::vector<std::string_view> runs_;
   Buffer<int32_t> run_rows_;
 };

@@ -1,12 +1,8 @@
 #include "data/read/splitter.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
 
 #include "data/read/limits.h"
-#include "data/read/text.h"
 
 namespace walnut::data {
 namespace {
@@ -33,46 +29,6 @@ std::string Unescaped(std::string_view text, char escape) {
 
 }  // namespace
 
-// Every CPU's baseline has 16-byte comparisons, and wider ones would gain nothing: the time goes to the fields.
-uint64_t Marks::Scan(std::string_view text, char extra) {
-  using Bytes = char __attribute__((vector_size(16)));
-  std::array<Bytes, kBlock / sizeof(Bytes)> block = {};
-  if (text.size() >= kBlock) {
-    std::memcpy(block.data(), text.data(), kBlock);
-  } else {
-    text.copy(reinterpret_cast<char*>(block.data()), kBlock);
-  }
-  const auto to_bits = [](uint64_t flags) { return (flags & 0x8040201008040201) * 0x0101010101010101 >> 56; };
-  uint64_t bits = 0;
-#pragma GCC unroll 4
-  for (size_t i = 0; i < block.size(); ++i) {
-    const auto flags = std::bit_cast<std::array<uint64_t, 2>>((block[i] == extra) | (block[i] == '"') |
-                                                              (block[i] == '\n') | (block[i] == '\r'));
-    bits |= (to_bits(flags[0]) | to_bits(flags[1]) << 8) << (i * sizeof(Bytes));
-  }
-  return bits;
-}
-
-inline size_t Marks::Next() {
-  while (bits_ == 0) {
-    if (block_ + kBlock >= text_.size()) return text_.size();
-    block_ += kBlock;
-    bits_ = Scan(text_.substr(block_), extra_);
-  }
-  const size_t place = block_ + std::countr_zero(bits_);
-  bits_ &= bits_ - 1;
-  return place;
-}
-
-inline void Marks::SkipTo(size_t place) {
-  if (place - block_ < kBlock) {
-    bits_ &= ~uint64_t{0} << (place - block_);
-  } else {
-    block_ = place;
-    bits_ = Scan(text_.substr(place), extra_);
-  }
-}
-
 Splitter::Splitter(std::string_view text, std::string_view delimiter, bool is_last)
     : text_(text),
       delimiter_(delimiter),
@@ -91,23 +47,25 @@ inline bool Splitter::SplitPlainRow() {
   const std::string_view text = text_;  // Copies, which can stay in registers.
   const char delimiter = delimiter_.front();
   const std::span<std::string_view> fields = fields_;
-  Marks marks = marks_;
+  const std::span<const uint32_t> marks = marks_.Ahead(3 * fields.size());
+  size_t used = 0;
+  const auto next_mark = [&] { return used < marks.size() ? marks[used++] : text.size(); };
   size_t begin = bytes_;
   if (text[begin] == kByteOrderMark.front()) return false;
   for (size_t count = 0; count < fields.size();) {
-    size_t end = marks.Next();
+    size_t end = next_mark();
     if (end == text.size()) return false;
     if (text[end] != '"') {
       fields[count++] = Trim({text.data() + begin, end - begin});
     } else {
-      const size_t close = marks.Next();
-      if (end != begin || close + 1 >= text.size() || text[close] != '"' || marks.Next() != close + 1) return false;
+      const size_t close = next_mark();
+      if (end != begin || close + 1 >= text.size() || text[close] != '"' || next_mark() != close + 1) return false;
       fields[count++] = {text.data() + begin + 1, close - begin - 1};
       end = close + 1;
     }
     if (text[end] != delimiter) {
       if (text[end] == '"') return false;
-      marks_ = marks;
+      marks_.Drop(used);
       field_count_ = count;
       EndRow(end, 1);
       return true;

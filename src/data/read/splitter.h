@@ -9,29 +9,25 @@
 #include <string_view>
 #include <vector>
 
+#include "data/read/marks.h"
+#include "data/read/text.h"
+
 namespace walnut::data {
 
-// The places of a text's quotes, line ends and one more byte, found 64 bytes at a time.
-class Marks {
+// A row without quotes, whose fields are cut out only when they are asked for.
+class BareRow {
  public:
-  Marks(std::string_view text, char extra) : text_(text), extra_(extra), bits_(Scan(text, extra)) {}
+  BareRow(const char* text, size_t begin, const uint32_t* ends) : text_(text), begin_(begin), ends_(ends) {}
 
-  // After the last mark, the size of the text.
-  size_t Next();
-
-  // Goes on from `place`, which is not before the last mark.
-  void SkipTo(size_t place);
+  std::string_view operator[](size_t field) const {
+    const size_t begin = field == 0 ? begin_ : ends_[field - 1] + 1;
+    return Trim({text_ + begin, ends_[field] - begin});
+  }
 
  private:
-  static constexpr size_t kBlock = 64;
-
-  // A bit for each of the first kBlock bytes.
-  static uint64_t Scan(std::string_view text, char extra);
-
-  std::string_view text_;
-  char extra_;
-  size_t block_ = 0;
-  uint64_t bits_;  // Of the marks in the block that are still to come.
+  const char* text_;
+  size_t begin_;
+  const uint32_t* ends_;
 };
 
 // Rows end with LF, CRLF or CR. A field is without its padding, or if it is in quotes, exactly what they hold; a quote
@@ -49,6 +45,11 @@ class Splitter {
   Splitter(std::string_view text, std::string_view delimiter, bool is_last);
 
   Result Next();
+
+  // The shortest way, which most logs take throughout. Calls `take(row, line)` for as long as the next row is a BareRow
+  // of `width` fields and the call returns true. A row that it declines is left for Next.
+  template <typename Take>
+  void TakeBareRows(size_t width, const Take& take);
 
   // Of the last row: at least one field, whose text lasts as long as the splitter, and the line on which it starts.
   std::span<const std::string_view> fields() const { return {fields_.data(), field_count_}; }
@@ -85,5 +86,25 @@ class Splitter {
   size_t bytes_ = 0;
   int64_t lines_ = 0;
 };
+
+template <typename Take>
+void Splitter::TakeBareRows(size_t width, const Take& take) {
+  if (!has_plain_delimiter_) return;
+  const char* const text = text_.data();  // Copies, which can stay in registers.
+  const char delimiter = delimiter_.front();
+  while (true) {
+    const std::span<const uint32_t> marks = marks_.Ahead(width + 1);  // One more, which may be the LF of a CRLF.
+    if (marks.size() <= width || text[bytes_] == kByteOrderMark.front()) return;
+    size_t last = 0;
+    while (last + 1 < width && text[marks[last]] == delimiter) ++last;
+    const char ending = text[marks[last]];
+    if (last + 1 < width || (ending != '\n' && ending != '\r')) return;
+    if (!take(BareRow(text, bytes_, marks.data()), lines_ + 1)) return;
+    if (ending == '\r' && text[marks[last] + 1] == '\n') ++last;
+    bytes_ = marks[last] + 1;
+    ++lines_;
+    marks_.Drop(last + 1);
+  }
+}
 
 }  // namespace walnut::data

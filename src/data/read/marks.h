@@ -1,0 +1,48 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace walnut::data {
+
+// The places of a text's quotes, line ends and one more byte, in order. They are found a window at a time, so that no
+// branch depends on where they lie. The text is shorter than 4 GB.
+class Marks {
+ public:
+  Marks(std::string_view text, char extra) : text_(text), extra_(extra) {}
+
+  // The next marks: at least `wanted`, unless the text has fewer or they are over a thousand.
+  std::span<const uint32_t> Ahead(size_t wanted) {
+    if (end_ - next_ < wanted) FindMore(wanted);
+    return {places_.data() + next_, end_ - next_};
+  }
+
+  // Passes this many of those.
+  void Drop(size_t count) { next_ += count; }
+
+  // After the last mark, the size of the text.
+  size_t Next() { return Ahead(1).empty() ? text_.size() : places_[next_++]; }
+
+  // Passes the marks before `place`.
+  void SkipTo(size_t place) {
+    while (next_ < end_ && places_[next_] < place) ++next_;
+    if (scanned_ < place) scanned_ = place;
+  }
+
+ private:
+  static constexpr size_t kWindow = 1024;
+
+  void FindMore(size_t wanted);
+
+  std::string_view text_;
+  char extra_;
+  size_t scanned_ = 0;
+  size_t next_ = 0;
+  size_t end_ = 0;
+  std::array<uint32_t, 2 * kWindow + 64> places_;  // The scan writes a little past its last mark.
+};
+
+}  // namespace walnut::data
