@@ -103,7 +103,9 @@ class Arena:
 
     def contestant(self, *words: object) -> Outcome:
         """Runs bench/native."""
-        return run([self._arguments.bin / "walnut_contestant", *words], {"OMP_NUM_THREADS": str(self.threads)})
+        # Two of oneDNN's threads on one core wait for each other by spinning, and take a hundred times as long.
+        openmp = {"OMP_NUM_THREADS": str(self.threads), "OMP_PROC_BIND": "true"} if words[0] == "onednn" else {}
+        return run([self._arguments.bin / "walnut_contestant", *words], openmp)
 
     def peer(self, module: str, job: str, **arguments: object) -> Outcome:
         """Runs a job of bench/peers."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from statistics import geometric_mean, median
 
 from harness.arena import Arena, skip
+from harness.ceilings import Work
 from harness.processes import BenchError, Outcome
 from harness.rows import Row
 
@@ -43,9 +44,21 @@ def _race(
     return dict(zip(cases, zip(walnut, peer, strict=True), strict=True))
 
 
-def _mean(job: str, parts: dict[str, tuple[float, float]], against: str, target: float) -> Row:
+def _mean(job: str, parts: dict[str, tuple[float, float]], against: str, target: float, work: list[Work]) -> Row:
     walnut, other = (geometric_mean(side) for side in zip(*parts.values(), strict=True))
-    return Row(f"{job}, geometric mean", "seconds", walnut, other, against, target, parts=parts)
+    return Row(f"{job}, geometric mean", "seconds", walnut, other, against, target, parts=parts, work=work)
+
+
+def _products(batch: int, weights: int, threads: int, is_int8: bool = False) -> Work:
+    """Every row of a batch meets every weight, and the weights pass once through the cache that holds them."""
+    operations, size = 2 * batch * weights, weights * (1 if is_int8 else 4)
+    return Work(
+        flops=0 if is_int8 else operations,
+        int8_ops=operations if is_int8 else 0,
+        l2_bytes=size if size > threads * 32 * 2**10 else 0,
+        l3_bytes=size if size > threads * 2**20 else 0,
+        is_serial=threads == 1,
+    )
 
 
 def tables(arena: Arena) -> Iterator[Row]:
@@ -63,14 +76,16 @@ def rnn(arena: Arena) -> Iterator[Row]:
     """A float and a hybrid step on one thread, at 64 to 1,024 units and batches of 1 and 16, against TFLite."""
     hybrid_target = 4 if "vnni" in str(arena.conditions()["simd"]) else 2
     sides = _native(arena, "walnut", "rnn"), _python(arena, "tensorflow2", "rnn")
+    sizes = [(units, batch) for units in (64, 128, 256, 512, 1024) for batch in (1, 16)]
     # A difference in the state's last bit can move a quantised value by a whole unit.
     for form, target, tolerance in (("float", 1.5, 1e-4), ("hybrid", hybrid_target, 2e-2)):
+        hybrid = form == "hybrid"
         cases = {
-            f"{units} units, batch {batch}": {"units": units, "batch": batch, "hybrid": form == "hybrid"}
-            for units in (64, 128, 256, 512, 1024)
-            for batch in (1, 16)
+            f"{units} units, batch {batch}": {"units": units, "batch": batch, "hybrid": hybrid}
+            for units, batch in sizes
         }
-        yield _mean(f"{form} RNN step", _race(arena, "rnn", cases, *sides, tolerance), "TFLite", target)
+        work = [_products(batch, 2 * units**2, threads=1, is_int8=hybrid) for units, batch in sizes]
+        yield _mean(f"{form} RNN step", _race(arena, "rnn", cases, *sides, tolerance), "TFLite", target, work)
 
 
 def fc(arena: Arena) -> Iterator[Row]:
@@ -78,13 +93,14 @@ def fc(arena: Arena) -> Iterator[Row]:
     if not arena.conditions()["onednn"]:
         skip("fc", "this build has no oneDNN; install libdnnl-dev and build again")
         return
-    for operator in ("fc", "fc_grad"):
+    width, batches = 512, (1, 4, 16, 64, 256, 1024)
+    for operator, products in (("fc", 1), ("fc_grad", 2)):
         cases = {
-            f"batch {batch}": {"batch": batch, "width": 512, "gradient": operator == "fc_grad"}
-            for batch in (1, 4, 16, 64, 256, 1024)
+            f"batch {batch}": {"batch": batch, "width": width, "gradient": operator == "fc_grad"} for batch in batches
         }
         sides = _native(arena, "walnut", operator), _native(arena, "onednn", operator)
-        yield _mean(operator, _race(arena, "fc", cases, *sides, 1e-4), "oneDNN", 1)
+        work = [_products(batch, products * width**2, arena.threads) for batch in batches]
+        yield _mean(operator, _race(arena, "fc", cases, *sides, 1e-4), "oneDNN", 1, work)
 
 
 def wals(arena: Arena) -> Iterator[Row]:

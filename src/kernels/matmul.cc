@@ -6,7 +6,6 @@
 
 #include "core/arithmetic.h"
 #include "core/dispatch.h"
-#include "core/parallel.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matmul.cc"
@@ -22,8 +21,8 @@ namespace {
 
 constexpr int64_t kBlockDepth = 256;
 constexpr int64_t kBlockPanels = 16;
-constexpr int64_t kBlockRows = 48;  // Of a transposed left operand: whole strips, and whole cache lines.
-constexpr int64_t kFewRows = 16;    // Up to here, packing the right operand costs more than it saves.
+constexpr int64_t kBlockRows = 48;      // Of a transposed left operand: whole strips, and whole cache lines.
+constexpr int64_t kPrefetchDepth = 64;  // A shallower tile is over too soon to hide a fetch.
 
 template <typename T>
 T* RightScratch() {
@@ -36,8 +35,6 @@ T* LeftScratch() {
   thread_local Buffer<T> scratch(kBlockDepth * kBlockRows);
   return scratch.data();
 }
-
-constexpr Write WriteAt(int64_t depth, Write write) { return depth == 0 ? write : Write::kAccumulate; }
 
 template <typename T, int kRows, int kPanels>
 HWY_INLINE void MultiplyTile(Strip<T> a, Panels<T> b, int64_t depth, T* out, int64_t stride, Write write) {
@@ -67,12 +64,29 @@ HWY_INLINE void MultiplyEdge(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<
   }
 }
 
+// Asks for kRows rows of kLines cache lines, as far as the L2 cache.
+template <int kRows, int kLines, typename T>
+HWY_INLINE void Prefetch(const T* from, int64_t stride) {
+  WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+    WALNUT_UNROLL for (int line = 0; line < kLines; ++line)
+        __builtin_prefetch(from + r * stride + line * kLine<T>, 0, 2);
+  }
+}
+
+// A strip's rows are too short for the hardware to foresee, so with `fetch_next` each tile asks for its share of the
+// strip below, which must be as tall.
 template <typename T, int kRows>
-HWY_NOINLINE void MultiplyStrip(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<T> out, Write write) {
+HWY_NOINLINE void MultiplyStrip(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<T> out, Write write,
+                                bool fetch_next) {
   constexpr int kPanels = TilePanels<T>(kRows);
   constexpr int64_t kWidth = kPanels * kLine<T>;
   int64_t j = 0;
   for (; j + kWidth <= out.cols(); j += kWidth) {
+    if (kRows == kTileRows<T> && fetch_next) {
+      Prefetch<kRows, kPanels>(&out(0, j) + kRows * out.stride(), out.stride());
+      if (a.depth_stride == 1 && j + kWidth <= depth)
+        Prefetch<kRows, kPanels>(a.data + kRows * a.row_stride + j, a.row_stride);
+    }
     MultiplyTile<T, kRows, kPanels>(a, b.From(j / kLine<T>, 0), depth, &out(0, j), out.stride(), write);
   }
   for (; j < out.cols(); j += kLine<T>) {
@@ -86,8 +100,9 @@ void MultiplyStrips(Strip<T> a, int64_t strip_stride, Panels<T> b, int64_t depth
   for (int64_t i = 0; i < out.rows(); i += kTileRows<T>) {
     const MatrixView<T> rows = out.Rows(i, std::min(i + kTileRows<T>, out.rows()));
     const Strip<T> strip = {a.data + i / kTileRows<T> * strip_stride, a.row_stride, a.depth_stride};
-    WithConstant<kTileRows<T>>(rows.rows(),
-                               [&](auto height) { MultiplyStrip<T, height>(strip, b, depth, rows, write); });
+    const bool fetch_next = out.rows() > kFewRows && depth >= kPrefetchDepth && i + 2 * kTileRows<T> <= out.rows();
+    WithConstant<kTileRows<T>>(
+        rows.rows(), [&](auto height) { MultiplyStrip<T, height>(strip, b, depth, rows, write, fetch_next); });
   }
 }
 
@@ -107,14 +122,22 @@ void MultiplyBlock(Operand<T> a, Panels<T> b, MatrixView<T> out, Write write) {
   }
 }
 
+// Of the right operand.
+template <typename T>
+struct BlockSize {
+  int64_t depth = kBlockDepth;
+  int64_t width = kBlockPanels * kLine<T>;
+};
+
 // `block(p, p_end, j, j_end)` gives the panels of those rows and columns of the right operand.
 template <typename T, typename Block>
-void MultiplyBlocks(Operand<T> a, const Block& block, MatrixView<T> out, Write write) {
-  for (int64_t j = 0; j < out.cols(); j += kBlockPanels * kLine<T>) {
-    const int64_t j_end = std::min(j + kBlockPanels * kLine<T>, out.cols());
-    for (int64_t p = 0; p < a.cols(); p += kBlockDepth) {
-      const int64_t p_end = std::min(p + kBlockDepth, a.cols());
-      MultiplyBlock(a.Cols(p, p_end), block(p, p_end, j, j_end), out.Cols(j, j_end), WriteAt(p, write));
+void MultiplyBlocks(Operand<T> a, const Block& block, MatrixView<T> out, Write write, BlockSize<T> size = {}) {
+  for (int64_t j = 0; j < out.cols(); j += size.width) {
+    const int64_t j_end = std::min(j + size.width, out.cols());
+    for (int64_t p = 0; p < a.cols(); p += size.depth) {
+      const int64_t p_end = std::min(p + size.depth, a.cols());
+      MultiplyBlock(a.Cols(p, p_end), block(p, p_end, j, j_end), out.Cols(j, j_end),
+                    p == 0 ? write : Write::kAccumulate);
     }
   }
 }
@@ -127,15 +150,20 @@ void PackAndMultiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write)
   MultiplyBlocks(a, pack, out, write);
 }
 
-// Reads the whole panels of `b` where they lie. A wide `b` is taken a few rows at a time, which the prefetcher follows.
+// Whether the rows lie so close that a block of them spreads over the L2 cache as well as a packed copy would.
+template <typename T>
+bool IsCompact(MatrixView<const T> b) {
+  return b.stride() * sizeof(T) <= 2048;
+}
+
+// Reads the whole panels of `b` where they lie. A compact `b` gives the bits that packing it would. Any other is taken
+// a few rows at a time, which the hardware prefetcher follows.
 template <typename T>
 void MultiplyInPlace(Operand<T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+  constexpr int64_t kStreams = 32;
   const int64_t whole = b.cols() / kLine<T> * kLine<T>;
-  const int64_t step = b.stride() * sizeof(T) <= 512 ? 128 : 16;
-  for (int64_t p = 0; whole > 0 && p < b.rows(); p += step) {
-    const Panels<T> panels = {&b(p, 0), kLine<T>, b.stride()};
-    MultiplyBlock(a.Cols(p, std::min(p + step, b.rows())), panels, out.Cols(0, whole), WriteAt(p, write));
-  }
+  const auto locate = [b](int64_t p, int64_t, int64_t j, int64_t) { return Panels<T>{&b(p, j), kLine<T>, b.stride()}; };
+  MultiplyBlocks(a, locate, out.Cols(0, whole), write, IsCompact(b) ? BlockSize<T>{} : BlockSize<T>{kStreams, whole});
   if (whole < b.cols()) PackAndMultiply<T>(a, b.Cols(whole, b.cols()), out.Cols(whole, b.cols()), write);
 }
 
@@ -178,8 +206,10 @@ void MultiplyByDots(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> 
 
 template <typename T>
 void Multiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
-  if (a.rows() <= kFewRows && !b.transposed()) return MultiplyInPlace(a, b.stored(), out, write);
-  if (a.rows() <= kFewRows && !a.transposed()) return MultiplyByDots(a.stored(), b.stored(), out, write);
+  // Packing pays once enough strips share the copy, and sooner for a narrow tile, which reads one line from each row.
+  const int64_t most_in_place = IsCompact(b.stored()) ? 64 * TilePanels<T>(kTileRows<T>) : kFewRows;
+  if (!b.transposed() && a.rows() <= most_in_place) return MultiplyInPlace(a, b.stored(), out, write);
+  if (!a.transposed() && a.rows() <= kFewRows) return MultiplyByDots(a.stored(), b.stored(), out, write);
   PackAndMultiply(a, b, out, write);
 }
 
@@ -243,16 +273,6 @@ bool FinishIfEmpty(int64_t depth, MatrixView<T> out, Write write) {
   return true;
 }
 
-// Below this many multiplications, waking a thread takes longer than the work.
-constexpr double kWorkPerThread = 1 << 19;
-constexpr int64_t kTaskRows = 384;
-constexpr int64_t kTaskCols = 256;
-
-template <typename T>
-bool IsSmall(int64_t depth, MatrixView<T> out) {
-  return static_cast<double>(depth) * out.rows() * out.cols() < 2 * kWorkPerThread;
-}
-
 }  // namespace
 
 template <typename T>
@@ -280,42 +300,12 @@ void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView
   if (!FinishIfEmpty(a.cols(), out, Write::kAccumulate)) WALNUT_DISPATCH(AddRowDots)(a, b, out);
 }
 
-template <typename T>
-void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
-                    Write write) {
-  if (IsSmall(a.cols(), out)) return MatMul(a, b, out, write);
-  // Each task packs its own part of `b`, so tasks are as tall as they can be while there are a few to share.
-  const int64_t across = CeilDiv(out.cols(), kTaskCols);
-  const int64_t down =
-      std::max(CeilDiv(out.rows(), kTaskRows), across == 1 ? std::min<int64_t>(out.rows() / 24, 2) : 1);
-  const int64_t height = RoundUp(CeilDiv(out.rows(), down), 6);
-  ParallelFor(CeilDiv(out.rows(), height) * across, 1, [&](int64_t task, int64_t) {
-    const int64_t i = task / across * height;
-    const int64_t j = task % across * kTaskCols;
-    const int64_t i_end = std::min(i + height, out.rows());
-    const int64_t j_end = std::min(j + kTaskCols, out.cols());
-    MatMul(a.Rows(i, i_end), b.Cols(j, j_end), out.Rows(i, i_end).Cols(j, j_end), write);
-  });
-}
-
-template <typename T>
-void ParallelMatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write) {
-  if (IsSmall(a.cols(), out)) return MatMul(a, b, out, write);
-  const int64_t grain = RoundUp(CeilDiv(kWorkPerThread, b.rows() * b.cols()), 48);
-  ParallelFor(out.rows(), grain,
-              [&](int64_t begin, int64_t end) { MatMul(a.Rows(begin, end), b, out.Rows(begin, end), write); });
-}
-
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 template void MatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, Write);
 template void MatMul<float>(Operand<float>, const PackedMatrix<float>&, MatrixView<float>, Write);
 template void MatMul<double>(Operand<double>, Operand<double>, MatrixView<double>, Write);
 template void MatMul<double>(Operand<double>, const PackedMatrix<double>&, MatrixView<double>, Write);
-template void ParallelMatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, Write);
-template void ParallelMatMul<float>(Operand<float>, const PackedMatrix<float>&, MatrixView<float>, Write);
-template void ParallelMatMul<double>(Operand<double>, Operand<double>, MatrixView<double>, Write);
-template void ParallelMatMul<double>(Operand<double>, const PackedMatrix<double>&, MatrixView<double>, Write);
 
 }  // namespace walnut::kernels
 #endif

@@ -2,7 +2,7 @@
 //
 // All of these require a [m, k], b [k, n] and out [m, n], with `out` overlapping neither operand; only debug builds
 // check the sizes. Any stride and alignment will do, and k == 0 gives a product of zero. The order of summation depends
-// on the sizes and the SIMD target, and on nothing else. Concurrent calls are safe if their outputs are disjoint.
+// on the sizes, the strides and the SIMD target alone. Concurrent calls are safe if their outputs are disjoint.
 #pragma once
 
 #include <cstdint>
@@ -72,6 +72,10 @@ class PackedMatrix {
   int64_t cols_ = 0;
 };
 
+// A product with no more rows than this sums in an order that needs no packing. But for that, leaving out rows,
+// or whole cache lines of columns, changes no bit of the rest.
+inline constexpr int64_t kFewRows = 16;
+
 enum class Write { kOverwrite, kAccumulate };
 
 // out = a b, or out += a b, on the calling thread, which keeps about 300 kB of scratch from its first large product on.
@@ -90,13 +94,5 @@ void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, Matrix
 // out += a bᵀ for b [n, k], as dot products of rows. It has both of those properties without packing, and is the
 // slower for it once `a` is tall.
 void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out);
-
-// The two forms of MatMul, with blocks of `out` shared among the threads. The sum over k is never split.
-template <typename T>
-void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
-                    Write write = Write::kOverwrite);
-template <typename T>
-void ParallelMatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out,
-                    Write write = Write::kOverwrite);
 
 }  // namespace walnut::kernels

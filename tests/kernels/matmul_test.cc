@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 #include <limits>
 
+#include "kernels/parallel_matmul.h"
 #include "support/every_target.h"
 #include "support/matrices.h"
 
@@ -51,9 +53,10 @@ Matrix<double> PlainProduct(const Matrix<T>& a, const Matrix<T>& b) {
 
 // Runs `multiply` on an output with a column on either side, which it must leave alone.
 template <typename T, typename Multiply>
-void ExpectProduct(const Matrix<double>& product, int64_t depth, const Multiply& multiply) {
+void ExpectProduct(const Matrix<double>& product, int64_t depth, const Multiply& multiply,
+                   std::initializer_list<Write> writes = {Write::kOverwrite, Write::kAccumulate}) {
   const double tolerance = 8 * (depth + 1) * std::numeric_limits<T>::epsilon();
-  for (const Write write : {Write::kOverwrite, Write::kAccumulate}) {
+  for (const Write write : writes) {
     Matrix<T> storage(product.rows() + 1, product.cols() + 2, 3);  // Never empty, so its columns have addresses.
     const MatrixView<T> out = storage.view().Rows(0, product.rows());
     multiply(out.Cols(1, out.cols() - 1), write);
@@ -81,8 +84,8 @@ void CheckEveryForm(Sizes sizes) {
   for (const Operand<T>& left : {Operand<T>(a.view()), Transposed(a_transpose.view())}) {
     for (const Operand<T>& right : {Operand<T>(b.view()), Transposed(b_transpose.view())}) {
       const PackedMatrix<T> packed(right);
-      ExpectProduct<T>(product, k, [&](MatrixView<T> out, Write write) { ParallelMatMul(left, right, out, write); });
-      ExpectProduct<T>(product, k, [&](MatrixView<T> out, Write write) { ParallelMatMul(left, packed, out, write); });
+      ExpectProduct<T>(product, k, [&](MatrixView<T> out, Write write) { MatMul(left, right, out, write); });
+      ExpectProduct<T>(product, k, [&](MatrixView<T> out, Write write) { MatMul(left, packed, out, write); });
     }
   }
 }
@@ -103,27 +106,62 @@ TEST_P(MatMulTest, MatchesPlainCodeOnAwkwardSizes) {
                                                         {16, 259, 35},
                                                         {17, 5, 275},
                                                         {53, 515, 17},
-                                                        {50, 31, 3}}) {
+                                                        {50, 31, 3},
+                                                        {3, 35, 531}}) {
     CheckEveryForm<float>(sizes);
     CheckEveryForm<double>(sizes);
   }
 }
 
-TEST_P(MatMulTest, SplitsLargeProductsCorrectly) {
-  CheckEveryForm<float>({389, 11, 261});
-  CheckEveryForm<float>({49, 700, 33});
+// Cut by rows and columns, into blocks that are short enough to read `b` in place; by columns alone, with `b` too wide
+// to be read in deep blocks; and by depth.
+constexpr std::array<Sizes, 3> kSharedSizes = {{{263, 31, 133}, {3, 259, 709}, {21, 1543, 35}}};
+
+TEST_P(MatMulTest, SharedProductsAddTheBiasOnce) {
+  const RunScope scope({.threads = 3});
+  for (const auto [m, k, n] : kSharedSizes) {
+    const Matrix<float> a = RandomMatrix<float>(m, k, 1);
+    const Matrix<float> b = RandomMatrix<float>(k, n, 2);
+    const Matrix<float> bias = RandomMatrix<float>(1, n, 3);
+    Matrix<double> want = PlainProduct(a, b);
+    const auto expect = [&, depth = k](std::span<const float> added) {
+      ExpectProduct<float>(want, depth,
+                           [&](MatrixView<float> out, Write) { ParallelMatMul(a.view(), b.view(), out, added); },
+                           {Write::kOverwrite});
+    };
+    expect({});
+    for (int64_t i = 0; i < m; ++i) std::ranges::transform(want.Row(i), bias.Row(0), want.Row(i).begin(), std::plus());
+    expect(bias.Row(0));
+  }
 }
 
 TEST_P(MatMulTest, ResultDoesNotDependOnThreads) {
-  const Matrix<float> a = NormalMatrix(400, 40, 1);
-  const Matrix<float> b = NormalMatrix(300, 40, 2);
-  const auto product = [&](int threads) {
-    const RunScope scope({.threads = threads});
-    Matrix<float> out(400, 300);
-    ParallelMatMul(a.view(), Transposed(b.view()), out.view());
-    return std::move(out).Release();
-  };
-  EXPECT_TRUE(product(1) == product(3));
+  for (const auto [m, k, n] : kSharedSizes) {
+    for (const int form : {0, 1, 2, 3}) {
+      const Matrix<float> a = form % 2 == 1 ? NormalMatrix(k, m, 1) : NormalMatrix(m, k, 1);
+      const Matrix<float> b = form >= 2 ? NormalMatrix(n, k, 2) : NormalMatrix(k, n, 2);
+      const Operand<float> left(a.view(), form % 2 == 1);
+      const Operand<float> right(b.view(), form >= 2);
+      const auto product = [&](int threads) {
+        const RunScope scope({.threads = threads});
+        Matrix<float> out(left.rows(), right.cols());
+        ParallelMatMul(left, right, out.view());
+        return std::move(out).Release();
+      };
+      EXPECT_TRUE(product(1) == product(3)) << m << " rows in form " << form;
+    }
+  }
+}
+
+// What lets the blocks of a shared product follow the number of threads.
+TEST_P(MatMulTest, ReadingInPlaceSumsAsPackingDoes) {
+  const Matrix<float> a = NormalMatrix(263, 300, 1);
+  const Matrix<float> b = NormalMatrix(300, 83, 2);
+  Matrix<float> tall(a.rows(), b.cols());
+  MatMul(a.view(), b.view(), tall.view());
+  Matrix<float> part(kFewRows + 1, b.cols());
+  MatMul(a.view().Rows(0, part.rows()), b.view(), part.view());
+  for (int64_t i = 0; i < part.rows(); ++i) EXPECT_TRUE(std::ranges::equal(part.Row(i), tall.Row(i)));
 }
 
 TEST_P(MatMulTest, PackedRowIsTheSameAloneAndInABatch) {

@@ -1,8 +1,7 @@
 #include "ops/fc/fc.h"
 
 #include "core/errors.h"
-#include "kernels/bias.h"
-#include "kernels/matmul.h"
+#include "kernels/parallel_matmul.h"
 #include "ops/fc/onednn.h"
 #include "walnut/gradient.h"
 
@@ -11,7 +10,6 @@ namespace {
 
 using kernels::Operand;
 using kernels::Transposed;
-using kernels::Write;
 
 void CheckLibrary(const ShapeContext& ctx) {
   if (!ctx.Attr<bool>("use_mkldnn") || ctx.InputType("Input") != DType::kFloat32 || HasOneDnn()) return;
@@ -64,14 +62,12 @@ Operand<T> Weights(const KernelContext& ctx) {
 }
 
 template <typename T>
-using Product = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write);
+using Product = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, std::span<const T> bias);
 
 template <typename T, Product<T> kMultiply = kernels::ParallelMatMul<T>>
 void RunFc(KernelContext& ctx) {
-  const MatrixView out = ctx.OutputMatrix<T>("Out");
-  if (ctx.Has("Bias")) kernels::FillRows(ctx.InputFlat<T>("Bias"), out);
-  kMultiply(ctx.InputMatrix<T>("Input"), Weights<T>(ctx), out,
-            ctx.Has("Bias") ? Write::kAccumulate : Write::kOverwrite);
+  const std::span<const T> bias = ctx.Has("Bias") ? ctx.InputFlat<T>("Bias") : std::span<const T>();
+  kMultiply(ctx.InputMatrix<T>("Input"), Weights<T>(ctx), ctx.OutputMatrix<T>("Out"), bias);
 }
 
 template <typename T, Product<T> kMultiply = kernels::ParallelMatMul<T>>
@@ -79,10 +75,10 @@ void RunFcGrad(KernelContext& ctx) {
   const MatrixView x = ctx.InputMatrix<T>("Input");
   const MatrixView g = ctx.InputMatrix<T>("Out@GRAD");
   const Operand<T> w = Weights<T>(ctx);
-  if (ctx.Wants("Input@GRAD")) kMultiply(g, Transposed(w), ctx.OutputMatrix<T>("Input@GRAD"), Write::kOverwrite);
+  if (ctx.Wants("Input@GRAD")) kMultiply(g, Transposed(w), ctx.OutputMatrix<T>("Input@GRAD"), {});
   if (ctx.Wants("W@GRAD")) {
     const auto [left, right] = w.transposed() ? std::pair(g, x) : std::pair(x, g);
-    kMultiply(Transposed(left), right, ctx.OutputMatrix<T>("W@GRAD"), Write::kOverwrite);
+    kMultiply(Transposed(left), right, ctx.OutputMatrix<T>("W@GRAD"), {});
   }
   if (ctx.Wants("Bias@GRAD")) kernels::SumRows(g, ctx.OutputFlat<T>("Bias@GRAD"));
 }

@@ -5,10 +5,8 @@
 #ifdef WALNUT_WITH_ONEDNN
 #include <dnnl.h>
 
-#include <algorithm>
-
 #include "core/arithmetic.h"
-#include "core/parallel.h"
+#include "kernels/parallel_matmul.h"
 
 // Weak, so that they find whichever OpenMP library oneDNN brings, and are null if it brings none.
 extern "C" {
@@ -54,17 +52,12 @@ void Gemm(kernels::Operand<float> a, kernels::Operand<float> b, MatrixView<float
 
 bool HasOneDnn() { return true; }
 
-void OneDnnMatMul(kernels::Operand<float> a, kernels::Operand<float> b, MatrixView<float> out, kernels::Write write) {
-  if (out.empty() || a.cols() == 0) return kernels::MatMul(a, b, out, write);  // oneDNN refuses a stride of zero.
+void OneDnnMatMul(kernels::Operand<float> a, kernels::Operand<float> b, MatrixView<float> out,
+                  std::span<const float> bias) {
+  if (a.cols() == 0) return kernels::ParallelMatMul(a, b, out, bias);  // oneDNN refuses a stride of zero.
+  // How oneDNN sums depends on the sizes that it is given, so the blocks must not follow the number of threads.
   constexpr int64_t kBlock = 512;
-  const int64_t across = CeilDiv(out.cols(), kBlock);
-  ParallelFor(CeilDiv(out.rows(), kBlock) * across, 1, [&](int64_t task, int64_t) {
-    const int64_t i = task / across * kBlock;
-    const int64_t j = task % across * kBlock;
-    const int64_t i_end = std::min(i + kBlock, out.rows());
-    const int64_t j_end = std::min(j + kBlock, out.cols());
-    Gemm(a.Rows(i, i_end), b.Cols(j, j_end), out.Rows(i, i_end).Cols(j, j_end), write);
-  });
+  kernels::MultiplyInBlocks(Gemm, {CeilDiv(out.rows(), kBlock), CeilDiv(out.cols(), kBlock)}, a, b, out, bias);
 }
 
 }  // namespace walnut::ops
@@ -73,7 +66,7 @@ namespace walnut::ops {
 
 bool HasOneDnn() { return false; }
 
-void OneDnnMatMul(kernels::Operand<float>, kernels::Operand<float>, MatrixView<float>, kernels::Write) {
+void OneDnnMatMul(kernels::Operand<float>, kernels::Operand<float>, MatrixView<float>, std::span<const float>) {
   throw Unimplemented("this build of Walnut has no oneDNN");
 }
 

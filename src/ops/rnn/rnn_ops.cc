@@ -7,6 +7,7 @@
 #include "core/copy.h"
 #include "core/errors.h"
 #include "core/parallel.h"
+#include "kernels/parallel_matmul.h"
 #include "kernels/rnn.h"
 #include "ops/rnn/checks.h"
 #include "walnut/gradient.h"

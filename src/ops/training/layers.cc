@@ -7,7 +7,7 @@
 #include "core/arithmetic.h"
 #include "core/parallel.h"
 #include "core/random.h"
-#include "kernels/bias.h"
+#include "kernels/parallel_matmul.h"
 #include "kernels/rowwise.h"
 #include "ops/training/training_ops.h"
 #include "walnut/training.h"

@@ -1,0 +1,127 @@
+#include "kernels/parallel_matmul.h"
+
+#include <algorithm>
+
+#include "core/buffer.h"
+#include "core/parallel.h"
+#include "kernels/bias.h"
+
+namespace walnut::kernels {
+namespace {
+
+// Blocks start at multiples of these, so that they hold whole register tiles.
+constexpr int64_t kRowStep = 6;
+constexpr int64_t kColStep = 64;
+
+// No block is cut shorter than this, so it has few rows only if the whole has, and sums as the whole would.
+constexpr int64_t kLeastRows = kFewRows + 2 * kRowStep;
+
+// More than one, so that a thread that starts late or runs slowly holds up no other.
+constexpr int64_t kTasksPerThread = 2;
+
+// Where part `index` of `parts` starts.
+int64_t Cut(int64_t size, int64_t index, int64_t parts, int64_t step) {
+  return index == parts ? size : (size * index / parts + step / 2) / step * step;
+}
+
+// How many tasks of a few microseconds the product would fill. Any shorter, and handing one over costs what it saves.
+int64_t TasksWorthMaking(int64_t m, int64_t k, int64_t n) {
+  constexpr double kMultiplicationsPerTask = 1 << 18;
+  static constexpr int64_t kThinnest = 2;  // A thinner product waits for the cache, and takes as long as this one.
+  const auto side = [](int64_t size) { return static_cast<double>(size == 0 ? 0 : std::max(size, kThinnest)); };
+  return static_cast<int64_t>(side(m) * side(k) * side(n) / kMultiplicationsPerTask);
+}
+
+// Blocks are as square as they can be, because each reads its own rows of `a` and columns of `b`.
+Grid ChooseGrid(int64_t m, int64_t n, int64_t tasks) {
+  Grid grid;
+  while (2 * grid.down * grid.across <= tasks) {
+    const int64_t height = m / grid.down;
+    const int64_t width = n / grid.across;
+    if (height >= 2 * kLeastRows && (height >= width || width < 2 * kColStep)) {
+      grid.down *= 2;
+    } else if (width >= 2 * kColStep) {
+      grid.across *= 2;
+    } else {
+      break;
+    }
+  }
+  return grid;
+}
+
+// A small output has too few blocks to share, so a deep sum is cut instead. The cuts show in the rounding, and
+// therefore follow from the sizes alone.
+int64_t DepthParts(int64_t m, int64_t k, int64_t n) {
+  constexpr int64_t kSmallOutput = int64_t{128} * 128;
+  constexpr int64_t kLeastDepth = 512;
+  constexpr int64_t kMostParts = 32;
+  if (m * n > kSmallOutput || k < 2 * std::max(m, n)) return 1;
+  return std::min({TasksWorthMaking(m, k, n), k / kLeastDepth, kMostParts});
+}
+
+// Writes the bias, if there is one, and says how a product should follow it.
+template <typename T>
+Write StartFrom(std::span<const T> bias, MatrixView<T> out) {
+  if (bias.empty()) return Write::kOverwrite;
+  FillRows(bias, out);
+  return Write::kAccumulate;
+}
+
+template <typename T>
+void SumDepthParts(int64_t parts, Operand<T> a, Operand<T> b, MatrixView<T> out, std::span<const T> bias) {
+  const int64_t n = out.cols();
+  Matrix<T> products(parts, out.rows() * n);
+  ParallelFor(parts, 1, [&](int64_t part, int64_t) {
+    const int64_t p = Cut(a.cols(), part, parts, kLine<T>);
+    const int64_t p_end = Cut(a.cols(), part + 1, parts, kLine<T>);
+    MatMul(a.Cols(p, p_end), b.Rows(p, p_end), MatrixView(products.Row(part).data(), out.rows(), n));
+  });
+  const Matrix<T> ones(1, parts, 1);
+  const Write write = StartFrom(bias, out);
+  for (int64_t i = 0; i < out.rows(); ++i) {
+    MatMul(ones.view(), products.view().Cols(i * n, (i + 1) * n), out.Rows(i, i + 1), write);
+  }
+}
+
+}  // namespace
+
+template <typename T>
+void MultiplyInBlocks(SerialProduct<T> multiply, Grid grid, Operand<T> a, Operand<T> b, MatrixView<T> out,
+                      std::span<const T> bias) {
+  if (out.empty()) return;
+  ParallelFor(grid.down * grid.across, 1, [&](int64_t task, int64_t) {
+    const int64_t i = Cut(out.rows(), task % grid.down, grid.down, kRowStep);
+    const int64_t i_end = Cut(out.rows(), task % grid.down + 1, grid.down, kRowStep);
+    const int64_t j = Cut(out.cols(), task / grid.down, grid.across, kColStep);
+    const int64_t j_end = Cut(out.cols(), task / grid.down + 1, grid.across, kColStep);
+    const MatrixView<T> block = out.Rows(i, i_end).Cols(j, j_end);
+    const Write write = StartFrom(bias.empty() ? bias : bias.subspan(j, j_end - j), block);
+    multiply(a.Rows(i, i_end), b.Cols(j, j_end), block, write);
+  });
+}
+
+template <typename T>
+void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
+                    std::type_identity_t<std::span<const T>> bias) {
+  const int64_t m = out.rows(), k = a.cols(), n = out.cols();
+  if (const int64_t parts = DepthParts(m, k, n); parts > 1) return SumDepthParts(parts, a, b, out, bias);
+  const int64_t threads = ThreadCount();
+  const int64_t tasks = threads == 1 ? 1 : std::min(TasksWorthMaking(m, k, n), kTasksPerThread * threads);
+  MultiplyInBlocks<T>(MatMul<T>, ChooseGrid(m, n, tasks), a, b, out, bias);
+}
+
+template <typename T>
+void SumRows(MatrixView<const T> rows, std::span<T> sum) {
+  if (sum.empty()) return;
+  const Matrix<T> ones(1, rows.rows(), 1);
+  ParallelMatMul(ones.view(), rows, MatrixView(sum.data(), 1, std::ssize(sum)));
+}
+
+template void MultiplyInBlocks(SerialProduct<float>, Grid, Operand<float>, Operand<float>, MatrixView<float>,
+                               std::span<const float>);
+template void ParallelMatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, std::span<const float>);
+template void ParallelMatMul<double>(Operand<double>, Operand<double>, MatrixView<double>, std::span<const double>);
+template void SumRows(MatrixView<const float>, std::span<float>);
+template void SumRows(MatrixView<const double>, std::span<double>);
+
+}  // namespace walnut::kernels
