@@ -47,7 +47,8 @@ walnut_test(eval core io kernels tables graph ops data models)
 walnut_test(jobs core io kernels tables graph ops data models eval)
 walnut_test(serve core io kernels tables graph ops data models eval jobs)
 
-if(TARGET walnut_cluster)
+if(TARGET walnut_cluster AND NOT WALNUT_SANITIZE)
   add_executable(large_exchange mpi/large_exchange.cc)
+  target_compile_options(large_exchange PRIVATE -O2)  # It makes arrays of billions.
   target_link_libraries(large_exchange PRIVATE walnut_cluster walnut)
 endif()

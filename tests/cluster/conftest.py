@@ -18,6 +18,7 @@ class Mpirun:
         "OMPI_MCA_pml": "ob1",
         "OMPI_MCA_btl": "self,vader",
         "OMPI_MCA_btl_vader_single_copy_mechanism": "none",  # Containers forbid the others.
+        "OMPI_MCA_mpi_yield_when_idle": "1",
         "OMPI_MCA_oob_tcp_if_include": "lo",
         "OMPI_MCA_odls_base_sigkill_timeout": "0",
     }
@@ -49,8 +50,8 @@ class Mpirun:
 
     def ranks_of(self, job):
         """The process ids of a job's ranks."""
-        threads = Path(f"/proc/{job.pid}/task").iterdir()
-        return [int(child) for thread in threads for child in (thread / "children").read_text().split()]
+        children = subprocess.run(["pgrep", "--parent", str(job.pid)], capture_output=True, check=True)
+        return [int(child) for child in children.stdout.split()]
 
 
 @pytest.fixture(scope="session")

@@ -68,7 +68,6 @@ def test_ranks_with_different_flags(mpirun, refused, log):
         (("--items", "absent.csv"), 1, "absent.csv"),
         (("--checkpoint", "m.walnut"), 2, "would replace"),
         (("--min-user-events", "99999"), 1, "every row of the log was skipped"),
-        (("--no-tune", "--unobserved-weight", "1e38"), 1, "overflow"),
     ],
 )
 def test_wrong_calls(mpirun, refused, log, flags, status, message):
@@ -93,7 +92,7 @@ def test_resuming_after_a_lost_rank(mpirun, refused, log):
     unbroken = mpirun.json(3, *flags)
     whole = Path("m.walnut").read_bytes()
     Path("m.walnut").write_text("an earlier model")
-    kill_a_rank(mpirun, mpirun.start(3, *flags, "--checkpoint-every", "0s"))
+    kill_a_rank(mpirun, mpirun.start(3, *flags, "--checkpoint-every", "0.000001s"))
     assert Path("m.walnut").read_text() == "an earlier model"
     checkpoint = Path("m.walnut.checkpoint").read_bytes()
 

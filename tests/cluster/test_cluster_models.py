@@ -152,11 +152,11 @@ def test_filters_count_across_ranks(both, log):
 
 def test_a_journal_adds_events_and_erases_users(both, command, serve, log):
     command("train", log, "-o", "served.walnut", *FIXED)
-    server = serve("served.walnut", "--journal", "events.journal")
+    server = serve("served.walnut", "--state", "state")
     server.post("/v1/events", {"events": [{"user": "new", "item": "fresh"}]})
     for user in ("1", "2", "3"):
         server.call("DELETE", f"/v1/users/{user}")
-    expected, _ = both(3, log, "events.journal", "--model", "popular")
+    expected, _ = both(3, log, "state/journal", "--model", "popular")
     assert {b"new", b"1", b"2", b"3"} & set(expected.users) == {b"new"}
 
 
