@@ -1,0 +1,240 @@
+"""For each file in stored/: how it was made, and what is asked of it. They run in an empty folder.
+
+A file's `make` runs once, when it is first recorded. Its `ask` may only use what its release offered.
+"""
+
+import contextlib
+import pickle
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.sparse
+import walnut
+from walnut import ops
+from walnut.compat.implicit import AlternatingLeastSquares
+
+STORED = Path(__file__).with_name("stored")
+JOURNAL = Path(__file__).parents[1] / "io/version1.journal"  # ann buys tea, and bob is erased.
+
+USERS = ["ann", "bob", "cy", "dee", "eve", "fay", "007", "zoë"]
+ITEMS = ["tea", "cup", "jam", "bun", "pot", "7", "a,b"]
+COLUMNS = {"user_column": "who", "item_column": "what", "time_column": "when", "event_column": "how"}
+SEQUENCE = {"model": "sequence", "factors": 4, "session_column": "trip", **COLUMNS}
+
+
+def log(days):
+    """A file with a user's visit on each of these days, in columns whose names say nothing."""
+    rows = [
+        (USERS[day % 8], ITEMS[(day + step * (1 + day % 3)) % 7], 1_690_000_000 + 86_400 * day + 60 * step, how, day)
+        for day in days
+        for step, how in enumerate(["view", "view", "buy"][: 2 + day % 2])
+    ]
+    path = f"days-{days.start}-{days.stop}.csv"
+    pd.DataFrame(rows, columns=["who", "what", "when", "how", "trip"]).to_csv(path, index=False)
+    return path
+
+
+def make_model(path, **options):
+    """With titles and attributes, and updated from a file and from a journal."""
+    items = {"item": ITEMS, "title": [f"The {item}" for item in ITEMS], "aisle": ["food|hot", "ware"] * 3 + [""]}
+    model = walnut.train(log(range(14)), items=items, tune=False, seed=3, **options)
+    model.update(log(range(14, 16))).update(JOURNAL).save(path)
+
+
+def scores(ranking):
+    """Without the order, which rounding may change between near equals."""
+    return {str(item): score for item, score, _ in ranking}
+
+
+def ask_any_model(model, history):
+    return {
+        "facts": {key: fact for key, fact in model.inspect().items() if key != "flags"},  # Those follow the defaults.
+        "ids": [model.user_ids.tolist(), model.item_ids.tolist()],
+        "attributes": {name: cells.tolist() for name, cells in model.item_attributes.items()},
+        "seen": [model.seen_items(user) for user in model.user_ids],
+        "scores": [scores(model.recommend(user, include_seen=True)) for user in model.user_ids[:3]],
+        "fallback": scores(model.recommend("stranger")),
+        "history": scores(model.recommend(**history)),
+    }
+
+
+def ask_model(path):
+    model = walnut.load(path)
+    history = {"history": ["jam", "tea"], "times": [1_695_000_000, 1_695_000_090]}
+    settings = model.inspect()["settings"]
+    answers = ask_any_model(model, history | ({"types": ["view", "buy"]} if settings["model"] == "sequence" else {}))
+    answers["hot"] = sorted(one.title for one in model.recommend("stranger", where={"aisle": "hot"}))
+    if settings["model"] != "popular":
+        answers["similar"] = scores(model.similar("tea"))
+        answers["explained"] = scores(model.explain("cy", "cup").contributions)
+    # These need the stored digests, journal position, reading options and times of the pairs.
+    for name, source in ("applied", log(range(14))), ("journal", JOURNAL), ("overlapping", log(range(15, 18))):
+        summary = model.update(source).summary
+        answers[name] = {key: summary[key] for key in ("changed", "events", "repeated_events", "repeated_files")}
+    return answers
+
+
+def make_ratings(path):
+    """With integer ids."""
+    rows = [(user, 10 * ((user + step) % 6), 1 + user * step % 5) for user in range(9) for step in range(4)]
+    frame = pd.DataFrame(rows, columns=["user", "item", "rating"])
+    walnut.train(frame[:32], feedback="explicit", tune=False, factors=2).update(frame[32:]).save(path)
+
+
+def ask_ratings(path):
+    return ask_any_model(walnut.load(path), {"history": {0: 5, 30: 1}}) | {
+        "unrated": scores(walnut.load(path).recommend(history=[10]))
+    }
+
+
+def open_session(precision="int8"):
+    session = walnut.Session(walnut.load(STORED / "sequence.walnut").with_precision(precision), user="dee")
+    session.advance("jam", type="view", time=1_695_000_000)
+    return session
+
+
+def ask_session(session):
+    session.advance("pot", type="buy", time=1_695_000_090)
+    return {"unseen": sorted(session.recommend().ids), "scores": scores(session.recommend(include_seen=True))}
+
+
+def ask_session_bytes(path):
+    return ask_session(walnut.Session(walnut.load(STORED / "sequence.walnut"), state=path.read_bytes()))
+
+
+def make_training_checkpoint(path):
+    def stop_midway(stage, done, total):
+        time.sleep(0.1)  # Longer than the least time between two reports.
+        if stage == "training" and done > 0.6 * total:
+            raise KeyboardInterrupt
+
+    with contextlib.suppress(KeyboardInterrupt):
+        walnut.train(log(range(14)), epochs=20, checkpoint=path, progress=stop_midway, **SEQUENCE)
+
+
+def ask_training_checkpoint(path):
+    """Only the epochs that it holds are compared, since a later release may train the others better."""
+    checkpoint = shutil.copy(path, "checkpoint")
+    losses = walnut.train(log(range(14)), epochs=20, checkpoint=checkpoint, resume=True, **SEQUENCE).summary["losses"]
+    return {"epochs": len(losses), "stored": losses[:10], "goes_on_learning": losses[-1] < losses[0]}
+
+
+class StatefulGraph:
+    """A variable of each dtype, Adam's state, and a table of each kind."""
+
+    def __init__(self):
+        self.graph = graph = walnut.Graph()
+        for dtype in "bool", "int8", "int32", "int64", "float64":
+            graph.variable(f"{dtype}/é%", np.zeros(3, dtype))
+        error = graph.variable("w", np.zeros((2, 2), np.float32)) - np.float32([[1, -2], [3, 4]])
+        self.plain = graph.variables[:5]
+        self.step = graph.adam(graph.gradients(ops.sum(error * error), graph.variables[5:]), 0.5)
+
+        def made(make, name, key, value, **attrs):
+            return make(key_dtype=key, value_dtype=value, name=name, graph=graph, **attrs)
+
+        dense = {"empty_key": [-1, -1], "deleted_key": [-2, -2], "initial_num_buckets": 8}
+        rows = {"value_shape": [2]}
+        self.tables = [  # The handle, some keys, their values and a default.
+            (made(ops.hash_table_v2, "words", "string", "int64"), ["oak", "élm"], [3, 5], -1),
+            (made(ops.mutable_hash_table_v2, "names/x", "int64", "string"), [7, -8], ["", "ash"], "?"),
+            (
+                made(ops.mutable_hash_table_of_tensors_v2, "rows", "int64", "float64", **rows),
+                [2**40],
+                [[0.5, -1]],
+                [0.0, 0],
+            ),
+            (made(ops.mutable_dense_hash_table_v2, "pairs", "int64", "bool", **dense), [[1, 2]], [True], False),
+        ]
+
+
+def make_graph_checkpoint(path):
+    state = StatefulGraph()
+    fills = [ops.initialize_table_v2, *3 * [ops.lookup_table_insert_v2]]
+    targets = [fill(*table[:3]) for fill, table in zip(fills, state.tables, strict=True)]
+    for variable in state.plain:
+        targets.append(
+            state.graph.apply("Assign", {"variable": variable, "value": np.array([1, 0, -7], variable.dtype)})
+        )
+    state.graph.run(targets=[*targets, *state.step])
+    state.graph.save(path)
+
+
+def ask_graph_checkpoint(path):
+    state = StatefulGraph()
+    graph = state.graph
+    graph.restore(path)
+    graph.run(targets=state.step)
+    found = graph.run([ops.lookup_table_find_v2(handle, keys, default) for handle, keys, _, default in state.tables])
+    return {
+        "variables": {variable.name: graph.run(variable).tolist() for variable in graph.variables},
+        "found": [list(map(repr, values.tolist())) for values in found],
+        "sizes": [graph.run(ops.lookup_table_size_v2(handle)).item() for handle, *_ in state.tables],
+    }
+
+
+def matrix():
+    return scipy.sparse.csr_matrix(np.float32(np.arange(30).reshape(6, 5) ** 2 % 7 // 2))
+
+
+def fitted_drop_in():
+    als = AlternatingLeastSquares(2, regularization=0.1, alpha=3, random_state=0)
+    als.fit(matrix(), show_progress=False)
+    return als
+
+
+def ask_drop_in(als):
+    return {"users": als.user_factors.tolist(), "fold_in": als.recalculate_user(0, matrix()[0]).tolist()}
+
+
+def make_pickle(path):
+    model = walnut.load(STORED / "wals.walnut").forget(users="eve")
+    wals = walnut.WalsModel(6, 5, 2, regularization=0.1, row_weights=np.arange(6) + 1)
+    wals.fit(matrix(), 2)
+    results = model.recommend("ann"), model.recommend_all(), model.explain("ann", "pot")
+    things = model, open_session("float"), wals, fitted_drop_in(), walnut.LodArray([1, 2, 3], [[0, 1, 3]]), *results
+    path.write_bytes(pickle.dumps(things, protocol=5))
+
+
+def ask_pickle(path):
+    model, session, wals, als, sequences, ranking, rankings, explanation = pickle.loads(path.read_bytes())
+    return {
+        "model": scores(model.recommend("ann", include_seen=True)),
+        "summary": model.summary["removed_users"],
+        "session": ask_session(session),
+        "wals": list(wals.loss(matrix())),
+        "drop_in": ask_drop_in(als),
+        "lod": [sequences.tolist(), [list(level) for level in sequences.lod]],
+        "results": [scores(ranking), [scores(one) for one in rankings], scores(explanation.contributions)],
+    }
+
+
+class Stored(NamedTuple):
+    make: Callable
+    ask: Callable
+    tolerance: float = 1e-4
+
+
+INT8 = 0.1  # Of scores from -10 to 10. An activation between two int8 values may be rounded either way.
+STRONG = {"epochs": 100, "learning_rate": 0.03, "dropout": 0}  # So that the network matters by far more.
+WALS = {"factors": 3, "weighting": "log", "half_life": "60d", "event_weights": {"view": 1, "buy": 5}, **COLUMNS}
+
+# Those that others are made from come first.
+FILES = {
+    "wals.walnut": Stored(lambda path: make_model(path, **WALS), ask_model),
+    "ratings.walnut": Stored(make_ratings, ask_ratings),
+    "popular.walnut": Stored(lambda path: make_model(path, model="popular", half_life="60d", **COLUMNS), ask_model),
+    "sequence.walnut": Stored(lambda path: make_model(path, **STRONG, **SEQUENCE), ask_model, INT8),
+    "sequence.session": Stored(lambda path: path.write_bytes(open_session().to_bytes()), ask_session_bytes, INT8),
+    "sequence.checkpoint": Stored(make_training_checkpoint, ask_training_checkpoint, 1e-12),
+    "graph.checkpoint": Stored(make_graph_checkpoint, ask_graph_checkpoint),
+    "drop-in.npz": Stored(
+        lambda path: fitted_drop_in().save(path), lambda path: ask_drop_in(AlternatingLeastSquares.load(path))
+    ),
+    "objects.pickle": Stored(make_pickle, ask_pickle, 1e-3),
+}
