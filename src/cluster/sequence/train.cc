@@ -1,25 +1,23 @@
 #include "cluster/sequence/train.h"
 
-#include <chrono>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "cluster/sequence/checkpoint.h"
 #include "cluster/sequence/exchange.h"
 #include "cluster/sequence/whole_log.h"
 #include "core/errors.h"
 #include "core/progress.h"
+#include "core/stopwatch.h"
 #include "models/sequence_kind.h"
 
 namespace walnut::cluster {
 namespace {
 
 namespace sequence = models::sequence;
-using Clock = std::chrono::steady_clock;
 using sequence::Batches;
 using sequence::Course;
-
-double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 // The ranks run freely, and meet only at the end of an epoch or for a checkpoint. What lies between is a round.
 class Trainer {
@@ -37,7 +35,7 @@ class Trainer {
   // As in one process, an item without events ends with an embedding of zeros.
   sequence::Training Run(std::span<const int32_t> unmet_items) {
     if (options_.resume) position_ = checkpoint_.Restore();
-    saved_ = Clock::now();
+    since_saving_ = {};
     while (!course_.schedule().IsOver(position_.epochs)) RunEpoch();
     UpdateReplica();
     for (const int32_t item : unmet_items) std::ranges::fill(replica_.Row(item), 0.0F);
@@ -52,7 +50,7 @@ class Trainer {
   };
 
   void RunEpoch() {
-    Clock::time_point mark = Clock::now();
+    Stopwatch uncounted;
     const Batches batches = course_.Deal(position_, world_.rank());
     // On resuming, every rank skips the share of its batches that the ranks of that time had done between them.
     const int64_t events = world_.Sum(batches.events());
@@ -70,14 +68,14 @@ class Trainer {
         UpdateReplica();
         position_.current.held_out = Score(world_, course_.held_out(), course_.Export(position_));
       }
-      position_.current.seconds += world_.Max(SecondsSince(std::exchange(mark, Clock::now())));
+      position_.current.seconds += world_.Max(std::exchange(uncounted, {}).seconds());
       if (is_over) {
         position_.current.loss /= static_cast<double>(std::exchange(position_.batch, 0));
         position_.epochs.push_back(std::exchange(position_.current, {}));
       }
       if (world_.Any(IsCheckpointDue())) {
         checkpoint_.Save(position_);
-        saved_ = Clock::now();
+        since_saving_ = {};
       }
     }
   }
@@ -97,7 +95,7 @@ class Trainer {
     stage_.Advance(reached - std::exchange(ticks_, reached));
   }
 
-  bool IsCheckpointDue() const { return !options_.path.empty() && SecondsSince(saved_) >= options_.every_seconds; }
+  bool IsCheckpointDue() const { return !options_.path.empty() && since_saving_.seconds() >= options_.every_seconds; }
 
   void UpdateReplica() {
     const Received<float> stripes = world_.AllGather<float>(server_.weights().Flat<float>());
@@ -116,7 +114,7 @@ class Trainer {
   // trained on, and the current loss is their sum.
   sequence::Position position_;
 
-  Clock::time_point saved_;
+  Stopwatch since_saving_;
   Stage stage_{"training", course_.total_ticks()};
   int64_t ticks_ = 0;
 };

@@ -1,18 +1,15 @@
 #include "models/sequence/train.h"
 
-#include <chrono>
+#include <utility>
 
 #include "core/parallel.h"
 #include "core/progress.h"
+#include "core/stopwatch.h"
 #include "models/sequence/course.h"
 #include "walnut/training.h"
 
 namespace walnut::models::sequence {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-double SecondsSince(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 class Trainer {
  public:
@@ -44,18 +41,18 @@ class Trainer {
     Stage stage("training", course_.total_ticks());
     int64_t ticks = 0;
     while (!course_.schedule().IsOver(position_.epochs)) {
-      mark_ = Clock::now();
+      uncounted_ = {};
       const Batches batches = course_.Deal(position_);
       while (position_.batch < batches.size()) {
         Step(batches);
-        if (SecondsSince(saved_) >= checkpoints_.every_seconds) Save();
+        if (since_saving_.seconds() >= checkpoints_.every_seconds) Save();
         const int64_t reached = Course::TicksAt(position_, batches, position_.batch);
         stage.Advance(reached - std::exchange(ticks, reached));
       }
       if (course_.schedule().IsSearching(position_.epochs)) {
         position_.current.held_out = course_.held_out().Score(course_.Export(position_));
       }
-      position_.current.seconds += SecondsSince(mark_);
+      position_.current.seconds += uncounted_.seconds();
       position_.epochs.push_back(std::exchange(position_.current, {}));
       position_.batch = 0;
     }
@@ -69,12 +66,12 @@ class Trainer {
     course_.CheckLoss(loss, ++position_.steps);
     ++position_.batch;
     position_.current.loss += loss * static_cast<double>(batch.items.size()) / static_cast<double>(batches.events());
-    position_.current.seconds += SecondsSince(std::exchange(mark_, Clock::now()));
+    position_.current.seconds += std::exchange(uncounted_, {}).seconds();
   }
 
   void Save() {
     if (!checkpoints_.path.empty()) checkpointer_.Save(position_, checkpoints_.path);
-    saved_ = Clock::now();
+    since_saving_ = {};
   }
 
   Course& course_;
@@ -84,8 +81,8 @@ class Trainer {
   std::vector<Node> updates_;
   Checkpointer checkpointer_;
   Position position_;
-  Clock::time_point mark_;  // Time up to here is in `position_`.
-  Clock::time_point saved_ = Clock::now();
+  Stopwatch uncounted_;  // Time that is not yet in `position_`.
+  Stopwatch since_saving_;
 };
 
 }  // namespace
