@@ -25,7 +25,7 @@ constexpr std::array<Target, 6> kTargets = {{
     {Isa::kAvx512, "avx512", HWY_AVX3},
     {Isa::kAvx2, "avx2", HWY_AVX2},
     {Isa::kSse4, "sse4", HWY_SSE4},
-    {Isa::kNeon, "neon", HWY_NEON},
+    {Isa::kNeon, "neon", HWY_NEON | (HWY_ARCH_ARM ? HWY_STATIC_TARGET : 0)},
     {Isa::kScalar, "scalar", HWY_STATIC_TARGET&(HWY_EMU128 | HWY_SCALAR)},
 }};
 
@@ -38,7 +38,9 @@ bool HasVnni() {
 }
 
 bool IsAvailable(const Target& target) {
-  static const int64_t supported = hwy::SupportedTargets() & HWY_TARGETS;  // Asked before any is disabled.
+  // Asked before any is disabled. The compiler's own target always runs, although Highway denies NEON to a CPU without
+  // AES, such as the Raspberry Pi 4's.
+  static const int64_t supported = (hwy::SupportedTargets() | HWY_STATIC_TARGET) & HWY_TARGETS;
   return (target.highway_bits & supported) != 0 && (target.isa != Isa::kAvx512Vnni || HasVnni());
 }
 
