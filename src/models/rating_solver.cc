@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/dot.h"
 #include "models/wals/row_blocks.h"
+#include "models/wals/singular.h"
 
 namespace walnut::models {
 namespace {
@@ -43,8 +45,22 @@ void RatingSolver::AddEntries(const kernels::SparseRow& row, std::vector<float>&
 }
 
 void RatingSolver::Finish(kernels::SymmetricSystem& system, std::span<float> out) const {
-  system.Solve();
-  std::ranges::copy(system.rhs(), out.begin() + first_unknown_);
+  wals::SolveEvenIfSingular(system);
+  WriteRow(system.rhs(), out);
+}
+
+void RatingSolver::SolveSystem(const kernels::SparseRow& row, std::vector<float>& residuals,
+                               kernels::SymmetricSystem& system, std::span<const float> rhs) const {
+  const bool has_too_few_terms = objective_.regularization == 0 && row.size() + 1 < unknowns();  // The bias adds one.
+  wals::SolveEvenIfSingular(system, has_too_few_terms, [&] {
+    Begin(row.size(), system);
+    AddEntries(row, residuals, system);
+    CopyElements(rhs, system.rhs());
+  });
+}
+
+void RatingSolver::WriteRow(std::span<const float> solution, std::span<float> out) const {
+  std::ranges::copy(solution, out.begin() + first_unknown_);
   out[bias_column_] += static_cast<float>(mean_);
   out[one_column_] = 1;
 }
@@ -54,9 +70,8 @@ void RatingSolver::Solve(const kernels::SparseView& rows, MatrixView<float> out)
     kernels::SymmetricSystem system(unknowns());
     std::vector<float> residuals;
     for (int64_t i = begin; i < end; ++i) {
-      Begin(rows.Row(i).size(), system);
-      AddEntries(rows.Row(i), residuals, system);
-      Finish(system, out.Row(i));
+      SolveSystem(rows.Row(i), residuals, system);
+      WriteRow(system.rhs(), out.Row(i));
     }
     return 0.0;
   });
@@ -66,10 +81,7 @@ void RatingSolver::Solve(const kernels::SparseView& rows, MatrixView<float> out)
 std::vector<float> RatingSolver::Contributions(const kernels::SparseRow& row, int32_t item) const {
   kernels::SymmetricSystem system(unknowns());
   std::vector<float> amounts;
-  Begin(row.size(), system);
-  AddEntries(row, amounts, system);
-  std::ranges::copy(inputs_.Row(item), system.rhs().begin());
-  system.Solve();
+  SolveSystem(row, amounts, system, inputs_.Row(item));
   for (int64_t e = 0; e < row.size(); ++e) {
     amounts[e] *= row.weight(e) * kernels::Dot(system.rhs(), inputs_.Row(row.columns[e]));
   }

@@ -47,6 +47,11 @@ class RatingSolver {
   void Finish(kernels::SymmetricSystem& system, std::span<float> out) const;
 
  private:
+  // For `rhs` if that is given, and otherwise for the row's own.
+  void SolveSystem(const kernels::SparseRow& row, std::vector<float>& residuals, kernels::SymmetricSystem& system,
+                   std::span<const float> rhs = {}) const;
+  void WriteRow(std::span<const float> solution, std::span<float> out) const;
+
   wals::Objective objective_;
   MatrixView<const float> other_side_;
   int64_t bias_column_;  // Of this side.

@@ -5,6 +5,7 @@ import random
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 QUICK = ("--no-tune", "--factors", 8, "--epochs", 3)
@@ -140,6 +141,23 @@ def test_settings_that_do_nothing_get_a_warning(walnut, kind, idle):
     for command in [("evaluate",)] if "," in kind[1] else [("evaluate",), ("train", "-o", "model")]:
         warnings = [text for text in walnut.json(*command, log, *flags)["warnings"] if "do nothing" in text]
         assert [text.endswith(idle) for text in warnings] == ([True] if idle else [])
+
+
+def test_singular_rating_systems_lose_no_rank(walnut):
+    """Ratings of rank 3 with more factors than that, and nothing to make the solution unique."""
+    draw = np.random.default_rng(0).normal
+    ratings = draw(size=(40, 3)) @ draw(size=(3, 30))
+    walnut.write("ratings.csv", ("user", "item", "rating"), *((*at, one) for at, one in np.ndenumerate(ratings)))
+    for seed in range(8):
+        flags = ("--feedback", "explicit", "--no-tune", "--factors", 16, "--regularization", 0, "--seed", seed)
+        walnut("train", "ratings.csv", "-o", "m.walnut", *flags)
+        scores = [float(row["score"]) for row in walnut.rows("predict", "m.walnut", "ratings.csv")]
+        assert scores == pytest.approx(ratings.ravel(), abs=0.01)
+
+
+def test_a_real_shop_is_shown_recent_popularity(walnut, public_data):
+    scores = walnut.json("evaluate", public_data / "online-retail", *QUICK)
+    assert scores["recent_popularity"]["precision"] > 0
 
 
 def test_the_report_of_a_training_has_held_out_scores_and_leaves_the_model_alone(walnut, log):

@@ -7,6 +7,7 @@
 #include "models/rating_solver.h"
 #include "models/wals/exact.h"
 #include "models/wals/loss.h"
+#include "models/wals/singular.h"
 
 namespace walnut::cluster {
 namespace {
@@ -34,7 +35,7 @@ class ImplicitRows final : public RowSolver {
   }
 
   void Finish(SymmetricSystem& system, std::span<float> out) const override {
-    system.Solve();
+    wals::SolveEvenIfSingular(system);
     CopyElements(system.rhs(), out);
   }
 

@@ -10,39 +10,22 @@
 #include "kernels/symmetric.h"
 #include "kernels/wals.h"
 #include "models/wals/row_blocks.h"
+#include "models/wals/singular.h"
 
 namespace walnut::wals {
 namespace {
 
-// The ridge for a singular system, as a share of its largest diagonal element: well above float32's rounding.
-constexpr float kSingularRidge = 1e-5F;
-
 // Solves the row's system, for `rhs` if that is given and otherwise for its own. Returns whether it is regular.
-//
-// A singular one gets a slight ridge, and so nearly its shortest solution. Dropping the dependent unknowns would solve
-// it too, but what remains is often so ill-conditioned that a real direction goes with them, and later sweeps never
-// regain that rank.
 bool SolveSystem(const kernels::SparseRow& row, const FixedSide& fixed, const Objective& objective,
                  kernels::SymmetricSystem& system, std::span<const float> rhs = {}) {
   const auto unobserved_weight = static_cast<float>(objective.unobserved_weight);
   const auto ridge = static_cast<float>(objective.Ridge(row.size(), fixed.rows));
-  const auto set_up = [&] {
+  const bool has_too_few_terms = ridge == 0 && (unobserved_weight == 0 ? row.size() : fixed.rows) < system.size();
+  return SolveEvenIfSingular(system, has_too_few_terms, [&] {
     system.Reset(fixed.gramian, unobserved_weight, ridge);
     system.AddEntries(row, fixed.factors, unobserved_weight);
     CopyElements(rhs, system.rhs());
-  };
-  // Rounding can leave such a system with positive pivots.
-  const bool has_too_few_terms = ridge == 0 && (unobserved_weight == 0 ? row.size() : fixed.rows) < system.size();
-  if (!has_too_few_terms) {
-    set_up();
-    if (system.Solve()) return true;
-  }
-  set_up();
-  float largest = 0;
-  for (int64_t i = 0; i < system.size(); ++i) largest = std::max(largest, system.lhs()(i, i));
-  for (int64_t i = 0; i < system.size(); ++i) system.lhs()(i, i) += kSingularRidge * largest;
-  system.Solve();
-  return false;
+  });
 }
 
 bool SolveWith(kernels::SymmetricSystem& system, const kernels::SparseRow& row, const FixedSide& fixed,
