@@ -211,8 +211,10 @@ constexpr auto kOptions = std::to_array<Option>({
      [](Options& o, Text t) { o.read.encoding = t; }},
     {"decimal_mark", kText, "auto|point|comma", "Whether a half is 0.5 or 0,5.", kForm,
      [](Options& o, Text t) { o.read.decimal_mark = Choice<DecimalMark>(t, "auto", "point", "comma"); }},
-    {"date_order", kText, "auto|day-first|month-first", "Whether 01/02/2024 is in February or January.", kForm,
-     [](Options& o, Text t) { o.read.date_order = Choice<DateOrder>(t, "auto", "day-first", "month-first"); }},
+    {"date_order", kText, "auto|day-first|month-first|year-first",
+     "Whether 01/02/03 is 1 February, 2 January or in 2001.", kForm,
+     [](Options& o,
+        Text t) { o.read.date_order = Choice<DateOrder>(t, "auto", "day-first", "month-first", "year-first"); }},
     {"time_unit", kText, "auto|s|ms|us|ns|excel|digits",
      "What a time that is a number counts. excel is days from 1899-12-30, and digits is YYYYMMDD.", kForm,
      [](Options& o, Text t) {

@@ -123,7 +123,7 @@ std::string SpellDuration(double seconds) {
 
 int64_t ParseTime(std::string_view text) {
   const std::string cell(text);
-  const auto [day_first, month_first] = data::TimeParser(TimeUnit::kAuto, {&cell, 1}).Parse(cell);
+  const auto [day_first, month_first] = data::TimeParser(TimeUnit::kAuto, DateOrder::kAuto, {&cell, 1}).Parse(cell);
   const bool is_ambiguous = day_first && month_first && day_first != month_first;
   if (is_ambiguous || (!day_first && !month_first)) {
     throw UsageError("a date such as 2024-03-01 or 2024-03-01T12:00:00Z, or seconds since 1970");

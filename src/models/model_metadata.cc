@@ -15,7 +15,9 @@ constexpr auto NamesOf(bool) { return std::to_array<std::string_view>({"false", 
 constexpr auto NamesOf(IdType) { return std::to_array<std::string_view>({"text", "integer"}); }
 constexpr auto NamesOf(Header) { return std::to_array<std::string_view>({"auto", "yes", "no"}); }
 constexpr auto NamesOf(DecimalMark) { return std::to_array<std::string_view>({"auto", "point", "comma"}); }
-constexpr auto NamesOf(DateOrder) { return std::to_array<std::string_view>({"auto", "day-first", "month-first"}); }
+constexpr auto NamesOf(DateOrder) {
+  return std::to_array<std::string_view>({"auto", "day-first", "month-first", "year-first"});
+}
 constexpr auto NamesOf(TimeUnit) {
   return std::to_array<std::string_view>({"auto", "s", "ms", "us", "ns", "spreadsheet-days", "digits"});
 }

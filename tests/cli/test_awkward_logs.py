@@ -94,6 +94,59 @@ def test_dates_go_before_a_duration_called_time(walnut):
     assert walnut.json("inspect", saved("log", "user,item,time,born\n1,a,35,1990-01-01\n"))["time_column"] == "time"
 
 
+def span(walnut, *flags):
+    facts = walnut.json("inspect", "log", *flags)
+    return facts["earliest_time"], facts["latest_time"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,item,date,time\n1,a,2024-01-31,08:26:00\n1,b,2024-01-31,20:00:05\n",
+        "time,user,item,date\n8:26 AM,1,a,31/01/2024\n8:00:05 PM,1,b,31/01/2024\n",
+        "user,item,OrderDate,ShipTime,OrderTime\n1,a,20240131,01:00,08:26\n1,b,20240131,01:00,20:00:05\n",
+        "2024-01-31,08:26,1,a\n2024-01-31,20:00:05,1,b\n",
+        "user,item,date,time\n1,a,2024-01-31 08:26,03:45\n1,b,2024-01-31 20:00:05,02:10\n",
+    ],
+)
+def test_a_date_takes_its_time_of_day_from_a_second_column(walnut, text):
+    saved("log", "user,item,time\n1,a,2024-01-31 08:26\n1,b,2024-01-31 20:00:05\n")
+    joined = span(walnut)
+    saved("log", text)
+    assert span(walnut) == joined
+    assert walnut.json("inspect", "log")["users"] == 1
+
+
+def test_a_time_of_day_may_be_absent_but_not_wrong(walnut):
+    rows = "user,item,date,time\n1,a,2024-01-31,08:26\n1,b,2024-01-31,09:00\n1,c,2024-01-31,"
+    assert walnut.json("inspect", saved("log", rows))["events"] == 3
+    assert "line 4" in walnut("inspect", saved("log", rows + "25:00"), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("dates", "order", "meant"),
+    [
+        (("24-01-30", "24-01-31"), "year-first", ("2024-01-30", "2024-01-31")),
+        (("24-01-31", "24-01-31"), "day-first", ("2031-01-24", "2031-01-24")),
+        (("98/12/01", "99/01/02"), "year-first", ("1998-12-01", "1999-01-02")),
+        (("30-01-24", "31-01-24"), None, ("2024-01-30", "2024-01-31")),
+        (("13.01.98", "13.01.99"), None, ("1998-01-13", "1999-01-13")),
+    ],
+)
+def test_a_date_that_may_start_with_a_short_year_is_in_doubt(walnut, dates, order, meant):
+    table = "user,item,date\n1,a,{}\n1,b,{}\n"
+    saved("log", table.format(*meant))
+    expected = span(walnut)
+    saved("log", table.format(*dates))
+    if order:
+        assert "--date-order year-first" in walnut("inspect", "log", status=1).stderr
+    flags = ("--date-order", order or "auto")
+    assert span(walnut, *flags) == expected
+    walnut("train", "log", "-o", "m.walnut", *QUICK, *flags)
+    assert walnut.json("update", "m.walnut", saved("day", f"user,item,date\n2,a,{dates[1]}"), "-o", "n")["changed"]
+    assert walnut.json("inspect", "n")["latest_time"] == expected[1]
+
+
 def test_a_model_is_never_read_as_a_log(walnut):
     Path("days").mkdir()
     saved("days/monday.csv", "user,item\n1,a\n")

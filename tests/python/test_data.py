@@ -119,6 +119,21 @@ def test_null_ids_are_counted_and_mixed_ones_are_text(users, found, quick):
     assert walnut.train(data, **quick).user_ids.tolist() == found
 
 
+@pytest.mark.parametrize(("dtype", "ids"), [(pl.Int128, [-(2**100), 7]), (pl.UInt128, [2**128 - 1, 7])])
+def test_ids_may_have_128_bits(dtype, ids, quick):
+    data = pl.DataFrame({"user": pl.Series(ids, dtype=dtype), "item": ["a", "b"]})
+    assert walnut.train(data, **quick).user_ids.tolist() == ids
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table])
+def test_dates_and_times_of_day_are_joined(make):
+    moments = [datetime.datetime(2024, 1, 31, 8, 26), datetime.datetime(2024, 1, 31, 20, 0, 5, 250)]
+    ids = {"user": [1, 1], "item": ["a", "b"]}
+    apart = ids | {"date": [one.date() for one in moments], "time": [one.time() for one in moments]}
+    got, want = walnut.inspect(make(apart)), walnut.inspect(make(ids | {"time": moments}))
+    assert (got["earliest_time"], got["latest_time"]) == (want["earliest_time"], want["latest_time"])
+
+
 def test_any_sparse_matrix_gives_one_model(quick):
     matrix = scipy.sparse.random(40, 30, 0.2, "csr", np.float32, random_state=0)
     wide, unsorted = matrix.copy(), matrix[:, ::-1].tocsr()

@@ -45,6 +45,12 @@ ArrowCells WithInteger(std::string_view format, Make make) {
   return {};
 }
 
+// Arrow has no such integers, so Polars gives them formats of its own.
+template <typename T>
+std::string_view WideInteger(const ArrowArray& array, int64_t index, RowWriter& writer) {
+  return writer.Keep(fmt::format("{}", Element<T>(array, index)));
+}
+
 template <typename T>
 ArrowCells Numbers(T) {
   using Wide =
@@ -114,6 +120,19 @@ ArrowCells Times(int64_t multiplier, int64_t divisor, bool is_for_people) {
           }};
 }
 
+// A count is 10^-digits seconds since midnight.
+template <typename T>
+ArrowCells TimesOfDay(int digits) {
+  const auto per_second = static_cast<int64_t>(std::pow(10, digits));
+  return {CellType::kText, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+            const int64_t count = Element<T>(array, index);
+            const int64_t seconds = count / per_second;
+            std::string text = fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+            if (count % per_second != 0) text += fmt::format(".{:0{}}", count % per_second, digits);
+            return writer.Keep(text);
+          }};
+}
+
 ArrowCells Dictionary(std::string_view index_format, ArrowCells values) {
   if (!values.read) return {};
   return WithInteger(index_format, [&]<typename Index>(Index) {
@@ -154,6 +173,8 @@ ArrowCells CellsOf(const ArrowSchema& schema, bool is_for_people) {
   if (format == "U" || format == "Z") return {CellType::kText, String<int64_t>};
   if (format == "vu" || format == "vz") return {CellType::kText, StringView};
   if (format == "w:16") return {CellType::kText, Uuid};
+  if (format == "_pli128") return {CellType::kInteger, WideInteger<__int128_t>};
+  if (format == "_plu128") return {CellType::kInteger, WideInteger<__uint128_t>};
   if (format == "e") return {CellType::kFloat, HalfFloat};
   if (format == "f") return Numbers(float{});
   if (format == "g") return Numbers(double{});
@@ -163,6 +184,8 @@ ArrowCells CellsOf(const ArrowSchema& schema, bool is_for_people) {
   if (format.starts_with("tsm:") || format == "tdm") return Times<int64_t>(1000, 1, is_for_people);
   if (format.starts_with("tsu:")) return Times<int64_t>(1, 1, is_for_people);
   if (format.starts_with("tsn:")) return Times<int64_t>(1, 1000, is_for_people);
+  if (format == "tts" || format == "ttm") return TimesOfDay<int32_t>(format == "tts" ? 0 : 3);
+  if (format == "ttu" || format == "ttn") return TimesOfDay<int64_t>(format == "ttu" ? 6 : 9);
   if (format == "+l") return Lists<int32_t>(CellsOf(*schema.children[0], true));
   if (format == "+L") return Lists<int64_t>(CellsOf(*schema.children[0], true));
   if (format == "n")

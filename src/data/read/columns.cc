@@ -12,6 +12,7 @@
 #include "data/read/dates.h"
 #include "data/read/numbers.h"
 #include "data/read/text.h"
+#include "data/read/time_of_day.h"
 #include "data/read/times.h"
 
 namespace walnut::data {
@@ -46,6 +47,11 @@ double MissingShare(const Column& column) {
 bool HoldsDates(const Column& column) { return column.type == CellType::kTime || Mostly(column, IsDate); }
 bool HoldsTimes(const Column& column) { return HoldsDates(column) || Mostly(column, IsLikelyEpoch); }
 bool HoldsNumbers(const Column& column) { return column.type != CellType::kTime && Mostly(column, IsNumber); }
+
+// Without a header, such a column would pass for ids or events.
+bool IsTimeOfDay(const Layout& layout, size_t column) {
+  return column > 0 && FindTimeOfDay(layout, column - 1) == column;
+}
 
 // The row numbers that pandas, R and databases write before the data.
 bool IsRowIndex(const Layout& layout, size_t column) {
@@ -239,7 +245,8 @@ class LogChooser {
       const bool is_row_id = i == 0 && layout_.columns.size() > 2 && PlainName(layout_.columns[0].name) == "id";
       const bool is_other =
           chosen(Role::kTime) == i || (!layout_.has_header && (chosen(Role::kValue) == i || chosen(Role::kEvent) == i));
-      if (!IsRowIndex(layout_, i) && !is_row_id && !is_other && !HoldsDates(layout_.columns[i])) places.push_back(i);
+      const bool is_time = HoldsDates(layout_.columns[i]) || IsTimeOfDay(layout_, i);
+      if (!IsRowIndex(layout_, i) && !is_row_id && !is_other && !is_time) places.push_back(i);
     }
     if (session_ && places.size() > 2) std::erase(places, *session_);
     if (!layout_.has_header && places.size() > 1 &&
@@ -280,7 +287,7 @@ class LogChooser {
     std::array<std::vector<size_t>, kLogRoles.size()> found;
     for (size_t i = 0; i < layout_.columns.size(); ++i) {
       const Column& column = layout_.columns[i];
-      if (IsTaken(i) || i == session_ || IsRowIndex(layout_, i)) continue;
+      if (IsTaken(i) || i == session_ || IsRowIndex(layout_, i) || IsTimeOfDay(layout_, i)) continue;
       if (MissingShare(column) == 1 || column.type == CellType::kOther) continue;
       const Role role = HoldsTimes(column) ? Role::kTime : HoldsNumbers(column) ? Role::kValue : Role::kEvent;
       found[static_cast<size_t>(role)].push_back(i);

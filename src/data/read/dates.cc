@@ -13,6 +13,7 @@ namespace walnut::data {
 namespace {
 
 namespace chrono = std::chrono;
+using Moment = chrono::sys_time<chrono::microseconds>;
 
 constexpr int64_t kMicrosPerMinute = 60 * kMicrosPerSecond;
 constexpr auto kMonths =
@@ -34,12 +35,12 @@ class DateParser {
  public:
   explicit DateParser(std::string_view text) : text_(text) {}
 
-  Readings<int64_t> Parse() {
+  Readings<int64_t> Parse(bool is_year_first) {
     if (Name(kWeekdays) != 0) SkipAny(", ");
     const size_t digits = CountDigits();
     if (digits == 0) return MonthNameFirst();
     if (digits == 8) return Compact();
-    if (digits == 4) return YearFirst();
+    if (digits == 4 || is_year_first) return YearFirst();
     const int leading = Number(1, 2);
     SkipOrdinal();
     SkipSeparator();
@@ -62,9 +63,9 @@ class DateParser {
   }
 
  private:
-  // 2024-01-31
+  // 2024-01-31 or 24-01-31
   Readings<int64_t> YearFirst() {
-    const int year = Number(4, 4);
+    const int year = Year();
     SkipSeparator();
     const int month = CountDigits() > 0 ? Number(1, 2) : Name(kMonths);
     SkipSeparator();
@@ -187,9 +188,28 @@ class DateParser {
 
 }  // namespace
 
-Readings<int64_t> ParseDate(std::string_view cell) {
+Readings<int64_t> ParseDate(std::string_view cell, bool is_year_first) {
   cell = Trim(cell);
-  return std::ranges::all_of(cell, IsDigit) ? Readings<int64_t>() : DateParser(cell).Parse();
+  return std::ranges::all_of(cell, IsDigit) ? Readings<int64_t>() : DateParser(cell).Parse(is_year_first);
+}
+
+bool CouldStartWithYear(std::string_view cell) {
+  cell = Trim(cell);
+  return cell.size() > 3 && IsDigit(cell[0]) && !IsDigit(cell[2]) && IsDigit(cell[3]) && ParseDate(cell, true).any();
+}
+
+bool MightBeYearFirst(std::span<const int64_t> times, const Peers& peers) {
+  std::array<int64_t, 32> has_day = {};
+  std::array<int64_t, 100> has_year = {};
+  for (const int64_t time : times) {
+    const chrono::year_month_day date(chrono::floor<chrono::days>(Moment(chrono::microseconds(time))));
+    has_day[static_cast<unsigned>(date.day())] = 1;
+    has_year[static_cast<int>(date.year()) % 100] = 1;
+  }
+  peers.Reduce(has_day, Peers::Reduction::kMax);
+  peers.Reduce(has_year, Peers::Reduction::kMax);
+  const int64_t years = std::ranges::count(has_year, 1);
+  return years >= std::ranges::count(has_day, 1) && years == std::ranges::count(std::span(has_year).subspan(1, 31), 1);
 }
 
 std::optional<int64_t> ParseDigitDate(std::string_view cell) {
@@ -197,7 +217,7 @@ std::optional<int64_t> ParseDigitDate(std::string_view cell) {
 }
 
 std::string FormatTime(int64_t time) {
-  const chrono::sys_time<chrono::microseconds> moment{chrono::microseconds(time)};
+  const Moment moment{chrono::microseconds(time)};
   const chrono::sys_days midnight = chrono::floor<chrono::days>(moment);
   const chrono::year_month_day date(midnight);
   const int64_t seconds = (moment - midnight).count() / kMicrosPerSecond;

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/errors.h"
+#include "data/read/dates.h"
 #include "data/read/limits.h"
 #include "data/read/numbers.h"
 #include "data/read/text.h"
@@ -203,9 +204,9 @@ class EventSink final : public RowSink {
     issues.Malformed(line, "bad time", [&] {
       const std::string problem =
           IsNumber(cell) ? fmt::format("does not fit {} (see --time-unit)", rules_.times->parser.unit_name())
-          : rules_.times->parser.Parse(cell).any()
-              ? "does not fit the --date-order that was given, or that the model remembers"
-              : "is not a time such as 2024-01-31 08:26:00";
+          : IsDate(cell) ? "does not fit the --date-order that was given, or that the model remembers"
+          : CouldStartWithYear(cell) ? "is a date only with --date-order year-first"
+                                     : "is not a time such as 2024-01-31 08:26:00";
       return fmt::format("{} in column {} {}. Correct it, choose another --time-column (or none)", Quoted(cell),
                          Quoted(rules_.times->column), problem);
     });

@@ -10,17 +10,21 @@
 #include "core/errors.h"
 #include "data/finish_log.h"
 #include "data/read/columns.h"
+#include "data/read/dates.h"
 #include "data/read/event_sink.h"
 #include "data/read/journal_log.h"
 #include "data/read/numbers.h"
 #include "data/read/parts.h"
 #include "data/read/table.h"
+#include "data/read/text.h"
+#include "data/read/time_of_day.h"
 #include "walnut/log.h"
 
 namespace walnut::data {
 namespace {
 
-// For DecimalMark and DateOrder, which both list kAuto and then the two conventions.
+// For DecimalMark and DateOrder, which both list kAuto and then the two conventions. Year-first dates have only one
+// reading, so they fall under neither.
 template <typename Option>
 Convention ConventionOf(Option option) {
   return option == Option::kAuto ? Convention::kUnknown : static_cast<Convention>(static_cast<int>(option) - 1);
@@ -74,7 +78,12 @@ class LogReader {
 
     Selection selection = {.columns = {chosen.user, chosen.item}};
     const EventRules rules = Prepare(layout, chosen, selection);
-    table.Scan(selection, [&] { return MakeEventSink(rules, columns_); }, context_);
+    const std::optional<DateAndTime> to_join = SelectTimeOfDay(layout, chosen, selection);
+    const auto make_sink = [&] {
+      std::unique_ptr<RowSink> sink = MakeEventSink(rules, columns_);
+      return to_join ? JoinDateAndTime(*to_join, std::move(sink)) : std::move(sink);
+    };
+    table.Scan(selection, make_sink, context_);
     sources_.push_back({.name = layout.name, .end = static_cast<int64_t>(columns_.size())});
     user_type_ = layout.columns[chosen.user].type;
     item_type_ = layout.columns[chosen.item].type;
@@ -89,6 +98,7 @@ class LogReader {
     }
     columns_.values.Finish(peers);
     columns_.times.Finish(peers);
+    CheckShortYears();
     if (peers.Any(!columns_.values.values().empty())) columns_.values.values().resize(columns_.size(), 1);
     if (peers.Any(!columns_.types.rows.empty())) columns_.types.rows.resize(columns_.size(), kNoType);
     NoteFindings();
@@ -186,7 +196,8 @@ class LogReader {
       const TimeUnit unit = column.type == CellType::kTime ? TimeUnit::kMicroseconds : options_.time_unit;
       rules.times = EventRules::Times{.column = ColumnKey(layout, *chosen.time),
                                       .order = ConventionOf(options_.date_order),
-                                      .parser = TimeParser(unit, column.sample)};
+                                      .parser = TimeParser(unit, options_.date_order, column.sample)};
+      if (options_.date_order == DateOrder::kAuto) WatchForShortYears(layout, column);
       if (unit == TimeUnit::kAuto && rules.times->parser.unit() != TimeUnit::kSeconds) {
         Note(fmt::format("times are {} (--time-unit chooses)", rules.times->parser.unit_name()));
       }
@@ -203,6 +214,35 @@ class LogReader {
     if (chosen.event && (layout.has_header || is_asked_for)) rules.type = select(*chosen.event);
     if (chosen.session) rules.session = select(*chosen.session);
     return rules;
+  }
+
+  std::optional<DateAndTime> SelectTimeOfDay(const Layout& layout, const LogColumns& chosen, Selection& selection) {
+    const std::optional<size_t> column = chosen.time ? FindTimeOfDay(layout, *chosen.time) : std::nullopt;
+    if (!column) return std::nullopt;
+    Note(fmt::format("the time of day is in {}", Quoted(ColumnKey(layout, *column))));
+    selection.columns.push_back(*column);
+    return DateAndTime{
+        .date = static_cast<size_t>(std::ranges::find(selection.columns, *chosen.time) - selection.columns.begin()),
+        .time_of_day = selection.columns.size() - 1,
+        .date_type = layout.columns[*chosen.time].type};
+  }
+
+  void WatchForShortYears(const Layout& layout, const Column& dates) {
+    const auto example = std::ranges::find_if_not(dates.sample, IsMissing);
+    const auto fits = [](const std::string& cell) { return IsMissing(cell) || CouldStartWithYear(cell); };
+    if (short_year_.empty() && example != dates.sample.end() && std::ranges::all_of(dates.sample, fits)) {
+      short_year_ = fmt::format("{}: {} in column {}", layout.name, Quoted(*example), Quoted(dates.name));
+    }
+  }
+
+  // 24-01-31 has been read as day-first, as 31-01-24 has. Only all the dates together can confirm that.
+  void CheckShortYears() {
+    if (spread_.peers.All(short_year_.empty()) || columns_.times.Used(Convention::kSecond)) return;
+    if (!MightBeYearFirst(columns_.times.values(), spread_.peers)) return;
+    throw InvalidArgument(
+        "{} starts with either its day or its year, and the other dates do not tell which. Choose with --date-order "
+        "day-first or --date-order year-first",
+        short_year_);
   }
 
   void NoteFindings() {
@@ -247,6 +287,7 @@ class LogReader {
   ReadOptions settled_;  // With what only this log's cells could tell, so that a later, smaller one is read alike.
   ReadContext context_;
   std::optional<Layout> first_;
+  std::string short_year_;  // The place of a date that could start with its year, if a file has only such.
   EventColumns columns_;
   std::vector<Source> sources_;
   CellType user_type_ = CellType::kText;

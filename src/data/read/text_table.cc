@@ -155,7 +155,10 @@ class TextTable final : public Table {
     context.stage.Advance(advance);
   }
 
-  Error LongRowAhead() const { return ResourceExhausted("{}: {}", origin_.Place(1), RowTooLong().what()); }
+  Error LongRowAhead() const {
+    return ResourceExhausted("{}: the row is longer than the limit of {} MiB. Check the file's line ends and quotes",
+                             origin_.Place(1), kMaxRowBytes >> 20);
+  }
 
   std::unique_ptr<io::Input> input_;
   TextForm form_;
@@ -189,11 +192,6 @@ std::optional<int64_t> CountLines(std::unique_ptr<io::Input> input, TextForm for
     return std::nullopt;
   }
   return table.ends_with_row() ? std::optional(table.lines()) : std::nullopt;
-}
-
-Error RowTooLong() {
-  return ResourceExhausted("the row is longer than the limit of {} MiB. Check the file's line ends and quotes",
-                           kMaxRowBytes >> 20);
 }
 
 }  // namespace walnut::data

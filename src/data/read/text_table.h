@@ -64,6 +64,4 @@ std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm 
 // Of a text that starts with a row, and has more after it. Nothing if it ends within a row, or cannot be read.
 std::optional<int64_t> CountLines(std::unique_ptr<io::Input> input, TextForm form);
 
-Error RowTooLong();
-
 }  // namespace walnut::data

@@ -81,8 +81,10 @@ bool IsLikelyEpoch(std::string_view cell) {
   return count && IsRecent(count->whole);
 }
 
-TimeParser::TimeParser(TimeUnit unit, std::span<const std::string> sample)
-    : unit_(unit == TimeUnit::kAuto ? GuessUnit(sample) : unit), is_guess_(unit == TimeUnit::kAuto) {
+TimeParser::TimeParser(TimeUnit unit, DateOrder order, std::span<const std::string> sample)
+    : unit_(unit == TimeUnit::kAuto ? GuessUnit(sample) : unit),
+      is_guess_(unit == TimeUnit::kAuto),
+      is_year_first_(order == DateOrder::kYearFirst) {
   if (unit_ == TimeUnit::kSeconds) usual_ = {.min = 0, .max = kMaxTime / kMicrosPerSecond, .micros = kMicrosPerSecond};
   if (unit_ == TimeUnit::kMilliseconds) usual_ = {.min = kYear1990 * 1000, .max = kYear2100 * 1000, .micros = 1000};
   if (unit_ == TimeUnit::kMicroseconds)
@@ -93,8 +95,8 @@ Readings<int64_t> TimeParser::Parse(std::string_view cell) const {
   std::optional<int64_t> time;
   if (unit_ == TimeUnit::kDigits) {
     time = ParseDigitDate(WithoutZeroFraction(Trim(cell)));
-    if (!time) return ParseDate(cell);
-  } else if (const Readings<int64_t> date = ParseDate(cell); date.any()) {
+    if (!time) return ParseDate(cell, is_year_first_);
+  } else if (const Readings<int64_t> date = ParseDate(cell, is_year_first_); date.any()) {
     return date;
   } else if (const std::optional<Count> count = ParseCount(cell)) {
     time = FromCount(count->whole, count->fraction);

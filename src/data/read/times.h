@@ -19,7 +19,7 @@ bool IsLikelyEpoch(std::string_view cell);
 class TimeParser {
  public:
   // With kAuto, the column's first cells decide the unit.
-  TimeParser(TimeUnit unit, std::span<const std::string> sample);
+  TimeParser(TimeUnit unit, DateOrder order, std::span<const std::string> sample);
 
   // In microseconds since 1970, as ParseDate gives it. A number that is clearly in another unit than the one that was
   // guessed has no reading.
@@ -48,6 +48,7 @@ class TimeParser {
 
   TimeUnit unit_;
   bool is_guess_;
+  bool is_year_first_;
   Range usual_;
 };
 
