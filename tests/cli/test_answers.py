@@ -71,6 +71,25 @@ def test_a_formula_stays_text_in_csv(walnut):
     assert walnut.items(*call) == ["=1+1"]
 
 
+def test_a_title_that_is_a_formula_stays_text_too(walnut):
+    items = walnut.write("items.csv", ("item", "title"), ("b", "=1+1"))
+    call = ("recommend", walnut.fit([("u", "a"), ("v", "b")], "--items", items), "--user", "u")
+    assert walnut.rows(*call)[0]["title"] == "'=1+1"
+    assert walnut.rows(*call, "--raw")[0]["title"] == walnut.lines(*call)[0]["title"] == "=1+1"
+
+
+def test_a_moved_model_needs_none_of_the_files_that_it_came_from(walnut):
+    items = walnut.write("items.csv", ("item", "title"), ("b", "Bee"), ("c", "Sea"))
+    model = walnut.fit([("u", "a"), ("v", "a"), ("v", "b"), ("w", "c")], "--items", items)
+    before = walnut.lines("recommend", model, "--user", "u", "stranger")
+    assert before[0]["title"] == "Bee"
+    Path("elsewhere").mkdir()
+    Path(model).rename("elsewhere/moved")
+    for path in Path().glob("*.csv"):
+        path.unlink()
+    assert walnut.lines("recommend", "elsewhere/moved", "--user", "u", "stranger") == before
+
+
 def test_lists_have_no_padding_and_filters_come_before_the_cut(walnut):
     model = walnut.fit([("u", "a"), ("u", "b"), ("v", "c"), ("w", "c")])
     for asker in (("--user", "u"), ("--history", "a", "b")):

@@ -40,11 +40,15 @@ def test_over_tcp_between_two_hosts(command, mpirun, hosts):
     users, items, factors = 20_000, 2_000, 64
     command("sample", "-o", "log.csv", "--users", users, "--items", items, "--events", 400_000)
     in_place_of_ssh = Path("enter").resolve()
-    in_place_of_ssh.write_text(f'#!/bin/sh\nshift\nexec ip netns exec {hosts[1]} unshare --uts sh -c "hostname second; $*"\n')
+    in_place_of_ssh.write_text(
+        f'#!/bin/sh\nshift\nexec ip netns exec {hosts[1]} unshare --uts sh -c "hostname second; $*"\n'
+    )
     in_place_of_ssh.chmod(0o755)
 
     def bytes_on_cable():
-        shown = subprocess.run(["ip", "-n", hosts[0], "-json", "-stats", "link", "show", "cable"], capture_output=True, check=True)
+        shown = subprocess.run(
+            ["ip", "-n", hosts[0], "-json", "-stats", "link", "show", "cable"], capture_output=True, check=True
+        )
         counters = json.loads(shown.stdout)[0]["stats64"]
         return counters["rx"]["bytes"] + counters["tx"]["bytes"]
 

@@ -160,3 +160,21 @@ def test_four_processes_share_one_copy_of_a_model(log_file, tmp_path):
     kilobytes = path.stat().st_size / 1024
     assert from_the_file.all() and resident.min() > 0.9 * kilobytes
     assert shares.sum() < 1.1 * kilobytes
+
+
+def test_a_table_of_a_million_strings_takes_at_most_24_bytes_a_key_besides_their_own(run_python, tmp_path):
+    """The growth of a fresh process, which counts the values, the slack and the allocator's share too."""
+    (tmp_path / "words").write_text("".join(f"word-{number:07}\n" for number in range(1_000_000)))
+    script = """
+        import ctypes, re, walnut
+        def resident():
+            ctypes.CDLL(None).malloc_trim(0)
+            return 1024 * int(re.search(r"RssAnon:\\s+(\\d+)", open("/proc/self/status").read())[1])
+        table = walnut.Table.static("string", "int64")
+        before = resident()
+        table.initialize_from_text_file("words")
+        print(len(table), resident() - before)
+    """
+    keys, grown = map(int, run_python(script).split())
+    assert keys == 1_000_000
+    assert 12 <= grown / keys <= 12 + 24

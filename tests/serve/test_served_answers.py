@@ -50,6 +50,18 @@ def test_the_lists_of_a_batch_that_is_large_enough_for_int8_are_the_exact_ones(s
     assert pairs(entry for one in lists for entry in one["items"]) * 5 == pairs(wanted)
 
 
+def test_a_short_catalogue_is_not_padded(serve, command, tmp_path):
+    (tmp_path / "log.csv").write_text("user,item\nu,a\nu,b\nv,c\n")
+    command("train", tmp_path / "log.csv", "-o", tmp_path / "model")
+    server = serve(tmp_path / "model")
+    for answer in (
+        server.get("/v1/recommend", user="u", n=3),
+        server.post("/v1/recommend", {"history": ["a", "b"], "n": 3}),
+        *server.post("/v1/recommend/batch", {"users": ["u", "u"], "n": 3})["lists"],
+    ):
+        assert [entry["item"] for entry in answer["items"]] == ["c"]
+
+
 def test_the_server_and_python_give_the_same_lists(serve, model):
     loaded = pytest.importorskip("walnut").load(model)
     server = serve(model)
