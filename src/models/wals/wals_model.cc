@@ -11,6 +11,7 @@
 #include "core/format.h"
 #include "core/progress.h"
 #include "core/random.h"
+#include "models/factors.h"
 #include "models/lazy.h"
 #include "models/wals/coordinates.h"
 #include "models/wals/exact.h"
@@ -31,10 +32,6 @@ std::span<const float> WeightsOf(const WalsOptions& options, int side) {
 }
 
 int64_t RowsOf(const Tensor& factors) { return factors.shape()[0]; }
-
-bool AllFinite(const Tensor& tensor) {
-  return std::ranges::all_of(tensor.Flat<float>(), [](float x) { return std::isfinite(x); });
-}
 
 void CheckOptions(int64_t rows, int64_t cols, int64_t factors, const WalsOptions& options) {
   constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
@@ -87,7 +84,8 @@ void RefuseSingular(int64_t systems) {
 Tensor SolveExactly(const kernels::SparseView& rows, const wals::FixedSide& fixed, const WalsOptions& options) {
   Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), fixed.factors.cols()});
   const int64_t singular = wals::SolveRows(rows, fixed, ObjectiveOf(options), solved.Matrix<float>());
-  if (!AllFinite(solved)) throw InvalidArgument("WalsModel: the factors overflowed; scale the values or weights down");
+  if (!models::AllFinite(solved.Flat<float>()))
+    throw InvalidArgument("WalsModel: the factors overflowed; scale the values or weights down");
   RefuseSingular(singular);
   return solved;
 }
@@ -120,7 +118,8 @@ void WalsModel::SetFactors(int side, const Tensor& factors) {
     throw InvalidArgument("WalsModel: expected {} factors of float32 {}, got {} {}", kSideNames[side],
                           factors_[side].shape(), factors.dtype(), factors.shape());
   }
-  if (!AllFinite(factors)) throw InvalidArgument("WalsModel: the {} factors must be finite", kSideNames[side]);
+  if (!models::AllFinite(factors.Flat<float>()))
+    throw InvalidArgument("WalsModel: the {} factors must be finite", kSideNames[side]);
   Store(side, factors.Clone());
 }
 
