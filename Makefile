@@ -14,7 +14,7 @@ CXX_FILES = $(shell find bench examples fuzz include python src tests -name '*.h
 .PHONY: help demo build install dev test bench fuzz sanitize lint format record clean
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 demo: build ## Train, recommend and score on a generated log, or on LOG=file [ITEMS=file FLAGS=...]
 	@tools/demo.sh build/bin/walnut build/demo
@@ -61,7 +61,7 @@ portability: old-x86 ## On an x86 machine, check emulated CPUs (AArch64, and x86
 	JOBS=$(JOBS) tools/portability.sh aarch64
 	JOBS=$(JOBS) tools/portability.sh clang
 
-old-x86: build
+old-x86: build ## Only the x86 CPUs without AVX, which takes seconds
 	@$(PACKAGES) emulator
 	tools/portability.sh old-x86
 

@@ -71,7 +71,7 @@ case ${1:-} in
     ;;
   clang)
     cmake --preset clang --log-level=WARNING >/dev/null
-    cmake --build build-clang --parallel "$jobs" --target walnut_command kernels_test
+    cmake --build build-clang --parallel "$jobs" --target walnut_commands kernels_test
     build-clang/bin/kernels_test --gtest_brief=1
     tools/demo.sh build-clang/bin/walnut build-clang/demo >/dev/null
     ;;
