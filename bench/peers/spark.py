@@ -28,6 +28,7 @@ def epochs(log: str, out: str, factors: int, threads: int, confidence: float, ri
         .config("spark.driver.host", "127.0.0.1")
         .config("spark.driver.bindAddress", "127.0.0.1")
         .config("spark.ui.enabled", "false")
+        .config("spark.ui.showConsoleProgress", "false")
         .config("spark.local.dir", str(Path(out).parent))
         .config("spark.sql.shuffle.partitions", threads)
         .config("spark.serializer", "org.apache.spark.serializer.KryoSerializer")
@@ -55,7 +56,7 @@ def epochs(log: str, out: str, factors: int, threads: int, confidence: float, ri
     Path(out).mkdir(exist_ok=True)
     _export(Path(out), "user", models[-1].userFactors, ids["user"])
     _export(Path(out), "item", models[-1].itemFactors, ids["item"])
-    blas = spark._jvm.org.apache.spark.ml.linalg.BLAS.nativeBLAS().getClass().getSimpleName()
+    blas = spark._jvm.dev.ludovic.netlib.blas.BLAS.getInstance().getClass().getSimpleName()
     spark.stop()
     return {"epoch_seconds": [(more - one) / EXTRA_EPOCHS], "versions": {"pyspark": f"{version('pyspark')}, {blas}"}}
 
