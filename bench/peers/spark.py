@@ -21,7 +21,7 @@ def _export(out: Path, side: str, factors: Any, ids: Any) -> None:
 
 
 def epochs(log: str, out: str, factors: int, threads: int, confidence: float, ridge: float) -> dict[str, object]:
-    """An epoch is what a fit of three takes beyond a fit of one, so it leaves out the start and the making of blocks."""
+    """An epoch is what a fit of three takes beyond a fit of one, which leaves out the start and the blocking."""
     spark = (
         SparkSession.builder.master(f"local[{threads}]")
         .config("spark.driver.memory", "8g")

@@ -108,3 +108,14 @@ def test_resuming_after_a_lost_rank(mpirun, refused, log):
         assert resumed["losses"] == pytest.approx(unbroken["losses"], rel=1e-4)
         assert not Path("m.walnut.checkpoint").exists()
     assert Path("m.walnut").read_bytes() == whole
+
+
+def test_a_checkpoint_of_the_first_release(mpirun):
+    """Two ranks saved it after two epochs. The losses are those of `walnut train`. The file is never written again."""
+    Path("log.csv").write_text("user,item\n" + "".join(f"u{n % 23},i{n * n % 17}\n" for n in range(90)))
+    stored = Path(__file__).with_name("wals-0.1.checkpoint").read_bytes()
+    Path("m.checkpoint").write_bytes(stored.replace(b'"version":"1"', b'"version":"9"'))
+    assert "use a newer Walnut" in mpirun(3, "log.csv", "-o", "m", "--resume", status=1)
+    Path("m.checkpoint").write_bytes(stored)
+    resumed = mpirun.json(3, "log.csv", "-o", "m", "--resume", "--epochs", 4)
+    assert resumed["losses"] == pytest.approx([13.91595, 7.523254, 6.284902, 5.602579], rel=1e-5)
