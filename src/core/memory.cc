@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <fstream>
 #include <new>
 
+#include "core/arithmetic.h"
 #include "core/errors.h"
 
 namespace walnut {
@@ -28,10 +30,17 @@ double MemoryLimit() {
   return limit;
 }
 
+// Starts on the boundary of a huge page, so that only the end of the block is left to small ones.
 void* MapPages(size_t bytes) {
+  constexpr size_t kHugePage = size_t{2} << 20;
   RequireMemory(static_cast<double>(bytes), "an array");
-  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) return nullptr;
+  const size_t used = RoundUp(bytes, sysconf(_SC_PAGE_SIZE));
+  void* mapped = mmap(nullptr, used + kHugePage, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(mapped) % kHugePage;
+  char* memory = static_cast<char*>(mapped) + skipped;
+  if (skipped > 0) munmap(mapped, skipped);
+  munmap(memory + used, kHugePage - skipped);
   madvise(memory, bytes, MADV_HUGEPAGE);  // Fewer page faults on the first pass, and fewer TLB misses after it.
   return memory;
 }
