@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "tables/key_map.h"
-#include "tables/probing.h"
 #include "tables/string_index.h"
 
 namespace walnut::tables {
@@ -93,7 +93,10 @@ class BytesMap final : public KeyMap {
       alive_.resize(most);
     }
     if (index_.empty()) index_.Reserve(count);  // A first batch is mostly a whole vocabulary, without repeats.
-    index_.Add(KeyBytes(keys, length_, 0, count).views(), rows);  // The last step that can throw.
+    for (int64_t begin = 0; begin < count; begin += kBlockKeys) {  // If this throws, it has added only dead rows.
+      const int64_t size = std::min(kBlockKeys, count - begin);
+      index_.Add(KeyBytes(keys, length_, begin, size).views(), std::span(rows).subspan(begin, size));
+    }
 
     std::array<Word, kBlockKeys> words;
     for (int64_t begin = 0; begin < count; begin += kBlockKeys) {

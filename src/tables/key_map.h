@@ -40,7 +40,7 @@ class KeyMap {
 };
 
 // For keys of one int32 or int64.
-std::unique_ptr<KeyMap> MakeIntegerMap(DType dtype);
+std::unique_ptr<KeyMap> MakeIntegerMap();
 
 // For keys of `length` integers or strings.
 std::unique_ptr<KeyMap> MakeBytesMap(int64_t length);

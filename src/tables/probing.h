@@ -22,10 +22,4 @@ size_t Probe(uint64_t hash, size_t mask, Stop stop) {
   return position;
 }
 
-// Into the second-level cache, which can have more lines on their way at once than the first.
-inline void Prefetch(const void* address) {
-  __builtin_prefetch(address, 0, 2);
-  asm volatile("");  // GCC would take a function that only prefetches to have no effect, and drop the calls to it.
-}
-
 }  // namespace walnut::tables

@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t kTaskKeys = 8 * kBlockKeys;
 
 std::unique_ptr<KeyMap> MakeKeyMap(DType dtype, int64_t length) {
-  return dtype != DType::kString && length == 1 ? MakeIntegerMap(dtype) : MakeBytesMap(length);
+  return dtype != DType::kString && length == 1 ? MakeIntegerMap() : MakeBytesMap(length);
 }
 
 }  // namespace

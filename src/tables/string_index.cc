@@ -4,10 +4,11 @@
 #include <array>
 #include <bit>
 #include <cassert>
-#include <cstring>
 
 #include "core/errors.h"
 #include "core/hash.h"
+#include "core/prefetch.h"
+#include "core/same_text.h"
 #include "tables/probing.h"
 
 namespace walnut::tables {
@@ -39,22 +40,6 @@ size_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept accept) {
   });
 }
 
-// Compares the first and the last word, which may overlap.
-template <typename Word>
-bool SameEnds(const char* a, const char* b, size_t size) {
-  const size_t last = size - sizeof(Word);
-  return std::memcmp(a, b, sizeof(Word)) == 0 && std::memcmp(a + last, b + last, sizeof(Word)) == 0;
-}
-
-// Most ids are short, and a call to memcmp would cost as much as the rest of their lookup.
-inline bool Same(std::string_view a, std::string_view b) {
-  const size_t size = a.size();
-  if (size != b.size()) return false;
-  if (size >= 4 && size <= 8) return SameEnds<uint32_t>(a.data(), b.data(), size);
-  if (size > 8 && size <= 16) return SameEnds<uint64_t>(a.data(), b.data(), size);
-  return a == b;
-}
-
 // Calls `body(begin, keys, hashes)` for each block of the keys `key_at(0)` to `key_at(count - 1)`.
 template <typename KeyAt, typename Body>
 void ForHashedBlocks(size_t count, KeyAt key_at, Body body) {
@@ -68,6 +53,16 @@ void ForHashedBlocks(size_t count, KeyAt key_at, Body body) {
     }
     body(begin, std::span(keys).first(size), std::span(hashes).first(size));
   }
+}
+
+// Grows by doubling, as a vector does. A Buffer, having an allocator of its own, would move one element at a time.
+template <typename T>
+void MakeRoom(Buffer<T>& buffer, size_t more) {
+  if (buffer.size() + more <= buffer.capacity()) return;
+  Buffer<T> larger(std::max(buffer.size() + more, 2 * buffer.size()));
+  larger.resize(buffer.size());
+  std::copy_n(buffer.data(), buffer.size(), larger.data());
+  buffer = std::move(larger);
 }
 
 // Runs `add`, and takes its keys out again if it throws.
@@ -119,7 +114,7 @@ StringIndex::Arrays StringIndex::StoredArrays() const {
 }
 
 inline size_t StringIndex::PositionIn(const Arrays& arrays, std::string_view key, uint64_t hash) {
-  return Search(arrays.slots, hash, [&](int32_t row) { return Same(KeyIn(arrays, row), key); });
+  return Search(arrays.slots, hash, [&](int32_t row) { return SameText(KeyIn(arrays, row), key); });
 }
 
 int32_t StringIndex::FindIn(const Arrays& arrays, std::string_view key, uint64_t hash) {
@@ -146,9 +141,14 @@ void StringIndex::Find(std::span<const std::string_view> keys, std::span<const u
       rows[i] = RowAt(index.slots, Search(index.slots, hashes[i], [](int32_t) { return true; }));
       Prefetch(&index.offsets[std::max(rows[i], 0)]);
     }
-    for (size_t i = begin; i < end; ++i) Prefetch(index.bytes.data() + index.offsets[std::max(rows[i], 0)]);
     for (size_t i = begin; i < end; ++i) {
-      if (rows[i] != kAbsent && !Same(KeyIn(index, rows[i]), keys[i])) rows[i] = FindIn(index, keys[i], hashes[i]);
+      if (rows[i] == kAbsent) continue;
+      const std::string_view stored = KeyIn(index, rows[i]);
+      Prefetch(stored.data());
+      Prefetch(stored.data() + stored.size());  // It may reach into the next cache line.
+    }
+    for (size_t i = begin; i < end; ++i) {
+      if (rows[i] != kAbsent && !SameText(KeyIn(index, rows[i]), keys[i])) rows[i] = FindIn(index, keys[i], hashes[i]);
     }
   }
 }
@@ -221,8 +221,9 @@ int32_t StringIndex::Append(std::string_view key, uint64_t hash, size_t position
     Rehash(2 * slots_.size());
     position = FreePosition(slots_, hash);
   }
-  if (offsets_.size() == offsets_.capacity()) offsets_.reserve(2 * offsets_.size());
-  bytes_.resize(begin + key.size());  // The last step that can throw.
+  MakeRoom(offsets_, 1);
+  MakeRoom(bytes_, key.size());  // The last step that can throw.
+  bytes_.resize(begin + key.size());
   key.copy(bytes_.data() + begin, key.size());
   offsets_.push_back(bytes_.size());
   Place(slots_, position, hash, row);

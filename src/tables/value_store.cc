@@ -5,7 +5,7 @@
 #include <string>
 #include <type_traits>
 
-#include "tables/probing.h"
+#include "core/prefetch.h"
 
 namespace walnut::tables {
 namespace {
@@ -21,6 +21,25 @@ void WithWidth(size_t width, Body body) {
   if (width == 8) return body(std::integral_constant<size_t, 8>());
   if (width == 4) return body(std::integral_constant<size_t, 4>());
   if (width > 0) body(width);
+}
+
+Word WordOf(const char* value, size_t width) {
+  Word word = 0;
+  std::memcpy(&word, value, width);
+  return word;
+}
+
+// Writes `width` bytes of each word that was found, and of `default_at(i)` for the others. It does not branch, so the
+// compiler vectorises it.
+template <typename Width, typename DefaultAt>
+void SelectWords(std::span<const Word> words, std::span<const bool> found, Width width, DefaultAt default_at,
+                 char* __restrict out) {
+  const auto* flags = reinterpret_cast<const uint8_t*>(found.data());  // GCC has no vectors of bool.
+  for (size_t i = 0; i < words.size(); ++i) {
+    const Word keep = -static_cast<Word>(flags[i]);
+    const Word word = (words[i] & keep) | (default_at(i) & ~keep);
+    std::memcpy(out + i * width, &word, width);
+  }
 }
 
 // Strides are in elements, and that of `defaults` is 0 if all rows share one.
@@ -55,10 +74,10 @@ Tensor ValueStore::Prepare(const Tensor& values) {
 
 void ValueStore::Pack(Tensor& prepared, int64_t begin, std::span<Word> words) noexcept {
   if (FitsInWord()) {
-    std::ranges::fill(words, 0);
+    if (width_ == 0) std::ranges::fill(words, 0);
     const char* values = Bytes(prepared);
     WithWidth(width_, [&](auto width) {
-      for (size_t i = 0; i < words.size(); ++i) std::memcpy(&words[i], values + (begin + i) * width, width);
+      for (size_t i = 0; i < words.size(); ++i) words[i] = WordOf(values + (begin + i) * width, width);
     });
     return;
   }
@@ -92,12 +111,9 @@ void ValueStore::Unpack(std::span<const Word> words, std::span<const bool> found
   char* out = Bytes(values) + begin * width_;
   if (!FitsInWord()) return GatherRows(words, found, Bytes(rows_), width_, fallback, default_stride, out);
   WithWidth(width_, [=](auto width) {
-    for (size_t i = 0; i < words.size(); ++i) {
-      Word word = 0;
-      std::memcpy(&word, fallback + i * default_stride, width);
-      word ^= (word ^ words[i]) & -static_cast<Word>(found[i]);  // A branch here could not be predicted.
-      std::memcpy(out + i * width, &word, width);
-    }
+    if (per_key)
+      return SelectWords(words, found, width, [=](size_t i) { return WordOf(fallback + i * width, width); }, out);
+    SelectWords(words, found, width, [shared = WordOf(fallback, width)](size_t) { return shared; }, out);
   });
 }
 

@@ -12,6 +12,7 @@
 #include <thread>
 
 #include "support/errors.h"
+#include "support/every_target.h"
 #include "tables/vectors.h"
 #include "walnut/runtime.h"
 
@@ -62,8 +63,24 @@ TEST(TableTest, ALargeFindIsTheSameOnAnyNumberOfThreads) {
   }
 }
 
+using IntegerTableTest = test::EveryTarget;
+WALNUT_ON_EVERY_TARGET(IntegerTableTest);
+
+// As full as a table gets, so that many probes go past their first cache line.
+TEST_P(IntegerTableTest, AFullTableFindsItsKeysAndNoOthers) {
+  constexpr int64_t kCount = 1365, kRemoved = 500;
+  Table table = Table::Mutable(DType::kInt64, DType::kInt64);
+  table.Insert(Range(kCount), Range(kCount, 7));
+  table.Remove(Range(kRemoved));
+  table.Insert(Range(kRemoved, kCount), Range(kRemoved, kCount + 7));
+  const std::vector<int64_t> found = ElementsOf(table.Find(Range(2 * kCount), Int(-1)));
+  for (int64_t key = 0; key < 2 * kCount; ++key) {
+    ASSERT_EQ(found[key], key >= kRemoved && key < kCount + kRemoved ? key + 7 : -1);
+  }
+}
+
 // The key 0 marks a free slot inside, and 1 stands in for it.
-TEST(TableTest, EveryIntegerIsAnOrdinaryKey) {
+TEST_P(IntegerTableTest, EveryIntegerIsAnOrdinaryKey) {
   constexpr int64_t kLeast = std::numeric_limits<int64_t>::min(), kMost = std::numeric_limits<int64_t>::max();
   const Tensor keys = Ints({0, 1, -1, kLeast, kMost});
   Table table = Table::Mutable(DType::kInt64, DType::kInt64);
