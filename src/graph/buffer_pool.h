@@ -8,8 +8,8 @@
 
 namespace walnut::graph {
 
-// The memory of a graph's intermediate tensors. A block is free again as soon as no tensor refers to it, so it serves
-// a later node of the same run while it is still in cache, and the next run without a page fault.
+// The memory of the tensors that a graph or an operator makes. A block is free again as soon as no tensor refers to it,
+// so it serves a later node of the same run while it is still in cache, and the next run without a page fault.
 class BufferPool {
  public:
   // Uninitialised.

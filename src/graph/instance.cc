@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 #include <stdexcept>
+#include <utility>
 
 #include "core/format.h"
 
@@ -28,6 +29,11 @@ void* Instance::State(const std::function<std::shared_ptr<void>()>& make) {
   const std::scoped_lock lock(state_mutex_);
   if (!state_) state_ = make();
   return state_.get();
+}
+
+BufferPool Instance::ExchangePool(BufferPool pool) {
+  const std::scoped_lock lock(state_mutex_);
+  return std::exchange(pool_, std::move(pool));
 }
 
 void Instance::Attributed(FunctionRef<void()> step) const {

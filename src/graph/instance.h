@@ -9,12 +9,11 @@
 #include <vector>
 
 #include "core/function_ref.h"
+#include "graph/buffer_pool.h"
 #include "graph/schema.h"
 #include "walnut/operator.h"
 
 namespace walnut::graph {
-
-class BufferPool;
 
 class Instance {
  public:
@@ -29,6 +28,9 @@ class Instance {
 
   void* State(const std::function<std::shared_ptr<void>()>& make);
 
+  // The memory of direct calls, which each takes and then hands on. A call that overlaps another gets an empty pool.
+  BufferPool ExchangePool(BufferPool pool);
+
   // Calls `step`, and puts the names of the operator and the node in front of any failure.
   void Attributed(FunctionRef<void()> step) const;
 
@@ -38,6 +40,7 @@ class Instance {
   std::vector<std::optional<AttrValue>> attrs_;
   std::mutex state_mutex_;
   std::shared_ptr<void> state_;
+  BufferPool pool_;
 };
 
 // The tensors of all inputs are numbered in one row of operands, in the definition's order.
@@ -89,7 +92,7 @@ struct Call {
   void Run();
 
   const Binding* binding = nullptr;
-  BufferPool* pool = nullptr;  // Null for fresh memory.
+  BufferPool* pool = nullptr;
   std::vector<const Tensor*> operands;
   std::vector<bool> wanted;  // By output, as are the next two.
   std::vector<Shape> shapes;

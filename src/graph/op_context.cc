@@ -76,10 +76,7 @@ void KernelContext::SetOutput(std::string_view name, Tensor tensor) {
   call_->outputs[graph::OutputIndex(def(), name)] = std::move(tensor);
 }
 
-Tensor KernelContext::Scratch(DType dtype, Shape shape) {
-  return call_->pool != nullptr ? call_->pool->Take(dtype, std::move(shape))
-                                : Tensor::Uninitialized(dtype, std::move(shape));
-}
+Tensor KernelContext::Scratch(DType dtype, Shape shape) { return call_->pool->Take(dtype, std::move(shape)); }
 
 void* KernelContext::ErasedState(const std::function<std::shared_ptr<void>()>& make) {
   return binding().instance->State(make);

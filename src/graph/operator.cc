@@ -29,8 +29,10 @@ std::vector<bool> WantedOutputs(const graph::Binding& binding, const std::vector
 NamedTensors CallOnce(graph::Instance& instance, const std::vector<Argument<Tensor>>& inputs,
                       const std::vector<std::string>* requested) {
   NamedTensors outputs;
+  graph::BufferPool pool = instance.ExchangePool({});
+  pool.BeginRun();
   instance.Attributed([&] {
-    graph::Call call;
+    graph::Call call{.pool = &pool};
     const graph::Binding binding = graph::Bind(instance, inputs, call.operands);
     call.binding = &binding;
     call.wanted = WantedOutputs(binding, requested);
@@ -39,6 +41,7 @@ NamedTensors CallOnce(graph::Instance& instance, const std::vector<Argument<Tens
       if (call.wanted[index]) outputs.emplace(instance.def().outputs[index].name, std::move(*call.outputs[index]));
     }
   });
+  instance.ExchangePool(std::move(pool));
   return outputs;
 }
 

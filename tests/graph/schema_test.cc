@@ -180,6 +180,16 @@ TEST(Operator, CopiesAndThreadsShareOneState) {
   EXPECT_EQ(Operator("Counter")().at("out").Flat<float>()[0], 1);
 }
 
+TEST(Operator, ReusesTheMemoryOfDroppedOutputsAlone) {
+  const Operator counter =
+      Source("Numbered", [calls = 0.0F](KernelContext& ctx) mutable { ctx.OutputFlat<float>("out")[0] = ++calls; });
+  const Tensor held = counter().at("out");
+  const void* dropped = counter().at("out").data();
+  const Tensor ballast(DType::kFloat32, {2});  // Would take the place of a freed buffer.
+  EXPECT_EQ(counter().at("out").data(), dropped);
+  EXPECT_EQ(held.Flat<float>()[0], 1);
+}
+
 TEST(OpDocs, SayAllThatTheDefinitionDoes) {
   const OpDef& def = RegisteredProbe();
   EXPECT_EQ(graph::ListOps({&def}), "Probe  Uses every part of a definition.\n");
