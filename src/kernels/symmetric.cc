@@ -9,9 +9,11 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/symmetric.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/pack-inl.h"
 #include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -66,12 +68,12 @@ void ScaleUpper(MatrixView<const float> from, float scale, MatrixView<float> to)
 }
 
 // Gathers a chunk of entries into the halves of `scratch`, plain and weighted, and multiplies one by the other. The
-// next chunk is prefetched a little with each band.
+// next chunk, or after the last the start of `upcoming`, is prefetched a little with each band.
 void AddEntries(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight,
-                MatrixView<float> scratch, MatrixView<float> lhs, float* rhs) {
+                std::span<const int32_t> upcoming, MatrixView<float> scratch, MatrixView<float> lhs, float* rhs) {
   const int64_t size = factors.cols();
   const int64_t chunk = CeilDiv(row.size(), std::max<int64_t>(CeilDiv(row.size(), kMaxChunk), 1));
-  const int64_t prefetches_per_band = CeilDiv(chunk * kBand, std::max<int64_t>(size, 1));
+  const size_t prefetches_per_band = CeilDiv(kMaxChunk * kBand, std::max<int64_t>(size, 1));
   for (int64_t begin = 0; begin < row.size(); begin += chunk) {
     const int64_t count = std::min(chunk, row.size() - begin);
     const MatrixView<float> plain = scratch.Rows(0, count);
@@ -85,14 +87,41 @@ void AddEntries(const SparseRow& row, MatrixView<const float> factors, float uno
       targets[e] = (unobserved_weight + weight) * row.value(begin + e);
     }
     UpdateBand<1>({targets, count, 1}, plain, 0, 1, {rhs, 1, lhs.cols()});
-    int64_t next = begin + count;
+    std::span<const int32_t> next = begin + count < row.size() ? row.columns.subspan(begin + count) : upcoming;
     for (int64_t band = 0; band < size; band += kBand) {
-      for (const int64_t end = std::min(row.size(), next + prefetches_per_band); next < end; ++next) {
-        for (int64_t i = 0; i < size; i += kLine<float>) Prefetch(&factors(row.columns[next], i));
+      for (size_t e = 0; e < prefetches_per_band && !next.empty(); ++e, next = next.subspan(1)) {
+        for (int64_t i = 0; i < size; i += kLine<float>) Prefetch(&factors(next.front(), i));
       }
       UpdateBand<kBand>(weighted, plain, band, 1, lhs);
     }
   }
+}
+
+// Sets both triangles of `out` from the upper one of `padded`, in the order of memory. What lies left of the diagonal
+// is first transposed into `strip`, for kLine rows at a time.
+void Mirror(MatrixView<const float> padded, float* strip, MatrixView<float> out, bool past_caches) {
+  const int64_t size = out.cols();
+  const bool streams = past_caches && size % kLine<float> == 0 && out.stride() == size &&
+                       reinterpret_cast<uintptr_t>(out.data()) % kAlignment == 0;
+  const auto store = [=](hn::Vec<decltype(kTag)> vector, float* to)
+                         HWY_ATTR { streams ? hn::Stream(vector, kTag, to) : hn::StoreU(vector, kTag, to); };
+  for (int64_t top = 0; top < size; top += kLine<float>) {
+    const int64_t bottom = std::min(top + kLine<float>, size);
+    const Panels<float> lower = PackRight(Transposed(padded.Rows(0, top + kLine<float>).Cols(top, bottom)), strip);
+    for (int64_t i = top; i < bottom; ++i) {
+      const float* upper = padded.Row(i).data();
+      float* to = out.Row(i).data();
+      const auto left = [&](size_t j) HWY_ATTR {
+        return hn::Load(kTag, lower.From(j / kLine<float>, i - top).data + j % kLine<float>);
+      };
+      int64_t j = 0;
+      for (; j + kLanes <= i; j += kLanes) store(left(j), to + j);
+      auto vector = hn::IfThenElse(hn::FirstN(kTag, i - j), left(j), hn::Load(kTag, upper + j));
+      for (; j + kLanes < size; j += kLanes, vector = hn::Load(kTag, upper + j)) store(vector, to + j);
+      j + kLanes == size ? store(vector, to + j) : StoreFirst(vector, kTag, to + j, size - j);
+    }
+  }
+  if (streams) hwy::FlushStream();
 }
 
 // Finishes the rows [band, band + kBand) of the Cholesky factor, and eliminates their unknowns from the rest of rhs.
@@ -187,6 +216,7 @@ constexpr int64_t Stride(int64_t size) { return PaddedWidth(size) | 16; }
 
 HWY_EXPORT(ScaleUpper);
 HWY_EXPORT(AddEntries);
+HWY_EXPORT(Mirror);
 HWY_EXPORT(Solve);
 
 SymmetricSystem::SymmetricSystem(int64_t size)
@@ -202,15 +232,13 @@ void SymmetricSystem::Reset(MatrixView<const float> gramian, float weight, float
   for (int64_t i = 0; i < size_; ++i) lhs_(i, i) += ridge;
 }
 
-void SymmetricSystem::AddEntries(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight) {
-  WALNUT_DISPATCH(AddEntries)(row, factors, unobserved_weight, scratch_.view(), Padded(), rhs_.data());
+void SymmetricSystem::AddEntries(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight,
+                                 std::span<const int32_t> upcoming) {
+  WALNUT_DISPATCH(AddEntries)(row, factors, unobserved_weight, upcoming, scratch_.view(), Padded(), rhs_.data());
 }
 
-void SymmetricSystem::CopyLhs(MatrixView<float> out) {
-  for (int64_t i = 0; i < size_; ++i) {
-    for (int64_t j = 0; j < i; ++j) out(i, j) = lhs_(j, i);
-    std::copy_n(&lhs_(i, i), size_ - i, &out(i, i));
-  }
+void SymmetricSystem::CopyLhs(MatrixView<float> out, bool past_caches) {
+  WALNUT_DISPATCH(Mirror)(Padded(), scratch_.view().data(), out, past_caches);
 }
 
 bool SymmetricSystem::Solve() { return WALNUT_DISPATCH(Solve)(size_, Padded(), rhs_.data(), blocks_.view()); }

@@ -31,11 +31,14 @@ class SymmetricSystem {
   // lhs = weight · gramian + ridge · I, and rhs = 0. `gramian` is [size, size], and is not read if `weight` is zero.
   void Reset(MatrixView<const float> gramian = {}, float weight = 0, float ridge = 0);
 
-  // With f_e = factors[row.columns[e]], adds Σ w_e f_e f_eᵀ to lhs and Σ (w0 + w_e) a_e f_e to rhs.
-  void AddEntries(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight);
+  // With f_e = factors[row.columns[e]], adds Σ w_e f_e f_eᵀ to lhs and Σ (w0 + w_e) a_e f_e to rhs. Meanwhile it
+  // prefetches for a later call, whose columns begin with `upcoming`.
+  void AddEntries(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight,
+                  std::span<const int32_t> upcoming = {});
 
-  // Copies the upper triangle of lhs to both triangles of `out`, [size, size].
-  void CopyLhs(MatrixView<float> out);
+  // Copies the upper triangle of lhs to both triangles of `out`, [size, size]. With `past_caches`, it writes straight
+  // to memory if `out` is whole cache lines, which spares reading them first.
+  void CopyLhs(MatrixView<float> out, bool past_caches = false);
 
   // Replaces rhs by x, and destroys lhs. Returns whether lhs is positive definite in float32. If it is
   // only semi-definite, each unknown that depends on the earlier ones is set to zero, which still solves the system

@@ -47,11 +47,13 @@ TEST_P(WalsKernelTest, PartialSidesMatchFloat64AndAreSymmetric) {
   for (const int64_t k : kWidths) {
     const Matrix<float> factors = NormalMatrix(120, k, 3);
     const test::Sparse sparse = test::RandomSparse(kRowSizes, 120, k % 2 == 1, 4);
+    Matrix<float> all_lhs(sparse.view().rows(), k * k, NAN);
+    Matrix<float> all_rhs(sparse.view().rows(), k, NAN);
+    PartialLhsAndRhs(sparse.view(), factors.view(), 0.25F, all_lhs.view(), all_rhs.view());
     for (int64_t r = 0; r < sparse.view().rows(); ++r) {
       const SparseRow row = sparse.view().Row(r);
-      Matrix<float> lhs(k, k, NAN);
-      std::vector<float> rhs(k, NAN);
-      PartialLhsAndRhs(row, factors.view(), 0.25F, lhs.view(), rhs);
+      const MatrixView<const float> lhs(all_lhs.Row(r).data(), k, k);
+      const std::span<const float> rhs = all_rhs.Row(r);
       for (int64_t i = 0; i < k; ++i) {
         std::vector<double> want(k + 1);
         for (int64_t e = 0; e < row.size(); ++e) {
@@ -65,6 +67,21 @@ TEST_P(WalsKernelTest, PartialSidesMatchFloat64AndAreSymmetric) {
           ASSERT_NEAR(lhs(i, j), want[j], 2e-4) << k << " " << row.size();
           ASSERT_EQ(lhs(i, j), lhs(j, i));
         }
+      }
+    }
+  }
+}
+
+TEST_P(WalsKernelTest, ACopyPastTheCachesIsTheSameAtAnyAlignment) {
+  for (const int64_t k : {32, 33}) {
+    SymmetricSystem system(k);
+    for (int64_t i = 0; i < k * k; ++i) system.lhs()(i / k, i % k) = static_cast<float>(i);
+    for (const int64_t offset : {0, 1}) {
+      Buffer<float> memory(k * k + offset, NAN);
+      const MatrixView<float> out(memory.data() + offset, k, k);
+      system.CopyLhs(out, /*past_caches=*/true);
+      for (int64_t i = 0; i < k; ++i) {
+        for (int64_t j = 0; j < k; ++j) ASSERT_EQ(out(i, j), std::min(i, j) * k + std::max(i, j));
       }
     }
   }

@@ -8,8 +8,7 @@
 namespace walnut::ops {
 namespace {
 
-// About how many multiplications are worth a task of their own.
-constexpr double kWorkGrain = 1 << 21;
+// About how many entries are worth a task of their own.
 constexpr int64_t kEntryGrain = 1 << 15;
 
 int64_t BlockSize(const ShapeContext& ctx) {
@@ -114,7 +113,7 @@ class Rows {
     view_ = {offsets, columns, weights, values};
   }
 
-  kernels::SparseRow operator[](int64_t row) const { return view_.Row(row); }
+  const kernels::SparseView& view() const { return view_; }
 
  private:
   Tensor offsets_;
@@ -134,14 +133,7 @@ void RunPartial(KernelContext& ctx) {
     throw ctx.Error("expected factors to have fewer than 2^31 rows, got ", factors.rows());
   }
   const Rows rows(ctx, entries, rhs.rows());
-  const float unobserved_weight = ctx.InputScalar<float>("unobserved_weights");
-  const int64_t k = factors.cols();
-  const double row_work = (1 + 1.0 * entries.size() / rhs.rows()) * (k + 8) * (k + 8);
-  ParallelFor(rhs.rows(), static_cast<int64_t>(kWorkGrain / row_work) + 1, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) {
-      kernels::PartialLhsAndRhs(rows[i], factors, unobserved_weight, {lhs.Row(i).data(), k, k}, rhs.Row(i));
-    }
-  });
+  kernels::PartialLhsAndRhs(rows.view(), factors, ctx.InputScalar<float>("unobserved_weights"), lhs, rhs);
 }
 
 }  // namespace
