@@ -17,7 +17,6 @@ Inputs = dict[str, Any]
 RANDOM = np.random.default_rng(2018)
 RNN_STEPS = 128  # Enough that the call into TFLite from Python costs next to nothing.
 ITEMS = 20_000
-ENTRIES_PER_ROW = 73
 
 
 def _normal(*shape: int, deviation: float = 1) -> Any:
@@ -47,29 +46,29 @@ def fc(batch: int, width: int, gradient: bool) -> Inputs:
     return inputs | ({"Out@GRAD": _normal(batch, width)} if gradient else {})
 
 
-def _coordinates(rows: int) -> Any:
+def _coordinates(rows: int, entries: int) -> Any:
     """In the order of their rows, as a sparse tensor has them."""
-    row = np.sort(RANDOM.integers(0, rows, rows * ENTRIES_PER_ROW))
-    return np.stack([row, RANDOM.integers(0, ITEMS, len(row))], axis=1)
+    row = np.sort(RANDOM.integers(0, rows, entries))
+    return np.stack([row, RANDOM.integers(0, ITEMS, entries)], axis=1)
 
 
-def partial_sums(rows: int, factors: int) -> Inputs:
+def partial_sums(rows: int, entries: int, factors: int) -> Inputs:
     return {
         "factors": _normal(ITEMS, factors),
         "factor_weights": np.abs(_normal(ITEMS)),
         "unobserved_weights": np.float32(0.1),
         "input_weights": np.abs(_normal(rows)),
-        "input_indices": _coordinates(rows),
-        "input_values": _normal(rows * ENTRIES_PER_ROW),
+        "input_indices": _coordinates(rows, entries),
+        "input_values": _normal(entries),
         "entry_weights": _normal(0),
         "input_block_size": np.int64(rows),
         "input_is_transpose": False,
     }
 
 
-def masked(rows: int, factors: int) -> Inputs:
+def masked(rows: int, entries: int, factors: int) -> Inputs:
     operands = {"a": _normal(rows, factors), "b": _normal(ITEMS, factors)}
-    return {**operands, "mask_indices": _coordinates(rows), "transpose_a": False, "transpose_b": True}
+    return {**operands, "mask_indices": _coordinates(rows, entries), "transpose_a": False, "transpose_b": True}
 
 
 MAKERS: list[Callable[..., Inputs]] = [table, rnn, fc, partial_sums, masked]

@@ -63,13 +63,24 @@ def _products(batch: int, weights: int, threads: int, is_int8: bool = False) -> 
 
 def tables(arena: Arena) -> Iterator[Row]:
     """Find and insert, against the fastest kind of table in TensorFlow 2 for each."""
-    many, few = ("int64", arena.scaled(10_000_000)), ("int64", arena.scaled(100_000))
-    strings = "string", arena.scaled(1_000_000)
-    for job, targets in {"find": {many: 3, strings: 3, few: 2}, "insert": {many: 2, strings: 2}}.items():
-        cases = {f"table {job}, {count:,} {dtype} keys": {"dtype": dtype, "count": count} for dtype, count in targets}
+    many, few, strings = arena.scaled(10_000_000), arena.scaled(100_000), arena.scaled(1_000_000)
+    # An integer costs one cache line. A string costs its slot, and if it is there, its offset, its bytes and its value.
+    jobs = {
+        "find": [
+            ("int64", many, 3, Work(misses=many)),
+            ("string", strings, 3, Work(misses=strings * (1 + 3 * 0.9))),
+            ("int64", few, 2, Work(l3_bytes=64 * few)),
+        ],
+        "insert": [
+            ("int64", many, 2, Work(misses=many, is_serial=True)),
+            ("string", strings, 2, Work(misses=strings, is_serial=True)),
+        ],
+    }
+    for job, rows in jobs.items():
+        cases = {f"table {job}, {count:,} {dtype} keys": {"dtype": dtype, "count": count} for dtype, count, *_ in rows}
         times = _race(arena, "table", cases, _native(arena, "walnut", job), _python(arena, "tensorflow2", job), 0)
-        for (name, seconds), target in zip(times.items(), targets.values(), strict=True):
-            yield Row(name, "seconds", *seconds, "TensorFlow 2", target)
+        for (name, seconds), (*_, target, work) in zip(times.items(), rows, strict=True):
+            yield Row(name, "seconds", *seconds, "TensorFlow 2", target, work=[work])
 
 
 def rnn(arena: Arena) -> Iterator[Row]:
@@ -108,8 +119,15 @@ def wals(arena: Arena) -> Iterator[Row]:
     if not arena.tensorflow1():
         skip("wals", "it needs TensorFlow 1.14; put micromamba on the PATH, or name a Python with --tensorflow1")
         return
-    for job, operator, target in (("partial_sums", "WALSComputePartialLhsAndRhs", 4), ("masked", "MaskedMatmul", 2)):
-        cases = {f"{operator}, {k} factors": {"rows": arena.scaled(4000), "factors": k} for k in (64, 128)}
+    rows, widths = arena.scaled(4000), (64, 128)
+    entries = 73 * rows  # As in the usual cut of MovieLens 20M.
+    triangles = [Work(flops=entries * k * (k + 3), memory_bytes=4 * rows * k * k) for k in widths]
+    gathers = [Work(flops=2 * entries * k, l3_bytes=4 * entries * k) for k in widths]
+    for job, operator, target, works in (
+        ("partial_sums", "WALSComputePartialLhsAndRhs", 4, triangles),
+        ("masked", "MaskedMatmul", 2, gathers),
+    ):
+        cases = {f"{operator}, {k} factors": {"rows": rows, "entries": entries, "factors": k} for k in widths}
         sides = _native(arena, "walnut", operator), _python(arena, "tensorflow1", job)
-        for name, seconds in _race(arena, job, cases, *sides, 1e-4).items():
-            yield Row(name, "seconds", *seconds, "TensorFlow 1.14", target)
+        for (name, seconds), work in zip(_race(arena, job, cases, *sides, 1e-4).items(), works, strict=True):
+            yield Row(name, "seconds", *seconds, "TensorFlow 1.14", target, work=[work])
