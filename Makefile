@@ -40,7 +40,7 @@ test: dev python ## Run the tests of the library, the command, the Python packag
 
 bench: dev ## Time Walnut beside its peers [SUITES=...]
 	@$(PACKAGES) bench
-	WALNUT_DATA="$(WALNUT_DATA)" python3 bench/run.py $(SUITES)
+	WALNUT_DATA="$(WALNUT_DATA)" python3 bench/run.py --json build/bench.json $(SUITES)
 
 fuzz: ## Fuzz the readers and the model loader, for FUZZ_SECONDS (60) each
 	@$(PACKAGES) build test fuzz

@@ -1,7 +1,6 @@
 // The fastest that this machine does each kind of work that bounds a benchmark, on the SIMD target in use.
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 
 #include "contestant.h"
 #include "core/buffer.h"
@@ -9,6 +8,7 @@
 #include "core/parallel.h"
 #include "core/prefetch.h"
 #include "core/random.h"
+#include "core/stopwatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "native/ceilings.cc"
@@ -102,10 +102,6 @@ HWY_EXPORT(MultiplyBytes);
 HWY_EXPORT(Stream);
 HWY_EXPORT(Gather);
 
-double SecondsSince(std::chrono::steady_clock::time_point start) {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
 }  // namespace
 
 // The kinds take turns and the best turn counts, because a virtual machine has its cores to itself only at times.
@@ -114,16 +110,16 @@ std::map<std::string, double> MeasureCeilings(double budget) {
   const Buffer<int32_t> words(512 * kMegabyte, 1);
   std::map<std::string, double> best;
   const auto time = [&](const std::string& kind, FunctionRef<double(int64_t, int64_t)> work_of_thread) {
-    const auto start = std::chrono::steady_clock::now();
+    const Stopwatch watch;
     const double amount = ParallelSum(ThreadCount(), 1, work_of_thread);
-    best[kind] = std::max(best[kind], amount / SecondsSince(start));
+    best[kind] = std::max(best[kind], amount / watch.seconds());
   };
   const auto time_stream = [&](const std::string& kind, int64_t words_each, int passes) {
     time(kind, [&](int64_t thread, int64_t) {
       return WALNUT_DISPATCH(Stream)(std::span(words).subspan(thread * words_each, words_each), passes);
     });
   };
-  for (const auto start = std::chrono::steady_clock::now(); best.empty() || SecondsSince(start) < budget;) {
+  for (const Stopwatch all; best.empty() || all.seconds() < budget;) {
     time("flops", [](int64_t, int64_t) { return WALNUT_DISPATCH(MultiplyFloats)(); });
     time("int8_ops", [](int64_t, int64_t) { return WALNUT_DISPATCH(MultiplyBytes)(); });
     time_stream("l2_bytes", kMegabyte / 4, 2048);
