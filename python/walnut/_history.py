@@ -49,8 +49,7 @@ def given(user: Any, history: Any, values: ArrayLike | None, types: Any, times: 
         [] if types is None else _ids.texts(types, "types", missing=""),
         [] if times is None else [microseconds(time) for time in _arrays.each(times, "times")],
     )
-    length, *lengths = map(len, parts)
-    for (name, detail), count in zip(details.items(), lengths, strict=True):
-        if detail is not None and count != length:
-            raise Error(f"expected as many {name} as history has items, {length}; got {count}")
+    for (name, detail), part in zip(details.items(), parts[1:], strict=True):
+        if detail is not None and len(part) != len(parts[0]):
+            raise Error(f"expected as many {name} as history has items, {len(parts[0])}; got {len(part)}")
     return parts

@@ -1,6 +1,7 @@
 """For each file in stored/: how it was made, and what is asked of it. They run in an empty folder.
 
-A file's `make` runs once, when it is first recorded. Its `ask` may only use what its release offered.
+The cluster's checkpoints need MPI, and are in tests/cluster. A file's `make` runs once, when it is first recorded.
+Its `ask` may only use what its release offered.
 """
 
 import contextlib
