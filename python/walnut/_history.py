@@ -49,7 +49,7 @@ def given(user: Any, history: Any, values: ArrayLike | None, types: Any, times: 
         [] if types is None else _ids.texts(types, "types", missing=""),
         [] if times is None else [microseconds(time) for time in _arrays.each(times, "times")],
     )
-    for (name, detail), part in zip(details.items(), parts[1:], strict=True):
-        if detail is not None and len(part) != len(parts[0]):
-            raise Error(f"expected as many {name} as history has items, {len(parts[0])}; got {len(part)}")
+    for name, count in ("values", len(parts[1])), ("types", len(parts[2])), ("times", len(parts[3])):
+        if details[name] is not None and count != len(parts[0]):
+            raise Error(f"expected as many {name} as history has items, {len(parts[0])}; got {count}")
     return parts
