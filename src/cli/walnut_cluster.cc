@@ -35,7 +35,8 @@ Command ClusterTrainCommand(const cluster::World& world) {
   command.details =
       "Start it with mpirun or srun. A LOG is a file or a folder that every rank can read; each reads a part. The "
       "flags "
-      "are those of walnut train, and WALS takes the checkpoint flags too.";
+      "are those of walnut train, and WALS takes the checkpoint flags too. The sequence model is trained "
+      "asynchronously, so on several ranks neither --seed nor --resume repeats a result.";
   command.examples = {
       "mpirun -n 4 walnut-cluster train events/ -o model.walnut",
       "mpirun --hostfile hosts --map-by node --bind-to none walnut-cluster train events/ -o m.walnut --resume"};

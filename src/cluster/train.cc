@@ -73,7 +73,10 @@ class Job {
     }
     if (cluster_.block_rows > 0 && kind_ != ModelKind::kWals)
       throw jobs::UsageError("--block-rows goes with --model wals");
-    if (kind_ == ModelKind::kWals) train_.checkpoint = {};  // One process keeps none, and would refuse the flags.
+    if (kind_ == ModelKind::kPopular && (checkpoint_.resume || !checkpoint_.path.empty())) {
+      throw jobs::UsageError("--model popular has no epochs, and so no checkpoint");
+    }
+    if (kind_ != ModelKind::kSequence) train_.checkpoint = {};  // One process keeps none, and would refuse the flags.
     settings_ = jobs::GivenSettings(train_);
     warnings_ = jobs::WarnOfIdleSettings(train_, {&kind_, 1});
     jobs::RequireOneKind(options_);
@@ -81,6 +84,10 @@ class Job {
       jobs::RequireOutputs(options_);
       if (kind_ == ModelKind::kWals) checkpoint_ = jobs::ChooseCheckpoint(options_, kWalsCheckpoint.name);
       if (kind_ == ModelKind::kSequence) checkpoint_ = jobs::ChooseCheckpoint(options_);
+      if (!checkpoint_.resume && std::filesystem::exists(checkpoint_.path)) {
+        cluster_.say(
+            fmt::format("starting afresh, which replaces {}; --resume goes on from it", checkpoint_.path.string()));
+      }
       items_ = jobs::ReadItemTable(options_);
     }
     checkpoint_.path = world_.AllGather({checkpoint_.path.string()}).front().front();
@@ -102,15 +109,19 @@ class Job {
   // On the sample of the users that one process would tune on. The other ranks sleep, so the first takes their cores.
   Decisions Decide(const Log& log) {
     const eval::Workload whole = eval::WorkloadOf(data::EventsOf(log), world_);
-    const double share = eval::SampleShare(whole.pairs, train_.effort);
+    const std::string reason =
+        resumed_ ? "The settings are those of the checkpoint." : jobs::ReasonNotToTune(settings_, train_);
+    // The fallback's window alone needs few events, and none of a log without times.
+    const double share = reason.empty() || !options_.report.empty() ? eval::SampleShare(whole.pairs, train_.effort)
+                         : log.summary().latest_time                ? eval::SampleShare(whole.pairs, Effort::kQuick)
+                                                                    : 0;
     data::EventLog sample = GatherSample(world_, data::EventsOf(log), share, settings_.seed);
     if (!world_.is_first()) return {};
     const RunScope scope(WithThreads(options_.threads));
 
     const Stopwatch watch;
-    eval::SearchResult search = {.record = {.note = resumed_ ? "The settings are those of the checkpoint."
-                                                             : jobs::ReasonNotToTune(settings_, train_)}};
-    if (search.record.note.empty()) search = eval::SearchSample(sample, whole, settings_, train_);
+    eval::SearchResult search = {.record = {.note = reason}};
+    if (reason.empty()) search = eval::SearchSample(sample, whole, settings_, train_);
     facts_.record = {.tuning = std::move(search.record), .tuning_seconds = watch.seconds()};
 
     const data::Interactions pairs =
@@ -123,8 +134,10 @@ class Job {
     jobs::Options options = options_;
     options.train.checkpoint = {};
     jobs::ScoreStandIn(sample, options, report_, warnings_);
-    if (share == 1 || !report_.evaluation) return;
-    report_.evaluation_note += fmt::format(" That one had only a sample of {} of the users.", eval::Percent(share));
+    if (share == 1) return;
+    std::string& remark = report_.evaluation ? report_.evaluation_note : warnings_.back();
+    remark += fmt::format(" On many ranks the scores come from a sample of the users, here {} of them.",
+                          eval::Percent(share));
   }
 
   void Fit(models::ModelData& shard) {

@@ -68,8 +68,12 @@ CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view form
     return checkpoint;
   }
   io::RequireWritable(checkpoint.path);
-  if (IsSamePath(checkpoint.path, options.output) || IsSamePath(checkpoint.path, options.report) ||
-      (fs::exists(checkpoint.path) && !io::HasFormat(checkpoint.path, {.name = format}))) {
+  const bool is_foreign = fs::exists(checkpoint.path) && !io::HasFormat(checkpoint.path, {.name = format});
+  if (is_foreign && checkpoint.resume) {
+    throw UsageError(fmt::format("{} is no checkpoint of this kind of model; give the --model of the earlier training",
+                                 checkpoint.path.string()));
+  }
+  if (is_foreign || IsSamePath(checkpoint.path, options.output) || IsSamePath(checkpoint.path, options.report)) {
     throw UsageError(
         fmt::format("a checkpoint would replace {}; name another file with --checkpoint", checkpoint.path.string()));
   }

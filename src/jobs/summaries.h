@@ -37,9 +37,9 @@ struct Written {
 };
 
 struct ClusterFacts {
-  int threads = 0;                  // Of the first rank.
-  std::vector<int64_t> peak_bytes;  // Of each rank.
-  int64_t epoch_bytes = 0;          // What all ranks send in a WALS epoch.
+  int threads = 0;                     // Of the first rank.
+  std::vector<int64_t> peak_bytes;     // Of each rank.
+  std::optional<int64_t> epoch_bytes;  // What all ranks send in a WALS epoch.
 };
 
 struct TrainingFacts {

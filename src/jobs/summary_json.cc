@@ -96,7 +96,7 @@ Object ToObject(const TrainingFacts& facts) {
     object["cluster"] = {{"ranks", cluster->peak_bytes.size()},
                          {"threads", cluster->threads},
                          {"peak_bytes", cluster->peak_bytes},
-                         {"epoch_bytes", cluster->epoch_bytes}};
+                         {"epoch_bytes", cluster->epoch_bytes ? Object(*cluster->epoch_bytes) : Object()}};
   }
   return object;
 }

@@ -91,7 +91,7 @@ std::string Ranks(const std::optional<ClusterFacts>& cluster) {
   const auto bytes = [](int64_t count) { return FormatBytes(static_cast<double>(count)); };
   std::string text = fmt::format("{} of {}, with at most {} each", Counted(std::ssize(cluster->peak_bytes), "rank"),
                                  Counted(cluster->threads, "thread"), bytes(std::ranges::max(cluster->peak_bytes)));
-  if (cluster->epoch_bytes > 0) text += fmt::format("; they sent {} in an epoch", bytes(cluster->epoch_bytes));
+  if (cluster->epoch_bytes > 0) text += fmt::format("; they sent {} in an epoch", bytes(*cluster->epoch_bytes));
   return Entry("cluster", text);
 }
 

@@ -1,5 +1,6 @@
 """Whatever goes wrong on one rank ends the job with one message, and loses nothing."""
 
+import json
 import os
 import shutil
 import signal
@@ -40,16 +41,38 @@ def test_dates_that_disagree_across_ranks(mpirun, refused):
     assert "line 9003:" in errors
 
 
-@pytest.mark.parametrize(("cut", "message"), [(None, "cannot read events.csv"), (1000, "the same files")])
-def test_a_file_that_one_rank_lacks(mpirun, refused, log, cut, message):
+@pytest.mark.parametrize(
+    ("copy", "message"),
+    [
+        (None, "cannot read events.csv"),
+        (lambda text: text[:1000], "the same files"),
+        (lambda text: text.replace("time", "size"), "the same files"),
+    ],
+)
+def test_a_file_that_one_rank_lacks(mpirun, refused, log, copy, message):
     shutil.copy(log, "events.csv")
     Path("elsewhere").mkdir()
-    if cut:
-        Path("elsewhere/events.csv").write_text(log.read_text()[:cut])
+    if copy:
+        Path("elsewhere/events.csv").write_text(copy(log.read_text()))
     call = (mpirun.program, "train", "events.csv", "-o", "m.walnut")
     errors = refused(lambda: mpirun.launch("-n", 2, *call, ":", "-n", 1, "--wdir", Path("elsewhere").resolve(), *call))
     assert message in errors
     assert "rank 2" in errors
+
+
+def test_a_journal_that_differs_between_ranks(command, mpirun, serve, log):
+    command("train", log, "-o", "served.walnut", *FIXED)
+    server = serve("served.walnut", "--state", "state")
+    server.post("/v1/events", {"user": "early", "item": "fresh"})
+    shutil.copytree("state", "elsewhere/state")
+    server.post("/v1/events", {"user": "late", "item": "fresh"})
+    call = (mpirun.program, "train", log, "state", "-o", "m.walnut", *FIXED)
+    places = ("-n", 1, *call, ":", "-n", 1, "--wdir", Path("elsewhere").resolve(), *call)
+    mpirun.finish(mpirun.launch(*places))
+    assert json.loads(command("update", "m.walnut", "state", "-o", "m.walnut", "--json"))["new_users"] == 1
+
+    shutil.copy(log, "elsewhere/state/journal")
+    assert "the same files" in mpirun.finish(mpirun.launch(*places), status=1)
 
 
 def test_ranks_with_different_flags(mpirun, refused, log):
@@ -62,6 +85,7 @@ def test_ranks_with_different_flags(mpirun, refused, log):
     [
         (("-",), 1, "standard input is a pipe"),
         (("--resume",), 1, "there is no checkpoint"),
+        (("--model", "popular", "--resume"), 2, "no checkpoint"),
         (("--factors", "many"), 2, "--factors takes"),
         (("--block-rows", "0"), 2, "--block-rows takes"),
         (("--delay-compensation", "1"), 2, "goes with --model sequence"),

@@ -73,6 +73,19 @@ def test_over_tcp_between_two_hosts(command, mpirun, hosts):
     assert 2 * factors * (users + items) == pytest.approx(on_cable, rel=0.1)  # The formula in docs/cluster.md.
 
 
+def test_memory_and_traffic_in_many_blocks(command, mpirun):
+    """Against the formulas in docs/cluster.md."""
+    users, items, events, k, ranks, block_rows = 400_000, 5_000, 1_600_000, 128, 4, 20_000
+    command("sample", "-o", "log.csv", "--users", users, "--items", items, "--events", events)
+    flags = ("--no-tune", "--factors", k, "--epochs", 1, "--block-rows", block_rows)
+    measured = mpirun.json(ranks, "log.csv", "-o", "/dev/null", *flags)["cluster"]
+    training = (28 * events + (6 * k + 30) * users + 6 * k * items) / ranks + 30 * items + 2 * block_rows * 2 * k
+    assert max(measured["peak_bytes"]) < 1.3 * (30e6 + training) < 4 * k * users
+    popular = events / (block_rows / 4)
+    most = 2 * k * (events + ranks * items) * (ranks - 1) / ranks + ranks * (16 * k * k + 4 * k * (k + 3) * popular)
+    assert most / 2 < measured["epoch_bytes"] < most
+
+
 @pytest.mark.skipif(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") < 8e9, reason="it needs 8 GB of memory")
 def test_counts_past_two_to_the_31(mpirun):
     assert "all arrived" in mpirun.finish(mpirun.launch("-n", 2, mpirun.program.with_name("large_exchange")))

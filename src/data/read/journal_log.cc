@@ -33,6 +33,20 @@ class GrowingIds {
   IdType type_;
 };
 
+// A journal may be growing, so two peers that read it could differ on what it holds.
+void ShareFromLast(JournalSource& journal, const Peers& peers) {
+  journal.origin = peers.Sum(journal.origin);
+  journal.last_position = peers.Sum(journal.last_position);
+  std::vector<std::string> texts;
+  for (const auto& [user, erasure] : journal.erasures) {
+    texts.insert(texts.end(), {user, std::to_string(erasure.position), std::to_string(erasure.time)});
+  }
+  texts = peers.AllGather(texts).back();
+  for (size_t i = 0; i < texts.size(); i += 3) {
+    journal.erasures[texts[i]] = {.position = std::stoull(texts[i + 1]), .time = std::stoll(texts[i + 2])};
+  }
+}
+
 }  // namespace
 
 std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& options) {
@@ -54,7 +68,6 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
                  LogSummary& summary, const Peers& peers) {
   if (files.empty()) return;
   const bool has_times = options.time_column != "none" && peers.All(log.size() == 0 || !log.time.empty());
-  const bool takes_events = peers.rank() == peers.size() - 1;
   const bool has_sessions = !options.session_column.empty() && options.session_column != "none";
   bool has_values = !log.value.empty() || options.min_value.has_value();
   log.value.resize(log.size(), 1);
@@ -63,12 +76,11 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   GrowingIds types(log.types);
   std::unordered_set<uint64_t> met;  // Retries that came too late for the server to notice, and copies of a journal.
   for (const std::filesystem::path& file : files) {
-    const io::JournalReader reader(file);
-    JournalSource journal = {.origin = reader.origin()};
-    reader.Read([&](const io::JournalRecord& record) {
+    JournalSource journal;
+    const auto take = [&](const io::JournalRecord& record) {
       journal.last_position = record.position;
       if (record.kind == Kind::kErasure) journal.erasures[record.user] = {record.position, record.time};
-      if (record.kind != Kind::kEvent || !takes_events) return;
+      if (record.kind != Kind::kEvent) return;
       if (record.time < kMinTime || record.time > kMaxTime) {
         throw DataLoss("{} has an event whose time is outside the years 1 to 9999", file.string());
       }
@@ -92,7 +104,13 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
         log.session.push_back(SessionKey(record.session));
       }
       journal.positions.push_back(record.position);
-    });
+    };
+    if (peers.rank() == peers.size() - 1) {
+      const io::JournalReader reader(file);
+      journal.origin = reader.origin();
+      reader.Read(take);
+    }
+    ShareFromLast(journal, peers);
     log.sources.push_back({.name = file.string(), .end = log.size(), .journal = std::move(journal)});
     summary.files.push_back(file.string());
   }

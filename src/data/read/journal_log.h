@@ -16,8 +16,8 @@ namespace walnut::data {
 // type has the weight 1.
 std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& options);
 
-// Adds each journal as a source. Its times are left out if the log has events without any. Every peer takes the
-// erasures, and the last the events.
+// Adds each journal as a source. Its times are left out if the log has events without any. The last peer reads
+// it and keeps its events, and the others get its position and its erasures.
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
                  LogSummary& summary, const Peers& peers);
 

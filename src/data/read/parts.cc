@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/errors.h"
+#include "core/hash.h"
 #include "data/read/limits.h"
 #include "data/read/text_table.h"
 #include "io/input.h"
@@ -28,9 +29,21 @@ std::vector<int64_t> SizesOf(std::span<const fs::path> files) {
   return sizes;
 }
 
-void RequireSameFiles(std::span<const fs::path> files, std::span<const int64_t> sizes, const Peers& peers) {
+// Of a file's two ends. The start decides its columns.
+uint32_t Glimpse(const fs::path& file, int64_t size) {
+  const int64_t bytes = std::min<int64_t>(size, kPieceBytes / 2);
+  const uint64_t start = Hash(io::OpenRange(file, 0, bytes)->Peek(bytes));
+  return static_cast<uint32_t>(Hash(io::OpenRange(file, size - bytes, size)->Peek(bytes), start));
+}
+
+void RequireSameFiles(std::span<const fs::path> files, std::span<const int64_t> sizes,
+                      std::span<const fs::path> journals, const Peers& peers) {
   std::vector<std::string> seen;
-  for (size_t i = 0; i < files.size(); ++i) seen.push_back(fmt::format("{} of {} bytes", files[i].string(), sizes[i]));
+  for (size_t i = 0; i < files.size(); ++i) {
+    seen.push_back(
+        fmt::format("{} ({} bytes, digest {:08x})", files[i].string(), sizes[i], Glimpse(files[i], sizes[i])));
+  }
+  for (const fs::path& journal : journals) seen.push_back("the journal " + journal.string());
   const std::vector<std::vector<std::string>> all = peers.AllGather(seen);
   for (size_t rank = 1; rank < all.size(); ++rank) {
     const auto [first, other] = std::ranges::mismatch(all[0], all[rank]);
@@ -71,11 +84,12 @@ std::optional<Part> Aligned(const fs::path& file, int64_t size, Part part, const
 
 }  // namespace
 
-std::vector<Part> DivideFiles(std::span<const fs::path> files, const ReadOptions& options, const Peers& peers) {
+std::vector<Part> DivideFiles(std::span<const fs::path> files, std::span<const fs::path> journals,
+                              const ReadOptions& options, const Peers& peers) {
   std::vector<Part> parts(files.size());
   if (peers.size() == 1) return parts;
   const std::vector<int64_t> sizes = SizesOf(files);
-  RequireSameFiles(files, sizes, peers);
+  RequireSameFiles(files, sizes, journals, peers);
   int64_t total = 0;
   for (const int64_t size : sizes) total += size;
   const auto start_of = [&](int rank) {

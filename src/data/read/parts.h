@@ -13,8 +13,9 @@
 namespace walnut::data {
 
 // This peer's part of each file. Throws InvalidArgument for a pipe, and FailedPrecondition unless all peers see the
-// same files.
-std::vector<Part> DivideFiles(std::span<const std::filesystem::path> files, const ReadOptions& options,
+// same files and journals, which are not divided.
+std::vector<Part> DivideFiles(std::span<const std::filesystem::path> files,
+                              std::span<const std::filesystem::path> journals, const ReadOptions& options,
                               const Peers& peers);
 
 }  // namespace walnut::data

@@ -302,7 +302,7 @@ Log ReadLogPart(std::span<const std::filesystem::path> paths, const ReadOptions&
   const auto is_table = [](const std::filesystem::path& path) { return path == "-" || !io::IsJournal(path); };
   const std::span<const std::filesystem::path> journals = std::ranges::stable_partition(files.paths, is_table);
   const std::span tables(files.paths.data(), files.paths.size() - journals.size());
-  const std::vector<Part> parts = DivideFiles(tables, options, spread.peers);
+  const std::vector<Part> parts = DivideFiles(tables, journals, options, spread.peers);
 
   LogReader reader(options, files.total_bytes / spread.peers.size(), spread);
   for (const std::string& note : files.notes) reader.Note(note);

@@ -149,6 +149,7 @@ class UndecidedColumn {
       for (std::optional<std::string>& witness : file.witnesses) own.push_back(std::exchange(witness, {}).value_or(""));
     }
     for (const std::vector<std::string>& texts : peers.AllGather(own)) {
+      if (texts.size() != own.size()) throw FailedPrecondition("the ranks' copies of the log have different columns");
       auto text = texts.begin();
       for (File& file : files_) {
         for (std::optional<std::string>& witness : file.witnesses) {
