@@ -49,8 +49,9 @@ Factorization::Factorization(const World& world, const models::ModelData& shard,
   const int64_t users = shard.users.size();
   const int64_t items = by_item_.own.view().rows();
   const int64_t halved = is_exact() ? 0 : std::max(users, items);
+  const int64_t bytes_per_factor = (users + items + 8 * width) * sizeof(float) + halved * sizeof(kernels::Half);
   RequireMemory(
-      static_cast<double>(users + items + halved / 2 + 8 * width) * static_cast<double>(width) * sizeof(float),
+      static_cast<double>(bytes_per_factor) * static_cast<double>(width),
       fmt::format("--factors {}, for one rank's {} users and {} items,", shard.settings().factors, users, items));
   halves_ = {halved, kernels::PaddedWidth(width)};
   users_.factors = {users, width};
