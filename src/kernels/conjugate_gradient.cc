@@ -36,6 +36,7 @@ class RowSolver {
     // Beside the k² that its rotation costs, the steps of a short row are cheap.
     const float tolerance =
         convergence_.tolerance * std::min(1.0F, static_cast<float>(row.size()) / static_cast<float>(width_));
+    const float loss_before = loss;
     float slope = 0;  // gradient · preconditioned gradient
     float length = 1;
     for (int step = 1;; ++step) {
@@ -51,10 +52,13 @@ class RowSolver {
       if (is_last) break;
       Descend(kGradient, kProduct, length);
     }
+    const float overshoot = convergence_.overshoot;
     for (int64_t i = 0; i < width_; i += kLanes) {
-      hn::StoreU(hn::Mul(Get(kX, i), hn::Set(kTag, 1 / fixed_.unit)), kTag, solution + i);
+      const Vector reached = hn::Mul(Get(kX, i), hn::Set(kTag, 1 / fixed_.unit));
+      const Vector move = hn::Sub(reached, hn::LoadU(kTag, solution + i));
+      hn::StoreU(hn::MulAdd(move, hn::Set(kTag, overshoot), reached), kTag, solution + i);
     }
-    return loss;
+    return loss + overshoot * overshoot * (loss_before - loss);  // Along the move, the loss is least where it ended.
   }
 
  private:

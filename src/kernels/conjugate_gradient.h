@@ -28,6 +28,7 @@ struct DiagonalizedSide {
 struct Convergence {
   int max_steps = 1;
   float tolerance = 0;  // A step that promises less than this share of the row's loss is its last.
+  float overshoot = 0;  // A row then goes on by this share of its whole move. Below 1.
 };
 
 // Moves each solutions[i], of [rows, k], towards the solution of row i's system, whose ridge is ridges[i]. No row's

@@ -143,8 +143,8 @@ TEST_P(WalsKernelTest, ConjugateGradientsDescendToTheFloat64Solution) {
 
     Matrix<float> solutions = NormalMatrix(std::ssize(kRowSizes), k, 11, 0.1F);
     double previous = INFINITY;
-    for (const int steps : {1, 2, 60}) {
-      const double loss = ImproveRows(sparse.view(), ridges, fixed, {.max_steps = steps}, solutions.view());
+    for (const Convergence& how : {Convergence{1}, Convergence{.max_steps = 2, .overshoot = 0.5F}, Convergence{60}}) {
+      const double loss = ImproveRows(sparse.view(), ridges, fixed, how, solutions.view());
       double want = 0;
       for (int64_t i = 0; i < solutions.rows(); ++i) want += systems[i].Loss(solutions.Row(i));
       EXPECT_NEAR(loss, want, 1e-4 * want);

@@ -13,10 +13,11 @@ namespace walnut::wals {
 namespace {
 
 // On a large matrix most rows stop after two or three steps, and after one once the factors settle. A small one is
-// solved more tightly, since nobody will wait for it.
+// solved more tightly, since nobody will wait for it. A large one is given few epochs, so its rows overshoot, as in
+// successive over-relaxation: the other side's next move would draw them further the same way.
 kernels::Convergence ConvergenceFor(int64_t entries, int64_t factors) {
   const float size = static_cast<float>(entries) * static_cast<float>(factors) * 0x1p-28F;
-  return {.max_steps = 16, .tolerance = 0.01F * std::clamp(size, 0.02F, 1.0F)};
+  return {.max_steps = 16, .tolerance = 0.01F * std::clamp(size, 0.02F, 1.0F), .overshoot = size < 1 ? 0 : 0.15F};
 }
 
 kernels::PackedMatrix<float> PaddedAndPacked(MatrixView<const float> vectors) {
