@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.h"
 #include "core/dispatch.h"
+#include "core/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/matmul.cc"
@@ -64,12 +65,10 @@ HWY_INLINE void MultiplyEdge(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<
   }
 }
 
-// Asks for kRows rows of kLines cache lines, as far as the L2 cache.
 template <int kRows, int kLines, typename T>
-HWY_INLINE void Prefetch(const T* from, int64_t stride) {
+HWY_INLINE void PrefetchTile(const T* from, int64_t stride) {
   WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
-    WALNUT_UNROLL for (int line = 0; line < kLines; ++line)
-        __builtin_prefetch(from + r * stride + line * kLine<T>, 0, 2);
+    WALNUT_UNROLL for (int line = 0; line < kLines; ++line) Prefetch(from + r * stride + line * kLine<T>);
   }
 }
 
@@ -83,9 +82,10 @@ HWY_NOINLINE void MultiplyStrip(Strip<T> a, Panels<T> b, int64_t depth, MatrixVi
   int64_t j = 0;
   for (; j + kWidth <= out.cols(); j += kWidth) {
     if (kRows == kTileRows<T> && fetch_next) {
-      Prefetch<kRows, kPanels>(&out(0, j) + kRows * out.stride(), out.stride());
-      if (a.depth_stride == 1 && j + kWidth <= depth)
-        Prefetch<kRows, kPanels>(a.data + kRows * a.row_stride + j, a.row_stride);
+      PrefetchTile<kRows, kPanels>(&out(0, j) + kRows * out.stride(), out.stride());
+      if (a.depth_stride == 1 && j + kWidth <= depth) {
+        PrefetchTile<kRows, kPanels>(a.data + kRows * a.row_stride + j, a.row_stride);
+      }
     }
     MultiplyTile<T, kRows, kPanels>(a, b.From(j / kLine<T>, 0), depth, &out(0, j), out.stride(), write);
   }
