@@ -16,9 +16,6 @@ constexpr int64_t kColStep = 64;
 // No block is cut shorter than this, so it has few rows only if the whole has, and sums as the whole would.
 constexpr int64_t kLeastRows = kFewRows + 2 * kRowStep;
 
-// More than one, so that a thread that starts late or runs slowly holds up no other.
-constexpr int64_t kTasksPerThread = 2;
-
 // Where part `index` of `parts` starts.
 int64_t Cut(int64_t size, int64_t index, int64_t parts, int64_t step) {
   return index == parts ? size : (size * index / parts + step / 2) / step * step;
@@ -30,6 +27,13 @@ int64_t TasksWorthMaking(int64_t m, int64_t k, int64_t n) {
   static constexpr int64_t kThinnest = 2;  // A thinner product waits for the cache, and takes as long as this one.
   const auto side = [](int64_t size) { return static_cast<double>(size == 0 ? 0 : std::max(size, kThinnest)); };
   return static_cast<int64_t>(side(m) * side(k) * side(n) / kMultiplicationsPerTask);
+}
+
+// A short product gives each thread one block, which it will find in its own cache the next time. A longer one gives it
+// a few, so that a thread that runs slowly holds up no other.
+int64_t ChooseTasks(int64_t worth_making) {
+  const int64_t threads = ThreadCount();
+  return threads == 1 ? 1 : std::min(worth_making, std::clamp(worth_making / 8, threads, 4 * threads));
 }
 
 // Blocks are as square as they can be, because each reads its own rows of `a` and columns of `b`.
@@ -105,9 +109,7 @@ void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Ope
                     std::type_identity_t<std::span<const T>> bias) {
   const int64_t m = out.rows(), k = a.cols(), n = out.cols();
   if (const int64_t parts = DepthParts(m, k, n); parts > 1) return SumDepthParts(parts, a, b, out, bias);
-  const int64_t threads = ThreadCount();
-  const int64_t tasks = threads == 1 ? 1 : std::min(TasksWorthMaking(m, k, n), kTasksPerThread * threads);
-  MultiplyInBlocks<T>(MatMul<T>, ChooseGrid(m, n, tasks), a, b, out, bias);
+  MultiplyInBlocks<T>(MatMul<T>, ChooseGrid(m, n, ChooseTasks(TasksWorthMaking(m, k, n))), a, b, out, bias);
 }
 
 template <typename T>
