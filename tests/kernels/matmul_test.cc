@@ -118,7 +118,7 @@ TEST_P(MatMulTest, MatchesPlainCodeOnAwkwardSizes) {
 constexpr std::array<Sizes, 3> kSharedSizes = {{{263, 31, 133}, {3, 259, 709}, {21, 1543, 35}}};
 
 TEST_P(MatMulTest, SharedProductsAddTheBiasOnce) {
-  const RunScope scope({.threads = 3});
+  const RunScope scope({.threads = 4});
   for (const auto [m, k, n] : kSharedSizes) {
     const Matrix<float> a = RandomMatrix<float>(m, k, 1);
     const Matrix<float> b = RandomMatrix<float>(k, n, 2);
@@ -148,7 +148,7 @@ TEST_P(MatMulTest, ResultDoesNotDependOnThreads) {
         ParallelMatMul(left, right, out.view());
         return std::move(out).Release();
       };
-      EXPECT_TRUE(product(1) == product(3)) << m << " rows in form " << form;
+      EXPECT_TRUE(product(1) == product(4)) << m << " rows in form " << form;
     }
   }
 }
