@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
+from typing import Any
 
 from harness.arena import Arena, skip
 from harness.processes import ROOT
 from harness.rows import Row
 
-SETTINGS = {"factors": 64, "dropout": 0.5, "batch_size": 2048, "history_length": 50}
+SETTINGS: dict[str, Any] = {"factors": 64, "dropout": 0.5, "batch_size": 2048, "history_length": 50}
 NEGATIVES = 4096  # What training chooses for this log.
 PEER_SECONDS = 20  # After this long, the rest of a peer's epoch is taken to go at the same pace.
 
