@@ -81,12 +81,17 @@ def option_type(job: Any, option: Any) -> str:
 
 def keywords_module(native: Any) -> str:
     lines = [KEYWORDS_HEAD]
+
+    def add(name: str, job: Any, options: list[Any]) -> None:
+        lines.append(f"\nclass {name}Options(TypedDict, total=False):")
+        for option in options:
+            if (job.name, option.name) != ("SAMPLE", "output"):  # That is the function's first parameter.
+                lines.append(f"    {option.name.removeprefix('no_')}: {option_type(job, option)} | None")
+
     for job in native.Job:
-        lines.append(f"\nclass {job.name.title()}Options(TypedDict, total=False):")
-        for option in native.options_of(job):
-            if (job.name, option.name) == ("SAMPLE", "output"):
-                continue  # It is the function's first parameter.
-            lines.append(f"    {option.name.removeprefix('no_')}: {option_type(job, option)} | None")
+        add(job.name.title(), job, native.options_of(job))
+    evaluate = native.Job.EVALUATE
+    add("EvaluateModel", evaluate, [option for option in native.options_of(evaluate) if not option.is_for_training])
     return "\n".join(lines) + "\n"
 
 

@@ -79,7 +79,9 @@ Result RunOneDnn(std::string_view job, const NamedTensors& inputs, double budget
   Result result{};
   const auto add = [&](const char* name, Product&& product) {
     const double primitive = TypicalSeconds(budget / 2, [&] { product.RunPrimitive(stream); });
-    result.seconds += std::min(primitive, TypicalSeconds(budget / 2, [&] { product.RunSgemm(); }));
+    const double sgemm = TypicalSeconds(budget / 2, [&] { product.RunSgemm(); });
+    if (primitive < sgemm) product.RunPrimitive(stream);  // The output to compare is that of the way that counts.
+    result.seconds += std::min(primitive, sgemm);
     result.outputs.emplace(name, product.out());
   };
 

@@ -49,12 +49,17 @@ Result OnSequence(const NamedTensors& inputs, double budget) {
   return {TypicalSeconds(budget, run) / static_cast<double>(steps.rows()), {{"output", from_zero}}};
 }
 
-// The time includes the checks of the arguments and the allocation of the outputs.
-Result OnOperator(std::string_view type, const NamedTensors& inputs, double budget) {
-  const Operator op(type);
+// The time includes the checks of the arguments. An Operator reuses the memory of its dropped outputs, so the job
+// "new TYPE" times the first call of a new one.
+Result OnOperator(std::string_view job, const NamedTensors& inputs, double budget) {
+  const std::string_view type = job.substr(job.find(' ') + 1);
+  Operator op(type);
+  const auto renew = [&] {
+    if (type != job) op = Operator(type);
+  };
   std::vector<Argument<Tensor>> arguments;
   for (const auto& [name, tensor] : inputs) arguments.emplace_back(name, tensor);
-  return {TypicalSeconds(budget, [&] { op(arguments); }), op(arguments)};
+  return {TypicalSeconds(budget, [&] { op(arguments); }, renew), op(arguments)};
 }
 
 }  // namespace

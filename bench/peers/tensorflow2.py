@@ -1,6 +1,7 @@
 """TensorFlow 2's tables and TFLite's RNN. Inputs become tensors before the clock starts."""
 
 from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -30,11 +31,19 @@ def _table_inputs(folder: str) -> list[Any]:
     return [tf.constant(inputs[name]) for name in ("keys", "values", "queries")]
 
 
+def _write_found(folder: str, table: Any, queries: Any) -> None:
+    """Every kind of table is timed, so each must find what the one before it did."""
+    found, earlier = table.lookup(queries).numpy(), Path(folder, "values.int64.peer")
+    if earlier.exists() and earlier.read_bytes() != found.tobytes():
+        raise ValueError("two of TensorFlow's tables found different values")
+    write_outputs(folder, values=found)
+
+
 def _find(folder: str, budget: float) -> float:
     keys, values, queries = _table_inputs(folder)
 
     def seconds(table: Any) -> float:
-        write_outputs(folder, values=table.lookup(queries).numpy())
+        _write_found(folder, table, queries)
         arguments = {"table_handle": table.resource_handle, "keys": queries, "default_value": tf.constant(-1, tf.int64)}
         return typical_seconds(budget, lambda: tf.raw_ops.LookupTableFindV2(**arguments))
 
@@ -55,7 +64,7 @@ def _insert(folder: str, budget: float) -> float:
         typical = typical_seconds(
             budget, lambda: state.table.insert(keys, values), prepare=lambda: setattr(state, "table", make())
         )
-        write_outputs(folder, values=state.table.lookup(queries).numpy())
+        _write_found(folder, state.table, queries)
         return typical
 
     return min(seconds(make) for make in _mutable_kinds(keys.dtype))

@@ -26,7 +26,7 @@ def spark(arena: Arena) -> Iterator[Row]:
     theirs = arena.peer("spark", "epochs", log=log, out=folders[1], factors=64, threads=arena.threads, **objective)
     arena.walnut("export", arena.folder / "model.walnut", "-o", folders[0])
     loss = arena.peer("als", "losses", log=log, folders=folders, **objective).json
-    if not 0.8 < loss["walnut"] / loss["spark"] < 1.25:
+    if abs(loss["walnut"] / loss["spark"] - 1) > 0.1:
         raise BenchError(f"the losses are too far apart to come from one objective: {loss}")
     seconds = fmean(ours.json["epoch_seconds"]), fmean(theirs.json["epoch_seconds"])
     losses = loss["walnut"], loss["spark"]

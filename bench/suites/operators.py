@@ -125,6 +125,7 @@ def wals(arena: Arena) -> Iterator[Row]:
     gathers = [Work(flops=2 * entries * k, l3_bytes=4 * entries * k) for k in widths]
     for job, operator, target, works in (
         ("partial_sums", "WALSComputePartialLhsAndRhs", 4, triangles),
+        ("partial_sums", "new WALSComputePartialLhsAndRhs", None, triangles),
         ("masked", "MaskedMatmul", 2, gathers),
     ):
         cases = {f"{operator}, {k} factors": {"rows": rows, "entries": entries, "factors": k} for k in widths}

@@ -63,7 +63,7 @@ def _race(
     loss = arena.peer("als", "losses", log=log, folders=[arena.folder / name for name in outcomes], **objective).json
     work = [_epoch_work(outcomes["walnut"][0], factors, solver)]
     for peer, target in targets.items():
-        if not 0.8 < loss["walnut"] / loss[peer] < 1.25:
+        if abs(loss["walnut"] / loss[peer] - 1) > (0.01 if solver == "exact" else 0.1):
             raise BenchError(f"the losses are too far apart to come from one objective: {loss}")
         seconds = _epoch_seconds(outcomes["walnut"]), _epoch_seconds(outcomes[peer])
         losses = loss["walnut"], loss[peer]

@@ -1,6 +1,7 @@
 // A model's questions, and the jobs that the command runs too.
 #include "binding.h"
 #include "jobs/jobs.h"
+#include "jobs/training_job.h"
 #include "models/queries.h"
 #include "sources.h"
 #include "walnut/session.h"
@@ -279,7 +280,9 @@ void BindOptions(nb::module_& module) {
       .def_ro("name", &Option::name)
       .def_ro("type", &Option::type)
       .def_ro("value", &Option::value)
-      .def_ro("help", &Option::help);
+      .def_ro("help", &Option::help)
+      .def_prop_ro("is_for_training",
+                   [](const Option& option) { return std::ranges::count(jobs::kGroupsForTraining, option.group) > 0; });
   module.def("options_of", jobs::OptionsOf, nb::rv_policy::reference);
   module.def("find_option", jobs::FindOption, nb::rv_policy::reference);
 }

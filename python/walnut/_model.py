@@ -163,9 +163,9 @@ class Model:
             score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
         return Explanation(score, base, ranking(entries, "fold-in", unknown))
 
-    @documented(Job.EVALUATE)
+    @documented(Job.EVALUATE, trains=False)
     def evaluate(
-        self, test: Data, *, progress: Progress = None, **options: Unpack[_keywords.EvaluateOptions]
+        self, test: Data, *, progress: Progress = None, **options: Unpack[_keywords.EvaluateModelOptions]
     ) -> Summary:
         """Scores the model on events that it has not seen, beside the baselines. `against` compares it with another.
 

@@ -27,7 +27,7 @@ def spelled(job: Job, keywords: Mapping[str, Any]) -> dict[str, Any]:
     return options
 
 
-def documented(job: Job) -> Callable[[Function], Function]:
+def documented(job: Job, *, trains: bool = True) -> Callable[[Function], Function]:
     """Ends a function's docstring with the help for the job's options."""
 
     def describe(option: Option) -> str:
@@ -36,7 +36,8 @@ def documented(job: Job) -> Callable[[Function], Function]:
         return textwrap.fill(f"{name}{choices}: {option.help}", 100, initial_indent=" " * 4, subsequent_indent=" " * 8)
 
     def decorate(function: Function) -> Function:
-        lines = [inspect.cleandoc(function.__doc__ or ""), "", "Options:", *map(describe, _native.options_of(job))]
+        options = [option for option in _native.options_of(job) if trains or not option.is_for_training]
+        lines = [inspect.cleandoc(function.__doc__ or ""), "", "Options:", *map(describe, options)]
         function.__doc__ = "\n".join(lines)
         return function
 

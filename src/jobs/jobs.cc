@@ -92,8 +92,7 @@ Summary InspectLog(const LogSource& source, const Options& options) {
 Summary InspectModel(const Model& model) { return Summarize(model.info()); }
 
 Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options& options) {
-  for (const OptionGroup group :
-       {OptionGroup::kSplit, OptionGroup::kTraining, OptionGroup::kSequence, OptionGroup::kItems}) {
+  for (const OptionGroup group : kGroupsForTraining) {
     if (const Option* given = options.FirstGiven(group)) {
       throw UsageError(fmt::format("{} is for evaluating a log; this model is trained already", FlagOf(*given)));
     }

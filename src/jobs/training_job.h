@@ -1,6 +1,7 @@
 // The steps of TrainModel, which evaluating by a split and walnut-cluster share.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,10 @@
 #include "walnut/report.h"
 
 namespace walnut::jobs {
+
+// The options that mean nothing where a model is evaluated and not a log.
+inline constexpr std::array kGroupsForTraining = {OptionGroup::kSplit, OptionGroup::kTraining, OptionGroup::kSequence,
+                                                  OptionGroup::kItems};
 
 std::vector<ModelKind> KindsOf(const Options& options);
 void RequireOneKind(const Options& options);

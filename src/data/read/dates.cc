@@ -209,6 +209,7 @@ bool MightBeYearFirst(std::span<const int64_t> times, const Peers& peers) {
   peers.Reduce(has_day, Peers::Reduction::kMax);
   peers.Reduce(has_year, Peers::Reduction::kMax);
   const int64_t years = std::ranges::count(has_year, 1);
+  if (years == 1 && has_year[1] == 1) return true;  // The first of each month.
   return years >= std::ranges::count(has_day, 1) && years == std::ranges::count(std::span(has_year).subspan(1, 31), 1);
 }
 

@@ -22,7 +22,8 @@ inline bool IsDate(std::string_view cell) { return ParseDate(cell).any(); }
 bool CouldStartWithYear(std::string_view cell);
 
 // Whether times that were read from such dates as day-first might be year-first. They are not if their days outnumber
-// their years, or if one of those years is no day of a month. Each peer has some of the times.
+// their years, or if one of those years is no day of a month. But they might be if every year is 01. Each peer has
+// some of the times.
 bool MightBeYearFirst(std::span<const int64_t> times, const Peers& peers);
 
 // For YYYYMMDD, which hhmm or hhmmss may follow.
