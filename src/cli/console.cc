@@ -48,7 +48,8 @@ int TerminalWidth() {
 
 }  // namespace
 
-Console::Console(bool is_silent) : is_silent_(is_silent), prints_to_terminal_(isatty(STDOUT_FILENO) != 0), draws_bar_(!is_silent && CanDrawBar()) {}
+Console::Console(bool is_silent)
+    : is_silent_(is_silent), prints_to_terminal_(isatty(STDOUT_FILENO) != 0), draws_bar_(!is_silent && CanDrawBar()) {}
 
 void Console::Print(std::string_view text) {
   if (prints_to_terminal_) ClearBar();

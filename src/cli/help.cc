@@ -44,7 +44,8 @@ std::string Overview(const Program& program) {
       "Usage: {1} COMMAND [options]\n"
       "       {1} COMMAND --help\n"
       "       {1} --version\n\n"
-      "Commands:\n", program.purpose, program.name);
+      "Commands:\n",
+      program.purpose, program.name);
   for (const Command& command : program.commands) text += fmt::format("  {:11}{}\n", command.name, command.summary);
   text += "\nExample:\n";
   for (const std::string_view line : program.example) text += fmt::format("  {}\n", line);
