@@ -66,7 +66,9 @@ def test_an_overflow_names_the_step_and_leaves_the_earlier_model(walnut, walks):
     walnut("train", walks, "-o", "model", *BRIEF)
     earlier = Path("model").read_bytes()
     assert "at step" in walnut("train", walks, "-o", "model", *BRIEF, "--learning-rate", 1e30, status=1).stderr
-    assert "diverged" in walnut("train", walks, "-o", "model", *SEQUENCE, "--learning-rate", 3, status=1).stderr
+    # Such a training is chaotic, so its loss of about 50 keeps well clear of both a fair one and an overflow.
+    astray = (*SEQUENCE, "--epochs", 2, "--learning-rate", 1.2)
+    assert "diverged" in walnut("train", walks, "-o", "model", *astray, status=1).stderr
     assert Path("model").read_bytes() == earlier
 
 
