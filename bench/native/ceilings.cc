@@ -33,11 +33,11 @@ HWY_INLINE double RunChains(D d, const Step& step) {
   constexpr int kChains = 12;
   constexpr int kSteps = 1 << 20;
   hn::Vec<D> chains[kChains];
-  WALNUT_UNROLL for (int c = 0; c < kChains; ++c) chains[c] = hn::Set(d, static_cast<hn::TFromD<D>>(sink % 2));
+  WALNUT_UNROLL for (auto& chain : chains) chain = hn::Set(d, static_cast<hn::TFromD<D>>(sink % 2));
   for (int i = 0; i < kSteps; ++i) {
-    WALNUT_UNROLL for (int c = 0; c < kChains; ++c) chains[c] = step(chains[c]);
+    WALNUT_UNROLL for (auto& chain : chains) chain = step(chain);
   }
-  WALNUT_UNROLL for (int c = 0; c < kChains; ++c) sink = hn::GetLane(hn::BitCast(kQuads, chains[c]));
+  WALNUT_UNROLL for (const auto& chain : chains) sink = hn::GetLane(hn::BitCast(kQuads, chain));
   return static_cast<double>(kChains * hn::Lanes(d)) * kSteps;
 }
 
@@ -61,7 +61,7 @@ double Stream(std::span<const int32_t> words, int passes) {
   constexpr int kStreams = 4;
   const size_t length = words.size() / kStreams / 16 * 16;
   simd::Quads sums[kStreams];
-  WALNUT_UNROLL for (int s = 0; s < kStreams; ++s) sums[s] = hn::Zero(kQuads);
+  WALNUT_UNROLL for (auto& sum : sums) sum = hn::Zero(kQuads);
   for (int pass = 0; pass < passes; ++pass) {
     for (size_t i = 0; i < length; i += hn::Lanes(kQuads)) {
       WALNUT_UNROLL for (int s = 0; s < kStreams; ++s) {
@@ -69,7 +69,7 @@ double Stream(std::span<const int32_t> words, int passes) {
       }
     }
   }
-  WALNUT_UNROLL for (int s = 0; s < kStreams; ++s) sink = hn::GetLane(hn::SumOfLanes(kQuads, sums[s]));
+  WALNUT_UNROLL for (const auto& sum : sums) sink = hn::GetLane(hn::SumOfLanes(kQuads, sum));
   return static_cast<double>(sizeof(int32_t) * kStreams * length) * passes;
 }
 

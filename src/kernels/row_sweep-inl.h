@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <span>
 #include <type_traits>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "core/buffer.h"
@@ -134,7 +135,7 @@ class RowSweep {
   HWY_INLINE void Score(const Half* const* rows, int64_t count, const float* x, float* scores) const {
     for (int64_t first = 0; first < count; first += kGroup) {
       Vector dots[kGroup];
-      WALNUT_UNROLL for (int e = 0; e < kGroup; ++e) dots[e] = hn::Zero(kFull);
+      WALNUT_UNROLL for (Vector& dot : dots) dot = hn::Zero(kFull);
       const auto add = [&](int64_t from, auto columns) HWY_ATTR {
         constexpr int64_t kColumns = columns;
         WALNUT_UNROLL for (int e = 0; e < kGroup; ++e) {
@@ -175,9 +176,9 @@ class RowSweep {
   int64_t block_;
   float unobserved_weight_;
   std::span<const int32_t> columns_;
-  Buffer<const Half*> selected_;  // The factors of each of those, and padding.
-  int64_t start_ = 0;             // Of the selected row, in both.
-  int64_t size_ = 0;              // Its entries, padded to whole groups.
+  std::vector<const Half*> selected_;  // The factors of each of those, and padding.
+  int64_t start_ = 0;                  // Of the selected row, in both.
+  int64_t size_ = 0;                   // Its entries, padded to whole groups.
   Buffer<float> weights_;
   Buffer<float> targets_;
 };

@@ -177,7 +177,7 @@ HWY_INLINE int FactorBand(int64_t band, MatrixView<float> lhs, float* rhs, Matri
 // Completes the unknowns [band, band + kBand), once all the later ones are known.
 HWY_INLINE void SubstituteBand(int64_t band, MatrixView<const float> lhs, float* rhs, MatrixView<const float> block) {
   hn::Vec<decltype(kTag)> dots[kBand];
-  WALNUT_UNROLL for (int i = 0; i < kBand; ++i) dots[i] = hn::Zero(kTag);
+  WALNUT_UNROLL for (auto& dot : dots) dot = hn::Zero(kTag);
   for (int64_t k = lhs.cols() - kLanes; k >= (band + kBand) / kLanes * kLanes; k -= kLanes) {
     WALNUT_UNROLL for (int i = 0; i < kBand; ++i) {
       dots[i] = hn::MulAdd(hn::Load(kTag, &lhs(band + i, k)), hn::Load(kTag, rhs + k), dots[i]);

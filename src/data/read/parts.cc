@@ -39,6 +39,7 @@ uint32_t Glimpse(const fs::path& file, int64_t size) {
 void RequireSameFiles(std::span<const fs::path> files, std::span<const int64_t> sizes,
                       std::span<const fs::path> journals, const Peers& peers) {
   std::vector<std::string> seen;
+  seen.reserve(files.size() + journals.size());
   for (size_t i = 0; i < files.size(); ++i) {
     seen.push_back(
         fmt::format("{} ({} bytes, digest {:08x})", files[i].string(), sizes[i], Glimpse(files[i], sizes[i])));
