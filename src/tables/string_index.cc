@@ -32,12 +32,17 @@ void Place(std::span<uint32_t> slots, size_t position, uint64_t hash, int32_t ro
 
 // The first position on the hash's path that is free, or that has its tag and a row that `accept` takes.
 template <typename Accept>
-size_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept accept) {
+inline size_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept accept) {
   const uint32_t mask = slots.size() - 1;
   const uint32_t tag = Tag(hash, mask);
   return Probe(hash, mask, [&](size_t at) {
     return slots[at] == 0 || ((slots[at] & ~mask) == tag && accept(RowOf(slots[at], mask)));
   });
+}
+
+// The first row with the hash's tag, or kAbsent.
+inline int32_t LikelyRow(std::span<const uint32_t> slots, uint64_t hash) {
+  return RowAt(slots, Search(slots, hash, [](int32_t) { return true; }));
 }
 
 // Calls `body(begin, keys, hashes)` for each block of the keys `key_at(0)` to `key_at(count - 1)`.
@@ -137,8 +142,8 @@ void StringIndex::Find(std::span<const std::string_view> keys, std::span<const u
   for (size_t begin = 0; begin < keys.size(); begin += kBlock) {
     const size_t end = std::min(keys.size(), begin + kBlock);
     for (size_t i = begin; i < end; ++i) Prefetch(&index.slots[hashes[i] & mask]);
-    for (size_t i = begin; i < end; ++i) {  // The first row with the right tag is nearly always the key's.
-      rows[i] = RowAt(index.slots, Search(index.slots, hashes[i], [](int32_t) { return true; }));
+    for (size_t i = begin; i < end; ++i) {
+      rows[i] = LikelyRow(index.slots, hashes[i]);
       Prefetch(&index.offsets[std::max(rows[i], 0)]);
     }
     for (size_t i = begin; i < end; ++i) {
@@ -149,6 +154,19 @@ void StringIndex::Find(std::span<const std::string_view> keys, std::span<const u
     }
     for (size_t i = begin; i < end; ++i) {
       if (rows[i] != kAbsent && !SameText(KeyIn(index, rows[i]), keys[i])) rows[i] = FindIn(index, keys[i], hashes[i]);
+    }
+  }
+}
+
+void StringIndex::Guess(std::span<const std::string_view> keys, std::span<int32_t> rows) const {
+  const std::span<const uint32_t> slots = arrays().slots;
+  std::array<uint64_t, kBlock> hashes;  // A ring, of the keys whose slots are on their way.
+  for (size_t i = 0; i < keys.size() + kBlock; ++i) {
+    uint64_t& hash = hashes[i % kBlock];
+    if (i >= kBlock) rows[i - kBlock] = LikelyRow(slots, hash);
+    if (i < keys.size()) {
+      hash = Hash(keys[i]);
+      Prefetch(&slots[hash & (slots.size() - 1)]);
     }
   }
 }

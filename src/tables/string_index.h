@@ -58,6 +58,10 @@ class StringIndex {
   void Find(std::span<const std::string_view> keys, std::span<int32_t> rows) const;
   void Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes, std::span<int32_t> rows) const;
 
+  // A third of the cache misses of Find, for a caller that can check the answer. kAbsent is certain, and a row is
+  // nearly always the key's.
+  void Guess(std::span<const std::string_view> keys, std::span<int32_t> rows) const;
+
   // The key's row, which for a new key is the size before it came.
   int32_t Add(std::string_view key);
   int32_t Add(std::string_view key, uint64_t hash);

@@ -10,7 +10,9 @@
 #include <limits>
 #include <numeric>
 #include <thread>
+#include <unordered_map>
 
+#include "core/hash.h"
 #include "support/errors.h"
 #include "support/every_target.h"
 #include "tables/vectors.h"
@@ -60,6 +62,37 @@ TEST(TableTest, ALargeFindIsTheSameOnAnyNumberOfThreads) {
     const RunScope scope({.threads = threads});
     const std::vector<int64_t> found = ElementsOf(table.Find(Range(kCount), Range(kCount, -kCount)));
     for (int64_t key = 0; key < kCount; ++key) ASSERT_EQ(found[key], key < kCount / 2 ? key + 7 : key - kCount);
+  }
+}
+
+// Two keys that a table of eight slots gives the same slot and the same tag.
+std::pair<std::string, std::string> Lookalikes(const std::string& prefix) {
+  std::unordered_map<uint64_t, std::string> seen;
+  for (int64_t number = 1'000'000;; ++number) {
+    const std::string key = prefix + std::to_string(number);
+    const auto [earlier, is_new] = seen.emplace(Hash(key) & 0xFFFF'FFF8'0000'0007, key);
+    if (!is_new) return {earlier->second, key};
+  }
+}
+
+TEST(TableTest, TellsApartKeysOfLikeHashesAmongShortOnes) {
+  for (const std::string prefix : {"", "8 bytes:", "the same in their first 15 bytes"}) {
+    const auto [first, second] = Lookalikes(prefix);
+    Tensor queries(DType::kString, {32});
+    queries.Flat<std::string>()[0] = first;
+    queries.Flat<std::string>()[1] = second;
+    Table table = Table::Mutable(DType::kString, DType::kInt64);
+    const auto found = [&] {
+      const std::vector<int64_t> values = ElementsOf(table.Find(queries, Int(-1)));
+      return std::pair(values[0], values[1]);
+    };
+
+    table.Insert(Strings({first}), Ints({1}));
+    EXPECT_THAT(found(), Pair(1, -1)) << first;
+    table.Insert(Strings({second}), Ints({2}));
+    EXPECT_THAT(found(), Pair(1, 2)) << first;
+    table.Remove(Strings({first}));
+    EXPECT_THAT(found(), Pair(-1, 2)) << first;
   }
 }
 
