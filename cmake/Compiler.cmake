@@ -16,6 +16,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
                     -fno-math-errno -fno-semantic-interposition)
+if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_compile_options(-Wno-deprecated-declarations)  # Clang 19 reports one from within libstdc++ 12's stable_sort.
+endif()
 if(WALNUT_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
