@@ -64,11 +64,11 @@ def _products(batch: int, weights: int, threads: int, is_int8: bool = False) -> 
 def tables(arena: Arena) -> Iterator[Row]:
     """Find and insert, against the fastest kind of table in TensorFlow 2 for each."""
     many, few, strings = arena.scaled(10_000_000), arena.scaled(100_000), arena.scaled(1_000_000)
-    # An integer costs one cache line. A short string costs its slot, and if it is there, its entry.
+    # An integer costs one cache line. A string costs its slot, and if it is there, its offset, its bytes and its value.
     jobs = {
         "find": [
             ("int64", many, 3, Work(misses=many)),
-            ("string", strings, 3, Work(misses=strings * (1 + 0.9))),
+            ("string", strings, 3, Work(misses=strings * (1 + 3 * 0.9))),
             ("int64", few, 2, Work(l3_bytes=64 * few)),
         ],
         "insert": [

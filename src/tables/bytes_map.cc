@@ -5,8 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "core/prefetch.h"
-#include "core/same_text.h"
 #include "tables/key_map.h"
 #include "tables/string_index.h"
 
@@ -68,27 +66,6 @@ class KeyBytes {
   std::vector<std::string> joined_;
 };
 
-// What the map knows of a row. A copy of a short key lies beside its word, so that one cache miss confirms a guessed
-// row and gives its answer, where the index would take two more.
-struct Entry {
-  static constexpr size_t kShortKey = 15;
-
-  static bool IsShort(std::string_view key) { return key.size() <= kShortKey; }
-
-  static Entry Dead(std::string_view key) {
-    Entry entry{.size = static_cast<uint8_t>(std::min(key.size(), kShortKey + 1))};
-    key.copy(entry.bytes, kShortKey);
-    return entry;
-  }
-
-  bool Confirms(std::string_view key) const { return size <= kShortKey && SameText({bytes, size}, key); }
-
-  Word word;
-  char bytes[kShortKey];
-  uint8_t size : 7;
-  bool is_alive : 1;
-};
-
 // The index only grows. A removed key keeps its row, marked as dead, until the dead outnumber the living.
 class BytesMap final : public KeyMap {
  public:
@@ -97,21 +74,12 @@ class BytesMap final : public KeyMap {
   int64_t size() const override { return size_; }
 
   void Find(const Tensor& keys, int64_t begin, std::span<Word> words, std::span<bool> found) const override {
-    const KeyBytes bytes(keys, length_, begin, std::ssize(words));
-    const std::span<const std::string_view> views = bytes.views();
-    std::array<int32_t, kBlockKeys> buffer;
-    const std::span rows = std::span(buffer).first(views.size());
-    // A long key confirms no guess, and its search from the start overlaps with no other.
-    const bool guesses = 8 * std::ranges::count_if(views, Entry::IsShort) >= 7 * std::ssize(views);
-    guesses ? index_.Guess(views, rows) : index_.Find(views, rows);
-
-    for (size_t i = 0; i < std::min(kLookahead, rows.size()); ++i) PrefetchEntry(rows[i]);
-    for (size_t i = 0; i < rows.size(); ++i) {
-      if (i + kLookahead < rows.size()) PrefetchEntry(rows[i + kLookahead]);
-      int32_t row = rows[i];
-      if (guesses && row != StringIndex::kAbsent && !entries_[row].Confirms(views[i])) row = index_.Find(views[i]);
-      found[i] = IsAlive(row);
-      words[i] = found[i] ? entries_[row].word : 0;
+    std::array<int32_t, kBlockKeys> rows;
+    index_.Find(KeyBytes(keys, length_, begin, std::ssize(words)).views(), std::span(rows).first(words.size()),
+                words_.data());
+    for (size_t i = 0; i < words.size(); ++i) {
+      found[i] = IsAlive(rows[i]);
+      words[i] = found[i] ? words_[rows[i]] : 0;
     }
   }
 
@@ -119,13 +87,14 @@ class BytesMap final : public KeyMap {
     if (index_.size() > 2 * size_) DropDeadRows();
     const int64_t count = keys.size() / length_;
     Buffer<int32_t> rows(count);
-    entries_.resize(std::max<size_t>(entries_.size(), index_.size() + count));
+    if (const size_t most = index_.size() + count; most > alive_.size()) {
+      words_.resize(most);
+      alive_.resize(most);
+    }
     if (index_.empty()) index_.Reserve(count);  // A first batch is mostly a whole vocabulary, without repeats.
     for (int64_t begin = 0; begin < count; begin += kBlockKeys) {  // If this throws, it has added only dead rows.
       const int64_t size = std::min(kBlockKeys, count - begin);
-      const int32_t known = index_.size();
       index_.Add(KeyBytes(keys, length_, begin, size).views(), std::span(rows).subspan(begin, size));
-      for (int32_t row = known; row < index_.size(); ++row) entries_[row] = Entry::Dead(index_.Key(row));
     }
 
     std::array<Word, kBlockKeys> words;
@@ -134,8 +103,8 @@ class BytesMap final : public KeyMap {
       source(begin, block);
       for (size_t i = 0; i < block.size(); ++i) {
         Kill(rows[begin + i], replaced);
-        entries_[rows[begin + i]].word = block[i];
-        entries_[rows[begin + i]].is_alive = true;
+        words_[rows[begin + i]] = block[i];
+        alive_[rows[begin + i]] = true;
         ++size_;
       }
     }
@@ -150,41 +119,36 @@ class BytesMap final : public KeyMap {
   void CopyKeys(Tensor& keys) const override {
     int64_t next = 0;
     for (int32_t row = 0; row < index_.size(); ++row) {
-      if (IsAlive(row)) KeyBytes::Store(index_.Key(row), length_, next++, keys);
+      if (alive_[row]) KeyBytes::Store(index_.Key(row), length_, next++, keys);
     }
   }
 
  private:
-  static constexpr size_t kLookahead = 32;
-
-  bool IsAlive(int32_t row) const { return row != StringIndex::kAbsent && entries_[row].is_alive; }
-
-  void PrefetchEntry(int32_t row) const {
-    if (row == StringIndex::kAbsent) return;
-    Prefetch(&entries_[row].word);
-    Prefetch(&entries_[row].bytes[Entry::kShortKey - 1]);  // It may reach into the next cache line.
-  }
+  bool IsAlive(int32_t row) const { return row != StringIndex::kAbsent && alive_[row]; }
 
   void Kill(int32_t row, Sink sink) {
     if (!IsAlive(row)) return;
-    sink(entries_[row].word);
-    entries_[row].is_alive = false;
+    sink(words_[row]);
+    alive_[row] = false;
     --size_;
   }
 
   void DropDeadRows() {
     StringIndex index;
-    Buffer<Entry> entries(size_);
+    Buffer<Word> words(size_);
+    std::vector<bool> alive(size_, true);
     for (int32_t row = 0; row < index_.size(); ++row) {
-      if (IsAlive(row)) entries[index.Add(index_.Key(row))] = entries_[row];
+      if (alive_[row]) words[index.Add(index_.Key(row))] = words_[row];
     }
     index_ = std::move(index);
-    entries_ = std::move(entries);
+    words_ = std::move(words);
+    alive_ = std::move(alive);
   }
 
   int64_t length_;
   StringIndex index_;
-  Buffer<Entry> entries_;  // By row. Any beyond the index's size are not initialised.
+  Buffer<Word> words_;  // By row. Like `alive_`, it may be longer than the index.
+  std::vector<bool> alive_;
   int64_t size_ = 0;
 };
 

@@ -14,7 +14,7 @@
 namespace walnut::tables {
 namespace {
 
-// Keys go through each step of a lookup this many at a time, so that their cache misses overlap.
+// Keys are added this many at a time, so that their cache misses overlap.
 constexpr size_t kBlock = 64;
 
 uint32_t Tag(uint64_t hash, uint32_t mask) { return static_cast<uint32_t>(hash >> 32) & ~mask; }
@@ -38,11 +38,6 @@ inline size_t Search(std::span<const uint32_t> slots, uint64_t hash, Accept acce
   return Probe(hash, mask, [&](size_t at) {
     return slots[at] == 0 || ((slots[at] & ~mask) == tag && accept(RowOf(slots[at], mask)));
   });
-}
-
-// The first row with the hash's tag, or kAbsent.
-inline int32_t LikelyRow(std::span<const uint32_t> slots, uint64_t hash) {
-  return RowAt(slots, Search(slots, hash, [](int32_t) { return true; }));
 }
 
 // Calls `body(begin, keys, hashes)` for each block of the keys `key_at(0)` to `key_at(count - 1)`.
@@ -128,47 +123,46 @@ int32_t StringIndex::FindIn(const Arrays& arrays, std::string_view key, uint64_t
 
 int32_t StringIndex::Find(std::string_view key) const { return FindIn(arrays(), key, Hash(key)); }
 
-void StringIndex::Find(std::span<const std::string_view> keys, std::span<int32_t> rows) const {
-  ForHashedBlocks(
-      keys.size(), [&](size_t i) { return keys[i]; },
-      [&](size_t begin, auto block, auto hashes) { Find(block, hashes, rows.subspan(begin, block.size())); });
-}
-
-void StringIndex::Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes,
-                       std::span<int32_t> rows) const {
-  assert(hashes.size() == keys.size() && rows.size() == keys.size());
+// A lookup has four steps, and each waits for memory that the one before has asked for. So each runs kLag keys behind
+// that one, and the misses of some keys overlap the arithmetic of others.
+template <typename HashAt>
+void StringIndex::FindAll(std::span<const std::string_view> keys, HashAt hash_at, std::span<int32_t> rows,
+                          const uint64_t* row_values) const {
+  constexpr size_t kLag = 16;
+  assert(rows.size() == keys.size());
   const Arrays index = arrays();
-  const size_t mask = index.slots.size() - 1;
-  for (size_t begin = 0; begin < keys.size(); begin += kBlock) {
-    const size_t end = std::min(keys.size(), begin + kBlock);
-    for (size_t i = begin; i < end; ++i) Prefetch(&index.slots[hashes[i] & mask]);
-    for (size_t i = begin; i < end; ++i) {
-      rows[i] = LikelyRow(index.slots, hashes[i]);
-      Prefetch(&index.offsets[std::max(rows[i], 0)]);
+  std::array<uint64_t, 4 * kLag> ring;
+  const auto hash = [&ring](size_t i) -> uint64_t& { return ring[i % ring.size()]; };
+  for (size_t lead = 0; lead < keys.size() + 3 * kLag; ++lead) {  // An index before the first key wraps round.
+    if (const size_t i = lead; i < keys.size()) {
+      hash(i) = hash_at(i);
+      Prefetch(&index.slots[hash(i) & (index.slots.size() - 1)]);
     }
-    for (size_t i = begin; i < end; ++i) {
-      if (rows[i] == kAbsent) continue;
+    if (const size_t i = lead - kLag; i < keys.size()) {  // The first row with the tag is nearly always the key's.
+      rows[i] = RowAt(index.slots, Search(index.slots, hash(i), [](int32_t) { return true; }));
+      Prefetch(&index.offsets[std::max(rows[i], 0)]);
+      if (row_values != nullptr) Prefetch(row_values + std::max(rows[i], 0));
+    }
+    if (const size_t i = lead - 2 * kLag; i < keys.size() && rows[i] != kAbsent) {
       const std::string_view stored = KeyIn(index, rows[i]);
       Prefetch(stored.data());
       Prefetch(stored.data() + stored.size());  // It may reach into the next cache line.
     }
-    for (size_t i = begin; i < end; ++i) {
-      if (rows[i] != kAbsent && !SameText(KeyIn(index, rows[i]), keys[i])) rows[i] = FindIn(index, keys[i], hashes[i]);
+    if (const size_t i = lead - 3 * kLag; i < keys.size() && rows[i] != kAbsent) {
+      if (!SameText(KeyIn(index, rows[i]), keys[i])) rows[i] = FindIn(index, keys[i], hash(i));
     }
   }
 }
 
-void StringIndex::Guess(std::span<const std::string_view> keys, std::span<int32_t> rows) const {
-  const std::span<const uint32_t> slots = arrays().slots;
-  std::array<uint64_t, kBlock> hashes;  // A ring, of the keys whose slots are on their way.
-  for (size_t i = 0; i < keys.size() + kBlock; ++i) {
-    uint64_t& hash = hashes[i % kBlock];
-    if (i >= kBlock) rows[i - kBlock] = LikelyRow(slots, hash);
-    if (i < keys.size()) {
-      hash = Hash(keys[i]);
-      Prefetch(&slots[hash & (slots.size() - 1)]);
-    }
-  }
+void StringIndex::Find(std::span<const std::string_view> keys, std::span<int32_t> rows,
+                       const uint64_t* row_values) const {
+  FindAll(keys, [keys](size_t i) { return Hash(keys[i]); }, rows, row_values);
+}
+
+void StringIndex::Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes,
+                       std::span<int32_t> rows) const {
+  assert(hashes.size() == keys.size());
+  FindAll(keys, [hashes](size_t i) { return hashes[i]; }, rows, nullptr);
 }
 
 int32_t StringIndex::Add(std::string_view key) { return Add(key, Hash(key)); }

@@ -53,14 +53,11 @@ class StringIndex {
 
   std::string_view Key(int32_t row) const { return KeyIn(arrays(), row); }
 
-  // The key's row, or kAbsent.
+  // The key's row, or kAbsent. `row_values` is an array that the caller will read at those rows, and is prefetched.
   int32_t Find(std::string_view key) const;
-  void Find(std::span<const std::string_view> keys, std::span<int32_t> rows) const;
+  void Find(std::span<const std::string_view> keys, std::span<int32_t> rows,
+            const uint64_t* row_values = nullptr) const;
   void Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes, std::span<int32_t> rows) const;
-
-  // A third of the cache misses of Find, for a caller that can check the answer. kAbsent is certain, and a row is
-  // nearly always the key's.
-  void Guess(std::span<const std::string_view> keys, std::span<int32_t> rows) const;
 
   // The key's row, which for a new key is the size before it came.
   int32_t Add(std::string_view key);
@@ -85,6 +82,9 @@ class StringIndex {
   // Of the key's slot, or of the free one that it would take.
   static size_t PositionIn(const Arrays& arrays, std::string_view key, uint64_t hash);
   static int32_t FindIn(const Arrays& arrays, std::string_view key, uint64_t hash);
+  template <typename HashAt>
+  void FindAll(std::span<const std::string_view> keys, HashAt hash_at, std::span<int32_t> rows,
+               const uint64_t* row_values) const;
 
   Arrays StoredArrays() const;
   int32_t Append(std::string_view key, uint64_t hash, size_t position);

@@ -75,24 +75,19 @@ std::pair<std::string, std::string> Lookalikes(const std::string& prefix) {
   }
 }
 
-TEST(TableTest, TellsApartKeysOfLikeHashesAmongShortOnes) {
-  for (const std::string prefix : {"", "8 bytes:", "the same in their first 15 bytes"}) {
+TEST(TableTest, TellsApartKeysOfLikeHashes) {
+  for (const std::string prefix : {"", "too long to compare in four words"}) {
     const auto [first, second] = Lookalikes(prefix);
-    Tensor queries(DType::kString, {32});
-    queries.Flat<std::string>()[0] = first;
-    queries.Flat<std::string>()[1] = second;
+    const Tensor queries = Strings({first, second});
     Table table = Table::Mutable(DType::kString, DType::kInt64);
-    const auto found = [&] {
-      const std::vector<int64_t> values = ElementsOf(table.Find(queries, Int(-1)));
-      return std::pair(values[0], values[1]);
-    };
+    const auto found = [&] { return ElementsOf(table.Find(queries, Int(-1))); };
 
     table.Insert(Strings({first}), Ints({1}));
-    EXPECT_THAT(found(), Pair(1, -1)) << first;
+    EXPECT_THAT(found(), ElementsAre(1, -1)) << first;
     table.Insert(Strings({second}), Ints({2}));
-    EXPECT_THAT(found(), Pair(1, 2)) << first;
+    EXPECT_THAT(found(), ElementsAre(1, 2)) << first;
     table.Remove(Strings({first}));
-    EXPECT_THAT(found(), Pair(-1, 2)) << first;
+    EXPECT_THAT(found(), ElementsAre(-1, 2)) << first;
   }
 }
 
