@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "core/arithmetic.h"
+#include "core/prefetch.h"
 #include "kernels/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -103,9 +104,14 @@ Panels<T> PackRight(Operand<T> b, T* to) {
 template <typename T>
 void PackTransposedLeft(MatrixView<const T> from, T* to) {
   constexpr int kRows = kTileRows<T>;
+  constexpr int64_t kAhead = 16;  // These pieces of rows are too short for the hardware to foresee.
   const int64_t whole = from.cols() / kRows * kRows;
   for (int64_t p = 0; p < from.rows(); ++p) {
     const T* row = from.Row(p).data();
+    if (p + kAhead < from.rows()) {
+      for (int64_t i = 0; i < from.cols(); i += kLine<T>) Prefetch(&from(p + kAhead, i));
+      Prefetch(&from(p + kAhead, from.cols() - 1));
+    }
     for (int64_t i = 0; i < whole; i += kRows)
       std::memcpy(to + i * from.rows() + p * kRows, row + i, kRows * sizeof(T));
     WALNUT_UNROLL for (int r = 0; r < kRows - 1; ++r) {

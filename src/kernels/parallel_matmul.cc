@@ -36,8 +36,16 @@ int64_t ChooseTasks(int64_t worth_making) {
   return threads == 1 ? 1 : std::min(worth_making, std::clamp(worth_making / 8, threads, 4 * threads));
 }
 
-// Blocks are as square as they can be, because each reads its own rows of `a` and columns of `b`.
+// Blocks are as square as they can be, because each reads its own rows of `a` and columns of `b`. But the hardware
+// prefetches to the end of a page, so threads that write side by side in one take each other's cache lines: a narrow
+// output is cut into whole rows, if it has enough for every thread.
 Grid ChooseGrid(int64_t m, int64_t n, int64_t tasks) {
+  constexpr int64_t kNarrow = 2048;
+  constexpr int64_t kRowsWorthPacking = 128;
+  const int64_t threads = ThreadCount();
+  if (const int64_t bands = std::min(tasks, m / kRowsWorthPacking); n < kNarrow && bands >= threads) {
+    return {.down = bands / threads * threads};
+  }
   Grid grid;
   while (2 * grid.down * grid.across <= tasks) {
     const int64_t height = m / grid.down;

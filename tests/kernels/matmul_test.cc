@@ -114,8 +114,8 @@ TEST_P(MatMulTest, MatchesPlainCodeOnAwkwardSizes) {
 }
 
 // Cut by rows and columns, into blocks that are short enough to read `b` in place; by columns alone, with `b` too wide
-// to be read in deep blocks; and by depth.
-constexpr std::array<Sizes, 3> kSharedSizes = {{{263, 31, 133}, {3, 259, 709}, {21, 1543, 35}}};
+// to be read in deep blocks; by depth; and into whole rows.
+constexpr std::array<Sizes, 4> kSharedSizes = {{{263, 31, 133}, {3, 259, 709}, {21, 1543, 35}, {523, 23, 133}}};
 
 TEST_P(MatMulTest, SharedProductsAddTheBiasOnce) {
   const RunScope scope({.threads = 4});
