@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 ADDRESSES = ("192.0.2.1", "192.0.2.2")  # They exist within the two namespaces alone.
+SEGMENT_BYTES = 1448  # What TCP carries in a frame of 1,500.
 
 
 @pytest.fixture
@@ -36,6 +37,17 @@ def hosts():
             subprocess.run(f"ip netns delete {name}", shell=True, capture_output=True, check=False)
 
 
+def bytes_on_cable(hosts):
+    """Without the segments that TCP sent again, as it does whenever a busy machine is late to acknowledge them."""
+
+    def ask(host, command):
+        return json.loads(subprocess.check_output(["ip", "netns", "exec", host, *command.split()]))
+
+    counters = ask(hosts[0], "ip -json -stats link show cable")[0]["stats64"]
+    resent = sum(ask(host, "nstat --json --ignore --noupdate --zeros")["kernel"]["TcpRetransSegs"] for host in hosts)
+    return counters["rx"]["bytes"] + counters["tx"]["bytes"] - resent * SEGMENT_BYTES
+
+
 def test_over_tcp_between_two_hosts(command, mpirun, hosts):
     users, items, factors = 20_000, 2_000, 64
     command("sample", "-o", "log.csv", "--users", users, "--items", items, "--events", 400_000)
@@ -45,15 +57,8 @@ def test_over_tcp_between_two_hosts(command, mpirun, hosts):
     )
     in_place_of_ssh.chmod(0o755)
 
-    def bytes_on_cable():
-        shown = subprocess.run(
-            ["ip", "-n", hosts[0], "-json", "-stats", "link", "show", "cable"], capture_output=True, check=True
-        )
-        counters = json.loads(shown.stdout)[0]["stats64"]
-        return counters["rx"]["bytes"] + counters["tx"]["bytes"]
-
     def train(epochs):
-        before = bytes_on_cable()
+        before = bytes_on_cable(hosts)
         job = mpirun.launch(
             *("--host", ",".join(ADDRESSES), "--bind-to", "none", "-n", 2, mpirun.program, "train", "log.csv"),
             *("-o", "m.walnut", "--no-tune", "--factors", factors, "--epochs", epochs, "--threads", 1, "--json"),
@@ -63,7 +68,7 @@ def test_over_tcp_between_two_hosts(command, mpirun, hosts):
             OMPI_MCA_btl_tcp_if_include="cable",
             OMPI_MCA_oob_tcp_if_include="cable",
         )
-        return json.loads(mpirun.finish(job)), bytes_on_cable() - before
+        return json.loads(mpirun.finish(job)), bytes_on_cable(hosts) - before
 
     (_, fewer_bytes), (summary, more_bytes) = train(1), train(5)
     alone = json.loads(command("train", "log.csv", "-o", "m.walnut", "--no-tune", "--epochs", 5, "--json"))
