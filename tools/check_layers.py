@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Lowest first. Folders in one row may not include each other.
-LAYERS = ["core", "io", "kernels tables", "graph", "ops", "data", "models", "eval", "jobs", "serve cluster", "cli"]
+LAYERS = ["core", "io", "kernels tables", "graph", "ops", "als data", "models", "eval", "jobs", "serve cluster", "cli"]
 LEVEL = {folder: level for level, row in enumerate(LAYERS) for folder in row.split()}
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)
 

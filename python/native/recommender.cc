@@ -2,7 +2,7 @@
 #include "binding.h"
 #include "jobs/jobs.h"
 #include "jobs/training_job.h"
-#include "models/queries.h"
+#include "models/retrieval/queries.h"
 #include "sources.h"
 #include "walnut/session.h"
 

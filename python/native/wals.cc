@@ -2,14 +2,14 @@
 #include <algorithm>
 #include <limits>
 
+#include "als/exact.h"
+#include "als/factorize.h"
+#include "als/sparse_matrix.h"
 #include "binding.h"
 #include "core/errors.h"
 #include "core/memory.h"
 #include "core/progress.h"
 #include "kernels/top_k.h"
-#include "models/wals/exact.h"
-#include "models/wals/factorize.h"
-#include "models/wals/sparse_matrix.h"
 #include "walnut/wals_model.h"
 
 namespace walnut::python {
@@ -71,7 +71,7 @@ void Require(bool condition) {
 
 // A checked copy of compressed sparse rows, which no Python thread can change under the solver.
 struct Sparse {
-  wals::SparseMatrix matrix;
+  als::SparseMatrix matrix;
   int64_t width = 0;
 
   int64_t height() const { return matrix.view().rows(); }
@@ -80,7 +80,7 @@ struct Sparse {
 Sparse MakeSparse(const Vector<int64_t>& offsets, const Vector<int32_t>& columns, const Vector<float>& weights,
                   const Vector<float>& values, int64_t width) {
   const auto copy = []<typename T>(std::span<const T> all) { return Buffer<T>(all.begin(), all.end()); };
-  wals::SparseMatrix matrix{copy(SpanOf(offsets)), copy(SpanOf(columns)), copy(SpanOf(weights)), copy(SpanOf(values))};
+  als::SparseMatrix matrix{copy(SpanOf(offsets)), copy(SpanOf(columns)), copy(SpanOf(weights)), copy(SpanOf(values))};
   const auto fits = [&](size_t size) { return size == 0 || size == columns.size(); };
   if (matrix.offsets.empty() || matrix.offsets.front() != 0 || matrix.offsets.back() != std::ssize(matrix.columns) ||
       !std::ranges::is_sorted(matrix.offsets) || !fits(weights.size()) || !fits(values.size())) {
@@ -90,7 +90,7 @@ Sparse MakeSparse(const Vector<int64_t>& offsets, const Vector<int32_t>& columns
   return {std::move(matrix), width};
 }
 
-wals::Objective ImplicitObjective(double regularization) {
+als::Objective ImplicitObjective(double regularization) {
   return {.unobserved_weight = 1, .regularization = regularization};
 }
 
@@ -99,10 +99,10 @@ double RunEpoch(const Sparse& by_user, const Sparse& by_item, const Rows<float>&
                 double regularization, bool exact, int threads) {
   Require(by_user.height() == users.shape(0) && by_user.width == items.shape(0) && users.shape(1) == items.shape(1) &&
           by_item.height() == items.shape(0) && by_item.width == users.shape(0) && users.size() * items.size() > 0);
-  RequireMemory(wals::WorkspaceBytes(by_user.height(), by_user.width, ViewOf(users).cols()), "the training");
+  RequireMemory(als::WorkspaceBytes(by_user.height(), by_user.width, ViewOf(users).cols()), "the training");
   const auto run = [&] {
-    return wals::Factorize({by_user.matrix.view(), by_item.matrix.view()}, ImplicitObjective(regularization),
-                           SolverOf(exact), 1, ViewOf(users), ViewOf(items));
+    return als::Factorize({by_user.matrix.view(), by_item.matrix.view()}, ImplicitObjective(regularization),
+                          SolverOf(exact), 1, ViewOf(users), ViewOf(items));
   };
   return WithoutGil(run, Interruptible(threads)).front().loss;
 }
@@ -112,8 +112,8 @@ Array Solve(const Sparse& rows, const Rows<const float>& fixed, const Rows<const
   Require(rows.width == fixed.shape(0) && gramian.shape(0) == fixed.shape(1) && gramian.shape(1) == fixed.shape(1));
   Tensor solved(DType::kFloat32, {rows.height(), ViewOf(fixed).cols()});
   const auto solve = [&] {
-    wals::SolveRows(rows.matrix.view(), {ViewOf(fixed), ViewOf(gramian)}, ImplicitObjective(regularization),
-                    solved.Matrix<float>());
+    als::SolveRows(rows.matrix.view(), {ViewOf(fixed), ViewOf(gramian)}, ImplicitObjective(regularization),
+                   solved.Matrix<float>());
   };
   WithoutGil(solve, Interruptible(threads));
   return ToArray(std::move(solved));
@@ -121,7 +121,7 @@ Array Solve(const Sparse& rows, const Rows<const float>& fixed, const Rows<const
 
 Array Gramian(const Rows<const float>& factors, int threads) {
   const int64_t k = ViewOf(factors).cols();
-  const auto compute = [&] { return Tensor::Of<float>({k, k}, wals::Gramian(ViewOf(factors)).Release()); };
+  const auto compute = [&] { return Tensor::Of<float>({k, k}, als::Gramian(ViewOf(factors)).Release()); };
   return ToArray(WithoutGil(compute, Interruptible(threads)));
 }
 
@@ -204,7 +204,7 @@ void BindWalsModel(nb::module_& module) {
 
 void BindFactors(nb::module_& module) {
   nb::class_<Sparse>(module, "Sparse").def("transposed", [](const Sparse& sparse) {
-    return WithoutGil([&] { return Sparse{wals::Transpose(sparse.matrix.view(), sparse.width), sparse.height()}; });
+    return WithoutGil([&] { return Sparse{als::Transpose(sparse.matrix.view(), sparse.width), sparse.height()}; });
   });
   module.def("sparse", MakeSparse);
   module.def("run_epoch", RunEpoch, nb::arg("by_user"), nb::arg("by_item"), nb::arg("users").noconvert(),

@@ -152,7 +152,7 @@ class Job {
       facts_.cluster->epoch_bytes = world_.Sum(record.epoch_bytes);
     }
     models::RequireFinite(shard);
-    for (const wals::EpochRecord& epoch : record.epochs) {
+    for (const als::EpochRecord& epoch : record.epochs) {
       shard.info.losses.push_back(epoch.loss);
       facts_.record.epoch_seconds.push_back(epoch.seconds);
     }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "models/retrieval.h"
+#include "models/retrieval/retrieval.h"
 
 namespace walnut::eval {
 namespace {

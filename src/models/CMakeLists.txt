@@ -1,2 +1,1 @@
-walnut_layer(models Eigen3::Eigen)
-walnut_always_optimize(wals/eigenbasis.cc)
+walnut_layer(models)

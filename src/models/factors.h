@@ -37,6 +37,4 @@ void ScatterRows(MatrixView<const float> from, std::span<const int32_t> rows, Ma
 // Zero for a row without a direction.
 Buffer<float> InverseNorms(MatrixView<const float> matrix);
 
-bool AllFinite(std::span<const float> values);
-
 }  // namespace walnut::models

@@ -83,7 +83,7 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
   ModelData model = Unfitted(std::move(data), settings, options.fallback_window_seconds);
   CheckWarmStart(model, options);
   const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &DataOf(*options.warm_start);
-  for (const wals::EpochRecord& epoch : KindOf(settings).Fit(model, {warm_start, options.checkpoint})) {
+  for (const als::EpochRecord& epoch : KindOf(settings).Fit(model, {warm_start, options.checkpoint})) {
     model.info.losses.push_back(epoch.loss);
     if (options.epoch_seconds != nullptr) options.epoch_seconds->push_back(epoch.seconds);
   }

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "als/factorize.h"
 #include "models/model_data.h"
-#include "models/wals/factorize.h"
 #include "walnut/settings.h"
 #include "walnut/train.h"
 
@@ -69,7 +69,7 @@ class Kind {
   virtual MatrixView<const float> Tastes(MatrixView<const float> factors) const { return factors; }
 
   // Makes the factors from the ids, the events and the settings.
-  virtual std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext& context) const = 0;
+  virtual std::vector<als::EpochRecord> Fit(ModelData& model, const FitContext& context) const = 0;
 
   // Brings the factors into step with changed pairs, and gives them a row for each id.
   virtual void Refresh(ModelData& model, const StaleRows& stale) const = 0;

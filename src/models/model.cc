@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "kernels/finite.h"
 #include "models/model_data.h"
 
 namespace walnut {
@@ -31,8 +32,8 @@ class models::ModelAccess {
 const models::ModelData& models::DataOf(const Model& model) { return ModelAccess::Data(model); }
 
 void models::RequireFinite(const ModelData& model) {
-  if (AllFinite(model.user_factors.elements()) && AllFinite(model.item_factors.elements()) &&
-      AllFinite(model.pairs.strengths.span())) {
+  if (kernels::AllFinite(model.user_factors.elements()) && kernels::AllFinite(model.item_factors.elements()) &&
+      kernels::AllFinite(model.pairs.strengths.span())) {
     return;
   }
   throw InvalidArgument("the log's values are so large that the model overflows; scale them down");

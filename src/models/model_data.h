@@ -8,12 +8,12 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/lazy.h"
 #include "data/ids.h"
 #include "data/interactions.h"
-#include "models/attributes.h"
+#include "models/catalogue/attributes.h"
 #include "models/factors.h"
-#include "models/lazy.h"
-#include "models/timelines.h"
+#include "models/kinds/sequence/timelines.h"
 #include "walnut/model.h"
 
 namespace walnut::models {

@@ -11,9 +11,10 @@
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "io/file_bytes.h"
+#include "kernels/finite.h"
 #include "models/kind.h"
+#include "models/kinds/sequence/sequence_kind.h"
 #include "models/model_metadata.h"
-#include "models/sequence_kind.h"
 #include "models/settings.h"
 #include "walnut/model.h"
 
@@ -116,7 +117,7 @@ class Loader {
 
   Factors Matrix(std::string_view name, int64_t rows, int64_t width) const {
     SharedArray<float> elements = file_.Array<float>(name);
-    Require(std::ssize(elements) == rows * width && models::AllFinite(elements.span()), name);
+    Require(std::ssize(elements) == rows * width && kernels::AllFinite(elements.span()), name);
     return {std::move(elements), width};
   }
 
@@ -147,7 +148,7 @@ class Loader {
     const int32_t users = model_.users.size();
     Require(AreOffsets(pairs.offsets.span(), users, pairs.size()), "pairs.offsets");
     Require(pairs.strengths.empty() || std::ssize(pairs.strengths) == pairs.size(), "pairs.strengths");
-    Require(models::AllFinite(pairs.strengths.span()), "pairs.strengths");
+    Require(kernels::AllFinite(pairs.strengths.span()), "pairs.strengths");
     Require(std::ssize(pairs.times) == (model_.info.latest_time ? pairs.size() : 0), "pairs.times");
     ParallelFor(users, 8192, [&](int64_t begin, int64_t end) { Require(ArePairsSound(pairs, begin, end), "pairs"); });
   }

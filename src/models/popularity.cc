@@ -16,7 +16,7 @@ class Popular final : public Kind {
   bool is_personal() const override { return false; }
   int64_t Width(const Settings&) const override { return 1; }
 
-  std::vector<wals::EpochRecord> Fit(ModelData& model, const FitContext&) const override {
+  std::vector<als::EpochRecord> Fit(ModelData& model, const FitContext&) const override {
     FitPopular(model);
     return {};
   }

@@ -1,7 +1,7 @@
 #include "models/settings.h"
 
 #include "core/errors.h"
-#include "models/sequence_kind.h"
+#include "models/kinds/sequence/sequence_kind.h"
 
 namespace walnut::models {
 namespace {

@@ -9,7 +9,7 @@
 #include "data/read/text.h"
 #include "jobs/parse.h"
 #include "kernels/dot.h"
-#include "models/queries.h"
+#include "models/retrieval/queries.h"
 #include "serve/json.h"
 #include "serve/routes.h"
 

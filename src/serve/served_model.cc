@@ -7,7 +7,7 @@
 
 #include "core/hash.h"
 #include "data/read/journal_log.h"
-#include "models/queries.h"
+#include "models/retrieval/queries.h"
 
 namespace walnut::serve {
 namespace {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "kernels/int8_screen.h"
-#include "models/retrieval.h"
+#include "models/retrieval/retrieval.h"
 #include "serve/live_state.h"
 #include "walnut/model.h"
 

@@ -31,7 +31,7 @@ class Block(NamedTuple):
 
     @property
     def name(self):
-        return f"{self.page.stem}_{self.line}"
+        return f"{self.page.parent.name}_{self.page.stem}_{self.line}"
 
 
 def blocks_of(page):
@@ -47,7 +47,9 @@ def blocks_of(page):
     ]
 
 
-PAGES = {page.name: blocks_of(page) for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    str(page.relative_to(ROOT)): blocks_of(page) for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+}
 BLOCKS = [block for blocks in PAGES.values() for block in blocks]
 RUN = ("sh", "python", "cpp")
 

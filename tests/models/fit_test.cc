@@ -5,10 +5,10 @@
 #include <map>
 #include <numeric>
 
+#include "als/factorize.h"
+#include "als/sparse_matrix.h"
 #include "kinds.h"
 #include "models/model_data.h"
-#include "models/wals/factorize.h"
-#include "models/wals/sparse_matrix.h"
 #include "support/matrices.h"
 #include "walnut/runtime.h"
 
@@ -209,8 +209,7 @@ TEST(Wals, OffsetsPastTwoToThe31WorkLikeAnyOthers) {
                                         models::DataOf(model).pairs.items.span()};
       Matrix<float> u = NormalMatrix(90, 4, 1);
       Matrix<float> v = NormalMatrix(60, 4, 2);
-      return wals::Factorize({rows, wals::Transpose(rows, 60).view()}, {0.1, 0.1}, solver, 1, u.view(), v.view())[0]
-          .loss;
+      return als::Factorize({rows, als::Transpose(rows, 60).view()}, {0.1, 0.1}, solver, 1, u.view(), v.view())[0].loss;
     };
     EXPECT_EQ(loss_on(far), loss_on(near));
   }

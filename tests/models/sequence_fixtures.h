@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "core/random.h"
-#include "models/sequence/batches.h"
-#include "models/sequence/network.h"
+#include "models/kinds/sequence/batches.h"
+#include "models/kinds/sequence/network.h"
 #include "walnut/training.h"
 
 namespace walnut::test {

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "kinds.h"
-#include "models/queries.h"
+#include "models/retrieval/queries.h"
 #include "ops/harness/allocations.h"
 #include "support/matrices.h"
 #include "walnut/session.h"

@@ -7,10 +7,10 @@
 #include <thread>
 
 #include "kernels/dot.h"
-#include "models/sequence/context.h"
-#include "models/sequence/encoder.h"
-#include "models/sequence/schedule.h"
-#include "models/sequence/train.h"
+#include "models/kinds/sequence/context.h"
+#include "models/kinds/sequence/encoder.h"
+#include "models/kinds/sequence/schedule.h"
+#include "models/kinds/sequence/train.h"
 #include "models/sequence_fixtures.h"
 #include "support/errors.h"
 #include "support/files.h"

@@ -1,6 +1,6 @@
 #include "cluster/sequence/checkpoint.h"
 
-#include "models/sequence/network.h"
+#include "models/kinds/sequence/network.h"
 
 namespace walnut::cluster {
 namespace {

@@ -8,7 +8,7 @@
 #include "cluster/sequence/server.h"
 #include "cluster/sequence/striping.h"
 #include "cluster/world.h"
-#include "models/sequence/checkpoint.h"
+#include "models/kinds/sequence/checkpoint.h"
 
 namespace walnut::cluster {
 

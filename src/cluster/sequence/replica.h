@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cluster/sequence/striping.h"
-#include "models/sequence/course.h"
+#include "models/kinds/sequence/course.h"
 
 namespace walnut::cluster {
 

@@ -1,6 +1,6 @@
 #include "cluster/sequence/server.h"
 
-#include "models/sequence/network.h"
+#include "models/kinds/sequence/network.h"
 #include "walnut/training.h"
 
 namespace walnut::cluster {

@@ -10,7 +10,7 @@
 #include "core/errors.h"
 #include "core/progress.h"
 #include "core/stopwatch.h"
-#include "models/sequence_kind.h"
+#include "models/kinds/sequence/sequence_kind.h"
 
 namespace walnut::cluster {
 namespace {
@@ -150,8 +150,8 @@ sequence::Training Train(const World& world, const models::ModelData& shard, con
 
 }  // namespace
 
-std::vector<wals::EpochRecord> FitSequence(const World& world, models::ModelData& shard,
-                                           const SequenceOptions& options) {
+std::vector<als::EpochRecord> FitSequence(const World& world, models::ModelData& shard,
+                                          const SequenceOptions& options) {
   if (const double given = options.delay_compensation.value_or(0); !(given >= 0 && std::isfinite(given))) {
     throw InvalidArgument("expected a delay compensation of 0 or more, got {}", given);
   }

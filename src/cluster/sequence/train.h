@@ -18,7 +18,6 @@ struct SequenceOptions {
 
 // Collective. `shard` has this rank's users, if any, and is otherwise the same on every rank. Leaves in it what
 // Kind::Fit would: the chosen settings, the whole network, and the vectors of its own users.
-std::vector<wals::EpochRecord> FitSequence(const World& world, models::ModelData& shard,
-                                           const SequenceOptions& options);
+std::vector<als::EpochRecord> FitSequence(const World& world, models::ModelData& shard, const SequenceOptions& options);
 
 }  // namespace walnut::cluster

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cluster/world.h"
+#include "models/kinds/sequence/course.h"
 #include "models/model_data.h"
-#include "models/sequence/course.h"
 
 namespace walnut::cluster {
 

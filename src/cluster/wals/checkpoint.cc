@@ -27,10 +27,10 @@ std::vector<uint64_t> Fingerprint(const World& world, const models::ModelData& s
 }  // namespace
 
 void SaveCheckpoint(const World& world, const models::ModelData& shard, Factorization& factors,
-                    const std::vector<wals::EpochRecord>& epochs, const std::filesystem::path& path) {
+                    const std::vector<als::EpochRecord>& epochs, const std::filesystem::path& path) {
   const std::vector<uint64_t> fingerprint = Fingerprint(world, shard);
   std::vector<double> history;
-  for (const wals::EpochRecord& epoch : epochs) history.insert(history.end(), {epoch.loss, epoch.seconds});
+  for (const als::EpochRecord& epoch : epochs) history.insert(history.end(), {epoch.loss, epoch.seconds});
   io::SafetensorsWriter file(kWalsCheckpoint);
   WriteMetadata(shard, file);
   file.Add<uint64_t>("log", fingerprint);
@@ -52,7 +52,7 @@ Checkpoint::Checkpoint(const World& world, std::filesystem::path path) : world_(
   settings_ = world.Broadcast(stored.settings());
 }
 
-std::vector<wals::EpochRecord> Checkpoint::Restore(const models::ModelData& shard, Factorization& factors) const {
+std::vector<als::EpochRecord> Checkpoint::Restore(const models::ModelData& shard, Factorization& factors) const {
   const std::vector<uint64_t> fingerprint = Fingerprint(world_, shard);
   SharedArray<double> history;
   if (file_) {
@@ -71,7 +71,7 @@ std::vector<wals::EpochRecord> Checkpoint::Restore(const models::ModelData& shar
   Scatter("user_factors", factors.users());
   Scatter("item_factors", factors.items());
   const Buffer<double> shared = world_.AllGather(history.span()).elements;
-  std::vector<wals::EpochRecord> epochs;
+  std::vector<als::EpochRecord> epochs;
   for (size_t i = 0; i + 1 < shared.size(); i += 2) epochs.push_back({.seconds = shared[i + 1], .loss = shared[i]});
   return epochs;
 }

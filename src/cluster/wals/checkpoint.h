@@ -5,18 +5,18 @@
 #include <filesystem>
 #include <vector>
 
+#include "als/factorize.h"
 #include "cluster/wals/factorization.h"
 #include "cluster/world.h"
 #include "io/safetensors.h"
 #include "models/model_data.h"
-#include "models/wals/factorize.h"
 
 namespace walnut::cluster {
 
 inline constexpr io::FileFormat kWalsCheckpoint = {.name = "walnut wals checkpoint", .version = 1};
 
 void SaveCheckpoint(const World& world, const models::ModelData& shard, Factorization& factors,
-                    const std::vector<wals::EpochRecord>& epochs, const std::filesystem::path& path);
+                    const std::vector<als::EpochRecord>& epochs, const std::filesystem::path& path);
 
 // The first rank alone reads the file.
 class Checkpoint {
@@ -29,7 +29,7 @@ class Checkpoint {
 
   // Returns the epochs that are done. Throws FailedPrecondition if the shard is of another log, or has other settings
   // than these, but for more epochs.
-  std::vector<wals::EpochRecord> Restore(const models::ModelData& shard, Factorization& factors) const;
+  std::vector<als::EpochRecord> Restore(const models::ModelData& shard, Factorization& factors) const;
 
  private:
   void Scatter(std::string_view name, Matrix<float>& own) const;

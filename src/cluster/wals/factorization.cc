@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "als/eigenbasis_sweep.h"
+#include "als/loss.h"
 #include "cluster/wals/long_rows.h"
 #include "cluster/wals/row_solver.h"
 #include "core/copy.h"
 #include "core/errors.h"
-#include "models/ratings_kind.h"
-#include "models/wals/eigenbasis_sweep.h"
-#include "models/wals/loss.h"
+#include "models/kinds/ratings/ratings_kind.h"
 
 namespace walnut::cluster {
 namespace {
@@ -17,10 +17,10 @@ namespace {
 constexpr int64_t kBlockBytes = int64_t{64} << 20;
 
 // An eigenvector's sign may fall differently on different machines, so one rank chooses for all.
-wals::Eigenbasis SharedEigenbasis(const World& world, MatrixView<const float> gramian) {
+als::Eigenbasis SharedEigenbasis(const World& world, MatrixView<const float> gramian) {
   const int64_t size = gramian.rows();
-  wals::Eigenbasis basis = world.is_first() ? wals::Diagonalize(gramian)
-                                            : wals::Eigenbasis{std::vector<float>(size), Matrix<float>(size, size)};
+  als::Eigenbasis basis = world.is_first() ? als::Diagonalize(gramian)
+                                           : als::Eigenbasis{std::vector<float>(size), Matrix<float>(size, size)};
   world.Broadcast(std::span(basis.values));
   world.Broadcast(std::span(basis.vectors.view().data(), size * size));
   return basis;
@@ -68,7 +68,7 @@ Factorization::Factorization(const World& world, const models::ModelData& shard,
 double Factorization::RunEpoch(Stage& stage) {
   Matrix<float> gramian;
   const auto sweep = [&](Side& solved, Side& fixed) {
-    if (!is_ratings()) gramian = wals::CheckedGramian(fixed.factors.view(), world_);
+    if (!is_ratings()) gramian = als::CheckedGramian(fixed.factors.view(), world_);
     return is_exact() ? Solve(solved, fixed, gramian.view(), stage) : Improve(solved, fixed, gramian, stage);
   };
   sweep(users_, items_);
@@ -76,14 +76,14 @@ double Factorization::RunEpoch(Stage& stage) {
   loss += SolveLongItems(gramian.view());
   loss += MakeRowSolver(shard_, users_.name, {}, items_.all_rows)->Penalty(users_.offsets, users_.factors.view());
   loss = world_.Sum(loss);
-  wals::CheckFinite(loss);
+  als::CheckFinite(loss);
   return loss;
 }
 
 double Factorization::Improve(Side& solved, Side& fixed, Matrix<float>& gramian, Stage& stage) {
-  const wals::Eigenbasis basis = SharedEigenbasis(world_, gramian.view());
-  const wals::EigenbasisSweep sweep(basis, models::ObjectiveOf(shard_.settings()),
-                                    {.fixed_rows = fixed.all_rows, .entries = all_entries_});
+  const als::Eigenbasis basis = SharedEigenbasis(world_, gramian.view());
+  const als::EigenbasisSweep sweep(basis, models::ObjectiveOf(shard_.settings()),
+                                   {.fixed_rows = fixed.all_rows, .entries = all_entries_});
   sweep.RotateFixed(fixed.factors.view(), halves_.view());
   gramian = {gramian.rows(), gramian.cols(), 0};
   for (int64_t i = 0; i < gramian.rows(); ++i) gramian(i, i) = basis.values[i];
@@ -102,7 +102,7 @@ double Factorization::Solve(Side& solved, const Side& fixed, MatrixView<const fl
     solver->Solve(block.rows, block.fetched, out);
     stage.Advance(block.rows.entries());
     if (solved.name == models::Side::kUsers) return 0.0;  // The loss is taken after the items.
-    return wals::ObservedError(block.rows, out, block.fetched, shard_.settings().unobserved_weight) +
+    return als::ObservedError(block.rows, out, block.fetched, shard_.settings().unobserved_weight) +
            solver->UnobservedError(out) + solver->Penalty(block.rows.offsets, out);
   });
 }
@@ -115,8 +115,8 @@ double Factorization::SolveLongItems(MatrixView<const float> gramian) {
     const int64_t own_row = rows.items[i] - by_item_.bounds[world_.rank()];
     if (0 <= own_row && own_row < items_.factors.rows()) CopyElements(solutions.Row(i), items_.factors.Row(own_row));
   }
-  const double observed = wals::ObservedError(rows.own.view(), solutions.view(), users_.factors.view(),
-                                              shard_.settings().unobserved_weight);
+  const double observed =
+      als::ObservedError(rows.own.view(), solutions.view(), users_.factors.view(), shard_.settings().unobserved_weight);
   if (!world_.is_first()) return observed;
   return observed + solver->UnobservedError(solutions.view()) + solver->Penalty(rows.offsets, solutions.view());
 }
@@ -124,13 +124,13 @@ double Factorization::SolveLongItems(MatrixView<const float> gramian) {
 // Each rank samples the entries of its own rows, and counts by their share of all.
 std::vector<float> Factorization::TypicalSquares(const Side& side) const {
   const int64_t entries = side.offsets.back() - side.offsets.front();
-  std::vector<int32_t> sample(std::min(entries, wals::kTypicalSamples));
+  std::vector<int32_t> sample(std::min(entries, als::kTypicalSamples));
   for (int64_t i = 0; i < std::ssize(sample); ++i) {
     const int64_t entry = side.offsets.front() + i * entries / std::ssize(sample);
     sample[i] = static_cast<int32_t>(std::ranges::upper_bound(side.offsets, entry) - side.offsets.begin() - 1);
   }
   std::vector<double> sums;
-  for (const float square : wals::TypicalSquares(sample, side.factors.view())) {
+  for (const float square : als::TypicalSquares(sample, side.factors.view())) {
     sums.push_back(square * static_cast<double>(entries) / static_cast<double>(all_entries_));
   }
   world_.SumEach(sums);

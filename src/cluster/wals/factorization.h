@@ -11,7 +11,7 @@
 #include "core/buffer.h"
 #include "core/progress.h"
 #include "kernels/conjugate_gradient.h"
-#include "models/alternating.h"
+#include "models/kinds/alternating.h"
 #include "models/model_data.h"
 
 namespace walnut::cluster {

@@ -6,7 +6,7 @@
 
 #include "cluster/wals/factorization.h"
 #include "core/stopwatch.h"
-#include "models/ratings_kind.h"
+#include "models/kinds/ratings/ratings_kind.h"
 
 namespace walnut::cluster {
 
@@ -14,7 +14,7 @@ WalsRecord FitWals(const World& world, models::ModelData& shard, const WalsOptio
   if (shard.settings().feedback == Feedback::kExplicit) models::SettleRatings(shard, world);
   Factorization factors(world, shard, options.block_rows);
   WalsRecord record;
-  std::vector<wals::EpochRecord>& epochs = record.epochs;
+  std::vector<als::EpochRecord>& epochs = record.epochs;
   const int all_epochs = shard.settings().epochs;
   if (options.resumed != nullptr) {
     epochs = options.resumed->Restore(shard, factors);

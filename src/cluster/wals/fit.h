@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "als/factorize.h"
 #include "cluster/wals/checkpoint.h"
 #include "cluster/world.h"
 #include "models/model_data.h"
-#include "models/wals/factorize.h"
 #include "walnut/train.h"
 
 namespace walnut::cluster {
@@ -21,7 +21,7 @@ struct WalsOptions {
 };
 
 struct WalsRecord {
-  std::vector<wals::EpochRecord> epochs;
+  std::vector<als::EpochRecord> epochs;
   int64_t epoch_bytes = 0;  // What this rank sends in one.
 };
 

@@ -13,8 +13,8 @@ namespace {
 constexpr int64_t kRowWork = 16;
 
 // Moves the entries of the long rows into a matrix of their own.
-wals::SparseMatrix TakeRows(std::span<const int32_t> taken, wals::SparseMatrix& matrix) {
-  wals::SparseMatrix rows = wals::SelectRows(matrix.view(), taken);
+als::SparseMatrix TakeRows(std::span<const int32_t> taken, als::SparseMatrix& matrix) {
+  als::SparseMatrix rows = als::SelectRows(matrix.view(), taken);
   int64_t kept = 0;
   int64_t begin = 0;
   for (int32_t row = 0; row + 1 < std::ssize(matrix.offsets); ++row) {
@@ -35,12 +35,12 @@ wals::SparseMatrix TakeRows(std::span<const int32_t> taken, wals::SparseMatrix& 
 }
 
 // Each rank has some entries of every row. Brings those of a row together at its owner, in the order of the ranks.
-wals::SparseMatrix Exchange(const World& world, wals::SparseMatrix parts, const Bounds& owners) {
+als::SparseMatrix Exchange(const World& world, als::SparseMatrix parts, const Bounds& owners) {
   Buffer<int64_t> own_sizes(parts.offsets.size() - 1);
   for (size_t row = 0; row < own_sizes.size(); ++row) own_sizes[row] = parts.offsets[row + 1] - parts.offsets[row];
   const Received<int64_t> sizes = world.Exchange<int64_t>(own_sizes, owners);
   const int64_t rows = owners[world.rank() + 1] - owners[world.rank()];
-  wals::SparseMatrix whole = {.offsets = Buffer<int64_t>(rows + 1, 0)};
+  als::SparseMatrix whole = {.offsets = Buffer<int64_t>(rows + 1, 0)};
   for (size_t i = 0; i < sizes.elements.size(); ++i) whole.offsets[i % rows + 1] += sizes.elements[i];
   std::partial_sum(whole.offsets.begin(), whole.offsets.end(), whole.offsets.begin());
 
@@ -69,7 +69,7 @@ wals::SparseMatrix Exchange(const World& world, wals::SparseMatrix parts, const 
 
 ItemRows ExchangeByItem(const World& world, const kernels::SparseView& by_user, const Bounds& users, int64_t items,
                         int64_t longest) {
-  wals::SparseMatrix parts = wals::Transpose(by_user, items);
+  als::SparseMatrix parts = als::Transpose(by_user, items);
   std::vector<int64_t> offsets(parts.offsets.begin(), parts.offsets.end());
   world.SumEach(offsets);
 

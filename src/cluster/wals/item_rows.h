@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <vector>
 
+#include "als/sparse_matrix.h"
 #include "cluster/world.h"
 #include "kernels/sparse_view.h"
-#include "models/wals/sparse_matrix.h"
 
 namespace walnut::cluster {
 
@@ -14,12 +14,12 @@ namespace walnut::cluster {
 struct LongRows {
   std::vector<int32_t> items;          // The same on every rank, ascending.
   std::vector<int64_t> offsets = {0};  // Of their entries on all ranks together.
-  wals::SparseMatrix own;              // Its columns are this rank's users.
+  als::SparseMatrix own;               // Its columns are this rank's users.
 };
 
 struct ItemRows {
   Bounds bounds;                 // Of the items.
-  wals::SparseMatrix own;        // Its columns are all ranks' users. A long row is empty here.
+  als::SparseMatrix own;         // Its columns are all ranks' users. A long row is empty here.
   std::vector<int64_t> offsets;  // Of the same rows, with the entries of the long ones.
   LongRows long_rows;
 };

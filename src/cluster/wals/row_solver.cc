@@ -2,12 +2,12 @@
 
 #include <vector>
 
+#include "als/exact.h"
+#include "als/loss.h"
+#include "als/singular.h"
 #include "core/copy.h"
-#include "models/alternating.h"
-#include "models/rating_solver.h"
-#include "models/wals/exact.h"
-#include "models/wals/loss.h"
-#include "models/wals/singular.h"
+#include "models/kinds/alternating.h"
+#include "models/kinds/ratings/rating_solver.h"
 
 namespace walnut::cluster {
 namespace {
@@ -20,7 +20,7 @@ class ImplicitRows final : public RowSolver {
       : objective_(models::ObjectiveOf(settings)), gramian_(gramian), fixed_rows_(fixed_rows) {}
 
   void Solve(const kernels::SparseView& rows, MatrixView<const float> fixed, MatrixView<float> out) const override {
-    wals::SolveRows(rows, {fixed, gramian_, fixed_rows_}, objective_, out);
+    als::SolveRows(rows, {fixed, gramian_, fixed_rows_}, objective_, out);
   }
 
   int64_t unknowns() const override { return gramian_.cols(); }
@@ -35,22 +35,22 @@ class ImplicitRows final : public RowSolver {
   }
 
   void Finish(SymmetricSystem& system, std::span<float> out) const override {
-    wals::SolveEvenIfSingular(system);
+    als::SolveEvenIfSingular(system);
     CopyElements(system.rhs(), out);
   }
 
   double Penalty(std::span<const int64_t> offsets, MatrixView<const float> factors) const override {
-    return wals::Penalty(offsets, factors, objective_, fixed_rows_);
+    return als::Penalty(offsets, factors, objective_, fixed_rows_);
   }
 
   double UnobservedError(MatrixView<const float> factors) const override {
-    return objective_.unobserved_weight * wals::SquaredScores(wals::Gramian(factors).view(), gramian_);
+    return objective_.unobserved_weight * als::SquaredScores(als::Gramian(factors).view(), gramian_);
   }
 
  private:
   float unobserved_weight() const { return static_cast<float>(objective_.unobserved_weight); }
 
-  wals::Objective objective_;
+  als::Objective objective_;
   MatrixView<const float> gramian_;
   int64_t fixed_rows_;
 };

@@ -27,7 +27,7 @@ class RowSolver {
                           kernels::SymmetricSystem& system) const = 0;
   virtual void Finish(kernels::SymmetricSystem& system, std::span<float> out) const = 0;
 
-  // With wals::ObservedError, these are the rows' part of the loss. `offsets` are those of the rows' entries.
+  // With als::ObservedError, these are the rows' part of the loss. `offsets` are those of the rows' entries.
   virtual double Penalty(std::span<const int64_t> offsets, MatrixView<const float> factors) const = 0;
   virtual double UnobservedError(MatrixView<const float> factors) const = 0;
 };

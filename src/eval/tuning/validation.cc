@@ -15,7 +15,7 @@
 #include "eval/ratings.h"
 #include "eval/wording.h"
 #include "models/popularity.h"
-#include "models/retrieval.h"
+#include "models/retrieval/retrieval.h"
 
 namespace walnut::eval {
 namespace {

@@ -1,0 +1,113 @@
+#include "als/eigenbasis_sweep.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "als/row_blocks.h"
+#include "core/copy.h"
+#include "core/parallel.h"
+#include "kernels/symmetric.h"
+
+namespace walnut::als {
+namespace {
+
+// On a large matrix most rows stop after two or three steps, and after one once the factors settle. A small one is
+// solved more tightly, since nobody will wait for it. A large one is given few epochs, so its rows overshoot, as in
+// successive over-relaxation: the other side's next move would draw them further the same way.
+kernels::Convergence ConvergenceFor(int64_t entries, int64_t factors) {
+  const float size = static_cast<float>(entries) * static_cast<float>(factors) * 0x1p-28F;
+  return {.max_steps = 16, .tolerance = 0.01F * std::clamp(size, 0.02F, 1.0F), .overshoot = size < 1 ? 0 : 0.15F};
+}
+
+kernels::PackedMatrix<float> PaddedAndPacked(MatrixView<const float> vectors) {
+  Matrix<float> padded(vectors.rows(), kernels::PaddedWidth(vectors.cols()), 0);
+  for (int64_t i = 0; i < vectors.rows(); ++i) CopyElements(vectors.Row(i), padded.Row(i));
+  return kernels::PackedMatrix<float>(padded.view());
+}
+
+void CopyWithoutPadding(MatrixView<const float> padded, MatrixView<float> out) {
+  for (int64_t i = 0; i < out.rows(); ++i) CopyElements(padded.Row(i).first(out.cols()), out.Row(i));
+}
+
+// Where the factors have no variance, what remains is rounding error, and dividing by it would blow that up.
+std::vector<float> PaddedToNoiseFloor(std::vector<float> variances) {
+  variances.resize(kernels::PaddedWidth(std::ssize(variances)));
+  const float floor = 1e-6F * std::ranges::max(variances);
+  for (float& variance : variances) variance = std::max(variance, floor);
+  return variances;
+}
+
+// No factor is larger than the root of the largest eigenvalue, so this unit uses the range of half precision.
+float HalfUnit(float largest_eigenvalue) { return std::max(std::sqrt(largest_eigenvalue) * 0x1p-12F, 0x1p-20F); }
+
+}  // namespace
+
+std::vector<float> TypicalSquares(std::span<const int32_t> sample, MatrixView<const float> fixed) {
+  std::vector<float> squares(fixed.cols());
+  for (const int32_t row : sample) {
+    const std::span<const float> factors = fixed.Row(row);
+    for (int64_t j = 0; j < fixed.cols(); ++j)
+      squares[j] += factors[j] * factors[j] / static_cast<float>(sample.size());
+  }
+  return squares;
+}
+
+EigenbasisSweep::EigenbasisSweep(const Eigenbasis& basis, const Objective& objective, SweepSize size)
+    : objective_(objective),
+      size_(size),
+      variances_(PaddedToNoiseFloor(basis.values)),
+      unit_(HalfUnit(basis.values.front())),
+      rotation_(PaddedAndPacked(basis.vectors.view())) {}
+
+Matrix<float> EigenbasisSweep::Rotated(MatrixView<const float> rows) const {
+  Matrix<float> rotated(rows.rows(), rotation_.cols());
+  kernels::MatMul<float>(rows, rotation_, rotated.view());
+  return rotated;
+}
+
+void EigenbasisSweep::RotateFixed(MatrixView<float> fixed, MatrixView<kernels::Half> halves) const {
+  ParallelFor(fixed.rows(), 192, [&](int64_t begin, int64_t end) {
+    const Matrix<float> rotated = Rotated(fixed.Rows(begin, end));
+    CopyWithoutPadding(rotated.view(), fixed.Rows(begin, end));
+    kernels::RoundToHalves(rotated.view(), unit_, halves.Rows(begin, end));
+  });
+}
+
+double EigenbasisSweep::Improve(const kernels::SparseView& rows, MatrixView<const kernels::Half> halves,
+                                std::vector<float> typical, MatrixView<float> solved, Stage& stage) const {
+  typical = PaddedToNoiseFloor(std::move(typical));
+  const kernels::DiagonalizedSide side{.factors = halves,
+                                       .unit = unit_,
+                                       .gramian = variances_,
+                                       .typical = typical,
+                                       .unobserved_weight = static_cast<float>(objective_.unobserved_weight)};
+  const kernels::Convergence convergence = ConvergenceFor(size_.entries, solved.cols());
+
+  return SumOverRowBlocks(rows, [&](int64_t begin, int64_t end) {
+    const kernels::SparseView block = rows.Rows(begin, end);
+    std::vector<float> ridges(block.rows());
+    for (int64_t i = 0; i < block.rows(); ++i) {
+      ridges[i] = static_cast<float>(objective_.Ridge(block.Row(i).size(), size_.fixed_rows));
+    }
+    Matrix<float> solutions = Rotated(solved.Rows(begin, end));
+    const double loss = kernels::ImproveRows(block, ridges, side, convergence, solutions.view());
+    CopyWithoutPadding(solutions.view(), solved.Rows(begin, end));
+    stage.Advance(block.entries());
+    return loss;
+  });
+}
+
+double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
+                         MatrixView<float> fixed, MatrixView<kernels::Half> halves, MatrixView<float> solved,
+                         Stage& stage) {
+  const EigenbasisSweep sweep(Diagonalize(gramian), objective, {.fixed_rows = fixed.rows(), .entries = rows.entries()});
+  sweep.RotateFixed(fixed, halves);
+  std::vector<int32_t> sample(std::min(rows.entries(), kTypicalSamples));
+  for (int64_t i = 0; i < std::ssize(sample); ++i) {
+    sample[i] = rows.columns[rows.offsets[0] + i * rows.entries() / std::ssize(sample)];
+  }
+  return sweep.Improve(rows, halves.Rows(0, fixed.rows()), TypicalSquares(sample, fixed), solved, stage);
+}
+
+}  // namespace walnut::als

@@ -1,0 +1,20 @@
+// Half an epoch of plain ALS, in which all cells weigh the same. Every row then has the same matrix, so one inverse
+// solves them all exactly, in about half the time that conjugate gradients take.
+#pragma once
+
+#include <optional>
+
+#include "als/objective.h"
+#include "core/progress.h"
+#include "kernels/sparse_view.h"
+#include "walnut/view.h"
+
+namespace walnut::als {
+
+// Returns the loss afterwards, less the fixed side's penalty, and advances `stage` by the entries. Does nothing if the
+// rows' matrices differ, or if theirs is too ill-conditioned to be inverted in float32.
+std::optional<double> TrySharedSweep(const kernels::SparseView& rows, const Objective& objective,
+                                     MatrixView<const float> gramian, MatrixView<const float> fixed,
+                                     MatrixView<float> solved, Stage& stage);
+
+}  // namespace walnut::als

@@ -1,0 +1,189 @@
+#include "walnut/wals_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <utility>
+
+#include "als/coordinates.h"
+#include "als/exact.h"
+#include "als/factorize.h"
+#include "als/loss.h"
+#include "core/copy.h"
+#include "core/errors.h"
+#include "core/format.h"
+#include "core/lazy.h"
+#include "core/progress.h"
+#include "core/random.h"
+#include "kernels/finite.h"
+
+namespace walnut {
+namespace {
+
+using als::kSideNames;
+
+als::Objective ObjectiveOf(const WalsOptions& options) {
+  return {.unobserved_weight = options.unobserved_weight, .regularization = options.regularization};
+}
+
+std::span<const float> WeightsOf(const WalsOptions& options, int side) {
+  return side == 0 ? options.row_weights : options.col_weights;
+}
+
+int64_t RowsOf(const Tensor& factors) { return factors.shape()[0]; }
+
+void CheckOptions(int64_t rows, int64_t cols, int64_t factors, const WalsOptions& options) {
+  constexpr int64_t kMaxSize = std::numeric_limits<int32_t>::max();
+  if (std::min({rows, cols, factors}) < 1 || std::max({rows, cols, factors}) > kMaxSize) {
+    throw InvalidArgument("WalsModel: expected rows, columns and factors from 1 to {}, got {}, {} and {}", kMaxSize,
+                          rows, cols, factors);
+  }
+  RequireMemory(
+      4.0 * static_cast<double>(rows + cols) * static_cast<double>(factors) + als::WorkspaceBytes(rows, cols, factors),
+      "WalsModel: the factors");
+  als::CheckWeights({{static_cast<float>(options.unobserved_weight)}}, 1, "unobserved_weight");
+  als::CheckWeights({{static_cast<float>(options.regularization)}}, 1, "regularization");
+  if (options.row_weights.empty() && options.col_weights.empty()) return;
+  als::CheckWeights(options.row_weights, rows, "row_weights");
+  als::CheckWeights(options.col_weights, cols, "col_weights");
+}
+
+// Rows, or columns, of the model with their entries.
+struct Block {
+  std::vector<int64_t> ids;
+  als::SparseMatrix matrix;
+};
+
+enum class Repeats { kAllowed, kRefused };
+
+Block MakeBlock(const SparseEntries& entries, int side, std::optional<std::span<const int64_t>> batch,
+                std::span<const Tensor, 2> factors, const WalsOptions& options, Repeats repeats) {
+  const int64_t count = RowsOf(factors[side]);
+  Block block{.ids = batch ? std::vector(batch->begin(), batch->end()) : std::vector<int64_t>(count)};
+  if (!batch) std::iota(block.ids.begin(), block.ids.end(), 0);
+  const std::span<const float> all_weights = WeightsOf(options, side);
+  std::vector<float> weights;
+  for (const int64_t id : block.ids) {
+    if (id < 0 || id >= count) {
+      throw InvalidArgument("WalsModel: the batch has {} {}, and the model has {}", kSideNames[side], id, count);
+    }
+    if (all_weights.size() > 1) weights.push_back(all_weights[id]);
+  }
+  const als::Coordinates coordinates(entries, side, RowsOf(factors[1 - side]));
+  block.matrix = coordinates.Group(block.ids, weights.empty() ? all_weights : weights, WeightsOf(options, 1 - side));
+  if (repeats == Repeats::kRefused) coordinates.CheckDistinct(block.matrix, block.ids);
+  return block;
+}
+
+void RefuseSingular(int64_t systems) {
+  if (systems == 0) return;
+  throw InvalidArgument("WalsModel: {} systems are singular; raise the regularization or use fewer factors", systems);
+}
+
+Tensor SolveExactly(const kernels::SparseView& rows, const als::FixedSide& fixed, const WalsOptions& options) {
+  Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), fixed.factors.cols()});
+  const int64_t singular = als::SolveRows(rows, fixed, ObjectiveOf(options), solved.Matrix<float>());
+  if (!kernels::AllFinite(solved.Flat<float>()))
+    throw InvalidArgument("WalsModel: the factors overflowed; scale the values or weights down");
+  RefuseSingular(singular);
+  return solved;
+}
+
+}  // namespace
+
+struct WalsModel::Gramian {
+  // `factors` is the same in every call.
+  als::FixedSide With(const Tensor& factors) const {
+    const MatrixView view = factors.Matrix<float>();
+    return {view, matrix.Get([&] { return als::Gramian(view); }).view()};
+  }
+
+  Lazy<Matrix<float>> matrix;
+};
+
+double WalsLoss::weighted_rmse() const { return total_weight > 0 ? std::sqrt(std::max(error, 0.0) / total_weight) : 0; }
+
+WalsModel::WalsModel(int64_t rows, int64_t cols, int64_t factors, WalsOptions options) : options_(std::move(options)) {
+  CheckOptions(rows, cols, factors, options_);
+  for (const int side : {kRows, kCols}) {
+    Store(side, Tensor::Uninitialized(DType::kFloat32, {side == kRows ? rows : cols, factors}));
+    Random random(options_.seed, side);
+    std::ranges::generate(factors_[side].Flat<float>(), [&] { return random.Normal(); });
+  }
+}
+
+void WalsModel::SetFactors(int side, const Tensor& factors) {
+  if (factors.dtype() != DType::kFloat32 || factors.shape() != factors_[side].shape()) {
+    throw InvalidArgument("WalsModel: expected {} factors of float32 {}, got {} {}", kSideNames[side],
+                          factors_[side].shape(), factors.dtype(), factors.shape());
+  }
+  if (!kernels::AllFinite(factors.Flat<float>()))
+    throw InvalidArgument("WalsModel: the {} factors must be finite", kSideNames[side]);
+  Store(side, factors.Clone());
+}
+
+void WalsModel::Store(int side, Tensor factors) {
+  gramians_[side] = std::make_shared<Gramian>();
+  factors_[side] = std::move(factors);
+}
+
+void WalsModel::Update(int side, const SparseEntries& entries, Batch batch) {
+  const Stage stage("solving", 0);
+  const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kAllowed);
+  const Tensor solved = SolveExactly(block.matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
+  Tensor updated = batch ? factors_[side].Clone() : solved;
+  for (int64_t p = 0; batch && p < RowsOf(solved); ++p) {
+    CopyElements(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(block.ids[p]));
+  }
+  Store(side, std::move(updated));
+}
+
+std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Solver solver) {
+  if (sweeps < 0) throw InvalidArgument("WalsModel: sweeps must not be negative, got {}", sweeps);
+  const Block block = MakeBlock(entries, kRows, std::nullopt, factors_, options_, Repeats::kRefused);
+  const als::SparseMatrix transposed = als::Transpose(block.matrix.view(), RowsOf(col_factors()));
+  Tensor rows = row_factors().Clone();
+  Tensor cols = col_factors().Clone();
+  std::vector<double> losses;
+  for (const als::EpochRecord& epoch : als::Factorize({block.matrix.view(), transposed.view()}, ObjectiveOf(options_),
+                                                      solver, sweeps, rows.Matrix<float>(), cols.Matrix<float>())) {
+    RefuseSingular(epoch.singular_systems);
+    losses.push_back(epoch.loss);
+  }
+  Store(kRows, std::move(rows));
+  Store(kCols, std::move(cols));
+  return losses;
+}
+
+Projection WalsModel::Project(int side, const SparseEntries& entries, std::span<const float> weights) const {
+  static constexpr float kDefaultWeight = 1;
+  if (weights.empty()) weights = {&kDefaultWeight, 1};
+  const Stage stage("solving", 0);
+  const als::Coordinates coordinates(entries, side, RowsOf(factors_[1 - side]));
+  Projection projection{.ids = coordinates.OwnIds()};
+  als::CheckWeights(weights, std::ssize(projection.ids), "projection weights");
+  const als::SparseMatrix matrix = coordinates.Group(projection.ids, weights, WeightsOf(options_, 1 - side));
+  projection.factors = SolveExactly(matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
+  return projection;
+}
+
+WalsLoss WalsModel::BatchLoss(int side, const SparseEntries& entries, Batch batch) const {
+  const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kRefused);
+  if (block.ids.empty()) throw InvalidArgument("WalsModel: the batch is empty");
+  const MatrixView<const float> all = factors_[side].Matrix<float>();
+  const MatrixView<const float> other = factors_[1 - side].Matrix<float>();
+  Matrix<float> own(std::ssize(block.ids), all.cols());
+  for (int64_t p = 0; p < own.rows(); ++p) CopyElements(all.Row(block.ids[p]), own.Row(p));
+
+  const als::Loss loss = als::ComputeLoss(block.matrix.view(), own.view(), other, ObjectiveOf(options_));
+  const double scale = static_cast<double>(all.rows()) / static_cast<double>(own.rows());
+  const double other_penalty = als::Penalty(other, [&](int64_t) { return options_.regularization; });
+  const double observed_weight = std::accumulate(block.matrix.weights.begin(), block.matrix.weights.end(), 0.0);
+  return {.error = scale * loss.error,
+          .penalty = scale * (loss.penalty - other_penalty) + other_penalty,
+          .total_weight =
+              options_.unobserved_weight * static_cast<double>(all.rows() * other.rows()) + scale * observed_weight};
+}
+
+}  // namespace walnut

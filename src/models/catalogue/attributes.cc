@@ -1,0 +1,153 @@
+#include "models/catalogue/attributes.h"
+
+#include <algorithm>
+#include <cctype>
+#include <optional>
+
+#include "core/errors.h"
+#include "core/function_ref.h"
+
+namespace walnut::models {
+namespace {
+
+using tables::StringIndex;
+
+Attributes Build(StringIndex ids, StringIndex columns, int32_t title_column,
+                 FunctionRef<std::string_view(std::string_view, int32_t)> cell) {
+  StringIndex texts;
+  Buffer<int32_t> cells;
+  cells.reserve(int64_t{ids.size()} * columns.size());
+  for (int32_t row = 0; row < ids.size(); ++row) {
+    for (int32_t column = 0; column < columns.size(); ++column) cells.push_back(texts.Add(cell(ids.Key(row), column)));
+  }
+  return {.ids = data::Ids(std::move(ids)),
+          .columns = data::Ids(std::move(columns)),
+          .texts = data::Ids(std::move(texts)),
+          .cells = SharedArray<int32_t>(std::move(cells)),
+          .title_column = title_column};
+}
+
+StringIndex IndexOfDistinct(const std::vector<std::string>& keys, std::string_view what) {
+  StringIndex index;
+  for (size_t row = 0; row < keys.size(); ++row) {
+    if (index.Add(keys[row]) == row) continue;
+    throw InvalidArgument("the item table has the {} {} twice", what, Quoted(keys[row]));
+  }
+  return index;
+}
+
+void CheckShape(const ItemTable& table) {
+  const auto is_full = [&](const std::vector<std::string>& column) { return column.size() == table.ids.size(); };
+  if (table.cells.size() != table.columns.size() || !std::ranges::all_of(table.cells, is_full)) {
+    throw InvalidArgument("an item table needs a cell for each of its {} columns and {} ids", table.columns.size(),
+                          table.ids.size());
+  }
+  if (table.title_column && *table.title_column >= table.columns.size()) {
+    throw InvalidArgument("the title column is {}, in a table of {} columns", *table.title_column,
+                          table.columns.size());
+  }
+}
+
+// Also drops the brackets and quotes of a list that was printed as ['a', 'b'].
+std::string_view Trimmed(std::string_view text) {
+  constexpr std::string_view kWrapping = " \t[]'\"";
+  text.remove_prefix(std::min(text.find_first_not_of(kWrapping), text.size()));
+  return text.substr(0, text.find_last_not_of(kWrapping) + 1);
+}
+
+bool AnyPart(std::string_view text, std::string_view separators, FunctionRef<bool(std::string_view)> test) {
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find_first_of(separators, begin), text.size());
+    if (test(Trimmed(text.substr(begin, end - begin)))) return true;
+    begin = end + 1;
+  }
+  return false;
+}
+
+// Where bars divide a cell, its commas belong to the values.
+bool CellHas(std::string_view cell, std::string_view alternatives) {
+  const std::string_view separators = cell.find('|') == std::string_view::npos ? ",;" : "|";
+  return AnyPart(alternatives, "|", [&](std::string_view value) {
+    return Trimmed(cell) == value || AnyPart(cell, separators, [&](std::string_view part) { return part == value; });
+  });
+}
+
+}  // namespace
+
+std::string_view Attributes::Cell(std::string_view id, int32_t column) const {
+  const int32_t row = column < 0 ? StringIndex::kAbsent : ids.Find(id);
+  return row == StringIndex::kAbsent ? std::string_view() : texts.Key(TextAt(row, column));
+}
+
+int32_t Attributes::Column(std::string_view name) const {
+  if (const int32_t column = columns.index().Find(name); column != StringIndex::kAbsent) return column;
+  if (columns.size() == 0) {
+    throw InvalidArgument("the model has no item attributes, so none named {}; add them with --items", Quoted(name));
+  }
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  std::string names;
+  for (int32_t column = 0; column < columns.size(); ++column) {
+    if (std::ranges::equal(columns.Key(column), name, {}, lower, lower)) return column;
+    names += (column == 0 ? "" : ", ") + Quoted(columns.Key(column));
+  }
+  throw InvalidArgument("the items have no attribute {}; they have {}", Quoted(name), names);
+}
+
+Attributes Merged(const Attributes& older, const ItemTable& newer) {
+  CheckShape(newer);
+  const StringIndex newer_ids = IndexOfDistinct(newer.ids, "id");
+  StringIndex ids = older.ids.index();
+  ids.Merge(newer_ids);
+  StringIndex columns = older.columns.index();
+  const Buffer<int32_t> places = columns.Merge(IndexOfDistinct(newer.columns, "column"));
+  std::vector<const std::vector<std::string>*> newer_cells(columns.size());
+  for (size_t column = 0; column < places.size(); ++column) newer_cells[places[column]] = &newer.cells[column];
+
+  const int32_t title_column = newer.title_column ? places[*newer.title_column] : older.title_column;
+  return Build(std::move(ids), std::move(columns), title_column, [&](std::string_view id, int32_t column) {
+    const int32_t row = newer_cells[column] == nullptr ? StringIndex::kAbsent : newer_ids.Find(id);
+    if (row != StringIndex::kAbsent) return std::string_view((*newer_cells[column])[row]);
+    return column < older.columns.size() ? older.Cell(id, column) : std::string_view();
+  });
+}
+
+int64_t CountChanges(const Attributes& older, const Attributes& newer) {
+  if (older.columns.size() != newer.columns.size() || older.title_column != newer.title_column) return newer.ids.size();
+  int64_t changes = newer.ids.size() - older.ids.size();
+  for (int32_t row = 0; row < older.ids.size(); ++row) {
+    bool differs = false;
+    for (int32_t column = 0; column < older.columns.size(); ++column) {
+      differs |= older.texts.Key(older.TextAt(row, column)) != newer.texts.Key(newer.TextAt(row, column));
+    }
+    changes += differs ? 1 : 0;
+  }
+  return changes;
+}
+
+Attributes Without(const Attributes& attributes, std::span<const std::string> ids) {
+  std::vector<bool> goes(attributes.ids.size());
+  for (const std::string& id : ids) {
+    if (const int32_t row = attributes.ids.Find(id); row != StringIndex::kAbsent) goes[row] = true;
+  }
+  StringIndex kept;
+  for (int32_t row = 0; row < attributes.ids.size(); ++row) {
+    if (!goes[row]) kept.Add(attributes.ids.Key(row));
+  }
+  return Build(std::move(kept), attributes.columns.index(), attributes.title_column,
+               [&](std::string_view id, int32_t column) { return attributes.Cell(id, column); });
+}
+
+std::vector<uint8_t> Matches(const Attributes& attributes, const Condition& condition, const data::Ids& items) {
+  const int32_t column = attributes.Column(condition.column);
+  std::vector<std::optional<bool>> verdicts(attributes.texts.size());
+  std::vector<uint8_t> matches(items.size());
+  for (int32_t row = 0; row < attributes.ids.size(); ++row) {
+    const int32_t text = attributes.TextAt(row, column);
+    if (!verdicts[text]) verdicts[text] = CellHas(attributes.texts.Key(text), condition.value);
+    const int32_t item = *verdicts[text] ? items.Find(attributes.ids.Key(row)) : StringIndex::kAbsent;
+    if (item != StringIndex::kAbsent) matches[item] = 1;
+  }
+  return matches;
+}
+
+}  // namespace walnut::models

@@ -1,0 +1,121 @@
+#include "models/kinds/sequence/batches.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/arithmetic.h"
+#include "models/kinds/sequence/context.h"
+
+namespace walnut::models::sequence {
+namespace {
+
+// How often a window is shown without its types, and without its times, as a caller may give a history.
+constexpr double kHiddenContext = 0.1;
+
+// The factor by which min(1, factor * weight) sums to `size`, which is below the number of weights.
+double FactorToReach(std::span<const double> weights, int64_t size) {
+  double factor = 0;
+  for (int64_t capped_before = -1;;) {  // Each round caps more of the weights, until one caps no more.
+    int64_t capped = 0;
+    double rest = 0;
+    for (const double weight : weights) {
+      capped += factor * weight >= 1 ? 1 : 0;
+      rest += factor * weight >= 1 ? 0 : weight;
+    }
+    if (capped <= capped_before || capped >= size) return factor;
+    capped_before = capped;
+    factor = static_cast<double>(size - capped) / rest;
+  }
+}
+
+}  // namespace
+
+int64_t CountTargets(const Histories& histories) {
+  int64_t targets = 0;
+  for (int64_t h = 0; h < histories.size(); ++h) targets += std::max<int64_t>(histories.Length(h) - 1, 0);
+  return targets;
+}
+
+CandidateSampler::CandidateSampler(std::span<const int64_t> counts, int64_t size) : ends_(counts.size() + 1) {
+  std::vector<double> weights(counts.size());
+  std::ranges::transform(counts, weights.begin(), [](int64_t count) { return static_cast<double>(count + 1); });
+  const double factor = size < std::ssize(counts) ? FactorToReach(weights, size) : 1;
+  for (size_t item = 0; item < counts.size(); ++item) {
+    const double chance = std::min(1.0, factor * weights[item]);
+    ends_[item + 1] = ends_[item] + static_cast<int64_t>(std::ceil(chance * kSpacing));
+  }
+}
+
+Tensor CandidateSampler::Draw(Random& random) const {
+  std::vector<int64_t> items;
+  auto end = ends_.begin();
+  for (int64_t tooth = random.Below(kSpacing); tooth < ends_.back(); tooth += kSpacing) {
+    end = std::upper_bound(end, ends_.end(), tooth);
+    items.push_back(end - ends_.begin() - 1);
+  }
+  return Tensor::Of<int64_t>({std::ssize(items)}, items);
+}
+
+std::vector<Window> CutWindows(const Histories& histories, std::span<const int32_t> withheld, int64_t most_events) {
+  std::vector<Window> windows;
+  for (int64_t h = 0; h < histories.size(); ++h) {
+    const int64_t first = histories.offsets[h];
+    for (int64_t end = histories.offsets[h + 1] - 1 - (withheld.empty() ? 0 : withheld[h]); end > first;) {
+      const int64_t begin = std::max(first, end - most_events);
+      windows.push_back({begin, static_cast<int32_t>(end - begin), begin == first});
+      end = begin;
+    }
+  }
+  return windows;
+}
+
+Batches::Batches(const Histories& histories, const Architecture& architecture, const CandidateSampler& sampler,
+                 std::vector<Window> windows, int64_t batch_size, uint64_t seed)
+    : histories_(histories), architecture_(architecture), sampler_(sampler), windows_(std::move(windows)), seed_(seed) {
+  Shuffle(windows_, Random(Mix(seed)));
+  for (const Window& window : windows_) events_ += window.length;
+  if (events_ == 0) return;
+  // Even shares, because a small last batch would make a wild step.
+  const int64_t share = CeilDiv(events_, CeilDiv(events_, batch_size));
+  int64_t dealt = 0;
+  for (int64_t w = 0; w < std::ssize(windows_); ++w) {
+    dealt += windows_[w].length;
+    if (dealt >= std::min(events_, std::ssize(starts_) * share)) starts_.push_back(w + 1);
+  }
+}
+
+Batch Batches::operator[](int64_t index) const {
+  const std::span windows = std::span(windows_).subspan(starts_[index], starts_[index + 1] - starts_[index]);
+  std::vector<int64_t> offsets = {0};
+  for (const Window& window : windows) offsets.push_back(offsets.back() + window.length);
+
+  Random random(seed_, index);
+  Batch batch = {.items = Tensor::Uninitialized(DType::kInt64, {offsets.back()}),
+                 .context = Tensor::Uninitialized(DType::kFloat32, {offsets.back(), ContextWidth(architecture_)}),
+                 .targets = Tensor::Uninitialized(DType::kInt64, {offsets.back()}),
+                 .candidates = sampler_.Draw(random),
+                 .seed = Tensor::Scalar(static_cast<int64_t>(random.Next()))};
+  for (size_t w = 0; w < windows.size(); ++w) {
+    const int32_t* items = &histories_.items[windows[w].begin];
+    std::copy_n(items, windows[w].length, &batch.items.Flat<int64_t>()[offsets[w]]);
+    std::copy_n(items + 1, windows[w].length, &batch.targets.Flat<int64_t>()[offsets[w]]);
+    WriteContexts(windows[w], random, batch.context.Matrix<float>().Rows(offsets[w], offsets[w + 1]));
+  }
+  batch.items.set_lod({std::move(offsets)});
+  return batch;
+}
+
+void Batches::WriteContexts(const Window& window, Random& random, MatrixView<float> contexts) const {
+  Histories shown = histories_;
+  if (random.Uniform() < kHiddenContext) shown.types = {};
+  if (random.Uniform() < kHiddenContext) shown.times = {};
+  int64_t previous_time = window.opens_history ? kNoTime : shown[window.begin - 1].time;
+  for (int64_t i = 0; i < window.length; ++i) {
+    const Event event = shown[window.begin + i];
+    WriteContext(architecture_, event, previous_time, contexts.Row(i));
+    previous_time = event.time;
+  }
+}
+
+}  // namespace walnut::models::sequence

@@ -1,0 +1,43 @@
+// Saves a training in progress: its graph's variables, and among them how far it has come.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "models/kinds/sequence/train.h"
+#include "walnut/graph.h"
+
+namespace walnut::models::sequence {
+
+struct Position {
+  std::vector<Epoch> epochs;  // Those that are done.
+  Epoch current;              // What the steps so far have added to the next one.
+  int64_t batch = 0;          // The next in that epoch.
+  int64_t steps = 0;          // In all.
+};
+
+// Tells one training from another.
+uint64_t Fingerprint(const Histories& histories, int64_t items, int64_t event_types, const TrainSettings& settings);
+
+class Checkpointer {
+ public:
+  // Adds variables to the graph, which must outlive it.
+  Checkpointer(Graph& graph, uint64_t fingerprint, int64_t most_epochs);
+
+  void Save(const Position& position, const std::filesystem::path& file);
+
+  // Throws as Checkpoints::resume says.
+  Position Restore(const std::filesystem::path& file);
+
+ private:
+  Graph& graph_;
+  uint64_t fingerprint_;
+  Value counters_;  // int64: the epochs done, the batch and the steps.
+  Value epochs_;    // float64: a row for each epoch, the current one included.
+  Value new_counters_;
+  Value new_epochs_;
+  std::vector<Node> assignments_;
+};
+
+}  // namespace walnut::models::sequence
