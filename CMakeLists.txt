@@ -5,6 +5,7 @@ option(WALNUT_BUILD_TESTS "Build the tests and the examples" OFF)
 option(WALNUT_BUILD_BENCHMARKS "Build the microbenchmarks" OFF)
 option(WALNUT_BUILD_FUZZERS "Link the fuzzers with libFuzzer, which needs Clang" OFF)
 option(WALNUT_WARNINGS_AS_ERRORS "Fail on a compiler warning" OFF)
+option(WALNUT_UNITY_BUILD "Compile the sources of a folder as one translation unit" ON)
 set(WALNUT_SANITIZE "" CACHE STRING "A list for -fsanitize=, such as address,undefined")
 set(WALNUT_PYTHON "" CACHE FILEPATH "A Python with nanobind, to build the package's extension for")
 

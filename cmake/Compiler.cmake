@@ -16,6 +16,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -Wno-psabi
                     -fno-math-errno -fno-semantic-interposition)
+# With a relative __FILE__, ccache can share objects between clones.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   add_compile_options(-Wno-deprecated-declarations)  # Clang 19 reports one from within libstdc++ 12's stable_sort.
 endif()
@@ -30,20 +32,29 @@ if(WALNUT_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS WALNUT_UNROLL=)
 endif()
 
-# A sanitized build is not optimised, so it spends most of its time on the standard headers, and on those named here.
-# Other builds do without this, because ccache cannot share what is built on a precompiled header.
-function(walnut_precompile target)
-  if(WALNUT_SANITIZE)
-    target_precompile_headers(${target} PRIVATE <algorithm> <array> <chrono> <cmath> <filesystem> <functional> <map>
-                              <memory> <numeric> <optional> <span> <string> <vector> <fmt/format.h> ${ARGN})
-  endif()
+# Compiles the target's sources folder by folder, each folder as one translation unit. Compiled alone, a short source
+# spends nearly all its time on standard headers and on templates that its neighbours instantiate too. The price is that
+# two sources in one folder may not define the same file-local name.
+#
+# A SIMD source stays alone, since it includes itself once for each target. So does a source with flags of its own.
+function(walnut_compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${WALNUT_UNITY_BUILD} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    file(STRINGS ${source} simd_preamble REGEX "hwy/foreach_target.h")
+    if(NOT simd_preamble)
+      file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
+      cmake_path(GET name PARENT_PATH folder)
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_property(SOURCE ${source} PROPERTY UNITY_GROUP ${group})
+    endif()
+  endforeach()
 endfunction()
 
 # Sources that would run too slowly in a sanitized build.
 function(walnut_always_optimize)
   if(WALNUT_SANITIZE)
     set_property(SOURCE ${ARGN} APPEND PROPERTY COMPILE_OPTIONS -O1)
-    set_property(SOURCE ${ARGN} PROPERTY SKIP_PRECOMPILE_HEADERS ON)
   endif()
 endfunction()
 

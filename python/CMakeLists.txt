@@ -10,6 +10,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS native/*.cc)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${sources})
+walnut_compile_by_folder(_native)
 target_link_libraries(_native PRIVATE walnut_cli walnut walnut_internal)
 # Exporting the entry point alone keeps the library's symbols from meeting those of other modules.
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)

@@ -19,7 +19,7 @@ function(walnut_layer name)
   endif()
   add_library(walnut_${name} OBJECT ${sources})
   target_link_libraries(walnut_${name} PRIVATE walnut_internal ${ARGN})
-  walnut_precompile(walnut_${name})
+  walnut_compile_by_folder(walnut_${name})
   target_sources(walnut PRIVATE $<TARGET_OBJECTS:walnut_${name}>)
 endfunction()
 

@@ -24,7 +24,7 @@ function(walnut_test layer)
     endif()
   endforeach()
   target_link_libraries(${layer}_test PRIVATE walnut_test_support GTest::gmock_main)
-  walnut_precompile(${layer}_test <gmock/gmock.h>)
+  walnut_compile_by_folder(${layer}_test)
   gtest_discover_tests(${layer}_test TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 600)
 endfunction()

@@ -3,7 +3,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/walnut(_cluster)?\\.cc$")
 add_library(walnut_cli OBJECT ${sources})
 target_link_libraries(walnut_cli PRIVATE walnut_internal)
-walnut_precompile(walnut_cli)
+walnut_compile_by_folder(walnut_cli)
 
 add_executable(walnut_command walnut.cc)
 set_target_properties(walnut_command PROPERTIES OUTPUT_NAME walnut)

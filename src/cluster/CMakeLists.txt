@@ -2,4 +2,4 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(walnut_cluster OBJECT ${sources})
 target_link_libraries(walnut_cluster PUBLIC walnut_internal MPI::MPI_CXX)
-walnut_precompile(walnut_cluster)
+walnut_compile_by_folder(walnut_cluster)
