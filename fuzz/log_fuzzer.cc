@@ -8,7 +8,7 @@
 
 #include "data/event_log.h"
 #include "data/interactions.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 #include "fuzzing.h"
 #include "walnut/error.h"
 #include "walnut/log.h"

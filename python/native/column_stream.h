@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "data/read/arrow_abi.h"
+#include "data/read/cells/arrow_abi.h"
 
 namespace walnut::python {
 

@@ -1,2 +1,2 @@
 walnut_layer(data simdjson::simdjson)
-walnut_always_optimize(read/marks.cc)
+walnut_always_optimize(read/cells/marks.cc)

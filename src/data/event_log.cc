@@ -7,7 +7,7 @@
 #include "core/arithmetic.h"
 #include "core/hash.h"
 #include "core/parallel.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 #include "io/journal.h"
 
 namespace walnut::data {

@@ -12,7 +12,7 @@
 #include "core/hash.h"
 #include "core/parallel.h"
 #include "core/progress.h"
-#include "data/read/rows.h"
+#include "data/read/cells/rows.h"
 
 namespace walnut::data {
 namespace {

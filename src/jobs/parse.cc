@@ -11,9 +11,9 @@
 #include <optional>
 #include <vector>
 
-#include "data/read/dates.h"
-#include "data/read/text.h"
-#include "data/read/times.h"
+#include "data/read/text/text.h"
+#include "data/read/values/dates.h"
+#include "data/read/values/times.h"
 #include "jobs/options.h"
 
 namespace walnut::jobs {

@@ -7,7 +7,7 @@
 
 #include "core/counted.h"
 #include "core/memory.h"
-#include "data/read/dates.h"
+#include "data/read/values/dates.h"
 #include "eval/wording.h"
 #include "jobs/cells.h"
 #include "jobs/flags.h"

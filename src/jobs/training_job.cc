@@ -6,7 +6,7 @@
 #include "core/counted.h"
 #include "core/errors.h"
 #include "core/stopwatch.h"
-#include "data/read/dates.h"
+#include "data/read/values/dates.h"
 #include "eval/wording.h"
 #include "jobs/files.h"
 #include "jobs/jobs.h"

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "data/event_log.h"
-#include "data/read/dates.h"
+#include "data/read/values/dates.h"
 
 namespace walnut::jobs {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/errors.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 #include "jobs/options.h"
 #include "serve/json.h"
 

@@ -9,7 +9,7 @@
 
 #include "core/errors.h"
 #include "data/event_log.h"
-#include "data/read/dates.h"
+#include "data/read/values/dates.h"
 
 namespace walnut::serve {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 #include "serve/json.h"
 #include "serve/routes.h"
 

@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "core/errors.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 #include "jobs/parse.h"
 #include "kernels/dot.h"
 #include "models/retrieval/queries.h"

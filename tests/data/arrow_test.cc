@@ -6,7 +6,7 @@
 
 #include "data/event_log.h"
 #include "data/log_files.h"
-#include "data/read/arrow_abi.h"
+#include "data/read/cells/arrow_abi.h"
 
 namespace walnut::test {
 namespace {

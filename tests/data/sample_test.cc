@@ -31,7 +31,7 @@ std::string Text(const SampleOptions& options) {
   return out.str();
 }
 
-std::vector<Row> Rows(const SampleOptions& options) {
+std::vector<Row> SampledRows(const SampleOptions& options) {
   std::istringstream in(Text(options));
   std::string header;
   std::getline(in, header);
@@ -77,7 +77,7 @@ TEST(Sample, HasEveryUserAndItemAndFewRepeatsAtAnySize) {
                                                      {50, 40, 1800}, {900, 800, 1000}, {300, 5000, 9000}};
   for (const auto& [users, items, events] : sizes) {
     SCOPED_TRACE(testing::Message() << users << " x " << items << ", " << events);
-    const std::vector<Row> rows = Rows({.users = users, .items = items, .events = events});
+    const std::vector<Row> rows = SampledRows({.users = users, .items = items, .events = events});
     EXPECT_EQ(rows.size(), events);
     EXPECT_EQ(Counts(rows, &Row::user).size(), users);
     EXPECT_EQ(Counts(rows, &Row::item).size(), items);
@@ -86,14 +86,14 @@ TEST(Sample, HasEveryUserAndItemAndFewRepeatsAtAnySize) {
 }
 
 TEST(Sample, WritesEveryEventWhenTheSizesDisagree) {
-  const std::vector<Row> crowded = Rows({.users = 3, .items = 4, .events = 100});
+  const std::vector<Row> crowded = SampledRows({.users = 3, .items = 4, .events = 100});
   EXPECT_EQ(crowded.size(), 100);
   EXPECT_EQ(DistinctPairs(crowded), 12);
-  EXPECT_EQ(DistinctPairs(Rows({.users = 50, .items = 60, .events = 10})), 10);
+  EXPECT_EQ(DistinctPairs(SampledRows({.users = 50, .items = 60, .events = 10})), 10);
 }
 
 TEST(Sample, IsSkewedAndSpansAYear) {
-  const std::vector<Row> rows = Rows({.events = 25'000});
+  const std::vector<Row> rows = SampledRows({.events = 25'000});
   const std::vector<int> users = Counts(rows, &Row::user);
   const std::vector<int> items = Counts(rows, &Row::item);
   ASSERT_EQ(users.size(), 625);
@@ -106,11 +106,11 @@ TEST(Sample, IsSkewedAndSpansAYear) {
 
 TEST(Sample, TastesShowInTheNamesAndChangeOnlyWithDrift) {
   SampleOptions options = {.users = 200, .items = 2000, .events = 8000};
-  const std::vector<Row> steady = Rows(options);
+  const std::vector<Row> steady = SampledRows(options);
   EXPECT_GT(GenreAgreement(steady, 1), 0.25);  // Chance is about 0.07.
   EXPECT_GT(GenreAgreement(steady, 30), 0.25);
   options.drift = 6;
-  const std::vector<Row> drifting = Rows(options);
+  const std::vector<Row> drifting = SampledRows(options);
   EXPECT_GT(GenreAgreement(drifting, 1), 0.25);
   EXPECT_LT(GenreAgreement(drifting, 30), 0.15);
 }

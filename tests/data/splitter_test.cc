@@ -1,4 +1,4 @@
-#include "data/read/splitter.h"
+#include "data/read/cells/splitter.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/random.h"
-#include "data/read/marks.h"
+#include "data/read/cells/marks.h"
 #include "support/every_target.h"
 
 namespace walnut::data {

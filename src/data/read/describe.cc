@@ -5,8 +5,8 @@
 
 #include "core/counted.h"
 #include "core/errors.h"
-#include "data/read/dates.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
+#include "data/read/values/dates.h"
 #include "walnut/log.h"
 
 namespace walnut {

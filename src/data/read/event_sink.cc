@@ -5,10 +5,10 @@
 #include <limits>
 
 #include "core/errors.h"
-#include "data/read/dates.h"
 #include "data/read/limits.h"
-#include "data/read/numbers.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
+#include "data/read/values/dates.h"
+#include "data/read/values/numbers.h"
 
 namespace walnut::data {
 namespace {
@@ -51,7 +51,7 @@ class EventSink final : public RowSink {
     events_met_.assign(rules_.event_weights.size(), false);
   }
 
-  void Take(const Rows& rows, Issues& issues) override {
+  void Take(const RowBatch& rows, Issues& issues) override {
     const bool has_details = has_values_ || rules_.times || rules_.type || rules_.session;
     user_cells_.resize(rows.size());
     item_cells_.resize(rows.size());

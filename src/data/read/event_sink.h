@@ -9,11 +9,11 @@
 #include <utility>
 #include <vector>
 
-#include "data/read/columns.h"
-#include "data/read/id_column.h"
-#include "data/read/table.h"
-#include "data/read/times.h"
-#include "data/read/undecided_column.h"
+#include "data/read/cells/table.h"
+#include "data/read/columns/columns.h"
+#include "data/read/values/id_column.h"
+#include "data/read/values/times.h"
+#include "data/read/values/undecided_column.h"
 
 namespace walnut::data {
 

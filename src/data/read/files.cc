@@ -5,10 +5,10 @@
 #include <set>
 
 #include "core/errors.h"
+#include "data/read/cells/table.h"
+#include "data/read/cells/text_table.h"
 #include "data/read/limits.h"
-#include "data/read/table.h"
-#include "data/read/text.h"
-#include "data/read/text_table.h"
+#include "data/read/text/text.h"
 #include "io/input.h"
 
 namespace walnut::data {

@@ -8,12 +8,10 @@
 #include "core/errors.h"
 #include "core/hash.h"
 #include "data/finish_log.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 
 namespace walnut::data {
 namespace {
-
-using Kind = io::JournalRecord::Kind;
 
 // One side's ids while they grow.
 class GrowingIds {
@@ -79,8 +77,9 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
     JournalSource journal;
     const auto take = [&](const io::JournalRecord& record) {
       journal.last_position = record.position;
-      if (record.kind == Kind::kErasure) journal.erasures[record.user] = {record.position, record.time};
-      if (record.kind != Kind::kEvent) return;
+      if (record.kind == io::JournalRecord::Kind::kErasure)
+        journal.erasures[record.user] = {record.position, record.time};
+      if (record.kind != io::JournalRecord::Kind::kEvent) return;
       if (record.time < kMinTime || record.time > kMaxTime) {
         throw DataLoss("{} has an event whose time is outside the years 1 to 9999", file.string());
       }

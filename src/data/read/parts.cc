@@ -7,8 +7,8 @@
 
 #include "core/errors.h"
 #include "core/hash.h"
+#include "data/read/cells/text_table.h"
 #include "data/read/limits.h"
-#include "data/read/text_table.h"
 #include "io/input.h"
 
 namespace walnut::data {

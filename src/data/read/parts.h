@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/peers.h"
-#include "data/read/table.h"
+#include "data/read/cells/table.h"
 #include "walnut/log.h"
 
 namespace walnut::data {

@@ -9,15 +9,15 @@
 
 #include "core/errors.h"
 #include "data/finish_log.h"
-#include "data/read/columns.h"
-#include "data/read/dates.h"
+#include "data/read/cells/table.h"
+#include "data/read/columns/columns.h"
+#include "data/read/columns/time_of_day.h"
 #include "data/read/event_sink.h"
 #include "data/read/journal_log.h"
-#include "data/read/numbers.h"
 #include "data/read/parts.h"
-#include "data/read/table.h"
-#include "data/read/text.h"
-#include "data/read/time_of_day.h"
+#include "data/read/text/text.h"
+#include "data/read/values/dates.h"
+#include "data/read/values/numbers.h"
 #include "walnut/log.h"
 
 namespace walnut::data {

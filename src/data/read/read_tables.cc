@@ -5,12 +5,12 @@
 
 #include "core/errors.h"
 #include "data/ids.h"
-#include "data/read/column_names.h"
-#include "data/read/columns.h"
-#include "data/read/id_column.h"
+#include "data/read/cells/table.h"
+#include "data/read/columns/column_names.h"
+#include "data/read/columns/columns.h"
 #include "data/read/pairs.h"
-#include "data/read/table.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
+#include "data/read/values/id_column.h"
 #include "tables/string_index.h"
 #include "walnut/log.h"
 
@@ -28,7 +28,7 @@ class CellSink final : public RowSink {
 
   void Begin() override { piece_.assign(table_.size(), {}); }
 
-  void Take(const Rows& rows, Issues& issues) override {
+  void Take(const RowBatch& rows, Issues& issues) override {
     for (size_t row = 0; row < rows.size(); ++row) {
       const std::span<const std::string_view> cells = rows[row];
       if (missing_ == MissingIds::kSkip && IsMissing(cells[0])) {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/counted.h"
-#include "data/read/dates.h"
+#include "data/read/values/dates.h"
 #include "eval/report/charts.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"

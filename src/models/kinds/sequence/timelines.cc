@@ -9,7 +9,7 @@
 #include "core/counting_sort.h"
 #include "core/function_ref.h"
 #include "core/progress.h"
-#include "data/read/text.h"
+#include "data/read/text/text.h"
 #include "models/model_data.h"
 
 namespace walnut::models {

@@ -1,0 +1,154 @@
+#include "data/read/cells/delimited.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/errors.h"
+#include "data/read/cells/splitter.h"
+#include "data/read/limits.h"
+#include "data/read/text/text.h"
+
+namespace walnut::data {
+namespace {
+
+// What Markdown and database shells draw under a header.
+bool IsRuledLine(std::span<const std::string_view> fields) {
+  return std::ranges::all_of(fields, [](std::string_view field) {
+    return field.empty() || (field.find_first_not_of("-+:") == field.npos && field.find("---") != field.npos);
+  });
+}
+
+class DelimitedSyntax final : public Syntax {
+ public:
+  explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
+    for (const std::string& name : dialect_.header) {
+      if (!name.empty()) name_sizes_[Initial(name)] |= SizeBit(name);
+    }
+    name_sizes_[Initial("-")] = ~uint64_t{0};  // Of a ruled line.
+    while (!dialect_.header.empty() && min_width_ > 1 && dialect_.header[min_width_ - 1].empty()) --min_width_;
+  }
+
+  std::string_view unit() const override { return "line"; }
+
+  size_t Cut(std::string_view text) const override { return WholeLines(text); }
+
+  Extent Parse(std::string_view text, bool is_last, const Selection& selection, RowWriter& writer) const override {
+    const bool is_utf8 = IsUtf8(text);
+    const std::span<const size_t> columns = selection.columns;
+    Splitter splitter(text, dialect_.delimiter, is_last);
+    const auto write = [&](const auto& fields, size_t count, int64_t line) {
+      const std::span<std::string_view> cells = writer.Add(line);
+      for (size_t i = 0; i < cells.size(); ++i) cells[i] = columns[i] < count ? fields[columns[i]] : std::string_view();
+      if (!is_utf8) MakeUtf8(cells, writer);
+    };
+    while (true) {
+      splitter.TakeBareRows(dialect_.width, [&](const BareRow& row, int64_t line) {
+        if (!StartsAsData(row[0])) return false;
+        write(row, dialect_.width, line);
+        return true;
+      });
+      const Splitter::Result result = splitter.Next();
+      if (result == Splitter::Result::kEnd) break;
+      const std::span<const std::string_view> fields = splitter.fields();
+      const bool is_ordinary = result == Splitter::Result::kRow && fields.size() == dialect_.width &&
+                               splitter.lines() == splitter.line() && StartsAsData(fields[0]);
+      if (is_ordinary || Admit(result, fields, splitter.line(), writer.issues())) {
+        write(fields, fields.size(), splitter.line());
+      }
+    }
+    writer.Flush();
+    return {.bytes = splitter.bytes(), .lines = splitter.lines()};
+  }
+
+ private:
+  static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
+  static uint64_t SizeBit(std::string_view text) { return uint64_t{1} << text.size() % 64; }
+
+  // Whether a glance at its first field shows that a row is no header, ruled line or blank.
+  bool StartsAsData(std::string_view field) const {
+    return !field.empty() && (name_sizes_[Initial(field)] & SizeBit(field)) == 0;
+  }
+
+  // Cell by cell, so that a bad byte elsewhere, or a file joined from two systems, changes no id.
+  static void MakeUtf8(std::span<std::string_view> cells, RowWriter& writer) {
+    for (std::string_view& cell : cells) {
+      if (IsUtf8(cell)) continue;
+      cell = writer.Keep(Trim(FromWindows1252(cell)));
+      writer.issues().Note(kWindows1252Note);
+    }
+  }
+
+  // Whether a row that is out of the ordinary is data.
+  bool Admit(Splitter::Result result, std::span<const std::string_view> fields, int64_t line, Issues& issues) const {
+    if (result == Splitter::Result::kTooWide) {
+      issues.Refuse(line, RowTooWide());
+    } else if (result == Splitter::Result::kOpenQuote) {
+      issues.Malformed(line, "unclosed quote", [] { return "a quote opens and is not closed. Close or remove it"; });
+    } else if (IsBlank(fields)) {
+      return false;
+    } else if (!dialect_.header.empty() && IsRuledLine(fields)) {
+      issues.Skip(line, "ruled line");
+    } else if (std::ranges::any_of(fields, [&](std::string_view field) { return HoldsRows(field); })) {
+      issues.Malformed(line, "quote round several rows",
+                       [] { return "a quote opens here, and takes in the rows up to another. Remove the quote"; });
+    } else if (fields.size() < min_width_ || !IsBlank(fields.subspan(std::min(fields.size(), dialect_.width)))) {
+      issues.Malformed(line, "wrong number of fields", [&] {
+        return fmt::format(
+            "expected {} fields, found {}. {}", dialect_.width, fields.size(),
+            fields.size() > dialect_.width ? "Put quotes round a field that holds the delimiter" : "Complete the row");
+      });
+    } else {
+      return dialect_.header.empty() || !IsHeader(fields.first(min_width_), line, issues);
+    }
+    return false;
+  }
+
+  // Programs that write tabs or `::` seldom quote, so two stray quotes in one column can look like one field.
+  bool HoldsRows(std::string_view field) const {
+    const std::string& delimiter = dialect_.delimiter;
+    if (delimiter != "\t" && delimiter != "::") return false;
+    const size_t lines = std::ranges::count(field, '\n');
+    if (lines == 0) return false;
+    size_t delimiters = 0;
+    for (size_t at = 0; (at = field.find(delimiter, at)) != field.npos; at += delimiter.size()) ++delimiters;
+    return delimiters > 0 && delimiters == lines * (dialect_.width - 1);
+  }
+
+  // Joined files repeat their header.
+  bool IsHeader(std::span<const std::string_view> fields, int64_t line, Issues& issues) const {
+    const auto names = std::span(dialect_.header).first(fields.size());
+    const auto is_first = [&](std::string_view name) { return SameIgnoringCase(name, fields[0]); };
+    if (std::ranges::none_of(names, is_first)) return false;
+    if (std::ranges::equal(fields, names, SameIgnoringCase)) {
+      issues.Skip(line, "repeated header");
+      return true;
+    }
+    if (!std::ranges::is_permutation(fields, names, SameIgnoringCase)) return false;
+    issues.Refuse(line, InvalidArgument("the header comes again, in another order. Give the joined files one by one"));
+    return true;
+  }
+
+  Dialect dialect_;
+  size_t min_width_;                           // A row may leave out the columns at the end that have no name.
+  std::array<uint64_t, 256> name_sizes_ = {};  // For each initial, the SizeBits of the header's names.
+};
+
+}  // namespace
+
+std::unique_ptr<Syntax> MakeDelimitedSyntax(Dialect dialect) {
+  return std::make_unique<DelimitedSyntax>(std::move(dialect));
+}
+
+size_t WholeLines(std::string_view text) {
+  TakeSuffix(text, "\r");  // An LF may follow.
+  return text.rend() - std::find_if(text.rbegin(), text.rend(), [](char c) { return c == '\n' || c == '\r'; });
+}
+
+bool IsBlank(std::span<const std::string_view> fields) { return std::ranges::all_of(fields, &std::string_view::empty); }
+
+Error RowTooWide() {
+  return ResourceExhausted("the row has more than the limit of {} fields. Check the file's line ends", kMaxFields);
+}
+
+}  // namespace walnut::data

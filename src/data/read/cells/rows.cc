@@ -1,0 +1,75 @@
+#include "data/read/cells/rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/errors.h"
+#include "data/finish_log.h"
+
+namespace walnut::data {
+namespace {
+
+constexpr size_t kCellsPerBatch = 768;  // So that a batch stays in the first-level cache.
+
+}  // namespace
+
+std::string Origin::Place(int64_t line) const { return fmt::format("{}, {} {}", table, unit, lines_before + line); }
+
+void Issues::Skip(int64_t line, std::string_view reason) {
+  auto count = std::ranges::find(counts_, reason, &Count::reason);
+  if (count == counts_.end()) count = counts_.insert(count, {.reason = reason, .rows = 0, .first_line = line});
+  ++count->rows;
+  count->first_line = std::min(count->first_line, line);
+}
+
+void Issues::Malformed(int64_t line, std::string_view reason, FunctionRef<std::string()> describe) {
+  Skip(line, reason);
+  if (!malformed_ || line < malformed_->line) {
+    malformed_ = Failure{line, InvalidArgument("{}, or leave such rows out with --skip-bad-rows", describe())};
+  }
+}
+
+void Issues::Refuse(int64_t line, const Error& error) {
+  if (!refused_ || line < refused_->line) refused_ = Failure{line, error};
+}
+
+void Issues::Note(std::string_view note) {
+  if (std::ranges::find(notes_, note) == notes_.end()) notes_.push_back(note);
+}
+
+void Issues::Report(const Origin& origin, bool skip_bad_rows, LogSummary& summary) const {
+  const bool is_malformed = malformed_ && !skip_bad_rows && (!refused_ || malformed_->line < refused_->line);
+  if (const std::optional<Failure>& failure = is_malformed ? malformed_ : refused_) {
+    throw Error(failure->error.code(), fmt::format("{}: {}", origin.Place(failure->line), failure->error.what()));
+  }
+  for (const Count& count : counts_) CountSkipped(summary, count.reason, count.rows, origin.Place(count.first_line));
+  for (const std::string_view note : notes_) AddNote(summary, std::string(note));
+}
+
+void AddNote(LogSummary& summary, std::string note) {
+  if (std::ranges::find(summary.notes, note) == summary.notes.end()) summary.notes.push_back(std::move(note));
+}
+
+RowWriter::RowWriter(size_t width, RowSink& sink, Issues& issues)
+    : width_(width),
+      sink_(sink),
+      issues_(issues),
+      lines_(kCellsPerBatch / std::max<size_t>(width, 1) + 1),
+      cells_(lines_.size() * width) {
+  issues_ = {};
+  sink_.Begin();
+}
+
+std::string_view RowWriter::Keep(std::string_view text) {
+  if (text.empty()) return {};
+  char* copy = static_cast<char*>(kept_.allocate(text.size(), 1));
+  return {copy, text.copy(copy, text.size())};
+}
+
+void RowWriter::Flush() {
+  sink_.Take({.cells = cells_, .lines = std::span(lines_).first(size_), .width = width_}, issues_);
+  size_ = 0;
+  kept_.release();
+}
+
+}  // namespace walnut::data

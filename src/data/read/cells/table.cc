@@ -1,0 +1,45 @@
+#include "data/read/cells/table.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/parallel.h"
+
+namespace walnut::data {
+namespace {
+
+class SampleSink final : public RowSink {
+ public:
+  explicit SampleSink(std::span<Column> columns) : columns_(columns) {}
+
+  void Begin() override {}
+  void Take(const RowBatch& rows, Issues&) override {
+    for (size_t row = 0; row < rows.size(); ++row) {
+      for (size_t column = 0; column < columns_.size(); ++column) {
+        columns_[column].sample.emplace_back(rows[row][column]);
+      }
+    }
+  }
+  void Commit(const Origin&) override {}
+
+ private:
+  std::span<Column> columns_;
+};
+
+}  // namespace
+
+size_t SampleRows(size_t width) { return std::clamp<size_t>(100'000 / std::max<size_t>(width, 1), 10, 2'000); }
+
+void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> write) {
+  Selection all = {.columns = std::vector<size_t>(layout.columns.size()), .scalars = 0};
+  std::iota(all.columns.begin(), all.columns.end(), 0);
+  SampleSink sink(layout.columns);
+  Issues ignored;  // The scan meets them again.
+  RowWriter writer(layout.columns.size(), sink, ignored);
+  write(all, writer);
+  writer.Flush();
+}
+
+size_t PiecesPerRound() { return std::clamp(4 * ThreadCount(), 12, 128); }
+
+}  // namespace walnut::data

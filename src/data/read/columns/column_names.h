@@ -1,0 +1,37 @@
+// What people call the columns of a log.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace walnut::data {
+
+enum class Role { kUser, kItem, kValue, kTime, kEvent, kTitle };
+
+// The ways in which a column's name can match a role, best first.
+enum class NameMatch {
+  kUsual,    // One of the role's usual names: `userId`, `rating`.
+  kLabel,    // The column holds names in place of ids: `username`.
+  kLoose,    // A usual name with a prefix, such as `ship_date`. It counts only if the cells confirm it.
+  kStandIn,  // A related thing, used if no column fits better: a session for a user, an artist for an item.
+};
+
+// How well a column's name fits a role. The fit that compares lower is the better one.
+struct NameFit {
+  NameMatch match = NameMatch::kUsual;
+  int rank = 0;
+
+  auto operator<=>(const NameFit&) const = default;
+};
+
+std::optional<NameFit> FitName(std::string_view name, Role role);
+
+// In lower case, without punctuation, a unit in brackets or a type: "userid" for `User ID` and `user_id:token`.
+std::string PlainName(std::string_view name);
+
+// Whether a header could well hold this, and whether data hardly could.
+bool IsKnownName(std::string_view name);
+bool IsSurelyName(std::string_view name);
+
+}  // namespace walnut::data

@@ -1,0 +1,91 @@
+#include "data/read/columns/time_of_day.h"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "data/read/columns/column_names.h"
+#include "data/read/text/text.h"
+#include "data/read/values/dates.h"
+
+namespace walnut::data {
+namespace {
+
+// A frame's dates come as microseconds.
+void WriteJoined(std::string_view date, CellType type, std::string_view time_of_day, std::string& joined) {
+  int64_t micros = 0;
+  const bool is_count = type == CellType::kTime && std::from_chars(date.begin(), date.end(), micros).ec == std::errc();
+  joined.assign(is_count ? std::string_view(FormatTime(micros)) : Trim(date)).append(" ").append(Trim(time_of_day));
+}
+
+bool IsNamedForTimeOfDay(const std::string& name, const std::string& dates_name) {
+  std::string twin = PlainName(dates_name);
+  if (const size_t at = twin.find("date"); at != std::string::npos) twin.replace(at, 4, "time");
+  const std::optional<NameFit> fit = FitName(name, Role::kTime);
+  return PlainName(name) == twin || PlainName(name) == "timeofday" || (fit && fit->match == NameMatch::kUsual);
+}
+
+// Whether most of the first rows make a time of their two cells. A date that has its own time of day makes none.
+bool FitTogether(const Column& dates, const Column& times_of_day) {
+  constexpr size_t kEnough = 100;
+  int rows = 0;
+  int fitting = 0;
+  std::string joined;
+  for (size_t row = 0; row < std::min(dates.sample.size(), kEnough); ++row) {
+    const std::string& cell = times_of_day.sample[row];
+    if (IsMissing(dates.sample[row]) || IsMissing(cell)) continue;
+    WriteJoined(dates.sample[row], dates.type, cell, joined);
+    ++rows;
+    fitting += cell.find(':') != std::string::npos && (IsDate(joined) || CouldStartWithYear(joined));
+  }
+  return 2 * fitting > rows;
+}
+
+class JoiningSink final : public RowSink {
+ public:
+  JoiningSink(const DateAndTime& places, std::unique_ptr<RowSink> sink) : places_(places), sink_(std::move(sink)) {}
+
+  void Begin() override { sink_->Begin(); }
+
+  void Take(const RowBatch& rows, Issues& issues) override {
+    cells_.assign(rows.cells.begin(), rows.cells.end());
+    joined_.resize(rows.size());
+    for (size_t row = 0; row < rows.size(); ++row) {
+      std::string_view& date = cells_[row * rows.width + places_.date];
+      const std::string_view time_of_day = rows[row][places_.time_of_day];
+      if (IsMissing(Trim(date)) || IsMissing(Trim(time_of_day))) continue;
+      WriteJoined(date, places_.date_type, time_of_day, joined_[row]);
+      date = joined_[row];
+    }
+    sink_->Take({.cells = cells_, .lines = rows.lines, .width = rows.width}, issues);
+  }
+
+  void Commit(const Origin& origin) override { sink_->Commit(origin); }
+  void End() override { sink_->End(); }
+
+ private:
+  DateAndTime places_;
+  std::unique_ptr<RowSink> sink_;
+  std::vector<std::string_view> cells_;
+  std::vector<std::string> joined_;
+};
+
+}  // namespace
+
+std::optional<size_t> FindTimeOfDay(const Layout& layout, size_t dates) {
+  for (size_t i = 0; i < layout.columns.size(); ++i) {
+    const Column& column = layout.columns[i];
+    const bool is_near =
+        layout.has_header ? i != dates && IsNamedForTimeOfDay(column.name, layout.columns[dates].name) : i == dates + 1;
+    if (is_near && FitTogether(layout.columns[dates], column)) return i;
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<RowSink> JoinDateAndTime(const DateAndTime& places, std::unique_ptr<RowSink> sink) {
+  return std::make_unique<JoiningSink>(places, std::move(sink));
+}
+
+}  // namespace walnut::data

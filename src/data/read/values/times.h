@@ -1,0 +1,55 @@
+// The cells of a time column, which are dates or plain numbers.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "data/read/values/numbers.h"
+#include "data/read/values/readings.h"
+#include "walnut/log.h"
+
+namespace walnut::data {
+
+// Whether the cell is a number that, as seconds to nanoseconds since 1970, falls in the years 1990 to 2100.
+bool IsLikelyEpoch(std::string_view cell);
+
+class TimeParser {
+ public:
+  // With kAuto, the column's first cells decide the unit.
+  TimeParser(TimeUnit unit, DateOrder order, std::span<const std::string> sample);
+
+  // In microseconds since 1970, as ParseDate gives it. A number that is clearly in another unit than the one that was
+  // guessed has no reading.
+  Readings<int64_t> Parse(std::string_view cell) const;
+
+  // The short way, for plain digits in the usual range. If it returns false, Parse decides.
+  bool ParseUsual(std::string_view cell, int64_t& time) const {
+    const int64_t count = ParseDigits(cell);
+    if (count < usual_.min || count > usual_.max) return false;
+    time = count * usual_.micros;
+    return true;
+  }
+
+  // Such as "milliseconds since 1970".
+  std::string_view unit_name() const;
+  TimeUnit unit() const { return unit_; }
+
+ private:
+  struct Range {
+    int64_t min = 1;
+    int64_t max = 0;
+    int64_t micros = 0;  // In one unit.
+  };
+
+  std::optional<int64_t> FromCount(int64_t whole, double fraction) const;
+
+  TimeUnit unit_;
+  bool is_guess_;
+  bool is_year_first_;
+  Range usual_;
+};
+
+}  // namespace walnut::data
