@@ -4,6 +4,8 @@ list(FILTER sources EXCLUDE REGEX "/walnut(_cluster)?\\.cc$")
 add_library(walnut_cli OBJECT ${sources})
 target_link_libraries(walnut_cli PRIVATE walnut_internal)
 walnut_compile_by_folder(walnut_cli)
+# CLI11 is slow to compile, so an edit to another source should not compile it again.
+set_source_files_properties(parser.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(walnut_command walnut.cc)
 set_target_properties(walnut_command PROPERTIES OUTPUT_NAME walnut)

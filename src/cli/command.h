@@ -31,7 +31,7 @@ struct Argument {
 };
 
 // What the user typed.
-struct Call {
+struct Invocation {
   jobs::Options options;
   std::map<std::string_view, std::vector<std::string>> given;  // By Argument::name.
 
@@ -52,7 +52,7 @@ struct Command {
   std::vector<std::string_view> examples;
   std::optional<jobs::Job> job;  // Whose options it takes. If `output` is among them, it is required.
   std::vector<Argument> arguments;
-  std::function<Status(const Call&, Console&)> run;
+  std::function<Status(const Invocation&, Console&)> run;
 };
 
 inline constexpr Argument kModelOperand = {.name = "MODEL", .required = true};

@@ -71,10 +71,10 @@ void Console::Warn(std::string_view sentence) {
   if (!sentence.empty()) Note(fmt::format("warning: {}\n", sentence));
 }
 
-void Console::Show(const jobs::Summary& summary, const Call& call) {
+void Console::Show(const jobs::Summary& summary, const Invocation& invocation) {
   ClearBar();
-  const std::string text = call.Has(kJsonFlag.name) ? summary.json + "\n" : summary.text;
-  if (call.options.output == kStandardOutput) {
+  const std::string text = invocation.Has(kJsonFlag.name) ? summary.json + "\n" : summary.text;
+  if (invocation.options.output == kStandardOutput) {
     Note(text);
   } else {
     Print(text);

@@ -13,7 +13,7 @@ namespace walnut::cli {
 // What `-o -` stands for.
 inline constexpr std::string_view kStandardOutput = "/dev/stdout";
 
-struct Call;
+struct Invocation;
 
 class Console {
  public:
@@ -32,7 +32,7 @@ class Console {
   void Warn(std::string_view sentence);
 
   // Prints the text, or the JSON under --json, and then warns.
-  void Show(const jobs::Summary& summary, const Call& call);
+  void Show(const jobs::Summary& summary, const Invocation& invocation);
 
   // Draws a bar, if standard error is a terminal and the work has lasted long enough to need one.
   void ShowProgress(const Progress& progress);

@@ -24,17 +24,17 @@ void StreamLists(int64_t count, const Model& model, const ListOptions& options, 
   }
 }
 
-History HistoryOf(const Call& call) {
+History HistoryOf(const Invocation& invocation) {
   constexpr double kLargest = std::numeric_limits<float>::max();
-  History history = {.items = call.All(kHistoryFlag.name), .types = call.All(kTypesFlag.name)};
-  for (const std::string& text : call.All(kValuesFlag.name)) {
+  History history = {.items = invocation.All(kHistoryFlag.name), .types = invocation.All(kTypesFlag.name)};
+  for (const std::string& text : invocation.All(kValuesFlag.name)) {
     try {
       history.values.push_back(static_cast<float>(jobs::ParseNumber(text, -kLargest, kLargest)));
     } catch (const jobs::UsageError&) {
       throw jobs::UsageError("--values takes numbers; got " + Quoted(text));
     }
   }
-  for (const std::string& text : call.All(kTimesFlag.name)) {
+  for (const std::string& text : invocation.All(kTimesFlag.name)) {
     try {
       history.times.push_back(jobs::ParseTime(text));
     } catch (const jobs::UsageError& expected) {
@@ -43,9 +43,9 @@ History HistoryOf(const Call& call) {
   }
   for (const auto& [flag, what] :
        {std::pair{kValuesFlag.name, "number"}, {kTypesFlag.name, "kind"}, {kTimesFlag.name, "time"}}) {
-    if (!call.Has(flag) || call.All(flag).size() == history.items.size()) continue;
+    if (!invocation.Has(flag) || invocation.All(flag).size() == history.items.size()) continue;
     throw jobs::UsageError(fmt::format("{} takes a {} for each of the {} items of --history; got {}", flag, what,
-                                       history.items.size(), call.All(flag).size()));
+                                       history.items.size(), invocation.All(flag).size()));
   }
   return history;
 }

@@ -26,6 +26,6 @@ inline constexpr Argument kTypesFlag = {"--types", Takes::kMany, "TYPE",
                                         "For a sequence model, the kind of each event, such as view."};
 inline constexpr Argument kTimesFlag = {"--times", Takes::kMany, "TIME", "And the time of each, oldest first."};
 
-History HistoryOf(const Call& call);
+History HistoryOf(const Invocation& invocation);
 
 }  // namespace walnut::cli

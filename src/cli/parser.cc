@@ -68,7 +68,7 @@ void Scan(CLI::App& app, std::span<const std::string> words) {
 
 }  // namespace
 
-Call Parse(const Command& command, std::span<const std::string> words) {
+Invocation Parse(const Command& command, std::span<const std::string> words) {
   CLI::App app;
   app.set_help_flag();
   app.allow_extras();
@@ -87,27 +87,27 @@ Call Parse(const Command& command, std::span<const std::string> words) {
   }
   Scan(app, words);
 
-  Call call;
+  Invocation invocation;
   for (const auto& [argument, declared] : arguments) {
-    if (declared->count() > 0) call.given[argument->name] = Unshielded(declared->results());
+    if (declared->count() > 0) invocation.given[argument->name] = Unshielded(declared->results());
   }
   for (const auto& [option, declared] : options) {
-    for (const std::string& text : Unshielded(declared->results())) call.options.Set(*option, text);
+    for (const std::string& text : Unshielded(declared->results())) invocation.options.Set(*option, text);
   }
-  if (call.options.output == "-") call.options.output = kStandardOutput;
-  return call;
+  if (invocation.options.output == "-") invocation.options.output = kStandardOutput;
+  return invocation;
 }
 
-std::vector<std::string> Call::All(std::string_view name) const {
+std::vector<std::string> Invocation::All(std::string_view name) const {
   return Has(name) ? given.at(name) : std::vector<std::string>();
 }
 
-std::vector<std::filesystem::path> Call::Paths(std::string_view name) const {
+std::vector<std::filesystem::path> Invocation::Paths(std::string_view name) const {
   const std::vector<std::string> words = All(name);
   return {words.begin(), words.end()};
 }
 
-void Call::RequireOneOf(const std::vector<std::string_view>& names) const {
+void Invocation::RequireOneOf(const std::vector<std::string_view>& names) const {
   if (std::ranges::count_if(names, [&](std::string_view name) { return Has(name); }) == 1) return;
   throw jobs::UsageError(fmt::format("give exactly one of {}", fmt::join(names, ", ")));
 }

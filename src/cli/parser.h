@@ -8,6 +8,6 @@
 namespace walnut::cli {
 
 // `words` are those after the command's name. Throws UsageError, and what jobs::Options::Set throws.
-Call Parse(const Command& command, std::span<const std::string> words);
+Invocation Parse(const Command& command, std::span<const std::string> words);
 
 }  // namespace walnut::cli

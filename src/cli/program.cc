@@ -32,15 +32,16 @@ Status RunCommand(const Program& program, const Command& command, Words words, C
     console.Print(Help(program, command));
     return kSuccess;
   }
-  const Call call = Parse(command, words);
-  if (call.options.output == kStandardOutput && command.job != jobs::Job::kSample && console.prints_to_terminal()) {
+  const Invocation invocation = Parse(command, words);
+  if (invocation.options.output == kStandardOutput && command.job != jobs::Job::kSample &&
+      console.prints_to_terminal()) {
     throw jobs::UsageError("a model is not text; send it to a file or a pipe");
   }
-  const RunScope scope({.threads = call.options.threads, .progress = [&](const Progress& progress) {
+  const RunScope scope({.threads = invocation.options.threads, .progress = [&](const Progress& progress) {
                           console.ShowProgress(progress);
                           return !Signals::stop_requested();
                         }});
-  return command.run(call, console);
+  return command.run(invocation, console);
 }
 
 // `hint` becomes the advice that fits a wrong call.

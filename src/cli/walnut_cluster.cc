@@ -20,12 +20,14 @@ constexpr Argument kDelayCompensation = {"--delay-compensation", Takes::kOne, "L
                                          "the batch size."};
 
 template <typename Parse>
-auto ValueOf(const Call& call, const Argument& flag, const Parse& parse) -> std::optional<decltype(parse(""))> {
-  if (!call.Has(flag.name)) return std::nullopt;
+auto ValueOf(const Invocation& invocation, const Argument& flag, const Parse& parse)
+    -> std::optional<decltype(parse(""))> {
+  if (!invocation.Has(flag.name)) return std::nullopt;
   try {
-    return parse(call.One(flag.name));
+    return parse(invocation.One(flag.name));
   } catch (const jobs::UsageError& expected) {
-    throw jobs::UsageError(fmt::format("{} takes {}; got {}", flag.name, expected.what(), Quoted(call.One(flag.name))));
+    throw jobs::UsageError(
+        fmt::format("{} takes {}; got {}", flag.name, expected.what(), Quoted(invocation.One(flag.name))));
   }
 }
 
@@ -41,14 +43,14 @@ Command ClusterTrainCommand(const cluster::World& world) {
       "mpirun -n 4 walnut-cluster train events/ -o model.walnut",
       "mpirun --hostfile hosts --map-by node --bind-to none walnut-cluster train events/ -o m.walnut --resume"};
   command.arguments.insert(command.arguments.end(), {kBlockRows, kDelayCompensation});
-  command.run = [&world](const Call& call, Console& console) {
+  command.run = [&world](const Invocation& invocation, Console& console) {
     const cluster::ClusterOptions options = {
-        .block_rows =
-            ValueOf(call, kBlockRows, [](std::string_view text) { return jobs::ParseInteger(text, 1); }).value_or(0),
+        .block_rows = ValueOf(invocation, kBlockRows, [](std::string_view text) { return jobs::ParseInteger(text, 1); })
+                          .value_or(0),
         .delay_compensation =
-            ValueOf(call, kDelayCompensation, [](std::string_view text) { return jobs::ParseNumber(text, 0); }),
+            ValueOf(invocation, kDelayCompensation, [](std::string_view text) { return jobs::ParseNumber(text, 0); }),
         .say = [&](std::string_view line) { console.Note(fmt::format("{}\n", line)); }};
-    console.Show(cluster::TrainModel(world, call.Paths("LOG"), call.options, options), call);
+    console.Show(cluster::TrainModel(world, invocation.Paths("LOG"), invocation.options, options), invocation);
     return kSuccess;
   };
   return command;

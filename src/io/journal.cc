@@ -44,7 +44,7 @@ struct RecordHeader {
   uint64_t position = 0;
   int64_t time = 0;
   float value = 0;
-  JournalRecord::Kind kind = {};
+  RecordAction action = {};
   uint8_t has_value = 0;
   std::array<uint16_t, 5> sizes = {};  // Of the texts that follow.
 };
@@ -80,17 +80,18 @@ void WriteHeader(uint64_t origin, AtomicFile& file) {
 }
 
 void Encode(const JournalRecord& record, std::string& out) {
-  RecordHeader header = {record.position, record.time, record.value.value_or(0), record.kind, record.value.has_value()};
+  RecordHeader header = {record.position, record.time, record.value.value_or(0), record.action,
+                         record.value.has_value()};
   for (size_t i = 0; i < kTexts.size(); ++i) header.sizes[i] = static_cast<uint16_t>((record.*kTexts[i]).size());
   out += BytesOf(header);
   for (const auto text : kTexts) out += record.*text;
 }
 
 bool Decode(std::string_view& bytes, JournalRecord& record) {
-  using enum JournalRecord::Kind;
+  using enum RecordAction;
   const std::optional<RecordHeader> header = Take<RecordHeader>(bytes);
-  if (!header || header->kind < kEvent || header->kind > kErasure || !std::isfinite(header->value)) return false;
-  record.kind = header->kind;
+  if (!header || header->action < kEvent || header->action > kErasure || !std::isfinite(header->value)) return false;
+  record.action = header->action;
   record.position = header->position;
   record.time = header->time;
   record.value = header->has_value != 0 ? std::optional(header->value) : std::nullopt;
@@ -99,7 +100,7 @@ bool Decode(std::string_view& bytes, JournalRecord& record) {
     record.*kTexts[i] = bytes.substr(0, header->sizes[i]);
     bytes.remove_prefix(header->sizes[i]);
   }
-  return record.kind != kEvent || (!record.user.empty() && !record.item.empty());
+  return record.action != kEvent || (!record.user.empty() && !record.item.empty());
 }
 
 std::string BlockOf(std::string_view records, uint64_t origin) {

@@ -13,10 +13,10 @@
 
 namespace walnut::io {
 
-struct JournalRecord {
-  enum class Kind : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure };
+enum class RecordAction : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure };
 
-  Kind kind = Kind::kEvent;
+struct JournalRecord {
+  RecordAction action = RecordAction::kEvent;
   uint64_t position = 0;  // Rises from record to record, and stays the same when others are removed.
   int64_t time = 0;       // In microseconds since 1970.
   std::optional<float> value;

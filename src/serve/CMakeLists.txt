@@ -5,3 +5,6 @@ file(CONFIGURE OUTPUT page.html.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 
 walnut_layer(serve simdjson::simdjson)
 target_include_directories(walnut_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+# Beast is slow to compile, so an edit to another source should not compile it again.
+set_source_files_properties(http.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -7,42 +7,44 @@
 
 namespace walnut::serve {
 
-void Batcher::Submit(Job job) {
+void Batcher::Submit(PendingList pending) {
   const std::lock_guard lock(mutex_);
   if (waiting_.empty()) workers_.Post([this] { RunWaiting(); });
-  waiting_.push_back(std::move(job));
+  waiting_.push_back(std::move(pending));
 }
 
 void Batcher::RunWaiting() {
-  std::vector<Job> jobs;
+  std::vector<PendingList> batch;
   {
     const std::lock_guard lock(mutex_);
-    jobs.swap(waiting_);
+    batch.swap(waiting_);
   }
   // Around a reload they have different models.
-  for (auto first = jobs.begin(); first != jobs.end();) {
-    const auto end = std::find_if(first, jobs.end(), [&](const Job& job) { return job.served != first->served; });
+  for (auto first = batch.begin(); first != batch.end();) {
+    const auto end =
+        std::find_if(first, batch.end(), [&](const PendingList& pending) { return pending.served != first->served; });
     RunPass({first, end});
     first = end;
   }
 }
 
-void Batcher::RunPass(std::span<Job> jobs) {
+void Batcher::RunPass(std::span<PendingList> batch) {
   ++passes_;
-  lists_ += std::ssize(jobs);
+  lists_ += std::ssize(batch);
   size_t answered = 0;
   try {
-    const ServedModel& served = *jobs.front().served;
+    const ServedModel& served = *batch.front().served;
     std::vector<models::Query> queries;
     int64_t n = 0;
-    for (Job& job : jobs) {
-      queries.push_back(std::move(job.query));
-      n = std::max(n, job.n);
+    for (PendingList& pending : batch) {
+      queries.push_back(std::move(pending.query));
+      n = std::max(n, pending.n);
     }
     const Rankings lists = served.Recommend(queries, {.n = n});
-    for (; answered < jobs.size(); ++answered) jobs[answered].respond(jobs[answered].answer(served, lists, answered));
+    for (; answered < batch.size(); ++answered)
+      batch[answered].respond(batch[answered].answer(served, lists, answered));
   } catch (const std::exception& error) {
-    for (const Job& job : jobs.subspan(answered)) job.respond(ErrorResponse(error));
+    for (const PendingList& pending : batch.subspan(answered)) pending.respond(ErrorResponse(error));
   }
 }
 

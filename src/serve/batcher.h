@@ -19,7 +19,7 @@ class Batcher {
  public:
   static constexpr int64_t kLongestList = 100;  // A longer one would slow down the others of its pass.
 
-  struct Job {
+  struct PendingList {
     std::shared_ptr<const ServedModel> served;
     models::Query query;  // For a list with no filter.
     int64_t n = 0;
@@ -29,20 +29,20 @@ class Batcher {
 
   explicit Batcher(Workers& workers) : workers_(workers) {}
 
-  void Submit(Job job);
+  void Submit(PendingList pending);
 
   int64_t passes() const { return passes_; }
   int64_t lists() const { return lists_; }
 
  private:
   void RunWaiting();
-  void RunPass(std::span<Job> jobs);
+  void RunPass(std::span<PendingList> batch);
 
   Workers& workers_;
   std::atomic<int64_t> passes_ = 0;
   std::atomic<int64_t> lists_ = 0;
   std::mutex mutex_;
-  std::vector<Job> waiting_;
+  std::vector<PendingList> waiting_;
 };
 
 }  // namespace walnut::serve

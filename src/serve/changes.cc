@@ -12,35 +12,35 @@ namespace walnut::serve {
 namespace {
 
 using io::JournalRecord;
-using Kind = JournalRecord::Kind;
+using io::RecordAction;
 
 // `answer` gets the number of records that changed something.
-void Store(const Call& call, std::vector<JournalRecord> records, std::function<Response(int64_t)> answer) {
-  auto done = [respond = call.respond, answer = std::move(answer)](std::optional<int64_t> changed) {
+void Store(const RequestContext& context, std::vector<JournalRecord> records, std::function<Response(int64_t)> answer) {
+  auto done = [respond = context.respond, answer = std::move(answer)](std::optional<int64_t> changed) {
     respond(changed ? answer(*changed)
                     : ErrorResponse(503, "nothing was stored, because the journal cannot be written"));
   };
-  call.backend.recorder.Submit({std::move(records), std::move(done)});
+  context.backend.recorder.Submit({std::move(records), std::move(done)});
 }
 
-void RequireRoomForMarks(const Call& call) {
-  if (call.backend.recorder.live().HasRoomForMarks()) return;
+void RequireRoomForMarks(const RequestContext& context) {
+  if (context.backend.recorder.live().HasRoomForMarks()) return;
   throw ResourceExhausted("blocks and erasures fill their half of the live memory; raise --live-memory");
 }
 
-void Mark(const Call& call, Kind kind) {
+void Mark(const RequestContext& context, RecordAction action) {
   std::vector<JournalRecord> records;
   std::vector<std::string> unknown;
   const int64_t now = Now();
-  for (const Argument& item : call.given["items"].parts) {
-    records.push_back({.kind = kind, .time = now, .item = call.served->ItemId(item.text)});
+  for (const Argument& item : context.given["items"].parts) {
+    records.push_back({.action = action, .time = now, .item = context.served->ItemId(item.text)});
     // It may have been blocked under this spelling before a model had it.
-    if (kind == Kind::kUnblock && records.back().item != item.text) {
-      records.push_back({.kind = kind, .time = now, .item = item.text});
+    if (action == RecordAction::kUnblock && records.back().item != item.text) {
+      records.push_back({.action = action, .time = now, .item = item.text});
     }
-    if (!call.served->model().FindItem(item.text)) unknown.push_back(item.text);
+    if (!context.served->model().FindItem(item.text)) unknown.push_back(item.text);
   }
-  Store(call, std::move(records), [unknown = std::move(unknown)](int64_t changed) {
+  Store(context, std::move(records), [unknown = std::move(unknown)](int64_t changed) {
     JsonWriter json;
     json.Set("changed", changed);
     if (!unknown.empty()) json.Texts("unknown", unknown);
@@ -50,17 +50,17 @@ void Mark(const Call& call, Kind kind) {
 
 }  // namespace
 
-void PostEvents(const Call& call) {
-  const Model& model = call.served->model();
+void PostEvents(const RequestContext& context) {
+  const Model& model = context.served->model();
   const int64_t now = Now();
   std::vector<JournalRecord> events;
   std::vector<std::string> unknown;
   int64_t ignored = 0;
-  for (const Argument& given : call.given["events"].parts) {
+  for (const Argument& given : context.given["events"].parts) {
     // One event from the future would make all others look old for good.
     JournalRecord event = {.time = given.Find("time") != nullptr ? std::min(given["time"].time, now) : now,
-                           .user = call.served->UserId(given["user"].text),
-                           .item = call.served->ItemId(given["item"].text),
+                           .user = context.served->UserId(given["user"].text),
+                           .item = context.served->ItemId(given["item"].text),
                            .type = given["type"].text,
                            .id = given["id"].text,
                            .session = given["session"].text};
@@ -73,8 +73,8 @@ void PostEvents(const Call& call) {
     events.push_back(std::move(event));
   }
   const int64_t count = std::ssize(events);
-  Store(call, std::move(events),
-        [&backend = call.backend, count, ignored, unknown = std::move(unknown)](int64_t accepted) {
+  Store(context, std::move(events),
+        [&backend = context.backend, count, ignored, unknown = std::move(unknown)](int64_t accepted) {
           backend.events += accepted;
           JsonWriter json;
           json.Set("accepted", accepted).Set("repeated", count - accepted);
@@ -84,31 +84,32 @@ void PostEvents(const Call& call) {
         });
 }
 
-void Block(const Call& call) {
-  RequireRoomForMarks(call);
-  Mark(call, Kind::kBlock);
+void BlockItems(const RequestContext& context) {
+  RequireRoomForMarks(context);
+  Mark(context, RecordAction::kBlock);
 }
 
-void Unblock(const Call& call) { Mark(call, Kind::kUnblock); }
+void UnblockItems(const RequestContext& context) { Mark(context, RecordAction::kUnblock); }
 
-void ListBlocked(const Call& call) {
+void ListBlocked(const RequestContext& context) {
   int64_t count = 0;
   JsonWriter json;
   json.Array("items");
-  call.backend.recorder.live().ReadBlocked(call.given["after"].text, [&](const std::string& item) {
+  context.backend.recorder.live().ReadBlocked(context.given["after"].text, [&](const std::string& item) {
     if (++count <= kMostCount) json.Add(item);
     return count <= kMostCount;
   });
-  call.respond(json.End().Set("more", count > kMostCount).Finish());
+  context.respond(json.End().Set("more", count > kMostCount).Finish());
 }
 
 // An unknown user is erased too, since the next model may have them.
-void EraseUser(const Call& call) {
-  RequireRoomForMarks(call);
-  const std::string& given = call.given["user"].text;
-  std::vector<JournalRecord> erasures = {{.kind = Kind::kErasure, .time = Now(), .user = call.served->UserId(given)}};
-  if (erasures[0].user != given) erasures.push_back({.kind = Kind::kErasure, .time = Now(), .user = given});
-  Store(call, std::move(erasures), [](int64_t) { return JsonWriter().Set("erased", true).Finish(); });
+void EraseUser(const RequestContext& context) {
+  RequireRoomForMarks(context);
+  const std::string& given = context.given["user"].text;
+  std::vector<JournalRecord> erasures = {
+      {.action = RecordAction::kErasure, .time = Now(), .user = context.served->UserId(given)}};
+  if (erasures[0].user != given) erasures.push_back({.action = RecordAction::kErasure, .time = Now(), .user = given});
+  Store(context, std::move(erasures), [](int64_t) { return JsonWriter().Set("erased", true).Finish(); });
 }
 
 }  // namespace walnut::serve

@@ -6,7 +6,7 @@ namespace walnut::serve {
 namespace {
 
 using io::JournalRecord;
-using Kind = JournalRecord::Kind;
+using io::RecordAction;
 
 // What the containers and the allocator add to a text, rounded up. Each event pays for a user's entry too.
 constexpr int64_t kEventOverhead = 440;
@@ -19,19 +19,19 @@ int64_t BytesOf(const JournalRecord& event) { return kEventOverhead + TextBytes(
 void LiveState::Apply(JournalRecord record) {
   const std::lock_guard lock(mutex_);
   const int64_t block_bytes = kMarkOverhead + std::ssize(record.item);
-  switch (record.kind) {
-    case Kind::kEvent:
+  switch (record.action) {
+    case RecordAction::kEvent:
       Add(std::move(record));
       break;
-    case Kind::kBlock:
+    case RecordAction::kBlock:
       if (blocked_.insert(std::move(record.item)).second) mark_bytes_ += block_bytes;
       ++stock_version_;
       break;
-    case Kind::kUnblock:
+    case RecordAction::kUnblock:
       if (blocked_.erase(record.item) > 0) mark_bytes_ -= block_bytes;
       ++stock_version_;
       break;
-    case Kind::kErasure:
+    case RecordAction::kErasure:
       if (erasures_.insert_or_assign(record.user, Erasure{record.position}).second) mark_bytes_ += kMarkOverhead;
       break;
   }
@@ -71,8 +71,9 @@ void LiveState::DropOldest(Users::value_type& user) {
 
 bool LiveState::Holds(const JournalRecord& record) const {
   const std::lock_guard lock(mutex_);
-  if (record.kind == Kind::kEvent) return !record.id.empty() && retry_keys_.contains(RetryKey(record));
-  return record.kind != Kind::kErasure && blocked_.contains(record.item) == (record.kind == Kind::kBlock);
+  if (record.action == RecordAction::kEvent) return !record.id.empty() && retry_keys_.contains(RetryKey(record));
+  return record.action != RecordAction::kErasure &&
+         blocked_.contains(record.item) == (record.action == RecordAction::kBlock);
 }
 
 bool LiveState::HasRoomForMarks() const {

@@ -162,7 +162,7 @@ void AddOperation(const Route& route, bool has_tokens, JsonWriter& json) {
 
 }  // namespace
 
-void DescribeApi(const Call& call) {
+void DescribeApi(const RequestContext& context) {
   JsonWriter json;
   json.Set("openapi", "3.1.0").Object("info").Set("title", "Walnut").Set("version", Version()).End().Object("paths");
   const std::span<const Route> routes = Routes();
@@ -170,12 +170,12 @@ void DescribeApi(const Call& call) {
     const std::string_view path = route->path;
     json.Object(path);
     for (; route != routes.end() && route->path == path; ++route) {
-      AddOperation(*route, call.backend.access.has_tokens(), json);
+      AddOperation(*route, context.backend.access.has_tokens(), json);
     }
     json.End();
   }
   json.End().Object("components").Raw("securitySchemes", R"({"token":{"type":"http","scheme":"bearer"}})");
-  call.respond(json.Raw("schemas", kSchemas).Finish());
+  context.respond(json.Raw("schemas", kSchemas).Finish());
 }
 
 }  // namespace walnut::serve

@@ -21,32 +21,32 @@ using models::kUnknownRow;
 using models::Query;
 using Strings = std::vector<std::string>;
 
-int64_t CountOf(const Call& call) {
-  const Argument* n = call.given.Find("n");
+int64_t CountOf(const RequestContext& context) {
+  const Argument* n = context.given.Find("n");
   return n != nullptr ? static_cast<int64_t>(n->number) : ListOptions().n;
 }
 
-Filter FilterOf(const Call& call) {
-  ListOptions options = {.n = CountOf(call),
-                         .include_seen = call.given["include_seen"].number != 0,
-                         .exclude = call.given["exclude"].texts()};
-  if (const Argument* only = call.given.Find("only")) options.only = only->texts();
-  for (const Argument& condition : call.given["where"].parts)
+Filter FilterOf(const RequestContext& context) {
+  ListOptions options = {.n = CountOf(context),
+                         .include_seen = context.given["include_seen"].number != 0,
+                         .exclude = context.given["exclude"].texts()};
+  if (const Argument* only = context.given.Find("only")) options.only = only->texts();
+  for (const Argument& condition : context.given["where"].parts)
     options.where.push_back(jobs::ParseCondition(condition.text));
   try {
-    return Filter(models::DataOf(call.served->model()), options);
+    return Filter(models::DataOf(context.served->model()), options);
   } catch (const Error& error) {  // The request is well formed, and it is the model that lacks the column.
     throw NotFound("{}", error.what());
   }
 }
 
 // The user, if there is one, and then the history.
-Visitor VisitorOf(const Call& call, Strings& unknown) {
-  const Argument* user = call.given.Find("user");
-  Visitor visitor = user != nullptr ? call.served->Find(user->text) : Visitor();
-  const models::ModelData& model = models::DataOf(call.served->model());
+Visitor VisitorOf(const RequestContext& context, Strings& unknown) {
+  const Argument* user = context.given.Find("user");
+  Visitor visitor = user != nullptr ? context.served->Find(user->text) : Visitor();
+  const models::ModelData& model = models::DataOf(context.served->model());
   const int64_t now = visitor.news.empty() ? model.pairs.latest_time : visitor.news.back().time;
-  for (const Argument& step : call.given["history"].parts) {
+  for (const Argument& step : context.given["history"].parts) {
     History one = {.items = {step["item"].text}, .types = {step["type"].text}};
     if (const Argument* value = step.Find("value")) one.values = {static_cast<float>(value->number)};
     if (const Argument* time = step.Find("time")) one.times = {time->time};
@@ -60,7 +60,9 @@ Visitor VisitorOf(const Call& call, Strings& unknown) {
   return visitor;
 }
 
-Error NoUser(const Call& call) { return NotFound("the model has no user {}", Quoted(call.given["user"].text)); }
+Error NoUser(const RequestContext& context) {
+  return NotFound("the model has no user {}", Quoted(context.given["user"].text));
+}
 
 void AddItem(const Model& model, int32_t row, std::optional<float> score, JsonWriter& json) {
   json.Set("item", model.ItemId(row));
@@ -108,11 +110,11 @@ bool Contains(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-void Recommend(const Call& call) {
-  const Filter filter = FilterOf(call);
+void Recommend(const RequestContext& context) {
+  const Filter filter = FilterOf(context);
   const models::RowOptions options = filter.rows();
   Strings unknown;
-  Query query = call.served->QueryOf(VisitorOf(call, unknown));
+  Query query = context.served->QueryOf(VisitorOf(context, unknown));
   if (options.include_seen) query.seen.clear();
   unknown.insert(unknown.end(), filter.unknown().begin(), filter.unknown().end());
   auto answer = [n = options.n, unknown = std::move(unknown)](const ServedModel& served, const Rankings& lists,
@@ -122,99 +124,99 @@ void Recommend(const Call& call) {
     return Finish(json, unknown);
   };
   if (options.allowed.empty() && options.n <= Batcher::kLongestList) {
-    call.backend.batcher.Submit({call.served, std::move(query), options.n, std::move(answer), call.respond});
+    context.backend.batcher.Submit({context.served, std::move(query), options.n, std::move(answer), context.respond});
   } else {
-    call.respond(answer(*call.served, call.served->Recommend({&query, 1}, options), 0));
+    context.respond(answer(*context.served, context.served->Recommend({&query, 1}, options), 0));
   }
 }
 
-void RecommendBatch(const Call& call) {
+void RecommendBatch(const RequestContext& context) {
   constexpr int64_t kMostEntries = 100'000;
-  const Filter filter = FilterOf(call);
-  const Strings users = call.given["users"].texts();
-  if (std::ssize(users) * std::min(CountOf(call), call.served->model().info().items) > kMostEntries) {
+  const Filter filter = FilterOf(context);
+  const Strings users = context.given["users"].texts();
+  if (std::ssize(users) * std::min(CountOf(context), context.served->model().info().items) > kMostEntries) {
     throw FailedPrecondition("a batch gives at most {} items in all; ask for fewer users or a smaller n", kMostEntries);
   }
   std::vector<Query> queries;
   queries.reserve(users.size());
-  for (const std::string& user : users) queries.push_back(call.served->QueryOf(call.served->Find(user)));
-  const Rankings lists = call.served->Recommend(queries, filter.rows());
+  for (const std::string& user : users) queries.push_back(context.served->QueryOf(context.served->Find(user)));
+  const Rankings lists = context.served->Recommend(queries, filter.rows());
   JsonWriter json;
   json.Array("lists");
   for (int64_t q = 0; q < lists.size(); ++q) {
-    AddList(call.served->model(), lists, q, CountOf(call), json.Object().Set("user", users[q]));
+    AddList(context.served->model(), lists, q, CountOf(context), json.Object().Set("user", users[q]));
     json.End();
   }
-  call.respond(Finish(json.End(), filter.unknown()));
+  context.respond(Finish(json.End(), filter.unknown()));
 }
 
-void SimilarItems(const Call& call) {
-  const Model& model = call.served->model();
+void SimilarItems(const RequestContext& context) {
+  const Model& model = context.served->model();
   models::RequirePersonal(models::DataOf(model), "neighbours");
-  const int32_t row = models::RequireRow(call.given["item"].text, models::DataOf(model).items, "item");
-  const Filter filter = FilterOf(call);
+  const int32_t row = models::RequireRow(context.given["item"].text, models::DataOf(model).items, "item");
+  const Filter filter = FilterOf(context);
   JsonWriter json;
-  AddList(model, call.served->Similar(row, filter.rows()), 0, CountOf(call), json);
-  call.respond(Finish(json, filter.unknown()));
+  AddList(model, context.served->Similar(row, filter.rows()), 0, CountOf(context), json);
+  context.respond(Finish(json, filter.unknown()));
 }
 
-void SimilarUsers(const Call& call) {
-  const ServedModel& served = *call.served;
-  const Visitor visitor = served.Find(call.given["user"].text);
-  if (visitor.row == kUnknownRow) throw NoUser(call);
+void SimilarUsers(const RequestContext& context) {
+  const ServedModel& served = *context.served;
+  const Visitor visitor = served.Find(context.given["user"].text);
+  if (visitor.row == kUnknownRow) throw NoUser(context);
   // Erased users are known only by their tombstones, so the list is made longer until enough others are left.
   std::vector<Scored> users;
-  for (int64_t asked = CountOf(call);; asked *= 4) {
+  for (int64_t asked = CountOf(context);; asked *= 4) {
     users = served.model().SimilarUsers(visitor.id, {.n = asked}).items;
     const bool is_everyone = std::ssize(users) < asked;
     std::erase_if(users, [&](const Scored& user) { return served.Find(user.id).row == kUnknownRow; });
-    if (is_everyone || std::ssize(users) >= CountOf(call)) break;
+    if (is_everyone || std::ssize(users) >= CountOf(context)) break;
   }
-  users.resize(std::min(std::ssize(users), CountOf(call)));
+  users.resize(std::min(std::ssize(users), CountOf(context)));
   JsonWriter json;
   json.Array("users");
   for (const Scored& user : users) json.Object().Set("user", user.id).Set("score", user.score).End();
-  call.respond(json.End().Set("source", Name(Source::kModel)).Finish());
+  context.respond(json.End().Set("source", Name(Source::kModel)).Finish());
 }
 
-void PredictOne(const Call& call) {
+void PredictOne(const RequestContext& context) {
   std::map<std::string, Query> queries;
   JsonWriter json;
-  AddPrediction(*call.served, call.given, queries, json);
-  call.respond(json.Finish());
+  AddPrediction(*context.served, context.given, queries, json);
+  context.respond(json.Finish());
 }
 
-void PredictPairs(const Call& call) {
+void PredictPairs(const RequestContext& context) {
   std::map<std::string, Query> queries;
   JsonWriter json;
   json.Array("pairs");
-  for (const Argument& pair : call.given["pairs"].parts) {
-    AddPrediction(*call.served, pair, queries, json.Object());
+  for (const Argument& pair : context.given["pairs"].parts) {
+    AddPrediction(*context.served, pair, queries, json.Object());
     json.End();
   }
-  call.respond(json.Finish());
+  context.respond(json.Finish());
 }
 
-void Explain(const Call& call) {
-  const Model& model = call.served->model();
+void Explain(const RequestContext& context) {
+  const Model& model = context.served->model();
   Strings unknown;
-  const Visitor visitor = VisitorOf(call, unknown);
-  if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(call);
+  const Visitor visitor = VisitorOf(context, unknown);
+  if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(context);
   const Explanation why =
-      models::ExplainEvents(models::DataOf(model), call.served->HistoryOf(visitor), call.given["item"].text);
+      models::ExplainEvents(models::DataOf(model), context.served->HistoryOf(visitor), context.given["item"].text);
   JsonWriter json;
-  AddItem(model, *model.FindItem(call.given["item"].text), why.score, json);
+  AddItem(model, *model.FindItem(context.given["item"].text), why.score, json);
   json.Set("base", why.base).Array("contributions");
   for (const Scored& part : why.contributions) {
     AddItem(model, part.row, part.score, json.Object());
     json.End();
   }
-  call.respond(Finish(json.End().Set("source", Name(Source::kFoldIn)), unknown));
+  context.respond(Finish(json.End().Set("source", Name(Source::kFoldIn)), unknown));
 }
 
-void SearchItems(const Call& call) {
-  const Model& model = call.served->model();
-  const std::string& text = call.given["q"].text;
+void SearchItems(const RequestContext& context) {
+  const Model& model = context.served->model();
+  const std::string& text = context.given["q"].text;
   std::istringstream stream(text);
   Strings words(std::istream_iterator<std::string>(stream), {});
   std::ranges::sort(words);
@@ -230,7 +232,7 @@ void SearchItems(const Call& call) {
       matches.emplace_back(!is_exact, -models::DataOf(model).fallback.elements()[row], row);
     }
   }
-  const int64_t count = std::min(std::ssize(matches), CountOf(call));
+  const int64_t count = std::min(std::ssize(matches), CountOf(context));
   std::ranges::partial_sort(matches, matches.begin() + count);
   JsonWriter json;
   json.Set("matches", matches.size()).Array("items");
@@ -238,7 +240,7 @@ void SearchItems(const Call& call) {
     AddItem(model, row, std::nullopt, json.Object());
     json.End();
   }
-  call.respond(json.Finish());
+  context.respond(json.Finish());
 }
 
 }  // namespace walnut::serve

@@ -11,7 +11,7 @@ namespace walnut::serve {
 namespace {
 
 using io::JournalRecord;
-using Kind = JournalRecord::Kind;
+using io::RecordAction;
 
 // A request has at most 4 MiB of text and 10,000 records, so a group fits a block.
 constexpr size_t kGroupBytes = io::Journal::kMostBlockBytes / 8;
@@ -24,7 +24,9 @@ size_t BytesOf(const Change& change) {
   return bytes;
 }
 
-Kind KindOf(const Change& change) { return change.records.empty() ? Kind::kEvent : change.records.front().kind; }
+RecordAction ActionOf(const Change& change) {
+  return change.records.empty() ? RecordAction::kEvent : change.records.front().action;
+}
 
 std::optional<io::Journal> OpenJournal(const ServeOptions& options) {
   if (options.state.empty()) return std::nullopt;
@@ -57,7 +59,7 @@ void Recorder::SkipTo(uint64_t position) {
 void Recorder::Trim(uint64_t position) {
   journal_->Rewrite(
       [&](const JournalRecord& record) {
-        return record.kind != Kind::kEvent || record.position > position || live_.WasErased(record.user);
+        return record.action != RecordAction::kEvent || record.position > position || live_.WasErased(record.user);
       },
       {});
 }
@@ -76,12 +78,12 @@ void Recorder::Submit(Change change) {
   writer_.Post([this] { Commit(TakeGroup()); });
 }
 
-// The first changes of one kind. It is empty if an earlier group has taken them all.
+// The first changes with the same action. It is empty if an earlier group has taken them all.
 std::vector<Change> Recorder::TakeGroup() {
   const std::lock_guard lock(mutex_);
   std::vector<Change> group;
   for (size_t bytes = 0; !waiting_.empty() && bytes < kGroupBytes; waiting_.pop_front()) {
-    if (!group.empty() && KindOf(waiting_.front()) != KindOf(group.front())) break;
+    if (!group.empty() && ActionOf(waiting_.front()) != ActionOf(group.front())) break;
     bytes += BytesOf(waiting_.front());
     group.push_back(std::move(waiting_.front()));
   }
@@ -106,7 +108,7 @@ void Recorder::Commit(std::vector<Change> group) {
       }
     }
     if (!records.empty()) {
-      if (records.front().kind == Kind::kErasure) {
+      if (records.front().action == RecordAction::kErasure) {
         Erase(records);
       } else if (journal_) {
         journal_->Append(records);
@@ -129,7 +131,9 @@ void Recorder::Erase(std::vector<JournalRecord>& erasures) {
   }
   if (journal_) {
     journal_->Rewrite(
-        [&](const JournalRecord& record) { return record.kind != Kind::kEvent || !users.contains(record.user); },
+        [&](const JournalRecord& record) {
+          return record.action != RecordAction::kEvent || !users.contains(record.user);
+        },
         erasures);
   }
   for (const std::string& user : users) live_.DropEventsOf(user);

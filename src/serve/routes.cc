@@ -13,28 +13,30 @@ constexpr std::string_view kPage =
 #include "page.html.inc"
     ;
 
-void ShowPage(const Call& call) {
-  call.respond({.body = std::string(kPage),
-                .content_type = "text/html; charset=utf-8",
-                .headers = "Content-Security-Policy: default-src 'none'; script-src 'unsafe-inline'; style-src "
-                           "'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-                           "frame-ancestors 'none'; require-trusted-types-for 'script'\r\n"});
+void ShowPage(const RequestContext& context) {
+  context.respond({.body = std::string(kPage),
+                   .content_type = "text/html; charset=utf-8",
+                   .headers =
+                       "Content-Security-Policy: default-src 'none'; script-src 'unsafe-inline'; style-src "
+                       "'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+                       "frame-ancestors 'none'; require-trusted-types-for 'script'\r\n"});
 }
 
-void ShowHealth(const Call& call) { call.respond(JsonWriter().Set("status", "ok").Finish()); }
+void ShowHealth(const RequestContext& context) { context.respond(JsonWriter().Set("status", "ok").Finish()); }
 
-void ShowModel(const Call& call) {
-  const LiveState::Counts live = call.backend.recorder.live().counts();
+void ShowModel(const RequestContext& context) {
+  const LiveState::Counts live = context.backend.recorder.live().counts();
   JsonWriter json;
-  json.Raw("model", jobs::InspectModel(call.served->model()).json).Set("version", Version());
-  json.Set("scan", call.served->scans_int8() ? "int8" : "float").Set("reloads", call.backend.models.counts().reloads);
-  json.Object("live").Set("journal", call.backend.recorder.has_journal()).Set("users", live.users);
+  json.Raw("model", jobs::InspectModel(context.served->model()).json).Set("version", Version());
+  json.Set("scan", context.served->scans_int8() ? "int8" : "float")
+      .Set("reloads", context.backend.models.counts().reloads);
+  json.Object("live").Set("journal", context.backend.recorder.has_journal()).Set("users", live.users);
   json.Set("events", live.events).Set("blocked_items", live.blocked_items).Set("erased_users", live.erased_users);
-  call.respond(json.Finish());
+  context.respond(json.Finish());
 }
 
-void ShowMetrics(const Call& call) {
-  const Backend& backend = call.backend;
+void ShowMetrics(const RequestContext& context) {
+  const Backend& backend = context.backend;
   const LiveState::Counts live = backend.recorder.live().counts();
   const Reloader::Counts loads = backend.models.counts();
   std::string text;
@@ -43,8 +45,8 @@ void ShowMetrics(const Call& call) {
   AppendMetric("shared_passes_total", "Passes over the items for requests without filters.", backend.batcher.passes(),
                text);
   AppendMetric("shared_lists_total", "Lists that those passes made.", backend.batcher.lists(), text);
-  AppendMetric("model_users", "Users in the model.", call.served->model().info().users, text);
-  AppendMetric("model_items", "Items in the model.", call.served->model().info().items, text);
+  AppendMetric("model_users", "Users in the model.", context.served->model().info().users, text);
+  AppendMetric("model_items", "Items in the model.", context.served->model().info().items, text);
   AppendMetric("reloads_total", "Models loaded after the first.", loads.reloads, text);
   AppendMetric("reload_failures_total", "Model files refused.", loads.refusals, text);
   AppendMetric("events_total", "Events accepted.", backend.events, text);
@@ -54,7 +56,7 @@ void ShowMetrics(const Call& call) {
   AppendMetric("evicted_events_total", "Events that left memory to make room.", live.evicted_events, text);
   AppendMetric("blocked_items", "Blocked items.", live.blocked_items, text);
   AppendMetric("erased_users", "Erased users.", live.erased_users, text);
-  call.respond({.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
+  context.respond({.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
 }
 
 Field Takes(std::vector<Field> fields, const std::vector<Field>& more = {}) {
@@ -127,9 +129,9 @@ std::vector<Route> MakeRoutes() {
       {"GET", "/v1/blocked", "listBlocked", "The blocked items in byte order, up to 1,000 at a time.",
        kRead, Takes({{"after", kText, "The last item of the page before."}}), "Blocked", ListBlocked},
       {"POST", "/v1/block", "block", "Keep items out of every list.",
-       kWrite, Takes({items}), "Changed", Block},
+       kWrite, Takes({items}), "Changed", BlockItems},
       {"POST", "/v1/unblock", "unblock", "Let blocked items back in.",
-       kWrite, Takes({items}), "Changed", Unblock},
+       kWrite, Takes({items}), "Changed", UnblockItems},
       {"DELETE", "/v1/users/{user}", "eraseUser", "Erase a user from the answers and the journal.",
        kWrite, Takes({user}), "Erased", EraseUser},
       {"GET", "/metrics", "metrics", "Counts and latencies, for Prometheus.", kRead, {}, "text/plain", ShowMetrics},

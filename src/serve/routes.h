@@ -10,7 +10,7 @@
 
 namespace walnut::serve {
 
-struct Call {
+struct RequestContext {
   Argument given;
   Backend& backend;
   std::shared_ptr<const ServedModel> served;
@@ -23,9 +23,9 @@ struct Route {
   std::string_view name;
   std::string_view summary;
   Permission needs;
-  Field takes;               // In the body of a POST, and otherwise in the URL.
-  std::string_view gives;    // The name of a schema, or a media type.
-  void (*run)(const Call&);  // Either throws or responds, now or later.
+  Field takes;                         // In the body of a POST, and otherwise in the URL.
+  std::string_view gives;              // The name of a schema, or a media type.
+  void (*run)(const RequestContext&);  // Either throws or responds, now or later.
 
   bool has_body() const { return method == "POST"; }
   bool has_path_part() const { return path.ends_with('}'); }
@@ -35,23 +35,23 @@ struct Route {
 std::span<const Route> Routes();
 
 // In questions.cc.
-void Recommend(const Call& call);
-void RecommendBatch(const Call& call);
-void SimilarItems(const Call& call);
-void SimilarUsers(const Call& call);
-void PredictOne(const Call& call);
-void PredictPairs(const Call& call);
-void Explain(const Call& call);
-void SearchItems(const Call& call);
+void Recommend(const RequestContext& context);
+void RecommendBatch(const RequestContext& context);
+void SimilarItems(const RequestContext& context);
+void SimilarUsers(const RequestContext& context);
+void PredictOne(const RequestContext& context);
+void PredictPairs(const RequestContext& context);
+void Explain(const RequestContext& context);
+void SearchItems(const RequestContext& context);
 
 // In changes.cc.
-void PostEvents(const Call& call);
-void Block(const Call& call);
-void Unblock(const Call& call);
-void ListBlocked(const Call& call);
-void EraseUser(const Call& call);
+void PostEvents(const RequestContext& context);
+void BlockItems(const RequestContext& context);
+void UnblockItems(const RequestContext& context);
+void ListBlocked(const RequestContext& context);
+void EraseUser(const RequestContext& context);
 
 // In openapi.cc.
-void DescribeApi(const Call& call);
+void DescribeApi(const RequestContext& context);
 
 }  // namespace walnut::serve

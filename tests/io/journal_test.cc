@@ -13,7 +13,7 @@ namespace {
 using test::Contents;
 using test::Fails;
 using Records = std::vector<JournalRecord>;
-using enum JournalRecord::Kind;
+using enum RecordAction;
 
 class JournalTest : public testing::Test {
  protected:
@@ -35,7 +35,7 @@ class JournalTest : public testing::Test {
 
   const Records records_ = {{kEvent, 1, -5, 2.5F, "ann", std::string("a\0\xFF", 3), "buy", "e1"},
                             {kEvent, 2, 6, std::nullopt, "bob", "b"},
-                            {.kind = kBlock, .position = 7, .item = "c"},
+                            {.action = kBlock, .position = 7, .item = "c"},
                             {kEvent, 9, 8, 0.0F, "ann", "d"}};
   const test::TempFolder folder_;
   const std::filesystem::path file_ = folder_ / "journal";
@@ -76,7 +76,7 @@ TEST_F(JournalTest, ARewriteKeepsTheOriginAndThePositionsAndLeavesNoTrace) {
   Journal journal(folder_.path());
   EXPECT_FALSE(std::filesystem::exists(folder_ / ".walnut-1-1.tmp"));
   journal.Replay([](JournalRecord&) {});
-  const JournalRecord erasure = {.kind = kErasure, .position = 10, .user = Tombstone("ann", journal.origin())};
+  const JournalRecord erasure = {.action = kErasure, .position = 10, .user = Tombstone("ann", journal.origin())};
   const JournalRecord later = {kEvent, 11, 0, std::nullopt, "cy", std::string(60'000, 'x')};
   journal.Rewrite([](const JournalRecord& record) { return record.user != "ann"; }, {&erasure, 1});
   journal.Append(Records(20, later));  // Larger than the reader's window.
@@ -98,9 +98,9 @@ TEST(JournalFormatTest, ReadsVersion1) {
   Records records;
   EXPECT_EQ(reader.Read([&](JournalRecord& record) { records.push_back(record); }), reader.size());
   EXPECT_EQ(records, (Records{{kEvent, 1, 1'700'000'000'000'000, 2.5F, "ann", "tea", "buy", "e1", "s"},
-                              {.kind = kBlock, .position = 2, .item = "tea"},
-                              {.kind = kUnblock, .position = 3, .item = "tea"},
-                              {.kind = kErasure, .position = 4, .user = Tombstone("bob", 42)}}));
+                              {.action = kBlock, .position = 2, .item = "tea"},
+                              {.action = kUnblock, .position = 3, .item = "tea"},
+                              {.action = kErasure, .position = 4, .user = Tombstone("bob", 42)}}));
 }
 
 }  // namespace

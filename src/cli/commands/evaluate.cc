@@ -3,19 +3,19 @@
 namespace walnut::cli {
 namespace {
 
-jobs::Evaluated Evaluate(const Call& call) {
-  const std::vector<std::filesystem::path> files = call.Paths("FILE");
-  if (!call.Has("--test")) {
+jobs::Evaluated Evaluate(const Invocation& invocation) {
+  const std::vector<std::filesystem::path> files = invocation.Paths("FILE");
+  if (!invocation.Has("--test")) {
     if (IsMeantAsModel(files[0])) throw jobs::UsageError("name the log to test this model on with --test LOG");
-    return jobs::EvaluateBySplit(jobs::LogFiles(files), call.options);
+    return jobs::EvaluateBySplit(jobs::LogFiles(files), invocation.options);
   }
   if (files.size() > 1) throw jobs::UsageError("--test goes with one model");
-  return jobs::EvaluateModel(Model::Load(files[0]), jobs::LogFiles(call.Paths("--test")), call.options);
+  return jobs::EvaluateModel(Model::Load(files[0]), jobs::LogFiles(invocation.Paths("--test")), invocation.options);
 }
 
-Status Run(const Call& call, Console& console) {
-  const auto [evaluation, summary] = Evaluate(call);
-  console.Show(summary, call);
+Status RunEvaluate(const Invocation& invocation, Console& console) {
+  const auto [evaluation, summary] = Evaluate(invocation);
+  console.Show(summary, invocation);
   return evaluation.against && evaluation.against->significantly_worse() ? kWorseModel : kSuccess;
 }
 
@@ -36,7 +36,7 @@ Command EvaluateCommand() {
           .arguments = {{.name = "FILE", .takes = Takes::kMany, .required = true},
                         {"--test", Takes::kMany, "LOG", "The events to test on, read as the training log was."},
                         kJsonFlag},
-          .run = Run};
+          .run = RunEvaluate};
 }
 
 }  // namespace walnut::cli

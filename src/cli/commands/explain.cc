@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/lists.h"
-#include "cli/rows.h"
+#include "cli/row_printer.h"
 #include "core/counted.h"
 #include "jobs/cells.h"
 
@@ -16,21 +16,21 @@ std::string Heading(const Model& model, const std::string& item, float score) {
   return fmt::format("{} scores {:.4f}, because of:\n\n", jobs::Printable(name), score);
 }
 
-Status Run(const Call& call, Console& console) {
-  call.RequireOneOf({"--user", kHistoryFlag.name});
-  const History history = HistoryOf(call);
-  const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
-  const std::string& item = call.One("--item");
+Status RunExplain(const Invocation& invocation, Console& console) {
+  invocation.RequireOneOf({"--user", kHistoryFlag.name});
+  const History history = HistoryOf(invocation);
+  const Model model = jobs::AsAsked(Model::Load(invocation.One("MODEL")), invocation.options);
+  const std::string& item = invocation.One("--item");
   const Explanation why =
-      call.Has("--user") ? model.Explain(call.One("--user"), item) : model.ExplainForHistory(history, item);
+      invocation.Has("--user") ? model.Explain(invocation.One("--user"), item) : model.ExplainForHistory(history, item);
 
   // A script gets every part. A person gets the largest, and the sum of the others.
-  const bool is_table = FormatOf(call, console) == Format::kTable;
+  const bool is_table = FormatOf(invocation, console) == Format::kTable;
   const std::span<const Scored> parts = why.contributions;
   const size_t shown = is_table && parts.size() > kRowsInTable + 1 ? kRowsInTable : parts.size();
   if (is_table) console.Print(Heading(model, item, why.score));
-  Rows rows(call, console,
-            {{"item"}, {"contribution", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
+  RowPrinter rows(invocation, console,
+                  {{"item"}, {"contribution", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
   for (const Scored& part : parts.first(shown)) rows.Text(part.id).Number(part.score).Text(model.Title(part.row));
   if (shown < parts.size()) {
     float rest = 0;
@@ -66,7 +66,7 @@ Command ExplainCommand() {
                         {"--item", Takes::kOne, "ID", "The item to explain.", true},
                         kFormatFlag,
                         kRawFlag},
-          .run = Run};
+          .run = RunExplain};
 }
 
 }  // namespace walnut::cli

@@ -4,9 +4,9 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  if (call.options.output == kStandardOutput) throw jobs::UsageError("-o must name a folder");
-  for (const std::filesystem::path& file : Model::Load(call.One("MODEL")).Export(call.options.output)) {
+Status RunExport(const Invocation& invocation, Console& console) {
+  if (invocation.options.output == kStandardOutput) throw jobs::UsageError("-o must name a folder");
+  for (const std::filesystem::path& file : Model::Load(invocation.One("MODEL")).Export(invocation.options.output)) {
     console.Print(jobs::Printable(file.string()) + "\n");
   }
   return kSuccess;
@@ -24,7 +24,7 @@ Command ExportCommand() {
           .examples = {"walnut export model.walnut -o vectors"},
           .job = jobs::Job::kExport,
           .arguments = {kModelOperand},
-          .run = Run};
+          .run = RunExport};
 }
 
 }  // namespace walnut::cli

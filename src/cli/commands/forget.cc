@@ -3,10 +3,12 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  if (!call.Has("--user") && !call.Has("--item")) throw jobs::UsageError("name what to forget with --user or --item");
-  const Model model = Model::Load(call.One("MODEL"));
-  console.Show(jobs::Forget(model, call.All("--user"), call.All("--item"), call.options).summary, call);
+Status RunForget(const Invocation& invocation, Console& console) {
+  if (!invocation.Has("--user") && !invocation.Has("--item"))
+    throw jobs::UsageError("name what to forget with --user or --item");
+  const Model model = Model::Load(invocation.One("MODEL"));
+  console.Show(jobs::Forget(model, invocation.All("--user"), invocation.All("--item"), invocation.options).summary,
+               invocation);
   return kSuccess;
 }
 
@@ -25,7 +27,7 @@ Command ForgetCommand() {
                         {"--user", Takes::kMany, "ID", "The users to remove."},
                         {"--item", Takes::kMany, "ID", "The items to remove."},
                         kJsonFlag},
-          .run = Run};
+          .run = RunForget};
 }
 
 }  // namespace walnut::cli

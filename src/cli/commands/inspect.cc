@@ -3,12 +3,12 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  const std::vector<std::filesystem::path> files = call.Paths("FILE");
+Status RunInspect(const Invocation& invocation, Console& console) {
+  const std::vector<std::filesystem::path> files = invocation.Paths("FILE");
   if (files.size() == 1 && IsMeantAsModel(files[0])) {
-    console.Show(jobs::InspectModel(Model::Load(files[0])), call);
+    console.Show(jobs::InspectModel(Model::Load(files[0])), invocation);
   } else {
-    console.Show(jobs::InspectLog(jobs::LogFiles(files), call.options), call);
+    console.Show(jobs::InspectLog(jobs::LogFiles(files), invocation.options), invocation);
   }
   return kSuccess;
 }
@@ -25,7 +25,7 @@ Command InspectCommand() {
           .examples = {"walnut inspect events.csv", "walnut inspect model.walnut --json"},
           .job = jobs::Job::kInspect,
           .arguments = {{.name = "FILE", .takes = Takes::kMany, .required = true}, kJsonFlag},
-          .run = Run};
+          .run = RunInspect};
 }
 
 }  // namespace walnut::cli

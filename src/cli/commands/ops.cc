@@ -5,12 +5,13 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  const std::vector<const OpDef*> ops = call.Has("NAME") ? std::vector{&FindOp(call.One("NAME"))} : AllOps();
-  if (call.Has("--markdown")) {
+Status RunOps(const Invocation& invocation, Console& console) {
+  const std::vector<const OpDef*> ops =
+      invocation.Has("NAME") ? std::vector{&FindOp(invocation.One("NAME"))} : AllOps();
+  if (invocation.Has("--markdown")) {
     console.Print(graph::OpsReference(ops));
   } else {
-    console.Print(call.Has("NAME") ? DescribeOp(*ops[0]) : graph::ListOps(ops));
+    console.Print(invocation.Has("NAME") ? DescribeOp(*ops[0]) : graph::ListOps(ops));
   }
   return kSuccess;
 }
@@ -24,7 +25,7 @@ Command OpsCommand() {
           .details = "A description has the operator's inputs, outputs, attributes, kernels and gradient.",
           .examples = {"walnut ops MaskedMatmul"},
           .arguments = {{.name = "NAME"}, {"--markdown", Takes::kNothing, "", "Print the reference page."}},
-          .run = Run};
+          .run = RunOps};
 }
 
 }  // namespace walnut::cli

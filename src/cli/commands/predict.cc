@@ -4,18 +4,20 @@
 #include <cmath>
 
 #include "cli/lists.h"
-#include "cli/rows.h"
+#include "cli/row_printer.h"
 #include "core/counted.h"
 #include "data/read/pairs.h"
 
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
-  Rows rows(call, console,
-            {{"user"}, {"item"}, {"score", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
-  const IdPairs pairs = data::ReadPairsLike(call.One("PAIRS"), call.options.read, model.info().read_options);
+Status RunPredict(const Invocation& invocation, Console& console) {
+  const Model model = jobs::AsAsked(Model::Load(invocation.One("MODEL")), invocation.options);
+  RowPrinter rows(
+      invocation, console,
+      {{"user"}, {"item"}, {"score", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
+  const IdPairs pairs =
+      data::ReadPairsLike(invocation.One("PAIRS"), invocation.options.read, model.info().read_options);
   const std::vector<float> scores = model.PredictBatch(pairs.users, pairs.items);
   for (size_t i = 0; i < scores.size() && console.has_reader(); ++i) {
     const std::optional<int32_t> item = HasTitles(model) ? model.FindItem(pairs.items[i]) : std::nullopt;
@@ -42,7 +44,7 @@ Command PredictCommand() {
           .examples = {"walnut predict model.walnut pairs.csv > scores.csv"},
           .job = jobs::Job::kPredict,
           .arguments = {kModelOperand, {.name = "PAIRS", .required = true}, kFormatFlag, kRawFlag},
-          .run = Run};
+          .run = RunPredict};
 }
 
 }  // namespace walnut::cli

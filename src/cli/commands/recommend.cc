@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "cli/lists.h"
-#include "cli/rows.h"
+#include "cli/row_printer.h"
 
 namespace walnut::cli {
 namespace {
@@ -9,18 +9,18 @@ namespace {
 using jobs::Align;
 
 // A person is spared the columns that say nothing. A script always gets the same ones.
-Rows ListRows(const Model& model, const Call& call, Console& console, bool has_fallback) {
-  const bool is_table = FormatOf(call, console) == Format::kTable;
-  return Rows(call, console,
-              {{.name = "user", .is_shown = !is_table || !call.Has(kHistoryFlag.name)},
-               {"rank", Align::kRight},
-               {"item"},
-               {"score", Align::kRight},
-               {.name = "source", .is_shown = !is_table || has_fallback},
-               {.name = "title", .is_shown = HasTitles(model)}});
+RowPrinter ListPrinter(const Model& model, const Invocation& invocation, Console& console, bool has_fallback) {
+  const bool is_table = FormatOf(invocation, console) == Format::kTable;
+  return RowPrinter(invocation, console,
+                    {{.name = "user", .is_shown = !is_table || !invocation.Has(kHistoryFlag.name)},
+                     {"rank", Align::kRight},
+                     {"item"},
+                     {"score", Align::kRight},
+                     {.name = "source", .is_shown = !is_table || has_fallback},
+                     {.name = "title", .is_shown = HasTitles(model)}});
 }
 
-void AddList(const Model& model, std::string_view user, const Rankings& lists, int64_t q, Rows& rows) {
+void AddList(const Model& model, std::string_view user, const Rankings& lists, int64_t q, RowPrinter& rows) {
   const std::string_view source = Name(lists.sources[q]);
   for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
     rows.Text(user).Integer(i - lists.offsets[q] + 1).Text(model.ItemId(lists.rows[i])).Number(lists.scores[i]);
@@ -28,22 +28,22 @@ void AddList(const Model& model, std::string_view user, const Rankings& lists, i
   }
 }
 
-void ForAll(const Model& model, const Call& call, Console& console) {
-  const ListOptions& options = call.options.list;
-  Rows rows = ListRows(model, call, console, false);
+void RecommendForAll(const Model& model, const Invocation& invocation, Console& console) {
+  const ListOptions& options = invocation.options.list;
+  RowPrinter rows = ListPrinter(model, invocation, console, false);
   StreamLists(
       model.info().users, model, options, console, [&](RowRange users) { return model.RecommendAll(options, users); },
       [&](int64_t user, const Rankings& lists, int64_t q) { AddList(model, model.UserId(user), lists, q, rows); });
   rows.Finish();
 }
 
-void ForUsers(const Model& model, const Call& call, Console& console) {
-  const std::vector<std::string> users = call.All("--user");
-  const Rankings lists = model.RecommendBatch(users, call.options.list);
+void RecommendForUsers(const Model& model, const Invocation& invocation, Console& console) {
+  const std::vector<std::string> users = invocation.All("--user");
+  const Rankings lists = model.RecommendBatch(users, invocation.options.list);
   std::vector<std::string> strangers;
   std::ranges::copy_if(users, std::back_inserter(strangers), [&](const auto& user) { return !model.FindUser(user); });
 
-  Rows rows = ListRows(model, call, console, std::ranges::count(lists.sources, Source::kFallback) > 0);
+  RowPrinter rows = ListPrinter(model, invocation, console, std::ranges::count(lists.sources, Source::kFallback) > 0);
   for (int64_t q = 0; q < lists.size(); ++q) {
     const std::optional<int32_t> row = model.FindUser(users[q]);
     AddList(model, row ? model.UserId(*row) : users[q], lists, q, rows);
@@ -53,9 +53,9 @@ void ForUsers(const Model& model, const Call& call, Console& console) {
   if (!strangers.empty()) console.Warn(jobs::UnknownWarning(strangers) + " An unknown user gets popular items.");
 }
 
-void ForHistory(const Model& model, const History& history, const Call& call, Console& console) {
-  const Ranking list = model.RecommendForHistory(history, call.options.list);
-  Rows rows = ListRows(model, call, console, list.source == Source::kFallback);
+void RecommendForHistory(const Model& model, const History& history, const Invocation& invocation, Console& console) {
+  const Ranking list = model.RecommendForHistory(history, invocation.options.list);
+  RowPrinter rows = ListPrinter(model, invocation, console, list.source == Source::kFallback);
   int64_t rank = 0;
   for (const Scored& item : list.items) {
     rows.Missing().Integer(++rank).Text(item.id).Number(item.score).Text(Name(list.source)).Text(model.Title(item.row));
@@ -64,13 +64,13 @@ void ForHistory(const Model& model, const History& history, const Call& call, Co
   console.Warn(jobs::UnknownWarning(list.unknown));
 }
 
-Status Run(const Call& call, Console& console) {
-  call.RequireOneOf({"--user", kHistoryFlag.name, "--all"});
-  const History history = HistoryOf(call);
-  const Model model = jobs::AsAsked(Model::Load(call.One("MODEL")), call.options);
-  if (call.Has("--all")) ForAll(model, call, console);
-  if (call.Has("--user")) ForUsers(model, call, console);
-  if (call.Has(kHistoryFlag.name)) ForHistory(model, history, call, console);
+Status RunRecommend(const Invocation& invocation, Console& console) {
+  invocation.RequireOneOf({"--user", kHistoryFlag.name, "--all"});
+  const History history = HistoryOf(invocation);
+  const Model model = jobs::AsAsked(Model::Load(invocation.One("MODEL")), invocation.options);
+  if (invocation.Has("--all")) RecommendForAll(model, invocation, console);
+  if (invocation.Has("--user")) RecommendForUsers(model, invocation, console);
+  if (invocation.Has(kHistoryFlag.name)) RecommendForHistory(model, history, invocation, console);
   return kSuccess;
 }
 
@@ -96,7 +96,7 @@ Command RecommendCommand() {
                         {"--all", Takes::kNothing, "", "Every user of the model."},
                         kFormatFlag,
                         kRawFlag},
-          .run = Run};
+          .run = RunRecommend};
 }
 
 }  // namespace walnut::cli

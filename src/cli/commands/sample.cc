@@ -4,10 +4,10 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
+Status RunSample(const Invocation& invocation, Console& console) {
   try {
-    const jobs::Summary summary = jobs::Sample(call.options);
-    if (call.options.output != kStandardOutput) console.Show(summary, call);
+    const jobs::Summary summary = jobs::Sample(invocation.options);
+    if (invocation.options.output != kStandardOutput) console.Show(summary, invocation);
   } catch (const Error&) {
     if (!Signals::pipe_was_closed()) throw;
   }
@@ -25,7 +25,7 @@ Command SampleCommand() {
               "genres, and an item's name shows its own, as in jazz-12. `-o -` writes to standard output.",
           .examples = {"walnut sample -o events.csv --users 5000 --events 200000"},
           .job = jobs::Job::kSample,
-          .run = Run};
+          .run = RunSample};
 }
 
 }  // namespace walnut::cli

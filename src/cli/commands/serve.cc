@@ -15,12 +15,12 @@ constexpr int64_t kMegabyte = 1'000'000;
 
 // `parse` reads the flag's text, if the flag was given.
 template <typename T, typename Parse>
-void Take(const Call& call, std::string_view flag, T& value, const Parse& parse) {
-  if (!call.Has(flag)) return;
+void ReadFlag(const Invocation& invocation, std::string_view flag, T& value, const Parse& parse) {
+  if (!invocation.Has(flag)) return;
   try {
-    value = static_cast<T>(parse(call.One(flag)));
+    value = static_cast<T>(parse(invocation.One(flag)));
   } catch (const jobs::UsageError& expected) {
-    throw jobs::UsageError(fmt::format("{} takes {}; got {}", flag, expected.what(), Quoted(call.One(flag))));
+    throw jobs::UsageError(fmt::format("{} takes {}; got {}", flag, expected.what(), Quoted(invocation.One(flag))));
   }
 }
 
@@ -32,51 +32,53 @@ std::chrono::milliseconds ParseTimeout(const std::string& text) {
 }
 
 // A token is never an argument, since anyone on the machine can read those.
-std::string TokenOf(const Call& call, std::string_view flag, const char* variable) {
+std::string TokenOf(const Invocation& invocation, std::string_view flag, const char* variable) {
   const char* inherited = std::getenv(variable);
-  if (!call.Has(flag) && inherited == nullptr) return "";
+  if (!invocation.Has(flag) && inherited == nullptr) return "";
   std::string token = inherited != nullptr ? inherited : "";
-  if (call.Has(flag)) {
-    const SharedArray<char> bytes = io::CopyOfFile(call.One(flag));
+  if (invocation.Has(flag)) {
+    const SharedArray<char> bytes = io::CopyOfFile(invocation.One(flag));
     token.assign(bytes.begin(), bytes.end());
   }
   token.erase(token.find_last_not_of(" \t\r\n") + 1);
   if (token.empty() || !std::ranges::all_of(token, [](char c) { return '!' <= c && c <= '~'; })) {
     throw InvalidArgument("{} must hold one word of ASCII, such as `openssl rand -hex 32` prints",
-                          call.Has(flag) ? call.One(flag) : variable);
+                          invocation.Has(flag) ? invocation.One(flag) : variable);
   }
   return token;
 }
 
-serve::ServeOptions OptionsOf(const Call& call) {
-  serve::ServeOptions options = {.model = call.One("MODEL"),
-                                 .trims_journal = call.Has("--trim-journal"),
-                                 .watches = call.Has("--watch"),
-                                 .exact = call.Has("--exact"),
-                                 .precision = call.options.train.precision,
-                                 .access = {.read_token = TokenOf(call, "--read-token-file", "WALNUT_READ_TOKEN"),
-                                            .write_token = TokenOf(call, "--write-token-file", "WALNUT_WRITE_TOKEN"),
-                                            .no_auth = call.Has("--no-auth"),
-                                            .hosts = call.All("--allow-host")}};
+serve::ServeOptions ServeOptionsOf(const Invocation& invocation) {
+  serve::ServeOptions options = {
+      .model = invocation.One("MODEL"),
+      .trims_journal = invocation.Has("--trim-journal"),
+      .watches = invocation.Has("--watch"),
+      .exact = invocation.Has("--exact"),
+      .precision = invocation.options.train.precision,
+      .access = {.read_token = TokenOf(invocation, "--read-token-file", "WALNUT_READ_TOKEN"),
+                 .write_token = TokenOf(invocation, "--write-token-file", "WALNUT_WRITE_TOKEN"),
+                 .no_auth = invocation.Has("--no-auth"),
+                 .hosts = invocation.All("--allow-host")}};
   const auto text = [](const std::string& given) {
     if (given.empty()) throw jobs::UsageError("a name");
     return given;
   };
-  Take(call, "--state", options.state, text);
-  Take(call, "--host", options.http.host, text);
-  Take(call, "--port", options.http.port, [](const auto& given) { return jobs::ParseInteger(given, 0, 65'535); });
-  Take(call, "--live-memory", options.live_bytes,
-       [](const auto& given) { return jobs::ParseInteger(given, 1) * kMegabyte; });
-  Take(call, "--max-connections", options.http.most_connections,
-       [](const auto& given) { return jobs::ParseInteger(given, 1); });
-  Take(call, "--idle-timeout", options.http.idle_time, ParseTimeout);
-  Take(call, "--request-timeout", options.http.transfer_time, ParseTimeout);
+  ReadFlag(invocation, "--state", options.state, text);
+  ReadFlag(invocation, "--host", options.http.host, text);
+  ReadFlag(invocation, "--port", options.http.port,
+           [](const auto& given) { return jobs::ParseInteger(given, 0, 65'535); });
+  ReadFlag(invocation, "--live-memory", options.live_bytes,
+           [](const auto& given) { return jobs::ParseInteger(given, 1) * kMegabyte; });
+  ReadFlag(invocation, "--max-connections", options.http.most_connections,
+           [](const auto& given) { return jobs::ParseInteger(given, 1); });
+  ReadFlag(invocation, "--idle-timeout", options.http.idle_time, ParseTimeout);
+  ReadFlag(invocation, "--request-timeout", options.http.transfer_time, ParseTimeout);
   if (options.trims_journal && options.state.empty()) throw jobs::UsageError("--trim-journal goes with --state FOLDER");
   return options;
 }
 
-Status Run(const Call& call, Console& console) {
-  serve::ServeOptions options = OptionsOf(call);
+Status RunServe(const Invocation& invocation, Console& console) {
+  serve::ServeOptions options = ServeOptionsOf(invocation);
   std::mutex mutex;
   options.log = [&](std::string_view line) {
     const std::lock_guard lock(mutex);
@@ -117,7 +119,7 @@ Command ServeCommand() {
                     {"--idle-timeout", kOne, "DURATION", "Close a connection that is idle for so long (60s)."},
                     {"--request-timeout", kOne, "DURATION",
                      "The time for a request to arrive, or an answer to leave (10s)."}},
-      .run = Run};
+      .run = RunServe};
 }
 
 }  // namespace walnut::cli

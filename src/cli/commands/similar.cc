@@ -1,10 +1,10 @@
 #include "cli/lists.h"
-#include "cli/rows.h"
+#include "cli/row_printer.h"
 
 namespace walnut::cli {
 namespace {
 
-void ForAll(const Model& model, const ListOptions& options, Console& console, Rows& rows) {
+void SimilarToAll(const Model& model, const ListOptions& options, Console& console, RowPrinter& rows) {
   StreamLists(
       model.info().items, model, options, console, [&](RowRange items) { return model.SimilarAll(options, items); },
       [&](int64_t item, const Rankings& lists, int64_t q) {
@@ -15,21 +15,21 @@ void ForAll(const Model& model, const ListOptions& options, Console& console, Ro
       });
 }
 
-Status Run(const Call& call, Console& console) {
-  call.RequireOneOf({"--item", "--user", "--all"});
-  const Model model = Model::Load(call.One("MODEL"));
-  const ListOptions& options = call.options.list;
-  const bool of_users = call.Has("--user");
-  Rows rows(call, console,
-            {{of_users ? "user" : "item"},
-             {"rank", jobs::Align::kRight},
-             {"similar"},
-             {"score", jobs::Align::kRight},
-             {.name = "title", .is_shown = !of_users && HasTitles(model)}});
-  if (call.Has("--all")) ForAll(model, options, console, rows);
+Status RunSimilar(const Invocation& invocation, Console& console) {
+  invocation.RequireOneOf({"--item", "--user", "--all"});
+  const Model model = Model::Load(invocation.One("MODEL"));
+  const ListOptions& options = invocation.options.list;
+  const bool of_users = invocation.Has("--user");
+  RowPrinter rows(invocation, console,
+                  {{of_users ? "user" : "item"},
+                   {"rank", jobs::Align::kRight},
+                   {"similar"},
+                   {"score", jobs::Align::kRight},
+                   {.name = "title", .is_shown = !of_users && HasTitles(model)}});
+  if (invocation.Has("--all")) SimilarToAll(model, options, console, rows);
 
   std::vector<std::string> unknown;
-  for (const std::string& id : call.All(of_users ? "--user" : "--item")) {
+  for (const std::string& id : invocation.All(of_users ? "--user" : "--item")) {
     const Ranking list = of_users ? model.SimilarUsers(id, options) : model.Similar(id, options);
     const std::string_view stored_id = of_users ? model.UserId(*model.FindUser(id)) : model.ItemId(*model.FindItem(id));
     int64_t rank = 0;
@@ -62,7 +62,7 @@ Command SimilarCommand() {
                         {"--all", Takes::kNothing, "", "Every item of the model."},
                         kFormatFlag,
                         kRawFlag},
-          .run = Run};
+          .run = RunSimilar};
 }
 
 }  // namespace walnut::cli

@@ -3,8 +3,8 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  console.Show(jobs::TrainModel(jobs::LogFiles(call.Paths("LOG")), call.options).summary, call);
+Status RunTrain(const Invocation& invocation, Console& console) {
+  console.Show(jobs::TrainModel(jobs::LogFiles(invocation.Paths("LOG")), invocation.options).summary, invocation);
   return kSuccess;
 }
 
@@ -23,7 +23,7 @@ Command TrainCommand() {
                        "walnut train shop/ --event-weights view=1,buy=5 --half-life 14d -o model.walnut"},
           .job = jobs::Job::kTrain,
           .arguments = {{.name = "LOG", .takes = Takes::kMany, .required = true}, kJsonFlag},
-          .run = Run};
+          .run = RunTrain};
 }
 
 }  // namespace walnut::cli

@@ -3,9 +3,9 @@
 namespace walnut::cli {
 namespace {
 
-Status Run(const Call& call, Console& console) {
-  const jobs::LogSource log = call.Has("LOG") ? jobs::LogFiles(call.Paths("LOG")) : nullptr;
-  console.Show(jobs::UpdateModel(Model::Load(call.One("MODEL")), log, call.options).summary, call);
+Status RunUpdate(const Invocation& invocation, Console& console) {
+  const jobs::LogSource log = invocation.Has("LOG") ? jobs::LogFiles(invocation.Paths("LOG")) : nullptr;
+  console.Show(jobs::UpdateModel(Model::Load(invocation.One("MODEL")), log, invocation.options).summary, invocation);
   return kSuccess;
 }
 
@@ -22,7 +22,7 @@ Command UpdateCommand() {
           .examples = {"walnut update model.walnut today.csv -o model.walnut"},
           .job = jobs::Job::kUpdate,
           .arguments = {kModelOperand, {.name = "LOG", .takes = Takes::kMany}, kJsonFlag},
-          .run = Run};
+          .run = RunUpdate};
 }
 
 }  // namespace walnut::cli

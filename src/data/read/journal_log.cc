@@ -77,9 +77,8 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
     JournalSource journal;
     const auto take = [&](const io::JournalRecord& record) {
       journal.last_position = record.position;
-      if (record.kind == io::JournalRecord::Kind::kErasure)
-        journal.erasures[record.user] = {record.position, record.time};
-      if (record.kind != io::JournalRecord::Kind::kEvent) return;
+      if (record.action == io::RecordAction::kErasure) journal.erasures[record.user] = {record.position, record.time};
+      if (record.action != io::RecordAction::kEvent) return;
       if (record.time < kMinTime || record.time > kMaxTime) {
         throw DataLoss("{} has an event whose time is outside the years 1 to 9999", file.string());
       }

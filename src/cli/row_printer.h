@@ -19,7 +19,7 @@ inline constexpr Argument kFormatFlag = {"--format", Takes::kOne, "table|csv|jso
 inline constexpr Argument kRawFlag = {"--raw", Takes::kNothing, "",
                                       "In CSV, put no ' before a cell that a spreadsheet would run."};
 
-Format FormatOf(const Call& call, const Console& console);
+Format FormatOf(const Invocation& invocation, const Console& console);
 
 struct Column {
   std::string_view name;
@@ -28,21 +28,21 @@ struct Column {
 };
 
 // Takes cells from left to right, and prints them in blocks of whole rows. Call Finish after the last.
-class Rows {
+class RowPrinter {
  public:
-  Rows(const Call& call, Console& console, std::vector<Column> columns);
+  RowPrinter(const Invocation& invocation, Console& console, std::vector<Column> columns);
 
-  Rows& Text(std::string_view text);
-  Rows& Integer(int64_t number);
-  Rows& Number(float number);  // NaN is missing.
-  Rows& Missing();
+  RowPrinter& Text(std::string_view text);
+  RowPrinter& Integer(int64_t number);
+  RowPrinter& Number(float number);  // NaN is missing.
+  RowPrinter& Missing();
 
   void Finish();
 
  private:
   enum class Type { kText, kNumber, kMissing };
 
-  Rows& Add(std::string_view cell, Type type);
+  RowPrinter& Add(std::string_view cell, Type type);
   void AddCsv(std::string_view cell, Type type);
   void AddJson(std::string_view cell, Type type);
   void EndRow();

@@ -1,4 +1,4 @@
-#include "cli/rows.h"
+#include "cli/row_printer.h"
 
 #include <array>
 #include <charconv>
@@ -23,17 +23,20 @@ std::string_view Write(Digits& digits, Number... number) {
 
 }  // namespace
 
-Format FormatOf(const Call& call, const Console& console) {
-  if (!call.Has(kFormatFlag.name)) return console.prints_to_terminal() ? Format::kTable : Format::kCsv;
-  const std::string& name = call.One(kFormatFlag.name);
+Format FormatOf(const Invocation& invocation, const Console& console) {
+  if (!invocation.Has(kFormatFlag.name)) return console.prints_to_terminal() ? Format::kTable : Format::kCsv;
+  const std::string& name = invocation.One(kFormatFlag.name);
   if (name == "table") return Format::kTable;
   if (name == "csv") return Format::kCsv;
   if (name == "jsonl") return Format::kJsonLines;
   throw jobs::UsageError("--format takes table, csv or jsonl; got " + Quoted(name));
 }
 
-Rows::Rows(const Call& call, Console& console, std::vector<Column> columns)
-    : console_(console), format_(FormatOf(call, console)), raw_(call.Has(kRawFlag.name)), columns_(std::move(columns)) {
+RowPrinter::RowPrinter(const Invocation& invocation, Console& console, std::vector<Column> columns)
+    : console_(console),
+      format_(FormatOf(invocation, console)),
+      raw_(invocation.Has(kRawFlag.name)),
+      columns_(std::move(columns)) {
   if (format_ == Format::kTable) {
     std::vector<jobs::Align> aligns;
     for (const Column& column : columns_) {
@@ -45,23 +48,23 @@ Rows::Rows(const Call& call, Console& console, std::vector<Column> columns)
   for (const Column& column : columns_) Text(column.name);
 }
 
-Rows& Rows::Text(std::string_view text) { return Add(text, Type::kText); }
+RowPrinter& RowPrinter::Text(std::string_view text) { return Add(text, Type::kText); }
 
-Rows& Rows::Integer(int64_t number) {
+RowPrinter& RowPrinter::Integer(int64_t number) {
   Digits digits;
   return Add(Write(digits, number), Type::kNumber);
 }
 
-Rows& Rows::Number(float number) {
+RowPrinter& RowPrinter::Number(float number) {
   if (!std::isfinite(number)) return Missing();
   Digits digits;
   // A script gets the shortest text that reads back as the same float.
   return Add(table_ ? Write(digits, number, std::chars_format::fixed, 4) : Write(digits, number), Type::kNumber);
 }
 
-Rows& Rows::Missing() { return Add("", Type::kMissing); }
+RowPrinter& RowPrinter::Missing() { return Add("", Type::kMissing); }
 
-Rows& Rows::Add(std::string_view cell, Type type) {
+RowPrinter& RowPrinter::Add(std::string_view cell, Type type) {
   if (columns_[column_].is_shown) {
     if (format_ == Format::kTable) table_->Add(cell);
     if (format_ == Format::kCsv) AddCsv(cell, type);
@@ -72,7 +75,7 @@ Rows& Rows::Add(std::string_view cell, Type type) {
   return *this;
 }
 
-void Rows::AddCsv(std::string_view cell, Type type) {
+void RowPrinter::AddCsv(std::string_view cell, Type type) {
   if (row_is_begun_) block_ += ',';
   if (type != Type::kText) {
     block_ += cell;
@@ -83,7 +86,7 @@ void Rows::AddCsv(std::string_view cell, Type type) {
   }
 }
 
-void Rows::AddJson(std::string_view cell, Type type) {
+void RowPrinter::AddJson(std::string_view cell, Type type) {
   block_.append(row_is_begun_ ? ",\"" : "{\"").append(columns_[column_].name).append("\":");
   if (type == Type::kText) {
     jobs::AppendJsonString(cell, block_);
@@ -92,7 +95,7 @@ void Rows::AddJson(std::string_view cell, Type type) {
   }
 }
 
-void Rows::EndRow() {
+void RowPrinter::EndRow() {
   if (format_ == Format::kJsonLines) block_ += '}';
   if (format_ != Format::kTable) block_ += '\n';
   column_ = 0;
@@ -100,14 +103,14 @@ void Rows::EndRow() {
   if (++rows_in_block_ == kRowsInBlock) Flush();
 }
 
-void Rows::Flush() {
+void RowPrinter::Flush() {
   if (table_) block_ = table_->Take();
   console_.Print(block_);
   block_.clear();
   rows_in_block_ = 0;
 }
 
-void Rows::Finish() {
+void RowPrinter::Finish() {
   Flush();
   if (guarded_cells_ == 0 || !console_.has_reader()) return;
   console_.Warn(fmt::format("{} that a spreadsheet would run got a leading '. --raw and --format jsonl are exact.",
