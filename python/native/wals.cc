@@ -1,9 +1,11 @@
-// WalsModel, and the solver and search on bare factors that walnut.compat.implicit is made of.
+// Binds WalsModel, and the solver and search on bare factors that walnut.compat.implicit calls.
 #include <algorithm>
 #include <limits>
+#include <numeric>
 
 #include "als/exact.h"
 #include "als/factorize.h"
+#include "als/row_solver.h"
 #include "als/sparse_matrix.h"
 #include "binding.h"
 #include "core/errors.h"
@@ -52,7 +54,7 @@ std::tuple<double, double, double, double, double> Loss(const WalsModel& model, 
 template <typename T>
 using Vector = nb::ndarray<const T, nb::ndim<1>, nb::c_contig>;
 template <typename T>
-using Rows = nb::ndarray<T, nb::ndim<2>, nb::c_contig>;
+using Array2d = nb::ndarray<T, nb::ndim<2>, nb::c_contig>;
 
 template <typename T>
 std::span<const T> SpanOf(const Vector<T>& vector) {
@@ -60,11 +62,11 @@ std::span<const T> SpanOf(const Vector<T>& vector) {
 }
 
 template <typename T>
-MatrixView<T> ViewOf(const Rows<T>& rows) {
+MatrixView<T> ViewOf(const Array2d<T>& rows) {
   return {rows.data(), static_cast<int64_t>(rows.shape(0)), static_cast<int64_t>(rows.shape(1))};
 }
 
-// The kernels check nothing, so a slip in the package must stop here.
+// The kernels check nothing, so a mistake in the Python package must be caught here.
 void Require(bool condition) {
   if (!condition) throw InvalidArgument("the shapes of the factors and of the sparse matrix do not fit together");
 }
@@ -94,8 +96,8 @@ als::Objective ImplicitObjective(double regularization) {
   return {.unobserved_weight = 1, .regularization = regularization};
 }
 
-// Returns the loss afterwards.
-double RunEpoch(const Sparse& by_user, const Sparse& by_item, const Rows<float>& users, const Rows<float>& items,
+// Returns the loss after the epoch.
+double RunEpoch(const Sparse& by_user, const Sparse& by_item, const Array2d<float>& users, const Array2d<float>& items,
                 double regularization, bool exact, int threads) {
   Require(by_user.height() == users.shape(0) && by_user.width == items.shape(0) && users.shape(1) == items.shape(1) &&
           by_item.height() == items.shape(0) && by_item.width == users.shape(0) && users.size() * items.size() > 0);
@@ -107,26 +109,37 @@ double RunEpoch(const Sparse& by_user, const Sparse& by_item, const Rows<float>&
   return WithoutGil(run, Interruptible(threads)).front().loss;
 }
 
-Array Solve(const Sparse& rows, const Rows<const float>& fixed, const Rows<const float>& gramian, double regularization,
-            int threads) {
+Array Solve(const Sparse& rows, const Array2d<const float>& fixed, const Array2d<const float>& gramian,
+            double regularization, int threads) {
   Require(rows.width == fixed.shape(0) && gramian.shape(0) == fixed.shape(1) && gramian.shape(1) == fixed.shape(1));
   Tensor solved(DType::kFloat32, {rows.height(), ViewOf(fixed).cols()});
   const auto solve = [&] {
-    als::SolveRows(rows.matrix.view(), {ViewOf(fixed), ViewOf(gramian)}, ImplicitObjective(regularization),
-                   solved.Matrix<float>());
+    const als::ImplicitSolver solver(ImplicitObjective(regularization), ViewOf(gramian), rows.width);
+    solver.Solve(rows.matrix.view(), ViewOf(fixed), solved.Matrix<float>());
   };
   WithoutGil(solve, Interruptible(threads));
   return ToArray(std::move(solved));
 }
 
-Array Gramian(const Rows<const float>& factors, int threads) {
+// Returns what each of a user's items adds to a score. `vectors` holds those items' factors, and `x` solves the user's
+// system for the scored item. A confidence is the whole weight of its cell, so no unobserved weight is added to it.
+Array Contributions(const Vector<float>& x, const Array2d<const float>& vectors, const Vector<float>& confidences) {
+  Require(x.size() == vectors.shape(1) && confidences.size() == vectors.shape(0));
+  std::vector<int32_t> columns(confidences.size());
+  std::iota(columns.begin(), columns.end(), 0);
+  const std::vector<float> parts =
+      als::ContributionsGiven(SpanOf(x), {.columns = columns, .weights = SpanOf(confidences)}, ViewOf(vectors), 0);
+  return ToArray(Tensor::Of<float>({std::ssize(parts)}, Buffer<float>(parts.begin(), parts.end())));
+}
+
+Array Gramian(const Array2d<const float>& factors, int threads) {
   const int64_t k = ViewOf(factors).cols();
   const auto compute = [&] { return Tensor::Of<float>({k, k}, als::Gramian(ViewOf(factors)).Release()); };
   return ToArray(WithoutGil(compute, Interruptible(threads)));
 }
 
-// As implicit gives them: equal scores with the higher item first, then filtered items at the lowest score there is,
-// and past the number of items zeros.
+// Writes one list in implicit's order. Of equal scores, the higher item comes first. A short list is padded with
+// filtered items at the lowest float, and places beyond the number of items stay zero.
 void WriteList(std::vector<kernels::ScoredItem> best, std::span<const int32_t> excluded,
                const kernels::Catalogue& catalogue, std::span<int32_t> ids, std::span<float> scores) {
   std::ranges::sort(best, std::greater(), [](const auto& one) { return std::pair(one.score, one.item); });
@@ -140,8 +153,8 @@ void WriteList(std::vector<kernels::ScoredItem> best, std::span<const int32_t> e
   std::ranges::transform(best, scores.begin(), &kernels::ScoredItem::score);
 }
 
-// Sorts the rows of `seen`.
-std::tuple<Array, Array> TopK(const Rows<const float>& queries, const Rows<const float>& items,
+// As a side effect, this sorts the columns within each row of `seen`.
+std::tuple<Array, Array> TopK(const Array2d<const float>& queries, const Array2d<const float>& items,
                               const Vector<float>& scales, const Vector<uint8_t>& allowed, Sparse* seen, int64_t count,
                               int threads) {
   const auto fits = [&](size_t size) { return size == 0 || size == items.shape(0); };
@@ -210,6 +223,7 @@ void BindFactors(nb::module_& module) {
   module.def("run_epoch", RunEpoch, nb::arg("by_user"), nb::arg("by_item"), nb::arg("users").noconvert(),
              nb::arg("items").noconvert(), nb::arg("regularization"), nb::arg("exact"), nb::arg("threads"));
   module.def("solve", Solve);
+  module.def("contributions", Contributions);
   module.def("gramian", Gramian);
   module.def("top_k", TopK, nb::arg("queries"), nb::arg("items"), nb::arg("scales"), nb::arg("allowed"),
              nb::arg("seen").none(), nb::arg("count"), nb::arg("threads"));

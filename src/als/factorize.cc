@@ -8,61 +8,51 @@
 #include "als/exact.h"
 #include "als/loss.h"
 #include "als/shared_sweep.h"
-#include "core/errors.h"
+#include "core/buffer.h"
 #include "core/hash.h"
 #include "core/progress.h"
 #include "core/random.h"
-#include "core/stopwatch.h"
 #include "kernels/symmetric.h"
 
 namespace walnut::als {
 namespace {
 
-EpochRecord ExactEpoch(const Observations& observed, const Objective& objective, MatrixView<float> row_factors,
-                       MatrixView<float> column_factors, Stage& stage) {
-  const auto sweep = [&](const kernels::SparseView& rows, MatrixView<const float> fixed, MatrixView<float> solved) {
-    const int64_t singular = SolveRows(rows, {fixed, CheckedGramian(fixed).view()}, objective, solved);
-    stage.Advance(rows.entries());
-    return singular;
-  };
-  EpochRecord record{.singular_systems = sweep(observed.by_row, column_factors, row_factors)};
-  record.singular_systems += sweep(observed.by_column, row_factors, column_factors);
-  record.loss = ComputeLoss(observed.by_row, row_factors, column_factors, objective).total();
-  return record;
-}
+class ConjugateGradientAlternation final : public Alternation {
+ public:
+  ConjugateGradientAlternation(const Observations& observed, const Objective& objective, MatrixView<float> users,
+                               MatrixView<float> items)
+      : observed_(observed),
+        objective_(objective),
+        users_(users),
+        items_(items),
+        halves_(std::max(users.rows(), items.rows()), kernels::PaddedWidth(users.cols())) {}
 
-// The loss is a by-product of the second sweep, and needs no pass over the entries of its own.
-EpochRecord ConjugateGradientEpoch(const Observations& observed, const Objective& objective,
-                                   MatrixView<kernels::Half> halves, MatrixView<float> row_factors,
-                                   MatrixView<float> column_factors, Stage& stage) {
-  const auto improve = [&](const kernels::SparseView& rows, MatrixView<float> fixed, MatrixView<float> solved) {
+  int64_t entries() const override { return observed_.by_row.entries(); }
+
+  SweepResult Sweep(Side solved, Stage& stage) override {
+    const kernels::SparseView& rows = observed_.by(solved);
+    const MatrixView<float> out = solved == Side::kUsers ? users_ : items_;
+    const MatrixView<float> fixed = solved == Side::kUsers ? items_ : users_;
     const Matrix<float> gramian = CheckedGramian(fixed);
-    const std::optional<double> loss = TrySharedSweep(rows, objective, gramian.view(), fixed, solved, stage);
-    return loss ? *loss : SweepInEigenbasis(rows, objective, gramian.view(), fixed, halves, solved, stage);
-  };
-  improve(observed.by_row, column_factors, row_factors);
-  const double loss = improve(observed.by_column, row_factors, column_factors);
-  return {.loss = loss + Penalty(observed.by_row.offsets, row_factors, objective, column_factors.rows())};
-}
+    const std::optional<double> loss = TrySharedSweep(rows, objective_, gramian.view(), fixed, out, stage);
+    if (loss) return {.partial_loss = *loss};
+    return {.partial_loss = SweepInEigenbasis(rows, objective_, gramian.view(), fixed, halves_.view(), out, stage)};
+  }
+
+  // The items' sweep yields all of the loss but the users' penalty, so the entries need no further pass.
+  double TotalLoss(double partial_loss) const override {
+    return CheckFinite(partial_loss + Penalty(observed_.by_row.offsets, users_, objective_, items_.rows()));
+  }
+
+ private:
+  Observations observed_;
+  Objective objective_;
+  MatrixView<float> users_;
+  MatrixView<float> items_;
+  Matrix<kernels::Half> halves_;  // The sweeps' workspace. All epochs share it, so its pages are faulted in once.
+};
 
 }  // namespace
-
-void CheckFinite(double value) {
-  if (std::isfinite(value)) return;
-  throw InvalidArgument(
-      "the training overflowed: the weights or values are too large; scale them down, for example by weighting with "
-      "their logarithm, or raise the regularization");
-}
-
-Matrix<float> CheckedGramian(MatrixView<const float> factors, const Peers& peers) {
-  Matrix<float> gramian = Gramian(factors);
-  const std::span<float> elements(gramian.view().data(), gramian.rows() * gramian.cols());
-  std::vector<double> sums(elements.begin(), elements.end());
-  peers.SumEach(sums);
-  std::ranges::copy(sums, elements.begin());
-  for (int64_t i = 0; i < gramian.rows(); ++i) CheckFinite(gramian(i, i));
-  return gramian;
-}
 
 void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factors) {
   Random random(seed, Hash(id));
@@ -72,22 +62,12 @@ void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factor
 
 std::vector<EpochRecord> Factorize(const Observations& observed, const Objective& objective, Solver solver, int epochs,
                                    MatrixView<float> row_factors, MatrixView<float> column_factors) {
-  Stage stage("training", 2 * observed.by_row.entries() * epochs);
-  const bool is_exact = solver == Solver::kExact;
-  // Kept for all epochs, so that its pages are touched once.
-  Matrix<kernels::Half> halves(is_exact ? 0 : std::max(row_factors.rows(), column_factors.rows()),
-                               kernels::PaddedWidth(row_factors.cols()));
-  std::vector<EpochRecord> records;
-  for (int epoch = 0; epoch < epochs; ++epoch) {
-    const Stopwatch watch;
-    EpochRecord record =
-        is_exact ? ExactEpoch(observed, objective, row_factors, column_factors, stage)
-                 : ConjugateGradientEpoch(observed, objective, halves.view(), row_factors, column_factors, stage);
-    CheckFinite(record.loss);
-    record.seconds = watch.seconds();
-    records.push_back(record);
+  if (solver == Solver::kExact) {
+    ExactAlternation alternation(observed, objective, row_factors, column_factors);
+    return RunEpochs(alternation, epochs);
   }
-  return records;
+  ConjugateGradientAlternation alternation(observed, objective, row_factors, column_factors);
+  return RunEpochs(alternation, epochs);
 }
 
 double WorkspaceBytes(int64_t rows, int64_t columns, int64_t factors) {

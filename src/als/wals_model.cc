@@ -10,6 +10,7 @@
 #include "als/exact.h"
 #include "als/factorize.h"
 #include "als/loss.h"
+#include "als/row_solver.h"
 #include "core/copy.h"
 #include "core/errors.h"
 #include "core/format.h"
@@ -49,31 +50,32 @@ void CheckOptions(int64_t rows, int64_t cols, int64_t factors, const WalsOptions
   als::CheckWeights(options.col_weights, cols, "col_weights");
 }
 
-// Rows, or columns, of the model with their entries.
-struct Block {
+// Some rows, or columns, of the model. Row p of `matrix` holds the entries of ids[p].
+struct GroupedEntries {
   std::vector<int64_t> ids;
   als::SparseMatrix matrix;
 };
 
 enum class Repeats { kAllowed, kRefused };
 
-Block MakeBlock(const SparseEntries& entries, int side, std::optional<std::span<const int64_t>> batch,
-                std::span<const Tensor, 2> factors, const WalsOptions& options, Repeats repeats) {
+GroupedEntries GroupEntries(const SparseEntries& entries, int side, std::optional<std::span<const int64_t>> batch,
+                            std::span<const Tensor, 2> factors, const WalsOptions& options, Repeats repeats) {
   const int64_t count = RowsOf(factors[side]);
-  Block block{.ids = batch ? std::vector(batch->begin(), batch->end()) : std::vector<int64_t>(count)};
-  if (!batch) std::iota(block.ids.begin(), block.ids.end(), 0);
+  GroupedEntries grouped{.ids = batch ? std::vector(batch->begin(), batch->end()) : std::vector<int64_t>(count)};
+  if (!batch) std::iota(grouped.ids.begin(), grouped.ids.end(), 0);
   const std::span<const float> all_weights = WeightsOf(options, side);
   std::vector<float> weights;
-  for (const int64_t id : block.ids) {
+  for (const int64_t id : grouped.ids) {
     if (id < 0 || id >= count) {
       throw InvalidArgument("WalsModel: the batch has {} {}, and the model has {}", kSideNames[side], id, count);
     }
     if (all_weights.size() > 1) weights.push_back(all_weights[id]);
   }
   const als::Coordinates coordinates(entries, side, RowsOf(factors[1 - side]));
-  block.matrix = coordinates.Group(block.ids, weights.empty() ? all_weights : weights, WeightsOf(options, 1 - side));
-  if (repeats == Repeats::kRefused) coordinates.CheckDistinct(block.matrix, block.ids);
-  return block;
+  grouped.matrix =
+      coordinates.Group(grouped.ids, weights.empty() ? all_weights : weights, WeightsOf(options, 1 - side));
+  if (repeats == Repeats::kRefused) coordinates.CheckDistinct(grouped.matrix, grouped.ids);
+  return grouped;
 }
 
 void RefuseSingular(int64_t systems) {
@@ -81,9 +83,11 @@ void RefuseSingular(int64_t systems) {
   throw InvalidArgument("WalsModel: {} systems are singular; raise the regularization or use fewer factors", systems);
 }
 
-Tensor SolveExactly(const kernels::SparseView& rows, const als::FixedSide& fixed, const WalsOptions& options) {
-  Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), fixed.factors.cols()});
-  const int64_t singular = als::SolveRows(rows, fixed, ObjectiveOf(options), solved.Matrix<float>());
+Tensor SolveExactly(const kernels::SparseView& rows, const Tensor& fixed, MatrixView<const float> gramian,
+                    const WalsOptions& options) {
+  Tensor solved = Tensor::Uninitialized(DType::kFloat32, {rows.rows(), gramian.cols()});
+  const als::ImplicitSolver solver(ObjectiveOf(options), gramian, RowsOf(fixed));
+  const int64_t singular = solver.SolveAndCountSingular(rows, fixed.Matrix<float>(), solved.Matrix<float>());
   if (!kernels::AllFinite(solved.Flat<float>()))
     throw InvalidArgument("WalsModel: the factors overflowed; scale the values or weights down");
   RefuseSingular(singular);
@@ -93,10 +97,9 @@ Tensor SolveExactly(const kernels::SparseView& rows, const als::FixedSide& fixed
 }  // namespace
 
 struct WalsModel::Gramian {
-  // `factors` is the same in every call.
-  als::FixedSide With(const Tensor& factors) const {
-    const MatrixView view = factors.Matrix<float>();
-    return {view, matrix.Get([&] { return als::Gramian(view); }).view()};
+  // `factors` must be the same in every call.
+  MatrixView<const float> Of(const Tensor& factors) const {
+    return matrix.Get([&] { return als::Gramian(factors.Matrix<float>()); }).view();
   }
 
   Lazy<Matrix<float>> matrix;
@@ -130,23 +133,24 @@ void WalsModel::Store(int side, Tensor factors) {
 
 void WalsModel::Update(int side, const SparseEntries& entries, Batch batch) {
   const Stage stage("solving", 0);
-  const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kAllowed);
-  const Tensor solved = SolveExactly(block.matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
+  const GroupedEntries grouped = GroupEntries(entries, side, batch, factors_, options_, Repeats::kAllowed);
+  const Tensor solved =
+      SolveExactly(grouped.matrix.view(), factors_[1 - side], gramians_[1 - side]->Of(factors_[1 - side]), options_);
   Tensor updated = batch ? factors_[side].Clone() : solved;
   for (int64_t p = 0; batch && p < RowsOf(solved); ++p) {
-    CopyElements(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(block.ids[p]));
+    CopyElements(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(grouped.ids[p]));
   }
   Store(side, std::move(updated));
 }
 
 std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Solver solver) {
   if (sweeps < 0) throw InvalidArgument("WalsModel: sweeps must not be negative, got {}", sweeps);
-  const Block block = MakeBlock(entries, kRows, std::nullopt, factors_, options_, Repeats::kRefused);
-  const als::SparseMatrix transposed = als::Transpose(block.matrix.view(), RowsOf(col_factors()));
+  const GroupedEntries grouped = GroupEntries(entries, kRows, std::nullopt, factors_, options_, Repeats::kRefused);
+  const als::SparseMatrix transposed = als::Transpose(grouped.matrix.view(), RowsOf(col_factors()));
   Tensor rows = row_factors().Clone();
   Tensor cols = col_factors().Clone();
   std::vector<double> losses;
-  for (const als::EpochRecord& epoch : als::Factorize({block.matrix.view(), transposed.view()}, ObjectiveOf(options_),
+  for (const als::EpochRecord& epoch : als::Factorize({grouped.matrix.view(), transposed.view()}, ObjectiveOf(options_),
                                                       solver, sweeps, rows.Matrix<float>(), cols.Matrix<float>())) {
     RefuseSingular(epoch.singular_systems);
     losses.push_back(epoch.loss);
@@ -164,22 +168,23 @@ Projection WalsModel::Project(int side, const SparseEntries& entries, std::span<
   Projection projection{.ids = coordinates.OwnIds()};
   als::CheckWeights(weights, std::ssize(projection.ids), "projection weights");
   const als::SparseMatrix matrix = coordinates.Group(projection.ids, weights, WeightsOf(options_, 1 - side));
-  projection.factors = SolveExactly(matrix.view(), gramians_[1 - side]->With(factors_[1 - side]), options_);
+  projection.factors =
+      SolveExactly(matrix.view(), factors_[1 - side], gramians_[1 - side]->Of(factors_[1 - side]), options_);
   return projection;
 }
 
 WalsLoss WalsModel::BatchLoss(int side, const SparseEntries& entries, Batch batch) const {
-  const Block block = MakeBlock(entries, side, batch, factors_, options_, Repeats::kRefused);
-  if (block.ids.empty()) throw InvalidArgument("WalsModel: the batch is empty");
+  const GroupedEntries grouped = GroupEntries(entries, side, batch, factors_, options_, Repeats::kRefused);
+  if (grouped.ids.empty()) throw InvalidArgument("WalsModel: the batch is empty");
   const MatrixView<const float> all = factors_[side].Matrix<float>();
   const MatrixView<const float> other = factors_[1 - side].Matrix<float>();
-  Matrix<float> own(std::ssize(block.ids), all.cols());
-  for (int64_t p = 0; p < own.rows(); ++p) CopyElements(all.Row(block.ids[p]), own.Row(p));
+  Matrix<float> own(std::ssize(grouped.ids), all.cols());
+  for (int64_t p = 0; p < own.rows(); ++p) CopyElements(all.Row(grouped.ids[p]), own.Row(p));
 
-  const als::Loss loss = als::ComputeLoss(block.matrix.view(), own.view(), other, ObjectiveOf(options_));
+  const als::Loss loss = als::ComputeLoss(grouped.matrix.view(), own.view(), other, ObjectiveOf(options_));
   const double scale = static_cast<double>(all.rows()) / static_cast<double>(own.rows());
   const double other_penalty = als::Penalty(other, [&](int64_t) { return options_.regularization; });
-  const double observed_weight = std::accumulate(block.matrix.weights.begin(), block.matrix.weights.end(), 0.0);
+  const double observed_weight = std::accumulate(grouped.matrix.weights.begin(), grouped.matrix.weights.end(), 0.0);
   return {.error = scale * loss.error,
           .penalty = scale * (loss.penalty - other_penalty) + other_penalty,
           .total_weight =

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "als/side.h"
 #include "core/buffer.h"
 #include "core/lazy.h"
 #include "data/ids.h"
@@ -22,7 +23,7 @@ namespace sequence {
 class Encoder;
 }
 
-enum class Side { kUsers, kItems };
+using Side = als::Side;
 
 // Copies share the large arrays, so a changed model starts as a copy of the old one.
 struct ModelData {

@@ -9,6 +9,7 @@
 #include "als/exact.h"
 #include "als/factorize.h"
 #include "als/loss.h"
+#include "als/row_solver.h"
 #include "als/sparse_matrix.h"
 #include "support/errors.h"
 #include "support/every_target.h"
@@ -170,8 +171,9 @@ TEST(WalsSolver, ContributionsSumToTheScore) {
   const Matrix<float> gramian = Gramian(factors.view());
   const kernels::SparseRow row = problem.by_row.view().Row(0);
   std::vector<float> solution(6);
-  EXPECT_TRUE(SolveRow(row, {factors.view(), gramian.view()}, kObjective, solution));
-  const std::vector<float> parts = Contributions(row, {factors.view(), gramian.view()}, kObjective, factors.Row(9));
+  const ImplicitSolver solver(kObjective, gramian.view(), factors.rows());
+  EXPECT_EQ(solver.SolveAndCountSingular(problem.by_row.view().Rows(0, 1), factors.view(), {solution.data(), 1, 6}), 0);
+  const std::vector<float> parts = solver.Contributions(row, factors.view(), factors.Row(9));
   EXPECT_NEAR(std::accumulate(parts.begin(), parts.end(), 0.0), test::PlainDot(solution, factors.Row(9)), 1e-5);
 }
 

@@ -70,7 +70,7 @@ Blocks::Blocks(const World& world, const kernels::SparseView& rows, const Bounds
 }
 
 template <typename T>
-double Blocks::Sum(MatrixView<const T> own, FunctionRef<double(const Block<T>&)> solve) const {
+double Blocks::Sum(MatrixView<const T> own, FunctionRef<double(const FetchedBlock<T>&)> solve) const {
   int64_t most_asked = 0;
   int64_t most_fetched = 0;
   for (const Round& round : rounds_) {
@@ -91,7 +91,8 @@ double Blocks::Sum(MatrixView<const T> own, FunctionRef<double(const Block<T>&)>
   return sum;
 }
 
-template double Blocks::Sum(MatrixView<const float>, FunctionRef<double(const Block<float>&)>) const;
-template double Blocks::Sum(MatrixView<const kernels::Half>, FunctionRef<double(const Block<kernels::Half>&)>) const;
+template double Blocks::Sum(MatrixView<const float>, FunctionRef<double(const FetchedBlock<float>&)>) const;
+template double Blocks::Sum(MatrixView<const kernels::Half>,
+                            FunctionRef<double(const FetchedBlock<kernels::Half>&)>) const;
 
 }  // namespace walnut::cluster

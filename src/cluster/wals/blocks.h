@@ -14,7 +14,7 @@
 namespace walnut::cluster {
 
 template <typename T>
-struct Block {
+struct FetchedBlock {
   int64_t first_row = 0;
   kernels::SparseView rows;  // Its columns are rows of `fetched`.
   MatrixView<const T> fetched;
@@ -28,7 +28,7 @@ class Blocks {
 
   // The sum of `solve` over this rank's blocks. `own` is this rank's rows of the other side, as floats or halves.
   template <typename T>
-  double Sum(MatrixView<const T> own, FunctionRef<double(const Block<T>&)> solve) const;
+  double Sum(MatrixView<const T> own, FunctionRef<double(const FetchedBlock<T>&)> solve) const;
 
  private:
   // One exchange, and the block that it is for. A rank that has run out of blocks still serves the others.

@@ -23,7 +23,7 @@ void ForEachElement(kernels::SymmetricSystem& system, double* packed, const Visi
 
 }  // namespace
 
-Matrix<float> SolveLongRows(const World& world, const LongRows& rows, const RowSolver& solver,
+Matrix<float> SolveLongRows(const World& world, const LongRows& rows, const als::RowSolver& solver,
                             MatrixView<const float> users) {
   Matrix<float> solutions(std::ssize(rows.items), users.cols());
   const int64_t elements = ElementCount(solver.unknowns());

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "als/row_solver.h"
 #include "cluster/wals/item_rows.h"
-#include "cluster/wals/row_solver.h"
 #include "cluster/world.h"
 #include "core/buffer.h"
 #include "walnut/view.h"
@@ -10,7 +10,7 @@ namespace walnut::cluster {
 
 // The exact solutions, the same on every rank. `users` are this rank's. An item costs an all-reduce of half a k x k
 // matrix, however many users it has.
-Matrix<float> SolveLongRows(const World& world, const LongRows& rows, const RowSolver& solver,
+Matrix<float> SolveLongRows(const World& world, const LongRows& rows, const als::RowSolver& solver,
                             MatrixView<const float> users);
 
 }  // namespace walnut::cluster

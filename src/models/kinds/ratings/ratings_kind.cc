@@ -1,14 +1,11 @@
-// WALS on explicit feedback. rating_solver.h has the layout of its rows.
+// WALS on explicit feedback. als/ratings.h has the layout of its rows.
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
-#include "als/loss.h"
-#include "core/progress.h"
-#include "core/stopwatch.h"
+#include "als/ratings.h"
 #include "models/kinds/alternating.h"
-#include "models/kinds/ratings/rating_solver.h"
 #include "models/kinds/ratings/ratings_kind.h"
 
 namespace walnut::models {
@@ -18,7 +15,7 @@ class Ratings final : public AlternatingKind {
  public:
   int64_t Width(const Settings& settings) const override { return int64_t{settings.factors} + 2; }
 
-  MatrixView<const float> Tastes(MatrixView<const float> factors) const override { return TasteColumns(factors); }
+  MatrixView<const float> Tastes(MatrixView<const float> factors) const override { return als::TasteColumns(factors); }
 
   std::vector<als::EpochRecord> Fit(ModelData& model, const FitContext& context) const override {
     const int64_t width = Width(model.settings());
@@ -29,21 +26,9 @@ class Ratings final : public AlternatingKind {
     Matrix<float> users(model.users.size(), width);
     Matrix<float> items(model.items.size(), width);
     StartRatedItems(model, context.warm_start, items.view());
-    const RatingSolver user_solver(model, Side::kUsers, items.view());
-    const RatingSolver item_solver(model, Side::kItems, users.view());
-
-    std::vector<als::EpochRecord> epochs;
-    Stage stage("training", model.settings().epochs);
-    while (std::ssize(epochs) < model.settings().epochs) {
-      const Stopwatch watch;
-      user_solver.Solve(by_user.view(), users.view());
-      item_solver.Solve(by_item.view(), items.view());
-      const double loss = als::ObservedError(by_user.view(), users.view(), items.view(), 0) +
-                          user_solver.Penalty(by_user.view().offsets, users.view()) +
-                          item_solver.Penalty(by_item.offsets, items.view());
-      epochs.push_back({watch.seconds(), loss});
-      stage.Advance();
-    }
+    std::vector<als::EpochRecord> epochs =
+        als::FactorizeRatings({by_user.view(), by_item.view()}, RatingObjectiveOf(model), model.settings().epochs,
+                              users.view(), items.view());
     model.user_factors = Factors(std::move(users));
     model.item_factors = Factors(std::move(items));
     return epochs;
@@ -59,13 +44,14 @@ class Ratings final : public AlternatingKind {
     const als::SparseMatrix row = RowOfHistory(model, history);
     return {.base = items.Row(item).back(),
             .items = {row.columns.begin(), row.columns.end()},
-            .amounts = RatingSolver(model, Side::kUsers, items).Contributions(row.view().Row(0), item)};
+            .amounts = als::RatingSolver(RatingObjectiveOf(model), Side::kUsers, items.cols())
+                           .Contributions(row.view().Row(0), items, items.Row(item))};
   }
 
  private:
   void Solve(const ModelData& model, Side side, const kernels::SparseView& rows, MatrixView<const float> other_side,
              MatrixView<float> out) const override {
-    RatingSolver(model, side, other_side).Solve(rows, out);
+    als::RatingSolver(RatingObjectiveOf(model), side, other_side.cols()).Solve(rows, other_side, out);
   }
 };
 
@@ -90,9 +76,15 @@ void SettleRatings(ModelData& model, const Peers& peers) {
   model.rating_deviation = squares > 0 ? std::sqrt(squares / count) : 1;
 }
 
+als::RatingObjective RatingObjectiveOf(const ModelData& model) {
+  return {.regularization = model.settings().regularization * model.rating_deviation,
+          .frequency_scaling = model.settings().frequency_scaling,
+          .mean_rating = model.mean_rating};
+}
+
 void StartRatedItems(const ModelData& model, const ModelData* warm_start, MatrixView<float> items, int32_t first_row) {
   Start(model, Side::kItems, {.warm = warm_start, .first_row = first_row, .scale = std::sqrt(model.rating_deviation)},
-        TasteColumns(items));
+        als::TasteColumns(items));
   for (int64_t i = 0; i < items.rows(); ++i) {
     items.Row(i).front() = 1;
     items.Row(i).back() =

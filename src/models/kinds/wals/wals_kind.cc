@@ -9,9 +9,10 @@
 namespace walnut::models {
 namespace {
 
-als::FixedSide FixedItems(const ModelData& model) {
+als::ImplicitSolver UserSolver(const ModelData& model) {
   const MatrixView<const float> items = model.item_factors.view();
-  return {items, model.item_gramian.Get([&] { return als::Gramian(items); }).view()};
+  return {ObjectiveOf(model.settings()), model.item_gramian.Get([&] { return als::Gramian(items); }).view(),
+          items.rows()};
 }
 
 class Wals final : public AlternatingKind {
@@ -36,20 +37,22 @@ class Wals final : public AlternatingKind {
   }
 
   void FoldIn(const ModelData& model, std::span<const PastEvent> history, std::span<float> vector) const override {
-    als::SolveRow(RowOfHistory(model, history).view().Row(0), FixedItems(model), ObjectiveOf(model.settings()), vector);
+    UserSolver(model).Solve(RowOfHistory(model, history).view(), model.item_factors.view(),
+                            {vector.data(), 1, std::ssize(vector)});
   }
 
   Shares Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const override {
     const als::SparseMatrix row = RowOfHistory(model, history);
     return {.items = {row.columns.begin(), row.columns.end()},
-            .amounts = als::Contributions(row.view().Row(0), FixedItems(model), ObjectiveOf(model.settings()),
-                                          model.item_factors.Row(item))};
+            .amounts = UserSolver(model).Contributions(row.view().Row(0), model.item_factors.view(),
+                                                       model.item_factors.Row(item))};
   }
 
  private:
   void Solve(const ModelData& model, Side, const kernels::SparseView& rows, MatrixView<const float> other_side,
              MatrixView<float> out) const override {
-    als::SolveRows(rows, {other_side, als::Gramian(other_side).view()}, ObjectiveOf(model.settings()), out);
+    als::ImplicitSolver(ObjectiveOf(model.settings()), als::Gramian(other_side).view(), other_side.rows())
+        .Solve(rows, other_side, out);
   }
 };
 
