@@ -57,7 +57,7 @@ class RatingSolver final : public RowSolver {
 };
 
 // Runs exact epochs in place. Only `items` needs starting values, because the users are solved first. Reports
-// progress, and the result does not depend on the number of threads.
+// progress, and the result does not depend on the number of threads. The caller must check that it is finite.
 std::vector<EpochRecord> FactorizeRatings(const Observations& observed, const RatingObjective& objective, int epochs,
                                           MatrixView<float> users, MatrixView<float> items);
 

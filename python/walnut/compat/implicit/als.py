@@ -133,12 +133,13 @@ class AlternatingLeastSquares(FactorRanking):
         row = as_csr(user_items)[[userid]]
         confidence = confidences(row, self.alpha).astype(np.float64)
         vectors = self.item_factors[row.indices].astype(np.float64)
-        if user_weights is None:
+        if user_weights is None:  # The caller gets SciPy's float64 factor back, so SciPy solves this one system.
             system = self.YtY + (vectors.T * (np.abs(confidence) - 1)) @ vectors
             # Without regularisation, the rounding of the Gramian could make a singular system indefinite.
             ridge = self.regularization or 1e-6 * system.diagonal().max() or 1.0
             user_weights = cho_factor(system + ridge * np.eye(len(system)))
-        parts = confidence * (vectors @ cho_solve(user_weights, self.item_factors[itemid]))
+        solution = cho_solve(user_weights, self.item_factors[itemid])
+        parts = _native.contributions(floats(solution), floats(vectors), floats(confidence)).astype(np.float64)
         liked = sorted(zip(parts[confidence >= 0], row.indices[confidence >= 0], strict=True), reverse=True)
         return sum((part for part, _ in liked), 0.0), [(item, part) for part, item in liked[:N]], user_weights
 
