@@ -13,7 +13,9 @@ foreach(package IN LISTS packages)
     message(WARNING "The licence of ${package} is not at ${notice}. Add it to this wheel before you pass that on.")
     continue()
   endif()
-  walnut_install_license(${package} ${notice})
+  # Each folder is named libNAME-dev after the bundled library, a pattern that only this package departs from.
+  string(REPLACE prometheus-cpp-dev libprometheus-dev folder ${package})
+  walnut_install_license(${folder} ${notice})
 
   # For a common licence, Debian's notices only point to its text.
   file(READ ${notice} text)

@@ -1,1 +1,1 @@
-walnut_layer(io ZLIB::ZLIB zstd::libzstd_shared)
+walnut_layer(io ZLIB::ZLIB zstd::libzstd_shared uriparser::uriparser)

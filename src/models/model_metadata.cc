@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "core/errors.h"
+#include "io/percent_decoding.h"
 #include "models/settings.h"
 
 namespace walnut::models {
@@ -98,7 +99,8 @@ std::string ToText(const std::optional<T>& value) {
   return value ? ToText(*value) : "";
 }
 
-// Percent-encoded, because a user's text need not be UTF-8 and JSON must be.
+// Text is percent-encoded, because a user's text need not be UTF-8 and JSON must be. The file format escapes only % and
+// bytes outside ASCII, whereas uriparser's encoder would escape spaces and punctuation too.
 std::string ToText(const std::string& value) {
   std::string text;
   for (const unsigned char byte : value) {
@@ -126,16 +128,9 @@ bool FromText(std::string_view text, std::optional<T>& value) {
 }
 
 bool FromText(std::string_view text, std::string& value) {
-  for (size_t at = 0; at < text.size(); ++at) {
-    auto byte = static_cast<unsigned char>(text[at]);
-    if (byte == '%') {
-      const char* digits = text.data() + at + 1;
-      at += 2;
-      if (at >= text.size() || std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) return false;
-    }
-    value += static_cast<char>(byte);
-  }
-  return true;
+  const std::optional<std::string> decoded = io::PercentDecoded(text);
+  if (decoded) value += *decoded;
+  return decoded.has_value();
 }
 
 }  // namespace

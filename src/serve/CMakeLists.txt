@@ -3,7 +3,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
 file(READ page.html page)
 file(CONFIGURE OUTPUT page.html.inc CONTENT "R\"page(@page@)page\"" @ONLY)
 
-walnut_layer(serve simdjson::simdjson)
+walnut_layer(serve simdjson::simdjson prometheus-cpp::core)
 target_include_directories(walnut_serve PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 # Beast is slow to compile, so an edit to another source should not compile it again.

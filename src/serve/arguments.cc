@@ -10,6 +10,7 @@
 #include "core/errors.h"
 #include "data/event_log.h"
 #include "data/read/values/dates.h"
+#include "io/percent_decoding.h"
 
 namespace walnut::serve {
 namespace {
@@ -110,20 +111,10 @@ Argument Complete(const Field& field, Argument object) {
   return object;
 }
 
-std::string Decoded(std::string_view encoded, char plus) {
-  std::string text;
-  for (size_t at = 0; at < encoded.size(); ++at) {
-    auto byte = static_cast<unsigned char>(encoded[at] == '+' ? plus : encoded[at]);
-    if (byte == '%') {
-      const char* digits = encoded.data() + at + 1;
-      at += 2;
-      if (at >= encoded.size() || std::from_chars(digits, digits + 2, byte, 16).ptr != digits + 2) {
-        throw InvalidArgument("{} has a % without two hexadecimal digits; write % as %25", Quoted(encoded));
-      }
-    }
-    text += static_cast<char>(byte);
-  }
-  return text;
+std::string Decoded(std::string_view encoded, io::PlusSign plus) {
+  std::optional<std::string> text = io::PercentDecoded(encoded, plus);
+  if (!text) throw InvalidArgument("{} has a % without two hexadecimal digits; write % as %25", Quoted(encoded));
+  return *std::move(text);
 }
 
 Argument FromJson(const Field& field, element json);
@@ -207,6 +198,7 @@ std::vector<std::string> Argument::texts() const {
   return all;
 }
 
+// uriparser's own splitter of queries would cut a value at %00, and accept a malformed escape.
 Argument ParseQuery(const Field& object, std::string_view query) {
   Argument parsed;
   while (!query.empty()) {
@@ -214,8 +206,9 @@ Argument ParseQuery(const Field& object, std::string_view query) {
     query.remove_prefix(std::min(pair.size() + 1, query.size()));
     if (pair.empty()) continue;
     const std::string_view name = pair.substr(0, pair.find('='));
-    const Field& field = MemberOf(object, Decoded(name, ' '));
-    Argument value = FromText(field, Decoded(pair.substr(std::min(name.size() + 1, pair.size())), ' '));
+    const Field& field = MemberOf(object, Decoded(name, io::PlusSign::kSpace));
+    Argument value =
+        FromText(field, Decoded(pair.substr(std::min(name.size() + 1, pair.size())), io::PlusSign::kSpace));
     if (field.most == 0) {
       AddMember(std::move(value), parsed);
       continue;
@@ -247,7 +240,7 @@ Argument ParseBody(const Field& object, std::string_view json) {
 }
 
 Argument ParsePathPart(const Field& object, std::string_view part) {
-  return {.parts = {FromText(object.members[0], Decoded(part, '+'))}};
+  return {.parts = {FromText(object.members[0], Decoded(part, io::PlusSign::kLiteral))}};
 }
 
 }  // namespace walnut::serve

@@ -1,21 +1,31 @@
 #include "serve/metrics.h"
 
-#include <fmt/core.h>
-
-#include <algorithm>
+#include <prometheus/text_serializer.h>
 
 namespace walnut::serve {
 namespace {
 
-std::string Heading(std::string_view name, std::string_view type, std::string_view help) {
-  return fmt::format("# HELP walnut_{0} {2}\n# TYPE walnut_{0} {1}\n", name, type, help);
+using prometheus::ClientMetric;
+using prometheus::MetricFamily;
+using prometheus::MetricType;
+
+MetricFamily FamilyOf(MetricType type, std::string_view name, std::string_view help,
+                      std::vector<ClientMetric> series = {}) {
+  return {.name = "walnut_" + std::string(name), .help = std::string(help), .type = type, .metric = std::move(series)};
 }
 
 }  // namespace
 
-void AppendMetric(std::string_view name, std::string_view help, int64_t value, std::string& out) {
-  out += Heading(name, name.ends_with("_total") ? "counter" : "gauge", help);
-  out += fmt::format("walnut_{} {}\n", name, value);
+MetricFamily CounterMetric(std::string_view name, std::string_view help, int64_t value) {
+  return FamilyOf(MetricType::Counter, name, help, {{.counter = {static_cast<double>(value)}}});
+}
+
+MetricFamily GaugeMetric(std::string_view name, std::string_view help, int64_t value) {
+  return FamilyOf(MetricType::Gauge, name, help, {{.gauge = {static_cast<double>(value)}}});
+}
+
+std::string MetricsText(const std::vector<MetricFamily>& metrics) {
+  return prometheus::TextSerializer().Serialize(metrics);
 }
 
 void RequestMetrics::Record(std::string_view method, std::string_view route, int status,
@@ -23,29 +33,24 @@ void RequestMetrics::Record(std::string_view method, std::string_view route, int
   const std::lock_guard lock(mutex_);
   Series& series = series_[{route, method}];
   ++series.statuses[status];
-  ++series.buckets[std::ranges::lower_bound(kBounds, time.count()) - kBounds.begin()];
-  series.seconds += time.count();
+  series.seconds.Observe(time.count());
 }
 
-void RequestMetrics::AppendTo(std::string& out) const {
-  out += Heading("requests_total", "counter", "Requests answered.");
-  std::string times = Heading("request_duration_seconds", "histogram", "From a request's arrival to its answer.");
+std::vector<MetricFamily> RequestMetrics::Collect() const {
+  MetricFamily requests = FamilyOf(MetricType::Counter, "requests_total", "Requests answered.");
+  MetricFamily durations =
+      FamilyOf(MetricType::Histogram, "request_duration_seconds", "From a request's arrival to its answer.");
   const std::lock_guard lock(mutex_);
   for (const auto& [key, series] : series_) {
-    const std::string labels = fmt::format(R"(method="{}",route="{}")", key.second, key.first);
+    const ClientMetric::Label route = {"route", std::string(key.first)};
+    const ClientMetric::Label method = {"method", std::string(key.second)};
     for (const auto& [status, count] : series.statuses) {
-      out += fmt::format("walnut_requests_total{{{},status=\"{}\"}} {}\n", labels, status, count);
+      requests.metric.push_back(
+          {.label = {method, route, {"status", std::to_string(status)}}, .counter = {static_cast<double>(count)}});
     }
-    int64_t count = 0;
-    for (size_t i = 0; i < series.buckets.size(); ++i) {
-      count += series.buckets[i];
-      times += fmt::format("walnut_request_duration_seconds_bucket{{{},le=\"{}\"}} {}\n", labels,
-                           i < kBounds.size() ? fmt::format("{}", kBounds[i]) : "+Inf", count);
-    }
-    times += fmt::format("walnut_request_duration_seconds_sum{{{}}} {}\n", labels, series.seconds);
-    times += fmt::format("walnut_request_duration_seconds_count{{{}}} {}\n", labels, count);
+    durations.metric.push_back({.label = {method, route}, .histogram = series.seconds.Collect().histogram});
   }
-  out += times;
+  return {std::move(requests), std::move(durations)};
 }
 
 }  // namespace walnut::serve

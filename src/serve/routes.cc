@@ -39,24 +39,24 @@ void ShowMetrics(const RequestContext& context) {
   const Backend& backend = context.backend;
   const LiveState::Counts live = backend.recorder.live().counts();
   const Reloader::Counts loads = backend.models.counts();
-  std::string text;
-  backend.metrics.AppendTo(text);
-  AppendMetric("connections", "Open connections.", backend.connections, text);
-  AppendMetric("shared_passes_total", "Passes over the items for requests without filters.", backend.batcher.passes(),
-               text);
-  AppendMetric("shared_lists_total", "Lists that those passes made.", backend.batcher.lists(), text);
-  AppendMetric("model_users", "Users in the model.", context.served->model().info().users, text);
-  AppendMetric("model_items", "Items in the model.", context.served->model().info().items, text);
-  AppendMetric("reloads_total", "Models loaded after the first.", loads.reloads, text);
-  AppendMetric("reload_failures_total", "Model files refused.", loads.refusals, text);
-  AppendMetric("events_total", "Events accepted.", backend.events, text);
-  AppendMetric("live_events", "Events in memory.", live.events, text);
-  AppendMetric("live_users", "Users with events in memory.", live.users, text);
-  AppendMetric("live_bytes", "Memory that counts against --live-memory.", live.bytes, text);
-  AppendMetric("evicted_events_total", "Events that left memory to make room.", live.evicted_events, text);
-  AppendMetric("blocked_items", "Blocked items.", live.blocked_items, text);
-  AppendMetric("erased_users", "Erased users.", live.erased_users, text);
-  context.respond({.body = std::move(text), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
+  std::vector<prometheus::MetricFamily> metrics = backend.metrics.Collect();
+  metrics.push_back(GaugeMetric("connections", "Open connections.", backend.connections));
+  metrics.push_back(CounterMetric("shared_passes_total", "Passes over the items for requests without filters.",
+                                  backend.batcher.passes()));
+  metrics.push_back(CounterMetric("shared_lists_total", "Lists that those passes made.", backend.batcher.lists()));
+  metrics.push_back(GaugeMetric("model_users", "Users in the model.", context.served->model().info().users));
+  metrics.push_back(GaugeMetric("model_items", "Items in the model.", context.served->model().info().items));
+  metrics.push_back(CounterMetric("reloads_total", "Models loaded after the first.", loads.reloads));
+  metrics.push_back(CounterMetric("reload_failures_total", "Model files refused.", loads.refusals));
+  metrics.push_back(CounterMetric("events_total", "Events accepted.", backend.events));
+  metrics.push_back(GaugeMetric("live_events", "Events in memory.", live.events));
+  metrics.push_back(GaugeMetric("live_users", "Users with events in memory.", live.users));
+  metrics.push_back(GaugeMetric("live_bytes", "Memory that counts against --live-memory.", live.bytes));
+  metrics.push_back(
+      CounterMetric("evicted_events_total", "Events that left memory to make room.", live.evicted_events));
+  metrics.push_back(GaugeMetric("blocked_items", "Blocked items.", live.blocked_items));
+  metrics.push_back(GaugeMetric("erased_users", "Erased users.", live.erased_users));
+  context.respond({.body = MetricsText(metrics), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
 }
 
 Field Takes(std::vector<Field> fields, const std::vector<Field>& more = {}) {
