@@ -75,6 +75,12 @@ class Server:
         self.process.wait()
 
 
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    """Runs every test in an empty folder of its own."""
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def serve(tmp_path):
     servers = []

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "jobs/text_table.h"
+#include "core/trim_and_wrap.h"
+#include "jobs/cells.h"
 
 namespace walnut::cli {
 namespace {
@@ -12,7 +13,7 @@ std::string FlagHelp(std::string_view flag, std::string_view value, bool takes_m
   std::string line = fmt::format("  {}{}{}{}", flag, value.empty() ? "" : " ", value, takes_many ? "..." : "");
   line += line.size() + 2 <= kHelpColumn ? std::string(kHelpColumn - line.size(), ' ')
                                          : "\n" + std::string(kHelpColumn, ' ');
-  return line + jobs::Wrapped(help, kHelpColumn) + "\n";
+  return line + Wrapped(help, kHelpColumn, jobs::DisplayWidth) + "\n";
 }
 
 std::string Flags(const Command& command) {
@@ -57,8 +58,8 @@ std::string Help(const Program& program, const Command& command) {
   for (size_t i = 0; i < command.usages.size(); ++i) {
     text += fmt::format("{:7}{} {} {}\n", i == 0 ? "Usage:" : "", program.name, command.name, command.usages[i]);
   }
-  text +=
-      fmt::format("\n{}\n\nExample{}:\n", jobs::Wrapped(command.details, 0), command.examples.size() > 1 ? "s" : "");
+  text += fmt::format("\n{}\n\nExample{}:\n", Wrapped(command.details, 0, jobs::DisplayWidth),
+                      command.examples.size() > 1 ? "s" : "");
   for (const std::string_view example : command.examples) text += fmt::format("  {}\n", example);
   return text + Flags(command);
 }

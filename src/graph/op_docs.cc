@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "core/format.h"
+#include "core/trim_and_wrap.h"
 #include "graph/op_lists.h"
 #include "graph/schema.h"
 
@@ -11,8 +12,6 @@ namespace walnut {
 namespace {
 
 using graph::Join;
-
-constexpr size_t kLineWidth = 100;
 
 // A definition in words, before they are laid out for a terminal or a page. The text is Markdown.
 struct Entry {
@@ -97,25 +96,10 @@ std::string_view Summary(const OpDef& op) {
   return std::string_view(op.doc).substr(0, end == std::string::npos ? end : end + 1);
 }
 
-// Lines of a terminal: `lead`, and then the text, broken at spaces and kept to the right of `lead`.
-std::string Wrapped(std::string lead, std::string_view text) {
-  const std::string new_line = '\n' + std::string(lead.size(), ' ');
-  const size_t indent = lead.size();
-  std::string lines = std::move(lead);
-  size_t column = indent;
-  for (size_t begin = 0, end = 0; begin < text.size(); begin = end + 1) {
-    end = std::min(text.find_first_of(" \n", begin), text.size());
-    std::string word(text.substr(begin, end - begin));
-    std::erase(word, '`');
-    if (begin > 0) {
-      const bool breaks = text[begin - 1] == '\n' || column + 1 + word.size() > kLineWidth;
-      lines += breaks ? new_line : " ";
-      column = breaks ? indent : column + 1;
-    }
-    lines += word;
-    column += word.size();
-  }
-  return lines + '\n';
+// Returns the text as indented lines for a terminal, without Markdown's backquotes.
+std::string TerminalParagraph(size_t indent, std::string text) {
+  std::erase(text, '`');
+  return std::string(indent, ' ') + Wrapped(text, indent, [](std::string_view word) { return word.size(); }) + '\n';
 }
 
 std::string TableCell(std::string_view text) {
@@ -148,14 +132,14 @@ std::string graph::ListOps(const std::vector<const OpDef*>& ops) {
 }
 
 std::string DescribeOp(const OpDef& op) {
-  std::string text = op.name + "\n\n" + Wrapped("", op.doc);
+  std::string text = op.name + "\n\n" + TerminalParagraph(0, op.doc);
   for (const auto& [title, entries] : SectionsOf(op)) {
     text += fmt::format("\n{}s:\n", title);
     for (const auto& [name, type, meaning] : entries) {
-      text += fmt::format("  {} ({})\n{}", name, type, Wrapped("      ", meaning));
+      text += fmt::format("  {} ({})\n{}", name, type, TerminalParagraph(6, meaning));
     }
   }
-  return text + '\n' + Wrapped("", Traits(op));
+  return text + '\n' + TerminalParagraph(0, Traits(op));
 }
 
 std::string graph::OpsReference(const std::vector<const OpDef*>& ops) {

@@ -7,6 +7,7 @@
 
 #include "core/counted.h"
 #include "core/memory.h"
+#include "core/trim_and_wrap.h"
 #include "data/read/values/dates.h"
 #include "eval/wording.h"
 #include "jobs/cells.h"
@@ -25,7 +26,7 @@ constexpr size_t kLabelWidth = 9;  // As in Describe.
 
 // A label, and beside it a paragraph.
 std::string Entry(std::string_view label, std::string_view text) {
-  return fmt::format("{:{}}{}\n", label, kLabelWidth, Wrapped(Printable(text), kLabelWidth));
+  return fmt::format("{:{}}{}\n", label, kLabelWidth, Wrapped(Printable(text), kLabelWidth, DisplayWidth));
 }
 
 // The same on one line, however long, so that it can be copied.

@@ -29,21 +29,4 @@ std::string TextTable::Take() {
   return text;
 }
 
-std::string Wrapped(std::string_view text, size_t indent, size_t width) {
-  std::string lines;
-  size_t used = indent;
-  while (!text.empty()) {
-    const std::string_view word = text.substr(0, text.find(' '));
-    if (!lines.empty()) {
-      const bool fits = used + 1 + DisplayWidth(word) <= width;
-      lines += fits ? " " : "\n" + std::string(indent, ' ');
-      used = fits ? used + 1 : indent;
-    }
-    lines += word;
-    used += DisplayWidth(word);
-    text.remove_prefix(std::min(word.size() + 1, text.size()));
-  }
-  return lines;
-}
-
 }  // namespace walnut::jobs

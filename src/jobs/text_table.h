@@ -26,8 +26,4 @@ class TextTable {
   std::vector<std::string> cells_;
 };
 
-// `text` in lines of at most `width` columns, as far as its spaces allow. The caller has used `indent` columns of the
-// first line, and the others start with as many spaces.
-std::string Wrapped(std::string_view text, size_t indent, size_t width = 100);
-
 }  // namespace walnut::jobs

@@ -13,6 +13,7 @@
 #include "core/errors.h"
 #include "core/format.h"
 #include "core/progress.h"
+#include "core/trim_and_wrap.h"
 #include "tables/line_reader.h"
 
 namespace walnut::tables {
@@ -22,12 +23,7 @@ constexpr int64_t kWholeLine = TextFileOptions::kWholeLine;
 constexpr int64_t kLineNumber = TextFileOptions::kLineNumber;
 constexpr size_t kMaxLineBytes = size_t{64} << 20;  // So that a wrong file is refused before it fills the memory.
 constexpr int64_t kLinesPerReport = 1 << 16;
-
-std::string_view Trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\n\v\f\r";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
-}
+constexpr std::string_view kWhiteSpace = " \t\n\v\f\r";
 
 template <std::integral T>
 std::optional<T> Parse(std::string_view text) {
@@ -114,7 +110,7 @@ class Column {
 
   template <typename T>
   void AddParsed(std::string_view text) {
-    const std::optional<T> number = Parse<T>(Trimmed(text));
+    const std::optional<T> number = Parse<T>(Trimmed(text, kWhiteSpace));
     if (!number) {
       throw InvalidArgument("expected a {} that fits {}, written like {}, got {}", role_, dtype_,
                             IsFloat(dtype_) ? "-1250.25" : "-1250", Quoted(text));

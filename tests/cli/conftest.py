@@ -51,11 +51,6 @@ def walnut():
     return Walnut()
 
 
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(scope="session")
 def log(walnut, tmp_path_factory):
     path = tmp_path_factory.mktemp("sample") / "events.csv"

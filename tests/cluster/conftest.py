@@ -61,11 +61,6 @@ def mpirun():
     return Mpirun()
 
 
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(scope="session")
 def log(command, tmp_path_factory):
     path = tmp_path_factory.mktemp("sample") / "events.csv"

@@ -83,7 +83,6 @@ def programs(tmp_path_factory):
 
 @pytest.mark.parametrize("page", [page for page, blocks in PAGES.items() if any(b.language in RUN for b in blocks)])
 def test_page(page, tmp_path, monkeypatch, request):
-    monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PATH", f"{ROOT / 'build/bin'}:{Path(sys.executable).parent}", prepend=":")
     (tmp_path / "build").mkdir()
     (tmp_path / "build/bin").symlink_to(ROOT / "build/bin")

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/trim_and_wrap.h"
 #include "jobs/text_table.h"
 
 namespace walnut::jobs {
@@ -70,7 +71,10 @@ TEST(TextTable, AlignsByDisplayWidthAndNeverNarrows) {
   EXPECT_EQ(table.Take(), "a       2  y\n");
 }
 
-TEST(Wrapped, BreaksAtSpaces) { EXPECT_EQ(Wrapped("one two three", 2, 9), "one two\n  three"); }
+TEST(Wrapped, BreaksAtSpacesAndKeepsLineBreaks) {
+  EXPECT_EQ(Wrapped("one two three", 2, DisplayWidth, 9), "one two\n  three");
+  EXPECT_EQ(Wrapped("a\nb c", 2, DisplayWidth, 9), "a\n  b c");
+}
 
 }  // namespace
 }  // namespace walnut::jobs

@@ -7,8 +7,3 @@ import pytest
 def is_recording():
     """Set by `make record`, which adds what is new to the records here and never changes what they have."""
     return os.environ.get("WALNUT_RECORD") == "1"
-
-
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)

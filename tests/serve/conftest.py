@@ -44,7 +44,6 @@ def trained(command, tmp_path_factory):
 
 
 @pytest.fixture
-def model(trained, tmp_path, monkeypatch):
+def model(trained, tmp_path):
     """A copy that the test may change, in the current folder."""
-    monkeypatch.chdir(tmp_path)
     return Path(shutil.copy(trained / "model.walnut", tmp_path))

@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "core/function_ref.h"
+#include "core/trim_and_wrap.h"
 
 namespace walnut::models {
 namespace {
@@ -48,17 +49,13 @@ void CheckShape(const ItemTable& table) {
   }
 }
 
-// Also drops the brackets and quotes of a list that was printed as ['a', 'b'].
-std::string_view Trimmed(std::string_view text) {
-  constexpr std::string_view kWrapping = " \t[]'\"";
-  text.remove_prefix(std::min(text.find_first_not_of(kWrapping), text.size()));
-  return text.substr(0, text.find_last_not_of(kWrapping) + 1);
-}
+// A value is trimmed of these, which include the brackets and quotes of a list that was printed as ['a', 'b'].
+constexpr std::string_view kAroundValue = " \t[]'\"";
 
 bool AnyPart(std::string_view text, std::string_view separators, FunctionRef<bool(std::string_view)> test) {
   for (size_t begin = 0; begin <= text.size();) {
     const size_t end = std::min(text.find_first_of(separators, begin), text.size());
-    if (test(Trimmed(text.substr(begin, end - begin)))) return true;
+    if (test(Trimmed(text.substr(begin, end - begin), kAroundValue))) return true;
     begin = end + 1;
   }
   return false;
@@ -68,7 +65,8 @@ bool AnyPart(std::string_view text, std::string_view separators, FunctionRef<boo
 bool CellHas(std::string_view cell, std::string_view alternatives) {
   const std::string_view separators = cell.find('|') == std::string_view::npos ? ",;" : "|";
   return AnyPart(alternatives, "|", [&](std::string_view value) {
-    return Trimmed(cell) == value || AnyPart(cell, separators, [&](std::string_view part) { return part == value; });
+    return Trimmed(cell, kAroundValue) == value ||
+           AnyPart(cell, separators, [&](std::string_view part) { return part == value; });
   });
 }
 
