@@ -1,4 +1,4 @@
-// What a command is: its words, and a function. The parser and the help both work from this.
+// Describes a command: its arguments, its help text and its function. The parser and the help both read this.
 #pragma once
 
 #include <filesystem>
@@ -18,22 +18,22 @@ enum Status { kSuccess = 0, kFailure = 1, kWrongCall = 2, kWorseModel = 3 };
 
 enum class Takes { kNothing, kOne, kMany };
 
-// An operand, such as MODEL, or a flag that says what to ask or how to print, such as --user. Other flags are options
-// of the command's job.
+// An operand, such as MODEL, or a flag that belongs to the command itself, such as --user or --format. All other flags
+// are options of the command's job.
 struct Argument {
   std::string_view name;
   Takes takes = Takes::kOne;
-  std::string_view value;  // What stands for a flag's value in help.
+  std::string_view value;  // The placeholder for the flag's value in the help.
   std::string_view help;
   bool required = false;
 
   bool is_flag() const { return name.starts_with('-'); }
 };
 
-// What the user typed.
+// A parsed command line.
 struct Invocation {
   jobs::Options options;
-  std::map<std::string_view, std::vector<std::string>> given;  // By Argument::name.
+  std::map<std::string_view, std::vector<std::string>> given;  // Keyed by Argument::name.
 
   bool Has(std::string_view name) const { return given.contains(name); }
   const std::string& One(std::string_view name) const { return given.at(name).back(); }
@@ -47,10 +47,10 @@ struct Invocation {
 struct Command {
   std::string_view name;
   std::string_view summary;
-  std::vector<std::string_view> usages;  // Each without "walnut NAME".
+  std::vector<std::string_view> usages;  // Each omits the leading "walnut NAME".
   std::string_view details;
   std::vector<std::string_view> examples;
-  std::optional<jobs::Job> job;  // Whose options it takes. If `output` is among them, it is required.
+  std::optional<jobs::Job> job;  // The command takes this job's options. An `output` option is required.
   std::vector<Argument> arguments;
   std::function<Status(const Invocation&, Console&)> run;
 };
@@ -58,7 +58,8 @@ struct Command {
 inline constexpr Argument kModelOperand = {.name = "MODEL", .required = true};
 inline constexpr Argument kJsonFlag = {"--json", Takes::kNothing, "", "Print the summary as one JSON object."};
 
-// By its start or its name, so that a damaged model is not read as a log.
+// Whether the file has a model's extension or a model's first bytes. Either suffices, so that a damaged model is not
+// read as a log.
 inline bool IsMeantAsModel(const std::filesystem::path& file) {
   return file.extension() == ".walnut" || (std::filesystem::is_regular_file(file) && Model::IsModelFile(file));
 }

@@ -1,4 +1,4 @@
-// The process's two output streams: results on one, and progress, warnings and errors on the other.
+// Writes results to standard output, and progress, warnings and errors to standard error.
 #pragma once
 
 #include <chrono>
@@ -10,7 +10,7 @@
 
 namespace walnut::cli {
 
-// What `-o -` stands for.
+// The path that `-o -` stands for.
 inline constexpr std::string_view kStandardOutput = "/dev/stdout";
 
 struct Invocation;
@@ -22,16 +22,17 @@ class Console {
   Console(const Console&) = delete;
   Console& operator=(const Console&) = delete;
 
-  // Unbuffered, and as it is. Throws Io, but if the reader has gone, as `head` does, the text is dropped.
+  // Writes to standard output, without buffering or escaping. If the pipe's reader has exited, as `head` does, the text
+  // is dropped. Any other failure throws Io.
   void Print(std::string_view text);
   bool has_reader() const { return has_reader_; }
   bool prints_to_terminal() const { return prints_to_terminal_; }
 
-  // These go to standard error, with control characters escaped. Warn skips an empty sentence.
+  // These write to standard error, with control characters escaped. Warn ignores an empty sentence.
   void Note(std::string_view lines);
   void Warn(std::string_view sentence);
 
-  // Prints the text, or the JSON under --json, and then warns.
+  // Prints the summary's text, or its JSON under --json, and then its warnings.
   void Show(const jobs::Summary& summary, const Invocation& invocation);
 
   // Draws a bar, if standard error is a terminal and the work has lasted long enough to need one.

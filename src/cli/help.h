@@ -6,10 +6,10 @@
 
 namespace walnut::cli {
 
-// For `walnut --help`.
+// Returns the text of `walnut --help`.
 std::string Overview(const Program& program);
 
-// For `walnut COMMAND --help`.
+// Returns the text of `walnut COMMAND --help`.
 std::string Help(const Program& program, const Command& command);
 
 }  // namespace walnut::cli

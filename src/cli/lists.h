@@ -1,4 +1,4 @@
-// What the commands that print ranked lists have in common.
+// Flags and helpers shared by the commands that print ranked lists.
 #pragma once
 
 #include <cstdint>
@@ -12,8 +12,9 @@ namespace walnut::cli {
 
 inline bool HasTitles(const Model& model) { return !model.info().title_column.empty(); }
 
-// Asks for the lists of `count` rows a block at a time, so that memory stays small and the first lines come at once.
-// `print(row, lists, q)` gets each list q with its row. Stops if the output's reader has gone.
+// Gets the lists of `count` rows from `ask` in batches, so that memory stays small and the first lines appear at once.
+// Calls `print(row, lists, q)` for each row, whose list is number q of `lists`. Stops early if the reader of standard
+// output has exited.
 void StreamLists(int64_t count, const Model& model, const ListOptions& options, Console& console,
                  FunctionRef<Rankings(RowRange)> ask, FunctionRef<void(int64_t, const Rankings&, int64_t)> print);
 

@@ -7,7 +7,7 @@
 
 namespace walnut::cli {
 
-// `words` are those after the command's name. Throws UsageError, and what jobs::Options::Set throws.
+// Parses the words after the command's name. Throws UsageError, and whatever jobs::Options::Set throws.
 Invocation Parse(const Command& command, std::span<const std::string> words);
 
 }  // namespace walnut::cli

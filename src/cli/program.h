@@ -1,4 +1,4 @@
-// What an executable is: its commands, and how it introduces itself.
+// Describes an executable: its commands, and the text at the top of its help.
 #pragma once
 
 #include <functional>
@@ -17,12 +17,12 @@ struct Program {
   std::vector<std::string_view> example;
   std::vector<Command> commands;
 
-  // For one of many processes: whether it leaves the printing to another, and what it wraps all its work in.
+  // These serve the ranks of a cluster job. A silent process prints nothing, and `around` wraps all of its work.
   bool is_silent = false;
   std::function<void(FunctionRef<void()>)> around = [](FunctionRef<void()> work) { work(); };
 };
 
-// As Main, in main.h.
+// Runs the program, under the same contract as Main in main.h.
 int Run(const Program& program, const std::vector<std::string>& arguments);
 
 }  // namespace walnut::cli

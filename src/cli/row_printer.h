@@ -1,4 +1,4 @@
-// Results as a table, as CSV or as JSON Lines.
+// Prints results as a table, as CSV or as JSON Lines.
 #pragma once
 
 #include <cstdint>
@@ -24,17 +24,17 @@ Format FormatOf(const Invocation& invocation, const Console& console);
 struct Column {
   std::string_view name;
   jobs::Align align = jobs::Align::kLeft;
-  bool is_shown = true;  // If not, its cells are dropped.
+  bool is_shown = true;  // If false, the column's cells are accepted but not printed.
 };
 
-// Takes cells from left to right, and prints them in blocks of whole rows. Call Finish after the last.
+// Takes cells from left to right, and prints them in batches of whole rows. Call Finish after the last cell.
 class RowPrinter {
  public:
   RowPrinter(const Invocation& invocation, Console& console, std::vector<Column> columns);
 
   RowPrinter& Text(std::string_view text);
   RowPrinter& Integer(int64_t number);
-  RowPrinter& Number(float number);  // NaN is missing.
+  RowPrinter& Number(float number);  // NaN and infinity print as missing.
   RowPrinter& Missing();
 
   void Finish();

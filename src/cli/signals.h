@@ -6,9 +6,9 @@
 
 namespace walnut::cli {
 
-// While it lives, Ctrl-C, SIGTERM and SIGHUP ask the work to stop, which lets it remove its temporary files. Work that
-// does not notice, such as a wait for standard input, is ended a moment later, or by a second signal. A closed pipe and
-// a file-size limit become errors of the write that meets them.
+// While this object exists, Ctrl-C, SIGTERM and SIGHUP ask the work to stop, so that it can remove its temporary files.
+// If the work does not notice, as when it waits for standard input, the process ends a moment later or on a second
+// signal. A closed pipe or a file-size limit makes the write fail and does not kill the process.
 class Signals {
  public:
   Signals();

@@ -1,4 +1,4 @@
-// What a job reads and writes beside its log.
+// Reads and writes a job's other files: the item table, the checkpoint, the model and the report.
 #pragma once
 
 #include <optional>
@@ -11,20 +11,20 @@
 
 namespace walnut::jobs {
 
-// Throws if the model or the report could not be written, so that it happens before the work and not after.
+// Throws if the model or the report could not be written, so that a job fails before its work and not after.
 void RequireOutputs(const Options& options);
 
-// The file that was named, or else one beside the output. Throws if it could not be written, or
-// would replace anything but a checkpoint of this format.
+// Chooses the checkpoint file: the one that the options name, or else one beside the output. Throws if it could not be
+// written, or would replace anything but a checkpoint of this format.
 CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view format = "walnut checkpoint");
 
-// Reads, and refuses if an output would replace one of the log's files.
+// Reads the log. Throws if an output would overwrite one of the log's files.
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options);
 
-// The table of Options::items, if there is one.
+// Reads the table of Options::items, if there is one.
 std::optional<ItemTable> ReadItemTable(const Options& options);
 
-// Adds a warning if the table has no item of the model.
+// Counts the model's items that the table describes, and adds a warning if there are none.
 ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings);
 
 // Each does nothing if the options name no file.

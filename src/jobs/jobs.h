@@ -1,5 +1,5 @@
-// Whole jobs, as every front end offers them. A front end fills in Options, opens a RunScope, calls one of these and
-// shows the summary. Questions to a model need no job: they are Model's methods, with Options::list.
+// The jobs that every front end offers. A front end fills in Options, opens a RunScope, calls one of these functions
+// and shows the summary. Querying a model needs no job: call a method of Model with Options::list.
 #pragma once
 
 #include <filesystem>
@@ -13,17 +13,17 @@
 
 namespace walnut::jobs {
 
-// What a job has to say.
+// A job's outcome, ready to print.
 struct Summary {
   std::string text;                   // Lines for a person, without the warnings.
   std::string json;                   // One object, for a script. It has the warnings too.
-  std::vector<std::string> warnings;  // Sentences.
+  std::vector<std::string> warnings;  // Each is a whole sentence.
 };
 
-// Files, folders, or "-" for standard input.
+// Returns a source that reads these paths: files, folders, or "-" for standard input.
 LogSource LogFiles(std::vector<std::filesystem::path> paths);
 
-// Writes a synthetic log to Options::output, which is replaced in one step.
+// Writes a synthetic log to Options::output, replacing the file atomically.
 Summary Sample(const Options& options);
 
 Summary InspectLog(const LogSource& source, const Options& options);
@@ -34,8 +34,8 @@ struct Trained {
   Summary summary;
 };
 
-// Checks the paths to write, reads the items and the log, tunes, fits, saves and reports. The report's scores are
-// those of EvaluateBySplit, so that nothing they are measured on has reached the tuning.
+// Checks the output paths, reads the items and the log, tunes, fits, saves and reports. The report takes its scores
+// from EvaluateBySplit, so the tuning behind those scores has not seen their test events.
 Trained TrainModel(const LogSource& source, const Options& options);
 
 struct Evaluated {
@@ -43,11 +43,12 @@ struct Evaluated {
   Summary summary;
 };
 
-// The test log is read as the model's training log was, but for the reading options that were set.
+// Scores a trained model. The test log is read with the options of the model's training log, except for those that the
+// caller has set.
 Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options& options);
 
-// Holds out part of the log, trains on the rest and scores that model. With several Options::kinds, the summary has
-// them side by side, and the evaluation and the report are those of the best.
+// Holds out part of the log, trains on the rest and scores that model. With several Options::kinds, the summary
+// compares them, and the evaluation and the report describe the best one.
 Evaluated EvaluateBySplit(const LogSource& source, const Options& options);
 
 struct Changed {
@@ -56,16 +57,16 @@ struct Changed {
   Summary summary;
 };
 
-// Folds in a log, newer items or both; `source` may be null. The log is read as for EvaluateModel.
+// Folds a log, a newer item table or both into the model; `source` may be null. The log is read as in EvaluateModel.
 Changed UpdateModel(const Model& model, const LogSource& source, const Options& options);
 
 Changed Forget(const Model& model, const std::vector<std::string>& users, const std::vector<std::string>& items,
                const Options& options);
 
-// The model in the precision that the options ask for, if they do.
+// Returns the model in the precision that the options ask for, or unchanged if they name none.
 Model AsAsked(const Model& model, const Options& options);
 
-// The warning for the `unknown` of a Ranking, of Rankings or of an Explanation. Empty if there are none.
+// Returns a warning that names the `unknown` ids of a Ranking, Rankings or Explanation, or "" if there are none.
 std::string UnknownWarning(std::span<const std::string> unknown);
 
 }  // namespace walnut::jobs

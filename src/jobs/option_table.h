@@ -6,7 +6,7 @@
 
 namespace walnut::jobs {
 
-// Every option, by groups in the order of OptionGroup. A name is unique among the groups of any one job.
+// Returns every option, grouped in the order of OptionGroup. No job has two options with the same name.
 std::span<const Option> OptionTable();
 
 }  // namespace walnut::jobs

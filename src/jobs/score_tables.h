@@ -7,13 +7,14 @@
 
 namespace walnut::jobs {
 
-// Such as "0.1200 to 0.1310".
+// Formats the estimate's confidence interval, such as "0.1200 to 0.1310".
 std::string Interval(const Estimate& estimate);
 
-// The model's scores beside its rivals', for a terminal. Each table starts with an empty line.
+// Returns tables for a terminal, with the model's scores beside those of the baselines and of any earlier model. Each
+// table starts with an empty line.
 std::string ScoreTables(const Evaluation& evaluation);
 
-// A column for each kind of model.
+// Returns a table of scores with a column for each kind of model.
 std::string ComparisonTable(const ComparisonFacts& facts);
 
 }  // namespace walnut::jobs

@@ -1,4 +1,4 @@
-// What the jobs say: the same facts as lines for a person (summary_text.cc) and as JSON (summary_json.cc).
+// The facts that each job reports. summary_text.cc formats them for a person, and summary_json.cc as JSON.
 #pragma once
 
 #include <cstdint>
@@ -25,21 +25,21 @@ struct LogFacts {
 
 struct ItemFacts {
   int64_t rows = 0;
-  int64_t described = 0;  // The items of the model that the table has a row for.
+  int64_t described = 0;  // How many of the model's items have a row in the table.
   std::vector<std::string> columns;
   std::vector<std::string> notes;
 };
 
-// Each is empty if it was not written.
+// The files that a job wrote. A path is empty if there was no such file.
 struct Written {
   std::filesystem::path file;  // A model, or a sample log.
   std::filesystem::path report;
 };
 
 struct ClusterFacts {
-  int threads = 0;                     // Of the first rank.
-  std::vector<int64_t> peak_bytes;     // Of each rank.
-  std::optional<int64_t> epoch_bytes;  // What all ranks send in a WALS epoch.
+  int threads = 0;                     // The first rank's thread count.
+  std::vector<int64_t> peak_bytes;     // Each rank's peak memory.
+  std::optional<int64_t> epoch_bytes;  // The bytes that all ranks send in one WALS epoch.
 };
 
 struct TrainingFacts {
@@ -47,7 +47,7 @@ struct TrainingFacts {
   std::optional<ItemFacts> items;
   ModelInfo model;
   TrainingRecord record;
-  double seconds = 0;  // Of the whole job.
+  double seconds = 0;  // The duration of the whole job.
   Written written;
   std::optional<ClusterFacts> cluster;
 };
@@ -56,16 +56,16 @@ struct EvaluationFacts {
   Evaluation evaluation;
   LogSummary log;                         // The test log, or the one that was split.
   std::string held_out;                   // After a split: which events were tested on, such as "the latest 20%".
-  std::optional<TrainingFacts> training;  // After a split: on the other events.
+  std::optional<TrainingFacts> training;  // After a split: the training on the remaining events.
   Written written;
 };
 
-// Several kinds of model on one split.
+// The scores of several kinds of model on the same split.
 struct ComparisonFacts {
   std::vector<EvaluationFacts> kinds;  // In the order given. Each has its `training`.
-  size_t best = 0;                     // By NDCG.
+  size_t best = 0;                     // The index in `kinds` of the highest NDCG.
   size_t second = 0;
-  Lead lead;  // Of the best over the second.
+  Lead lead;  // The best model's lead over the second.
   Written written;
 
   std::string_view NameOf(size_t kind) const;
@@ -75,7 +75,7 @@ struct ChangeFacts {
   std::optional<LogSummary> log;
   std::optional<ItemFacts> items;
   ChangeReport report;
-  ModelInfo model;  // The new one.
+  ModelInfo model;  // The model after the change.
   Written written;
 };
 

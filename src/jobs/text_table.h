@@ -9,7 +9,7 @@ namespace walnut::jobs {
 
 enum class Align { kLeft, kRight };
 
-// Cells in aligned columns, for a terminal. Each is made Printable.
+// Lays out cells in aligned columns for a terminal. Each cell is escaped with Printable.
 class TextTable {
  public:
   explicit TextTable(std::vector<Align> columns) : columns_(std::move(columns)), widths_(columns_.size()) {}
@@ -17,7 +17,8 @@ class TextTable {
   // Fills the rows from left to right.
   void Add(std::string_view cell);
 
-  // The whole rows added since the last call. Columns never narrow, so a long table can go out in pieces.
+  // Returns the complete rows added since the last call. Columns never get narrower, so a long table can be printed in
+  // pieces.
   std::string Take();
 
  private:

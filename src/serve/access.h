@@ -1,4 +1,4 @@
-// Who may ask what.
+// Decides whether a request is allowed, from its Host, its Origin and its token.
 #pragma once
 
 #include <optional>
@@ -17,7 +17,8 @@ class Access {
 
   bool has_tokens() const { return !options_.read_token.empty() || !options_.write_token.empty(); }
 
-  // Each gives the refusal, if there is one. The first keeps other sites' pages from using a visitor's browser.
+  // Each returns an error response, or nothing if the request may proceed. CheckSite stops pages of other sites from
+  // reaching the server through a visitor's browser.
   std::optional<Response> CheckSite(const Request& request) const;
   std::optional<Response> CheckToken(const Request& request, Permission needed) const;
 

@@ -1,4 +1,5 @@
-// What a route takes. One description serves to check a URL's query, to check a JSON body, and to write the schema.
+// Describes the arguments of a route. The same description validates a URL's query, validates a JSON body, and
+// generates the OpenAPI schema.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,10 @@
 
 namespace walnut::serve {
 
-inline constexpr int64_t kMostCharacters = 1024;  // Of an id, or any other text.
+inline constexpr int64_t kMostCharacters = 1024;  // The longest id or other text.
 inline constexpr int64_t kMostCount = 1000;
 inline constexpr double kMostValue = 1e6;
-inline constexpr double kMostSeconds = 1e11;  // So that milliseconds do not pass for seconds.
+inline constexpr double kMostSeconds = 1e11;  // A larger time is probably in milliseconds, and is refused.
 inline constexpr size_t kMostJsonDepth = 8;
 
 enum class Type {
@@ -22,7 +23,7 @@ enum class Type {
   kValue,      // From -kMostValue to kMostValue.
   kSwitch,
   kTime,    // RFC 3339, or seconds since 1970.
-  kObject,  // Only in JSON. If its first member is the only required one, that alone may stand for it.
+  kObject,  // Only in JSON. See Field::has_short_form.
 };
 
 struct Field {
@@ -30,17 +31,18 @@ struct Field {
   Type type = Type::kObject;
   std::string_view help;
   bool required = false;
-  int64_t most = 0;  // If above zero, the field is a list of at most so many.
+  int64_t most = 0;  // If positive, the field is a list of at most this many values.
   std::vector<Field> members;
 
-  // Whether a value of the first member may stand for the object: "a" for {"item": "a"}.
+  // Whether a bare value may replace the object, as "a" does {"item": "a"}. It may if the object is named and its first
+  // member is its only required one.
   bool has_short_form() const;
 
-  // Whether the object is only a list of objects. Then one of those may stand for it.
+  // Whether the object's only member is a list of objects. A client may then send a single element in its place.
   bool is_wrapper() const { return members.size() == 1 && members[0].type == Type::kObject && members[0].most > 0; }
 };
 
-// A value that fits its Field.
+// A value from a request, already validated against its Field.
 struct Argument {
   std::string_view name;
   std::string text;
@@ -48,18 +50,18 @@ struct Argument {
   int64_t time = 0;             // In microseconds since 1970.
   std::vector<Argument> parts;  // The members that were given, or the elements.
 
-  // The member of this name. If it was not given, Find gives null, and the subscript an empty one.
+  // These look up a member by name. If the request omitted it, Find returns null and operator[] an empty Argument.
   const Argument* Find(std::string_view member) const;
   const Argument& operator[](std::string_view member) const;
 
-  std::vector<std::string> texts() const;  // Of the elements.
+  std::vector<std::string> texts() const;  // Returns the text of each element of a list.
 };
 
 // Both throw InvalidArgument, naming the field and what it takes.
 Argument ParseQuery(const Field& object, std::string_view query);
 Argument ParseBody(const Field& object, std::string_view json);
 
-// The last part of a path, as the one member of `object`.
+// Parses the last part of a URL's path as the only member of `object`.
 Argument ParsePathPart(const Field& object, std::string_view part);
 
 }  // namespace walnut::serve

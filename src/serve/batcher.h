@@ -13,17 +13,19 @@
 
 namespace walnut::serve {
 
-// Lets requests that arrive together share one pass over the items. Nothing waits on a clock: the pass joins the
-// workers' queue behind the requests that are already there, and takes all that have come by its turn.
+// Lets requests that arrive together share one pass over the items. There is no timer: a pass is queued for the workers
+// behind the requests already there, and serves every list submitted before it starts.
 class Batcher {
  public:
-  static constexpr int64_t kLongestList = 100;  // A longer one would slow down the others of its pass.
+  static constexpr int64_t kLongestList = 100;  // A longer list would slow down the others in its pass.
 
+  // A request's list, waiting for the next pass.
   struct PendingList {
     std::shared_ptr<const ServedModel> served;
-    models::Query query;  // For a list with no filter.
+    models::Query query;  // The list has no filter.
     int64_t n = 0;
-    std::function<Response(const ServedModel&, const Rankings&, int64_t)> answer;  // The list may be longer than n.
+    // Gets the pass's lists and this one's index. The list may be longer than n.
+    std::function<Response(const ServedModel&, const Rankings&, int64_t)> answer;
     Responder respond;
   };
 

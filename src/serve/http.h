@@ -1,4 +1,4 @@
-// HTTP/1.1, as plain requests and responses. Nothing else in the server knows of sockets.
+// The HTTP/1.1 transport. The rest of the server sees plain requests and responses, and no sockets.
 #pragma once
 
 #include <chrono>
@@ -23,21 +23,22 @@ struct Request {
 struct Response {
   int status = 200;
   std::string body;
-  std::string_view content_type = "application/json";  // A literal.
-  std::string headers;                                 // Whole lines. They never hold a client's text.
+  std::string_view content_type = "application/json";  // Must point to a string literal.
+  std::string headers;                                 // Extra header lines, each with its CRLF. Never a client's text.
 };
 
-// Must be called once, on any thread.
+// Sends the response to one request. It must be called exactly once, from any thread.
 using Responder = std::function<void(Response)>;
 
-// Its methods run on the thread that serves all sockets, so they must neither wait nor throw.
+// Receives the server's requests. Its methods run on the thread that serves all sockets, so they must neither block nor
+// throw.
 class Handler {
  public:
   virtual ~Handler() = default;
 
   virtual void Handle(Request request, Responder respond) = 0;
 
-  // The answer to what never became a request.
+  // Returns the response for a connection that fails before it yields a request, such as by sending malformed HTTP.
   virtual Response Refuse(int status, std::string_view message) = 0;
 
   virtual void OnConnections(int64_t count) = 0;
@@ -45,7 +46,7 @@ class Handler {
 };
 
 struct HttpOptions {
-  static constexpr size_t kMostHeaderBytes = 16 << 10;  // With the request line.
+  static constexpr size_t kMostHeaderBytes = 16 << 10;  // Includes the request line.
   static constexpr size_t kMostBodyBytes = 4 << 20;
   static constexpr size_t kMostBytesOfAllBodies = 256 << 20;
 
@@ -58,15 +59,15 @@ struct HttpOptions {
 
 class HttpServer {
  public:
-  // Takes the address, or throws Io.
+  // Binds the address, or throws Io.
   explicit HttpServer(const HttpOptions& options);
   ~HttpServer();
 
   std::string url() const;
   bool is_on_loopback() const;
 
-  // Serves until SIGTERM or SIGINT, and then until the requests in flight are answered. Calls `on_ready` once those
-  // signals are in its hands. The handler's threads must end before this object does.
+  // Serves until SIGTERM or SIGINT, and then until the requests in flight are answered. Calls `on_ready` once it has
+  // installed handlers for those signals. The handler's threads must end before this object is destroyed.
   void Run(Handler& handler, const std::function<void()>& on_ready);
 
  private:

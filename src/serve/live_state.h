@@ -1,5 +1,5 @@
-// What the server has been told since it began: recent events, blocked items and erased users. It is kept by id and
-// knows no model, so a reload leaves it as it is.
+// Holds in memory the changes that clients have sent: recent events, blocked items and erased users. They are keyed by
+// id and not by a model's rows, so reloading the model does not affect them.
 #pragma once
 
 #include <atomic>
@@ -22,7 +22,7 @@ namespace walnut::serve {
 // Any thread may call any method.
 class LiveState {
  public:
-  static constexpr int64_t kMostEventsRead = 10'000;  // Of one user: the latest.
+  static constexpr int64_t kMostEventsRead = 10'000;  // Read visits only this many of a user's latest events.
 
   struct Counts {
     int64_t users = 0;
@@ -33,7 +33,8 @@ class LiveState {
     int64_t evicted_events = 0;
   };
 
-  // Past `most_bytes`, the oldest events go. `origin` is the journal's, or zero.
+  // The oldest events are evicted when memory use exceeds `most_bytes`. `origin` identifies the journal, and is zero if
+  // there is none.
   LiveState(int64_t most_bytes, uint64_t origin) : most_bytes_(most_bytes), origin_(origin) {}
 
   uint64_t origin() const { return origin_; }
@@ -41,25 +42,27 @@ class LiveState {
   // Records must come in the order of their positions.
   void Apply(io::JournalRecord record);
 
-  // An erasure's record cannot do this, since it does not name its user.
+  // Removes a user's events. Applying an erasure does not, since its record holds a tombstone in place of the id.
   void DropEventsOf(const std::string& id);
 
-  // Whether the record would change nothing: a retry of an event that is held, or a block or an unblock in force.
+  // Whether the record would change nothing: it retries an event that is still in memory, blocks an item that is
+  // blocked, or unblocks one that is not.
   bool Holds(const io::JournalRecord& record) const;
 
-  // Blocks and erasures never go, so they may take only half of the memory.
+  // Whether another mark (a block or an erasure) fits. Marks are never evicted, so they may use only half the memory.
   bool HasRoomForMarks() const;
 
-  // Visits the user's events past `position`, oldest first. Returns whether a model that holds the journal up to there
-  // may speak of the user: not after an erasure, until the user has come back and the model has applied the erasure.
+  // Visits the user's events after `position`, oldest first. Returns whether the server may use what a model knows of
+  // this user, given that the model includes the journal up to `position`. After an erasure it may not, until the user
+  // has sent a new event and the model includes the erasure.
   bool Read(const std::string& user, uint64_t position, FunctionRef<void(const io::JournalRecord&)> visit) const;
 
   bool WasErased(std::string_view user) const;
 
-  // Changes whenever the blocked items do.
+  // Returns a number that changes whenever the set of blocked items does.
   uint64_t stock_version() const { return stock_version_; }
 
-  // In byte order, until `visit` returns false.
+  // Visits the blocked items that sort after `after`, in byte order, until `visit` returns false.
   void ReadBlocked(const std::string& after, FunctionRef<bool(const std::string&)> visit) const;
 
   Counts counts() const;
@@ -84,7 +87,7 @@ class LiveState {
   std::deque<Users::value_type*> arrivals_;  // The user of each event, oldest first.
   std::unordered_set<uint64_t> retry_keys_;
   std::set<std::string> blocked_;
-  std::unordered_map<std::string, Erasure> erasures_;  // By tombstone.
+  std::unordered_map<std::string, Erasure> erasures_;  // Keyed by the user's tombstone.
   int64_t event_bytes_ = 0;
   int64_t mark_bytes_ = 0;
   int64_t evicted_ = 0;

@@ -13,23 +13,23 @@
 
 namespace walnut::serve {
 
-// Takes one line, on any thread.
+// Logs one line. Any thread may call it.
 using Logger = std::function<void(std::string_view)>;
 
 struct AccessOptions {
-  std::string read_token;  // Empty for none.
+  std::string read_token;  // Empty if there is no such token.
   std::string write_token;
-  bool no_auth = false;            // Whether to do without tokens on any address.
-  std::vector<std::string> hosts;  // The names under which a proxy offers the server.
+  bool no_auth = false;            // Allows any address to be served without tokens.
+  std::vector<std::string> hosts;  // Extra names to accept in Host and Origin, such as a proxy's.
 };
 
 struct ServeOptions {
   std::filesystem::path model;
-  std::filesystem::path state;  // A folder. If empty, changes last only as long as the process.
+  std::filesystem::path state;  // The journal's folder. If empty, changes end with the process.
   bool trims_journal = false;
   bool watches = false;
   bool exact = false;
-  std::optional<Precision> precision;  // Of a sequence model, in place of its own.
+  std::optional<Precision> precision;  // Overrides the stored precision of a sequence model.
   int64_t live_bytes = 256'000'000;
   HttpOptions http;
   AccessOptions access;

@@ -1,4 +1,5 @@
-// The one way by which the live state changes: first the journal, then memory, and only then the answer.
+// Makes every change to the live state. A change goes first to the journal and then to memory, and only then is it
+// acknowledged to the client.
 #pragma once
 
 #include <cstdint>
@@ -15,31 +16,32 @@
 
 namespace walnut::serve {
 
-// Microseconds since 1970.
+// Returns the current time in microseconds since 1970.
 int64_t Now();
 
 // One request's records, which are stored together or not at all.
 struct Change {
-  // Of one kind, and without positions. An erasure still has the user's id.
+  // All have the same action, and none has a position yet. An erasure holds the user's id, not yet its tombstone.
   std::vector<io::JournalRecord> records;
 
-  // Gets the number of records that changed something, or nothing if the journal could not be written.
+  // Is called with the number of records that changed something, or with nothing if the journal could not be written.
   std::function<void(std::optional<int64_t>)> done;
 };
 
 // Changes that arrive while the disk is busy share the next write and its sync.
 class Recorder {
  public:
-  // Takes the state folder, if the options name one, and replays its journal.
+  // Locks the state folder, if the options name one, and replays its journal.
   explicit Recorder(const ServeOptions& options);
 
   const LiveState& live() const { return live_; }
   bool has_journal() const { return journal_.has_value(); }
 
-  // Keeps later positions above one that a model holds, even if the journal has been put back to an earlier state.
+  // Makes all later records get positions above `position`, which a model already includes. This matters if the journal
+  // has been restored from an older copy.
   void SkipTo(uint64_t position);
 
-  // Removes the events up to `position` from the journal. Only before the first Submit.
+  // Removes the events up to `position` from the journal. It may be called only before the first Submit.
   void Trim(uint64_t position);
 
   void Submit(Change change);

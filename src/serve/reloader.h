@@ -13,7 +13,7 @@
 
 namespace walnut::serve {
 
-// Holds the current model, and replaces it from a thread of its own once a new one is checked and ready.
+// Holds the current model. A background thread loads and checks a new one, and only then swaps it in.
 class Reloader {
  public:
   struct Counts {
@@ -21,18 +21,19 @@ class Reloader {
     int64_t refusals = 0;
   };
 
-  // Loads the model, or throws. Both arguments outlive it.
+  // Loads the model, or throws. Both arguments must outlive this object.
   Reloader(const ServeOptions& options, Recorder& recorder);
   ~Reloader();
 
   std::shared_ptr<const ServedModel> current() const;
   Counts counts() const;
 
-  // Returns at once.
+  // Asks the background thread to reload, and returns without waiting.
   void RequestReload();
 
  private:
-  // Changes when the file is written or replaced. Zeros if there is no file.
+  // A file's device, inode, size and change time, which differ once it is written or replaced. All are zero if there is
+  // no file.
   using Stamp = std::array<int64_t, 5>;
 
   Stamp StampOfFile() const;
@@ -42,7 +43,7 @@ class Reloader {
 
   const ServeOptions& options_;
   Recorder& recorder_;
-  Stamp tried_ = {};  // Of the file that was last loaded or refused.
+  Stamp tried_ = {};  // The stamp of the file that was last loaded or refused.
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

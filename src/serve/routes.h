@@ -1,4 +1,4 @@
-// The one table of routes, from which come the dispatch, the checks on arguments and /openapi.json.
+// The table of routes, which drives the dispatch, the validation of arguments and /openapi.json.
 #pragma once
 
 #include <memory>
@@ -10,22 +10,23 @@
 
 namespace walnut::serve {
 
+// What a route's function gets for one request.
 struct RequestContext {
   Argument given;
   Backend& backend;
   std::shared_ptr<const ServedModel> served;
-  const Responder& respond;  // To answer later, copy it.
+  const Responder& respond;  // A route that answers after it returns must copy this.
 };
 
 struct Route {
   std::string_view method;
-  std::string_view path;  // It may end in "{name}", which is then the one thing that the route takes.
+  std::string_view path;  // It may end in "{name}", which is then the route's only argument.
   std::string_view name;
   std::string_view summary;
   Permission needs;
-  Field takes;                         // In the body of a POST, and otherwise in the URL.
-  std::string_view gives;              // The name of a schema, or a media type.
-  void (*run)(const RequestContext&);  // Either throws or responds, now or later.
+  Field takes;                         // The arguments: in the body of a POST, and otherwise in the URL.
+  std::string_view gives;              // The response: the name of a schema, or a media type.
+  void (*run)(const RequestContext&);  // Either throws, or responds now or later.
 
   bool has_body() const { return method == "POST"; }
   bool has_path_part() const { return path.ends_with('}'); }

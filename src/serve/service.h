@@ -1,4 +1,4 @@
-// The whole server but for its sockets.
+// Authorizes requests and runs their routes. This is all of the server except its sockets.
 #pragma once
 
 #include <atomic>
@@ -15,7 +15,7 @@
 
 namespace walnut::serve {
 
-// What the routes work with. Every request must have its answer before this is destroyed.
+// The state that all routes share. Every request must have been answered before it is destroyed.
 struct Backend {
   Backend(ServeOptions given, bool is_on_loopback);
 
@@ -23,11 +23,11 @@ struct Backend {
   const Access access;
   RequestMetrics metrics;
   std::atomic<int64_t> connections = 0;
-  std::atomic<int64_t> events = 0;  // Accepted by this process.
+  std::atomic<int64_t> events = 0;  // The number of events that this process has accepted.
   Recorder recorder;
   Reloader models;
   Batcher batcher{workers};
-  Workers workers;  // Last, so that its threads end first.
+  Workers workers;  // Declared last, so that its threads end before the rest is destroyed.
 };
 
 class Service final : public Handler {
@@ -46,7 +46,7 @@ class Service final : public Handler {
   Backend backend_;
 };
 
-// Returns after SIGTERM or SIGINT, once the requests in flight are answered.
+// Runs the server. Returns after SIGTERM or SIGINT, once the requests in flight are answered.
 void Serve(const ServeOptions& options);
 
 }  // namespace walnut::serve

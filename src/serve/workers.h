@@ -13,8 +13,8 @@
 
 namespace walnut::serve {
 
-// Threads that start tasks in the order of their posting. Tasks may wait, which those of ParallelFor may not, and must
-// not throw. The destructor runs all that are left.
+// A pool of threads that starts tasks in the order they were posted. Unlike those of ParallelFor, these tasks may
+// block. They must not throw. The destructor runs the remaining tasks.
 class Workers {
  public:
   explicit Workers(int count) {
