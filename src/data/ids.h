@@ -17,9 +17,6 @@ std::string_view WithoutZeroFraction(std::string_view id);
 // Whether the id is digits, with or without a minus sign and a fraction of zeros.
 bool IsWholeNumber(std::string_view id);
 
-// Whether the id is how an int64 is printed.
-bool SpellsInteger(std::string_view id);
-
 // The row of an id that someone asks for, under its own spelling or else without its ".0"; or StringIndex::kAbsent.
 int32_t FindId(const tables::StringIndex& index, std::string_view id);
 
@@ -38,6 +35,22 @@ class Ids {
 
  private:
   std::shared_ptr<const tables::StringIndex> index_;
+  IdType type_;
+};
+
+// A copy of a table of ids, to which new ids can be added. The existing ids keep their rows.
+class GrowingIds {
+ public:
+  explicit GrowingIds(const Ids& ids) : index_(ids.index()), type_(ids.type()) {}
+
+  // Returns the id's row as FindId finds it, and adds the id if there is none. `given_as` is the type that the id had
+  // in its source. A table of integers becomes a table of text when it gains a text id that does not spell an integer.
+  int32_t RowOf(std::string_view id, IdType given_as = IdType::kText);
+
+  Ids Finish() && { return Ids(std::move(index_), type_); }
+
+ private:
+  tables::StringIndex index_;
   IdType type_;
 };
 

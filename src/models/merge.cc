@@ -13,28 +13,24 @@ namespace {
 
 using tables::StringIndex;
 
-// Gives a log's ids their rows in a model, adding those that it lacks as they are asked for.
+// Translates the rows of a log's ids into rows of the model's, and adds the ids that the model lacks. Each distinct id
+// is looked up once.
 class Numbering {
  public:
   Numbering(const data::Ids& known, const data::Ids& incoming)
-      : incoming_(incoming), index_(known.index()), type_(known.type()), rows_(incoming.size(), StringIndex::kAbsent) {}
+      : incoming_(incoming), ids_(known), rows_(incoming.size(), StringIndex::kAbsent) {}
 
   int32_t RowOf(int32_t incoming_row) {
     int32_t& row = rows_[incoming_row];
-    if (row != StringIndex::kAbsent) return row;
-    const std::string_view id = incoming_.Key(incoming_row);
-    row = data::FindId(index_, id);
-    if (row != StringIndex::kAbsent) return row;
-    if (incoming_.type() == IdType::kText && !data::SpellsInteger(id)) type_ = IdType::kText;
-    return row = index_.Add(id);
+    if (row == StringIndex::kAbsent) row = ids_.RowOf(incoming_.Key(incoming_row), incoming_.type());
+    return row;
   }
 
-  data::Ids Finish() && { return data::Ids(std::move(index_), type_); }
+  data::Ids Finish() && { return std::move(ids_).Finish(); }
 
  private:
   const data::Ids& incoming_;
-  StringIndex index_;
-  IdType type_;
+  data::GrowingIds ids_;
   std::vector<int32_t> rows_;
 };
 

@@ -13,24 +13,6 @@
 namespace walnut::data {
 namespace {
 
-// One side's ids while they grow.
-class GrowingIds {
- public:
-  explicit GrowingIds(const Ids& ids) : index_(ids.index()), type_(ids.type()) {}
-
-  int32_t RowOf(std::string_view id) {
-    if (const int32_t row = FindId(index_, id); row != tables::StringIndex::kAbsent) return row;
-    if (!SpellsInteger(id)) type_ = IdType::kText;
-    return index_.Add(id);
-  }
-
-  Ids Finish() && { return Ids(std::move(index_), type_); }
-
- private:
-  tables::StringIndex index_;
-  IdType type_;
-};
-
 // A journal may be growing, so two peers that read it could differ on what it holds.
 void ShareFromLast(JournalSource& journal, const Peers& peers) {
   journal.origin = peers.Sum(journal.origin);
