@@ -8,7 +8,7 @@ add_library(walnut::walnut ALIAS walnut)
 target_compile_features(walnut PUBLIC cxx_std_20)
 target_include_directories(walnut PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(walnut PRIVATE fmt::fmt hwy::hwy Threads::Threads TBB::tbb ZLIB::ZLIB zstd::libzstd_shared
-                                     simdjson::simdjson uriparser::uriparser prometheus-cpp::core)
+                                     simdjson::simdjson walnut::utf8proc uriparser::uriparser prometheus-cpp::core)
 
 # Compiles the sources under this folder as walnut_<name>, a part of the library. A layer is a target of its own, so
 # that it can be built without those above it.

@@ -1,1 +1,1 @@
-walnut_layer(eval simdjson::simdjson)
+walnut_layer(eval)

@@ -1,1 +1,1 @@
-walnut_layer(jobs)
+walnut_layer(jobs walnut::utf8proc)

@@ -2,38 +2,29 @@
 
 #include <fast_float/fast_float.h>
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
 
 namespace walnut::jobs {
 namespace {
 
-constexpr char32_t kStrayByte = 0xDC00;  // Plus the byte.
+// A byte that is not valid UTF-8 gets this code point plus its own value.
+constexpr char32_t kStrayByte = 0xDC00;
 
-struct Range {
+struct CodeRange {
   char32_t first;
   char32_t last;
 };
 
-constexpr auto kUnprintable = std::to_array<Range>(
+// Control characters, line separators, marks that change the direction of text, and invalid bytes.
+constexpr auto kUnprintable = std::to_array<CodeRange>(
     {{0, 0x1F}, {0x7F, 0x9F}, {0x61C, 0x61C}, {0x200E, 0x200F}, {0x2028, 0x202E}, {0x2066, 0x2069}, {0xDC80, 0xDCFF}});
 
-// wcwidth would answer by the process's locale, which a library must leave alone. These are the large blocks.
-constexpr auto kWide = std::to_array<Range>({{0x1100, 0x115F},
-                                             {0x2E80, 0xA4CF},
-                                             {0xAC00, 0xD7A3},
-                                             {0xF900, 0xFAFF},
-                                             {0xFF00, 0xFF60},
-                                             {0x1F300, 0x1FAFF},
-                                             {0x20000, 0x3FFFD}});
-constexpr auto kCombining = std::to_array<Range>({{0x300, 0x36F}, {0x200B, 0x200D}, {0xFE00, 0xFE0F}});
-
-template <size_t N>
-bool IsIn(const std::array<Range, N>& ranges, char32_t code) {
-  return std::ranges::any_of(ranges, [&](Range range) { return range.first <= code && code <= range.last; });
+bool IsUnprintable(char32_t code) {
+  return std::ranges::any_of(kUnprintable, [&](CodeRange range) { return range.first <= code && code <= range.last; });
 }
 
 struct Character {
@@ -41,19 +32,13 @@ struct Character {
   std::string_view bytes;
 };
 
-// Takes one character off the front of `text`, or one stray byte.
+// Removes one character from the front of `text`, or one byte if the text does not start with valid UTF-8.
 Character TakeCharacter(std::string_view& text) {
-  constexpr std::array<char32_t, 5> kLeastOfLength = {0, 0, 0x80, 0x800, 0x10000};
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const size_t length = std::countl_one(lead);
-  Character character = {length == 0 ? lead : kStrayByte + lead, text.substr(0, 1)};
-  if (length >= 2 && length <= 4 && length <= text.size()) {
-    char32_t code = lead & (0x7F >> length);
-    size_t taken = 1;
-    while (taken < length && (text[taken] & 0xC0) == 0x80) code = code << 6 | (text[taken++] & 0x3F);
-    const bool is_scalar = code <= 0x10FFFF && (code < 0xD800 || code > 0xDFFF);
-    if (taken == length && code >= kLeastOfLength[length] && is_scalar) character = {code, text.substr(0, length)};
-  }
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  utf8proc_int32_t code = 0;
+  const utf8proc_ssize_t length = utf8proc_iterate(bytes, std::ssize(text), &code);
+  const Character character = length > 0 ? Character{static_cast<char32_t>(code), text.substr(0, length)}
+                                         : Character{kStrayByte + bytes[0], text.substr(0, 1)};
   text.remove_prefix(character.bytes.size());
   return character;
 }
@@ -65,7 +50,7 @@ std::string Escaped(std::string_view text, bool keep_line_feeds) {
   std::string out;
   while (!text.empty()) {
     const auto [code, bytes] = TakeCharacter(text);
-    if (!IsIn(kUnprintable, code) || (keep_line_feeds && code == '\n')) {
+    if (!IsUnprintable(code) || (keep_line_feeds && code == '\n')) {
       out += bytes;
     } else if (bytes.size() == 1) {
       out += fmt::format("\\x{:02x}", static_cast<unsigned char>(bytes[0]));
@@ -114,7 +99,7 @@ void AppendJsonString(std::string_view text, std::string& out) {
   text.remove_prefix(plain - text.begin());
   while (!text.empty()) {
     const auto [code, bytes] = TakeCharacter(text);
-    if (IsIn(kUnprintable, code)) {
+    if (IsUnprintable(code)) {
       out += fmt::format("\\u{:04x}", uint32_t{code});
       continue;
     }
@@ -131,10 +116,7 @@ std::string PrintableLines(std::string_view text) { return Escaped(text, true); 
 size_t DisplayWidth(std::string_view text) {
   if (std::ranges::all_of(text, IsPlainAscii)) return text.size();
   size_t width = 0;
-  while (!text.empty()) {
-    const char32_t code = TakeCharacter(text).code;
-    if (!IsIn(kCombining, code)) width += IsIn(kWide, code) ? 2 : 1;
-  }
+  while (!text.empty()) width += utf8proc_charwidth(static_cast<utf8proc_int32_t>(TakeCharacter(text).code));
   return width;
 }
 

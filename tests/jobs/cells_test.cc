@@ -63,6 +63,13 @@ TEST(Cells, OnATerminalAreInert) {
   EXPECT_EQ(PrintableLines("a\n\x07"), "a\n\\x07");
 }
 
+TEST(Cells, TakeTheirWidthsFromUnicode) {
+  EXPECT_EQ(DisplayWidth("a千😀"), 5);
+  EXPECT_EQ(DisplayWidth("e\u0301"), 1);       // A combining accent takes no column.
+  EXPECT_EQ(DisplayWidth("\u304B\u3099"), 2);  // Neither does a combining mark among the wide characters.
+  EXPECT_EQ(DisplayWidth("\u2B50"), 2);        // This star is wide, although its neighbours are narrow.
+}
+
 TEST(TextTable, AlignsByDisplayWidthAndNeverNarrows) {
   TextTable table({Align::kLeft, Align::kRight, Align::kLeft});
   for (const char* cell : {"千尋", "1", "x", "é", "100", ""}) table.Add(cell);

@@ -1,12 +1,12 @@
 #include "eval/report/html.h"
 
-#include <simdjson.h>
+#include "data/read/text/text.h"
 
 namespace walnut::eval {
 
 std::string Html::Safe(std::string_view text) {
   constexpr std::string_view kReplacement = "&#xFFFD;";
-  const bool is_utf8 = simdjson::validate_utf8(text.data(), text.size());
+  const bool is_utf8 = data::IsUtf8(text);
   std::string safe;
   for (const char c : text) {
     const auto byte = static_cast<unsigned char>(c);

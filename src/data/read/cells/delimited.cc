@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "data/read/cells/splitter.h"
 #include "data/read/limits.h"
+#include "data/read/text/decode.h"
 #include "data/read/text/text.h"
 
 namespace walnut::data {

@@ -11,6 +11,7 @@
 #include "data/read/cells/splitter.h"
 #include "data/read/cells/text_table.h"
 #include "data/read/columns/column_names.h"
+#include "data/read/text/decode.h"
 #include "data/read/text/text.h"
 #include "data/read/values/dates.h"
 #include "data/read/values/numbers.h"

@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "data/read/cells/text_table.h"
 #include "data/read/limits.h"
+#include "data/read/text/decode.h"
 #include "data/read/text/text.h"
 #include "data/read/values/numbers.h"
 #include "tables/string_index.h"

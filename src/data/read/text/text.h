@@ -54,10 +54,4 @@ inline void AppendToList(std::string& list, std::string_view value) {
 
 bool IsUtf8(std::string_view text);
 
-// As UTF-8. The five bytes that Windows-1252 leaves undefined become control characters, as they do in a browser.
-std::string FromWindows1252(std::string_view text);
-
-inline constexpr std::string_view kWindows1252Note =
-    "text that is not UTF-8 is read as Windows-1252 (--encoding names another)";
-
 }  // namespace walnut::data

@@ -30,7 +30,10 @@ std::optional<int64_t> TimeOf(int year, int month, int day, int64_t since_midnig
   return time;
 }
 
-// Takes a date apart from left to right. A part that is not as it should be marks the whole as failed.
+// Parses a date from left to right. If any part is invalid, parsing goes on and the result is empty.
+//
+// Written by hand because cctz, even when given the right format, is 2.5 to 16 times slower, and refuses "Sept" and
+// 24:00.
 class DateParser {
  public:
   explicit DateParser(std::string_view text) : text_(text) {}
