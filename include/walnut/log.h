@@ -1,4 +1,5 @@
-// Reading who touched what, and the smaller tables that go with it. docs/logs.md has the forms and the rules.
+// Reads logs of events, and the tables that go with them: items, lists of ids, and pairs to score. docs/logs.md
+// describes the file formats and the rules.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,7 @@
 #include <string>
 #include <vector>
 
-struct ArrowArrayStream;  // Of the Arrow C stream interface.
+struct ArrowArrayStream;  // Defined by the Arrow C stream interface.
 
 namespace walnut {
 
@@ -19,14 +20,15 @@ struct EventLog;
 class LogAccess;
 }  // namespace data
 
-// Ids are always byte strings. kInteger records that they came as integers, so that they can go back as such.
+// Ids are always stored as byte strings. kInteger records that the input had integer ids, so that results can return
+// them as integers.
 enum class IdType { kText, kInteger };
 
 enum class Header { kAuto, kYes, kNo };
 enum class DecimalMark { kAuto, kPoint, kComma };
 enum class DateOrder { kAuto, kDayFirst, kMonthFirst, kYearFirst };
 
-// What a time that is a plain number counts.
+// The unit of a time that is written as a plain number.
 enum class TimeUnit {
   kAuto,
   kSeconds,  // This and the next three count from 1970.
@@ -37,25 +39,27 @@ enum class TimeUnit {
   kDigits,           // YYYYMMDD or YYYYMMDDhhmmss.
 };
 
-// Whatever is left alone is found from the file. Messages name these as flags: user_column is --user-column.
+// Any option that is left at its default is detected from the file. Error messages name the options by their flags, so
+// user_column appears as --user-column.
 struct ReadOptions {
-  // Each is a name, or a position from 1. "none" turns the guess of a value or a time off.
+  // Each column is given by its name, or by its position from 1. For the value or the time, "none" means that no column
+  // is used.
   std::string user_column;
   std::string item_column;
   std::string value_column;
   std::string time_column;
   std::string event_column;
-  std::string session_column;  // Never guessed. It tells the sequence model where a user's visits part.
+  std::string session_column;  // Never guessed. It shows the sequence model where each visit of a user ends.
 
   // Multiplies a row's value by the weight of its event, such as {{"view", 1}, {"buy", 5}}. Other events are skipped.
   std::map<std::string, double> event_weights;
   std::optional<double> min_value;
 
-  // Drops users and items with fewer events, again and again until none is left.
+  // Users and items with fewer events than this are dropped, repeatedly, until all that remain have enough.
   int64_t min_user_events = 0;
   int64_t min_item_events = 0;
 
-  // Counts a malformed row, where it would be an error.
+  // If true, a malformed row is skipped and counted. Otherwise it is an error.
   bool skip_bad_rows = false;
 
   std::string delimiter;  // Any text, or "tab" or "space".
@@ -74,9 +78,9 @@ struct SkippedRows {
   std::string first;  // Such as "log.csv, line 7". Empty for a rule on the whole log, such as min_user_events.
 };
 
-// What the reader understood.
+// What the reader found in a log, and the choices that it made.
 struct LogSummary {
-  int64_t events = 0;  // The rows used.
+  int64_t events = 0;  // The number of rows that became events.
   int64_t users = 0;
   int64_t items = 0;
   int64_t skipped = 0;
@@ -88,7 +92,8 @@ struct LogSummary {
 
   std::vector<std::string> files;
 
-  // These describe the first file. A column is given as ReadOptions takes it, and is empty if there is none.
+  // These fields describe the first file. Each column is named as ReadOptions would take it, or is empty if the file
+  // has no such column.
   std::string format;  // Such as "comma-separated with a header, gzip".
   std::string user_column;
   std::string item_column;
@@ -100,7 +105,7 @@ struct LogSummary {
   std::vector<std::string> notes;  // Other choices that were made, such as "dates are day-first".
 };
 
-// Several lines for a person to read.
+// Returns the summary as several lines of text for a person to read.
 std::string Describe(const LogSummary& summary);
 
 struct Event {
@@ -109,9 +114,9 @@ struct Event {
   std::optional<float> value;   // 1 if absent.
   std::optional<int64_t> time;  // In microseconds since 1970. Either every event of a log has one, or none has.
 
-  // For the sequence model. Either may be empty.
+  // Only the sequence model uses these two fields. Either may be empty.
   std::string type;     // Such as "view".
-  std::string session;  // Names the visit. A log keeps only its hash, so Log::at leaves it empty.
+  std::string session;  // Identifies the visit. A log keeps only its hash, so Log::at leaves it empty.
 };
 
 // A matrix of users by items, in compressed sparse rows. A row's columns may be in any order, and may repeat.
@@ -119,30 +124,31 @@ template <typename Index>
 struct CsrArrays {
   int64_t rows = 0;
   int64_t cols = 0;
-  std::span<const Index> offsets;  // rows + 1 of them.
+  std::span<const Index> offsets;  // Has rows + 1 elements.
   std::span<const Index> columns;
-  std::span<const float> values;  // Empty means that all are 1.
+  std::span<const float> values;  // If empty, every value is 1.
 };
 
-// Events in memory. A log never changes, and copies share it; its memory goes with the last of them.
+// A log of events in memory. It is immutable, and copies share its memory, which is freed with the last copy.
 class Log {
  public:
-  // Both makers apply min_value, min_user_events and min_item_events, and no other option.
+  // FromEvents and FromMatrix apply min_value, min_user_events and min_item_events, and ignore the other options.
   static Log FromEvents(std::span<const Event> events, const ReadOptions& options = {});
 
-  // Ids are the numbers of the rows and columns, from 0, empty ones included. A stored zero is no event.
+  // Every row becomes a user and every column an item, even if it is empty. Their ids are their numbers, from 0. A
+  // stored zero is not an event.
   static Log FromMatrix(const CsrArrays<int32_t>& matrix, const ReadOptions& options = {});
   static Log FromMatrix(const CsrArrays<int64_t>& matrix, const ReadOptions& options = {});
 
   const LogSummary& summary() const;
-  const ReadOptions& options() const;  // As they were given, or as the log settled them.
+  const ReadOptions& options() const;  // The given options, plus choices that the log's cells settled.
 
   int64_t size() const { return summary().events; }
 
-  // In the order of reading. Throws OutOfRange.
+  // Returns the event at this index, in the order in which events were read. Throws OutOfRange.
   Event at(int64_t index) const;
 
-  // The distinct (user, item) pairs, before returns cancel any. Takes a pass over the events.
+  // Counts the distinct (user, item) pairs, including those that negative values cancel. This scans all the events.
   int64_t CountPairs() const;
 
  private:
@@ -154,35 +160,37 @@ class Log {
   std::shared_ptr<const State> state_;
 };
 
-// A path is a file, a folder of files, or "-" for standard input. Throws NotFound, Io, DataLoss for a cut or damaged
-// archive, ResourceExhausted past a limit, and InvalidArgument for all else, a log with no usable row included.
+// Reads a log. Each path is a file, a folder of files, or "-" for standard input. Throws NotFound, Io, DataLoss for a
+// truncated or damaged archive, and ResourceExhausted if the input exceeds a limit. Any other problem, including a log
+// with no usable row, throws InvalidArgument.
 Log ReadLog(const std::filesystem::path& path, const ReadOptions& options = {});
 Log ReadLog(std::span<const std::filesystem::path> paths, const ReadOptions& options = {});
 
-// Like every function here that takes a stream, this reads it to its end and releases it, also on failure.
+// Reads a log from a data frame. Every function here that takes a stream reads it to its end and releases it, even on
+// failure.
 Log ReadLog(ArrowArrayStream* stream, const ReadOptions& options = {});
 
-// Titles and attributes, with a row for each item.
+// The titles and attributes of items, with one row for each item.
 struct ItemTable {
   std::vector<std::string> ids;                 // Distinct, and spelled as in a log.
   std::vector<std::string> columns;             // The names of the other columns.
   std::vector<std::vector<std::string>> cells;  // [column][row]. The values of a list are joined with `|`.
   std::optional<size_t> title_column;           // An index into `columns`.
-  std::vector<std::string> notes;               // What was chosen or skipped.
+  std::vector<std::string> notes;               // Messages on what the reader chose or skipped.
 };
 
-// Of the options, these use item_column, skip_bad_rows and those for the file's form.
+// Reads a table of items. The only options used are item_column, skip_bad_rows and those for the file's format.
 ItemTable ReadItems(const std::filesystem::path& path, const ReadOptions& options = {});
 ItemTable ReadItems(ArrowArrayStream* stream, const ReadOptions& options = {});
 
-// A list of item ids: one on each line, or the item column of a table. It may be empty.
+// Reads item ids from a file with one id on each line, or from the item column of a table. The list may be empty.
 std::vector<std::string> ReadIds(const std::filesystem::path& path, const ReadOptions& options = {});
 
-// One pair for each row of a table, in its order. A missing id is empty.
+// One (user, item) pair for each row of a table, in the table's order. A missing id is an empty string.
 struct IdPairs {
   std::vector<std::string> users;
   std::vector<std::string> items;
-  std::vector<std::string> notes;  // What was skipped.
+  std::vector<std::string> notes;  // Messages on the rows that were skipped.
 };
 
 IdPairs ReadPairs(const std::filesystem::path& path, const ReadOptions& options = {});

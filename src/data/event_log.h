@@ -1,4 +1,4 @@
-// A log as columns, which is how code inside the library sees it.
+// The library's internal form of a log: one array for each field of the events.
 #pragma once
 
 #include <cstdint>
@@ -25,10 +25,11 @@ inline constexpr int64_t kMaxTime = 2'932'897 * kMicrosPerDay - 1;  // The end o
 inline constexpr int32_t kNoType = -1;
 inline constexpr uint64_t kNoSession = 0;
 
-// What a log and a model keep of a session's id: a hash, so stored files depend on it. kNoSession for a missing id.
+// Returns the hash that logs and models keep in place of a session's id, or kNoSession for a missing id. Model files
+// store these hashes, so the function must not change.
 uint64_t SessionKey(std::string_view id);
 
-// What a server's journal has besides events. io/journal.h explains the terms.
+// What a server's journal holds besides its events. io/journal.h explains the terms.
 struct JournalSource {
   struct Erasure {
     uint64_t position = 0;
@@ -37,30 +38,32 @@ struct JournalSource {
 
   uint64_t origin = 0;
   uint64_t last_position = 0;
-  Buffer<uint64_t> positions;               // One for each of the source's events.
-  std::map<std::string, Erasure> erasures;  // The latest of each user, by tombstone.
+  Buffer<uint64_t> positions;               // The journal position of each of the source's events.
+  std::map<std::string, Erasure> erasures;  // Each user's latest erasure, keyed by tombstone.
 
   const Erasure* ErasureOf(std::string_view user) const;  // Null if there is none.
 };
 
-// A file, frame or matrix. Its events are those from the `end` of the source before it up to its own.
+// One file, data frame or matrix that events came from. Its events run from the previous source's `end` up to its own.
 struct Source {
   std::string name;
   int64_t end = 0;
 
-  // Of its events before any filter. It depends on neither their order nor the file's name, form or compression.
+  // A hash of the source's events before any filter. It does not depend on their order, or on the file's name, format
+  // or compression.
   uint64_t digest = 0;
 
-  // A journal grows, so a model tells what it holds of one by position and not by digest.
+  // Set if the source is a journal. A journal keeps growing, so a model records how far it has read, not a digest.
   std::optional<JournalSource> journal;
 };
 
 struct EventLog {
-  // In order of first appearance. Only a matrix and a Subset have ids without an event.
+  // Ids are numbered in order of first appearance. Only a log made from a matrix or by Subset can have ids with no
+  // event.
   Ids users;
   Ids items;
 
-  // One element for each event, in the order of reading.
+  // Each of these arrays has one element for each event, in the order in which the events were read.
   Buffer<int32_t> user;
   Buffer<int32_t> item;
   Buffer<float> value;   // Finite. Empty if the log has no values, and then each counts 1.
@@ -77,23 +80,26 @@ struct EventLog {
   bool has_journal() const { return !sources.empty() && sources.back().journal; }  // Journals come last.
 };
 
-// The earliest and the latest of one or more times.
+// Returns the earliest and the latest of the times, of which there must be at least one.
 std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times);
 
-// Raises each journal's position, by origin, to that of its last record in the log.
+// `positions` maps a journal's origin to a position in it. Advances each to the last record that the log read from that
+// journal.
 void AdvanceJournals(const EventLog& log, std::map<uint64_t, uint64_t>& positions);
 
-// The events whose `keep` is not zero, in their order. The ids are shared, so rows mean the same in both logs.
+// Returns the events whose `keep` is not zero, in their order. Both logs share their ids, so a row means the same in
+// each.
 EventLog Subset(const EventLog& log, std::span<const uint8_t> keep);
 
-// Forgets the ids that have no event, and numbers the rest as if these events alone had been read.
+// Removes the ids that have no event, and renumbers the rest as if only these events had been read.
 EventLog WithoutUnusedIds(EventLog log);
 
-// Valid while a copy of `log` lives. To free the events before a long training, take the Log by value and drop it.
+// The result is valid while any copy of `log` lives. To free the events before a long training, take the Log by value
+// and drop it.
 const EventLog& EventsOf(const Log& log);
 
-// Fills in the summary's counts and times, over all peers. A part of a log is MakeLog(WithoutUnusedIds(Subset(...)),
-// log.options()).
+// Wraps the events in a Log, and fills in the summary's counts and times over all peers. To make a Log of some of
+// another's events, call MakeLog(WithoutUnusedIds(Subset(...)), log.options()).
 Log MakeLog(EventLog events, ReadOptions options = {}, LogSummary summary = {}, const Peers& peers = kAlone);
 
 }  // namespace walnut::data

@@ -1,4 +1,4 @@
-// The last steps on the way to a Log, which are the same for files, frames, matrices and events in memory.
+// The last steps of making a Log, which files, data frames, matrices and events in memory all share.
 #pragma once
 
 #include <cstdint>
@@ -11,19 +11,20 @@
 
 namespace walnut::data {
 
-// Adds to the rows skipped for this reason. `first` counts only if there were none.
+// Adds `count` to the rows skipped for this reason. `first` is the place of the first of them, and is kept only if the
+// reason is new.
 void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, std::string_view first = {});
 
-// How a log lies across processes.
+// Describes how a log is divided among the processes of a cluster. The default is one process.
 struct Spread {
   const Peers& peers = kAlone;
 
-  // Moves each user's events to one peer, and gives all peers the same rows for the items and the types.
+  // Moves all of a user's events to one peer, and makes all peers number the items and the event types alike.
   std::function<void(EventLog&)> regroup = [](EventLog&) {};
 };
 
-// Takes the sources' digests, drops erased users, and applies min_value, min_user_events and min_item_events. Throws
-// InvalidArgument, with the reasons, if rows were skipped and none is left.
+// Computes the sources' digests, drops erased users, and applies min_value, min_user_events and min_item_events. If
+// rows were skipped and none is left, throws InvalidArgument with the reasons.
 Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread = {});
 
 }  // namespace walnut::data

@@ -1,4 +1,4 @@
-// The ids of one side of a log, and the spellings that count as the same id.
+// Tables of user or item ids, and the rule for which spellings count as the same id.
 #pragma once
 
 #include <cstdint>
@@ -11,16 +11,18 @@
 
 namespace walnut::data {
 
-// "17850" for "17850.0", which is how a spreadsheet or pandas writes it. Any other id comes back as it is.
+// Returns "17850" for "17850.0", which is how a spreadsheet or pandas may write that id. Any other id is returned
+// unchanged.
 std::string_view WithoutZeroFraction(std::string_view id);
 
 // Whether the id is digits, with or without a minus sign and a fraction of zeros.
 bool IsWholeNumber(std::string_view id);
 
-// The row of an id that someone asks for, under its own spelling or else without its ".0"; or StringIndex::kAbsent.
+// Returns the row of the id as it is spelled, or failing that without its ".0". Returns StringIndex::kAbsent if neither
+// is there.
 int32_t FindId(const tables::StringIndex& index, std::string_view id);
 
-// A table that never changes. Copies share it, so it outlives the events that it came with.
+// An immutable table of ids. Copies share it, so it can outlive the events that it was read with.
 class Ids {
  public:
   Ids() : Ids(tables::StringIndex()) {}

@@ -1,4 +1,4 @@
-// The matrix of users by items, in which each pair's events are summed, and the weights that follow from it.
+// Sums the events of each (user, item) pair into a sparse matrix, and computes the pairs' training weights.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,15 @@
 
 namespace walnut::data {
 
-// Compressed sparse rows, one for each user. Copies share the arrays, which may lie in a mapped file.
+// The matrix of users by items, in compressed sparse rows. Copies share the arrays, which may lie in a mapped file.
 struct Interactions {
   int32_t item_count = 0;
   SharedArray<int64_t> offsets;  // User u has the pairs [offsets[u], offsets[u + 1]).
   SharedArray<int32_t> items;    // Ascending within a user.
-  SharedArray<float> strengths;  // See PairSum. Empty means that all are 1.
-  SharedArray<int64_t> times;    // Of each pair's latest event. Empty if the log has no times.
-  int64_t latest_time = 0;       // Of the whole log: the moment at which weights are taken.
-  int64_t cancelled_pairs = 0;   // Left out, because returns cancelled them.
+  SharedArray<float> strengths;  // PairSum::strength of each pair. If empty, every strength is 1.
+  SharedArray<int64_t> times;    // The time of each pair's latest event. Empty if the log has no times.
+  int64_t latest_time = 0;       // The time of the log's last event. A pair's age is measured from it.
+  int64_t cancelled_pairs = 0;   // How many pairs were left out because returns cancelled them.
 
   int32_t user_count() const { return offsets.empty() ? 0 : static_cast<int32_t>(offsets.size() - 1); }
   int64_t size() const { return static_cast<int64_t>(items.size()); }
@@ -29,8 +29,8 @@ struct Interactions {
   }
 };
 
-// Adds up the events of one pair, in any order of time. A stored pair merges with later events as if it were one
-// event of its strength at its time. Uses the settings' feedback and half-life.
+// Adds up the events of one pair, which may come in any order of time. To merge a stored pair with later events, add it
+// as one event with its strength and its time. Uses the settings' feedback and half-life.
 class PairSum {
  public:
   explicit PairSum(const Settings& settings)
@@ -39,12 +39,13 @@ class PairSum {
   // `time` is 0 in a log without times.
   void Add(float value, int64_t time);
 
-  // Σ value·2^(−(latest − time) / half-life), and at least 0. Under explicit feedback it is the latest rating, and of
-  // several at one time the last that was added.
+  // Returns Σ value·2^(−(latest − time) / half-life), or 0 if that is negative. Under explicit feedback it returns the
+  // latest rating; of several at the same time, the last one added counts.
   float strength() const;
   int64_t latest() const { return latest_; }
 
-  // Whether the pair has a negative event and a plain sum of 0 or less. Ratings never cancel.
+  // Whether the pair has a negative event (a return), and its values sum to 0 or less before decay. Ratings never
+  // cancel.
   bool cancelled() const;
 
  private:
@@ -57,18 +58,18 @@ class PairSum {
   int64_t latest_ = 0;
 };
 
-// In parallel. There is a row for each of the log's users and a column for each of its items, with or without a pair.
-// Throws InvalidArgument for a half-life without times, or explicit feedback without values.
+// Builds the matrix in parallel. It has a row for each of the log's users and a column for each of its items, even
+// those with no pair. Throws InvalidArgument for a half-life without times, or explicit feedback without values.
 Interactions BuildInteractions(const EventLog& log, const Settings& settings = {});
 
-// The distinct pairs, cancelled or not.
+// Counts the distinct pairs, including cancelled ones.
 int64_t CountPairs(const EventLog& log);
 
-// The weight of a pair whose latest event is `age` microseconds old. With d = 2^(−age / half-life), it is d,
-// log2(1 + strength·d) or strength·d, as the settings' weighting says. A rating's weight is d.
+// Returns the weight of a pair whose latest event is `age` microseconds old. With d = 2^(−age / half-life), it is d,
+// log2(1 + strength·d) or strength·d, depending on the settings' weighting. A rating's weight is d.
 float PairWeight(float strength, int64_t age, const Settings& settings);
 
-// The weight of each pair at the matrix's latest time, or nothing if the settings make them all 1.
+// Returns each pair's weight at the matrix's latest time, or an empty buffer if the settings make every weight 1.
 Buffer<float> PairWeights(const Interactions& interactions, const Settings& settings);
 
 }  // namespace walnut::data

@@ -9,17 +9,18 @@
 
 namespace walnut::data {
 
-// A genre, which an item's name shows, and a scene within it, which only the events do.
+// Something that a listener likes: a genre, and a scene within it. An item's name shows its genre, but its scene can
+// only be learned from the events.
 struct Taste {
   int64_t genre = 0;
   int64_t scene = 0;
 };
 
-// Strongest first.
+// A listener's tastes, the strongest first.
 using Tastes = std::array<Taste, 3>;
 
-// Items are dealt to the genres in order of popularity, and a genre's items to its scenes in the same way, so the
-// catalogue is arithmetic and holds no table.
+// Items are dealt out to the genres in turn, in order of popularity, and a genre's items to its scenes in the same way.
+// An item's genre and scene therefore follow from its number, and no table is stored.
 class SampleCatalogue {
  public:
   explicit SampleCatalogue(int64_t items);
@@ -32,12 +33,12 @@ class SampleCatalogue {
   int64_t DrawItem(const Tastes& tastes, Random& random) const;
 
  private:
-  // One of the items first, first + step, first + 2 * step, ..., the earlier the likelier.
+  // Draws one of the items first, first + step, first + 2 * step, and so on. Earlier ones are likelier.
   int64_t DrawAmong(int64_t first, int64_t step, Random& random) const;
 
   int64_t items_;
   int64_t genres_;
-  int64_t scenes_;  // In each genre.
+  int64_t scenes_;  // The number of scenes in each genre.
 };
 
 }  // namespace walnut::data

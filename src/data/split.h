@@ -1,4 +1,5 @@
-// The choice behind SplitLog, for code that wants both parts to keep the same rows.
+// Chooses the test events as SplitLog does, but only marks them, so that both parts can keep the same user and item
+// rows.
 #pragma once
 
 #include <cstdint>
@@ -11,8 +12,8 @@
 namespace walnut::data {
 
 struct HeldOut {
-  Buffer<uint8_t> is_test;  // For each event, 0 or 1.
-  int64_t count = 0;        // Of ones. It is 0 or all if the log cannot be split as asked.
+  Buffer<uint8_t> is_test;  // 1 for each test event, and 0 for each training event.
+  int64_t count = 0;        // The number of test events: none or all if the log cannot be split as asked.
   SplitKind kind = SplitKind::kTime;
   std::optional<int64_t> test_from;
 };

@@ -15,7 +15,7 @@ struct UserGroups {
   Buffer<int64_t> time;
 };
 
-// A counting sort, in parallel. `value` and `time` may be empty, and then stay so.
+// Groups the events with a parallel counting sort. If `value` or `time` is empty, it is empty in the result too.
 UserGroups GroupByUser(int32_t user_count, std::span<const int32_t> user, std::span<const int32_t> item,
                        std::span<const float> value, std::span<const int64_t> time);
 

@@ -76,7 +76,7 @@ bool LooksLikeFormula(std::string_view cell) {
 
 bool AppendCsvCell(std::string_view cell, bool raw, std::string& out) {
   const bool is_guarded = !raw && LooksLikeFormula(cell);
-  // Where a spreadsheet expects semicolons or tabs, an unquoted one would start a cell that has no guard.
+  // A spreadsheet may split at semicolons or tabs. Unless quoted, one would start a new cell that could hold a formula.
   const auto needs_quotes = [](char c) {
     return c == ',' || c == '"' || c == ';' || c == '\t' || c == '\n' || c == '\r';
   };

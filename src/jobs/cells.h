@@ -1,4 +1,4 @@
-// Users' text, made fit for where it is going.
+// Escapes text from users' data for output as CSV, as JSON or on a terminal.
 #pragma once
 
 #include <string>
@@ -9,21 +9,22 @@ namespace walnut::jobs {
 // Whether a spreadsheet would take the cell for a formula. A plain number with a sign is not one.
 bool LooksLikeFormula(std::string_view cell);
 
-// Appends a cell of CSV, quoted if it has to be. Unless `raw`, one that looks like a formula gets a leading
-// apostrophe, and then this returns true.
+// Appends a CSV cell, quoted if necessary. Unless `raw` is set, a cell that looks like a formula gets a leading
+// apostrophe. Returns whether the apostrophe was added.
 bool AppendCsvCell(std::string_view cell, bool raw, std::string& out);
 
 // Appends a JSON string. A byte that is not UTF-8 becomes the lone surrogate U+DC00 + byte, as in Python's
 // surrogateescape, so that no two ids are written alike.
 void AppendJsonString(std::string_view text, std::string& out);
 
-// For a terminal: control characters, marks that turn the direction of text, and broken UTF-8 become escapes.
+// Returns text that is safe to print on a terminal. Control characters, marks that change the direction of text, and
+// invalid UTF-8 become escape sequences.
 std::string Printable(std::string_view text);
 
-// The same, but for line feeds, which stay.
+// Like Printable, but keeps line feeds.
 std::string PrintableLines(std::string_view text);
 
-// The columns of a terminal that the result of Printable takes.
+// Returns how many terminal columns the text takes. The text should have passed through Printable.
 size_t DisplayWidth(std::string_view text);
 
 }  // namespace walnut::jobs

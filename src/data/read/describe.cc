@@ -1,4 +1,4 @@
-// A log's summary in words.
+// Writes a log's summary as text.
 #include <fmt/core.h>
 
 #include <string>

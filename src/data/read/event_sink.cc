@@ -20,7 +20,7 @@ Readings<T> Under(Convention convention, const Readings<T>& readings) {
   return {reading, reading};
 }
 
-// Makes room for the whole log at once if its size can be foreseen: growing by steps would hold two copies.
+// Reserves room for the whole log at once if its size can be estimated, because growing in steps would hold two copies.
 template <typename T>
 void Reserve(Buffer<T>& column, size_t needed, double share_read) {
   constexpr double kMargin = 1.25;  // Pages that are never touched cost nothing.
@@ -76,7 +76,7 @@ class EventSink final : public RowSink {
     Reserve(columns_.items.rows, needed, origin.share_read);
     if (has_values_) {
       Reserve(columns_.values.values(), needed, origin.share_read);
-      columns_.values.values().resize(columns_.size(), 1);  // For earlier files that had none.
+      columns_.values.values().resize(columns_.size(), 1);  // Earlier files without values count 1.
       columns_.values.Commit(values_, origin);
     }
     if (rules_.times) {
@@ -99,7 +99,7 @@ class EventSink final : public RowSink {
     }
   }
 
-  // Touching new pages costs more than all the rest of a commit, so it is done here, side by side.
+  // Touching new pages costs more than all the rest of a commit, so the copying is done here, in parallel.
   void End() override {
     if (!place_) return;
     users_.Store(*place_);
@@ -120,7 +120,7 @@ class EventSink final : public RowSink {
            (CheckIdLength(user, line, issues) && CheckIdLength(item, line, issues));
   }
 
-  // All of a row but its ids. Returns false, having taken nothing, if the row is no event.
+  // Takes every cell of a row but its ids. If the row is not an event, takes nothing and returns false.
   bool TakeDetails(std::span<const std::string_view> cells, int64_t line, Issues& issues) {
     const std::string_view value_cell = rules_.values ? cells[2] : std::string_view();
     Readings<float> value;
@@ -173,7 +173,7 @@ class EventSink final : public RowSink {
     return found->second;
   }
 
-  // "nan" is the result of a sum gone wrong more often than an absent value.
+  // "nan" does not count as absent, since it more often comes from a calculation that went wrong.
   static bool IsAbsent(std::string_view cell) { return IsMissing(Trim(cell)) && !SameIgnoringCase(Trim(cell), "nan"); }
 
   Readings<float> ReadValue(std::string_view cell, double weight) const {
@@ -181,7 +181,7 @@ class EventSink final : public RowSink {
       if (!number || std::abs(*number * weight) > std::numeric_limits<float>::max()) return std::nullopt;
       return static_cast<float>(*number * weight) + 0.0F;  // Never -0, which would change the digest.
     };
-    // A view has no quantity, and its event's weight is all that there is to know.
+    // An event such as a view has no quantity, so its weight alone is its value.
     if (!rules_.event_weights.empty() && IsAbsent(cell)) return {weighted(1), weighted(1)};
     const Readings<double> number = Under(rules_.values->mark, ParseNumber(cell));
     return {weighted(number.first), weighted(number.second)};
@@ -218,14 +218,14 @@ class EventSink final : public RowSink {
   IdPiece users_;
   IdPiece items_;
   IdPiece types_;
-  std::vector<std::string_view> user_cells_;  // Of the events in a batch, as are the next two.
+  std::vector<std::string_view> user_cells_;  // These three hold the cells of a batch's events.
   std::vector<std::string_view> item_cells_;
   std::vector<std::string_view> type_cells_;
   std::vector<uint64_t> sessions_;
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;
   std::vector<bool> events_met_;
-  std::optional<size_t> place_;  // In the columns, of a piece that is committed and not yet stored.
+  std::optional<size_t> place_;  // Where a piece goes in the columns, if it is committed but not yet stored.
 };
 
 }  // namespace

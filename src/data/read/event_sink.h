@@ -17,7 +17,7 @@
 
 namespace walnut::data {
 
-// A log's columns while they grow.
+// The columns of a log that is being read.
 struct EventColumns {
   IdColumn users;
   IdColumn items;
@@ -29,12 +29,13 @@ struct EventColumns {
                                   .meanings = {"is day-first", "is month-first"}}};
   IdColumn types;
   Buffer<uint64_t> sessions;
-  std::set<std::string> events_met;  // Of those that have a weight.
+  std::set<std::string> events_met;  // The event types seen so far that have a weight in --event-weights.
 
   size_t size() const { return users.rows.size(); }
 };
 
-// How to read one table's rows. Its selection is the user, the item, and then those of these that it has.
+// Says how to turn one table's rows into events. The selected columns are the user, the item, and then whichever of the
+// value, the time, the type and the session the table has.
 struct EventRules {
   struct Values {
     std::string column;
@@ -48,14 +49,14 @@ struct EventRules {
 
   std::optional<Values> values;
   std::optional<Times> times;
-  std::vector<std::pair<std::string, double>> event_weights;  // These need a type.
+  std::vector<std::pair<std::string, double>> event_weights;  // If not empty, `type` must be set.
 
-  // Places in the selection.
+  // The indexes of these columns in the selection.
   std::optional<size_t> type;
   std::optional<size_t> session;
 };
 
-// Both arguments outlive the sink.
+// Returns a sink that appends events to `columns`. Both arguments must outlive it.
 std::unique_ptr<RowSink> MakeEventSink(const EventRules& rules, EventColumns& columns);
 
 }  // namespace walnut::data

@@ -16,7 +16,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Hidden files, the markers that Spark leaves, a data set's papers, and a model that was saved beside its log.
+// Whether a file in a folder is not data: a hidden file, a marker that Spark leaves, a data set's README or licence, or
+// a model that was saved beside its log.
 bool IsAside(const fs::path& path) {
   const std::string name = path.filename().string();
   const auto is_called = [&](std::string_view word) { return SameIgnoringCase(name.substr(0, word.size()), word); };
@@ -39,7 +40,7 @@ std::vector<fs::path> FilesUnder(const fs::path& folder) {
     throw IoError("cannot list {}: {}", folder.string(), error.code().message());
   }
   if (files.empty()) throw NotFound("the folder {} has no data files", folder.string());
-  // So that part-2 comes before part-10.
+  // Sorting as version numbers puts part-2 before part-10.
   std::ranges::sort(files, [](const fs::path& a, const fs::path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; });
   return files;
 }

@@ -13,7 +13,8 @@
 namespace walnut::data {
 namespace {
 
-// A journal may be growing, so two peers that read it could differ on what it holds.
+// Gives every peer what the last peer found in the journal. The journal may be growing, so peers that each read it
+// could disagree.
 void ShareFromLast(JournalSource& journal, const Peers& peers) {
   journal.origin = peers.Sum(journal.origin);
   journal.last_position = peers.Sum(journal.last_position);
@@ -54,7 +55,8 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   GrowingIds users(log.users);
   GrowingIds items(log.items);
   GrowingIds types(log.types);
-  std::unordered_set<uint64_t> met;  // Retries that came too late for the server to notice, and copies of a journal.
+  // This finds retries that came too late for the server to notice, and events in copies of one journal.
+  std::unordered_set<uint64_t> met;
   for (const std::filesystem::path& file : files) {
     JournalSource journal;
     const auto take = [&](const io::JournalRecord& record) {

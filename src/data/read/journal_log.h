@@ -1,4 +1,4 @@
-// A server's journal, as a log.
+// Reads a server's journal as a log.
 #pragma once
 
 #include <filesystem>
@@ -12,12 +12,13 @@
 
 namespace walnut::data {
 
-// What the event counts for under --event-weights and --min-value, or nothing if they leave it out. An event without a
-// type has the weight 1.
+// Returns the event's value after --event-weights, or nothing if that option or --min-value leaves the event out. An
+// event without a type has the weight 1.
 std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& options);
 
-// Adds each journal as a source. Its times are left out if the log has events without any. The last peer reads
-// it and keeps its events, and the others get its position and its erasures.
+// Appends each journal to the log as a source. The journal's times are dropped if the log already has events without
+// times. In a cluster, the last peer reads the journal and keeps its events, and the others receive only its position
+// and its erasures.
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
                  LogSummary& summary, const Peers& peers);
 

@@ -1,4 +1,5 @@
-// Past these a file is refused, so that none can take unbounded memory. docs/logs.md states them.
+// A file that exceeds one of these limits is refused, so that no input can take unbounded memory. docs/logs.md lists
+// them.
 #pragma once
 
 #include <cstddef>

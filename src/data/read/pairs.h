@@ -1,4 +1,4 @@
-// Pairs for a model to score.
+// Reads the (user, item) pairs that a model is asked to score.
 #pragma once
 
 #include <filesystem>
@@ -7,8 +7,8 @@
 
 namespace walnut::data {
 
-// ReadPairs, with the user's and the item's column of the model's training log, unless `options` name others or the
-// table is plainly of another form.
+// Like ReadPairs, but takes the user and item columns from `trained`, the options that the model's log was read with.
+// Those columns are not used if `options` name others, or if the table clearly has another layout.
 IdPairs ReadPairsLike(const std::filesystem::path& path, const ReadOptions& options, const ReadOptions& trained);
 IdPairs ReadPairsLike(ArrowArrayStream* stream, const ReadOptions& options, const ReadOptions& trained);
 

@@ -29,7 +29,7 @@ std::vector<int64_t> SizesOf(std::span<const fs::path> files) {
   return sizes;
 }
 
-// Of a file's two ends. The start decides its columns.
+// Returns a hash of the file's start and end, by which peers check that they see the same file.
 uint32_t Glimpse(const fs::path& file, int64_t size) {
   const int64_t bytes = std::min<int64_t>(size, kPieceBytes / 2);
   const uint64_t start = Hash(io::OpenRange(file, 0, bytes)->Peek(bytes));
@@ -56,7 +56,8 @@ void RequireSameFiles(std::span<const fs::path> files, std::span<const int64_t> 
   }
 }
 
-// The last place up to `near` at which a row seems to start. The peers on both sides of it find the same.
+// Returns the last position up to `near` at which a row seems to start. The peers on both sides of it find the same
+// one.
 int64_t RowStartNear(const fs::path& file, const OpenedText& text, int64_t near) {
   const int64_t first = *text.first_row;
   for (int64_t reach = 1 << 16; near > first; reach *= 4) {

@@ -1,5 +1,5 @@
-// Divides a log's files among the processes that read it. Each gets an equal stretch of the files' bytes, taken end to
-// end, so the events of the peers in their order are the events of the log in its order.
+// Divides a log's files among the processes (peers) that read it. The files are treated as one run of bytes, and each
+// peer gets an equal range. Joining the peers' events in rank order therefore gives the log's events in their order.
 #pragma once
 
 #include <filesystem>
@@ -12,8 +12,8 @@
 
 namespace walnut::data {
 
-// This peer's part of each file. Throws InvalidArgument for a pipe, and FailedPrecondition unless all peers see the
-// same files and journals, which are not divided.
+// Returns this peer's part of each file. Journals are not divided. Throws InvalidArgument for a pipe, and
+// FailedPrecondition unless all peers see the same files and journals.
 std::vector<Part> DivideFiles(std::span<const std::filesystem::path> files,
                               std::span<const std::filesystem::path> journals, const ReadOptions& options,
                               const Peers& peers);

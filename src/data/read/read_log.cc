@@ -1,4 +1,4 @@
-// ReadLog: one table after another into the same columns.
+// Implements ReadLog, which reads one table after another into the same columns.
 #include "data/read/read_log.h"
 
 #include <fmt/format.h>
@@ -30,7 +30,8 @@ Convention ConventionOf(Option option) {
   return option == Option::kAuto ? Convention::kUnknown : static_cast<Convention>(static_cast<int>(option) - 1);
 }
 
-// What to make of 1,234 or 1.234 if no other value tells: the other columns may, and else the delimiter.
+// Guesses the decimal mark of 1,234 or 1.234, for use if no other value decides. It looks at the other columns, and
+// then at the delimiter.
 Convention LikelyDecimalMark(const Layout& layout, size_t values) {
   bool has_points = false;
   bool has_commas = false;
@@ -118,7 +119,7 @@ class LogReader {
   }
 
  private:
-  // Of the parts that `split` makes, only the first has the header.
+  // Gives a file without a header the first file's header. Of the parts that `split` makes, only the first has one.
   Layout WithFirstHeader(Layout layout) const {
     if (first_ && first_->has_header && !layout.has_header && layout.columns.size() == first_->columns.size()) {
       layout.has_header = true;
@@ -259,7 +260,8 @@ class LogReader {
     }
   }
 
-  // A decimal point is left open, since it is what a file in doubt is taken to have.
+  // Records the conventions that the cells decided. A decimal point is not recorded, since an ambiguous file gets it by
+  // default.
   void SettleConventions() {
     const bool is_day_first = columns_.times.Used(Convention::kFirst);
     if (is_day_first != columns_.times.Used(Convention::kSecond)) {
@@ -284,10 +286,11 @@ class LogReader {
 
   const ReadOptions& options_;
   const Spread& spread_;
-  ReadOptions settled_;  // With what only this log's cells could tell, so that a later, smaller one is read alike.
+  // The options plus what this log's cells decided, so that a later, smaller log is read the same way.
+  ReadOptions settled_;
   ReadContext context_;
   std::optional<Layout> first_;
-  std::string short_year_;  // The place of a date that could start with its year, if a file has only such.
+  std::string short_year_;  // The place of a date such as 24-01-31, if a file has only dates of that form.
   EventColumns columns_;
   std::vector<Source> sources_;
   CellType user_type_ = CellType::kText;

@@ -8,8 +8,8 @@
 
 namespace walnut::data {
 
-// ReadLog for one of several peers. It reads its part of the files, and returns the events that `spread.regroup` leaves
-// it. The summary, the options and the digests are those of the whole log.
+// Does the work of ReadLog on one peer of a cluster. It reads this peer's part of the files, and returns the events
+// that the peer holds after `spread.regroup`. The summary, the options and the digests describe the whole log.
 Log ReadLogPart(std::span<const std::filesystem::path> paths, const ReadOptions& options, const Spread& spread);
 
 }  // namespace walnut::data

@@ -1,4 +1,4 @@
-// The tables that go with a log: items, lists of ids, and pairs.
+// Reads the tables that go with a log: items, lists of ids, and pairs.
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -79,7 +79,8 @@ void RequireColumns(const Layout& layout) {
   if (layout.columns.empty()) throw InvalidArgument("{} is empty", layout.name);
 }
 
-// Without a header a column goes by its position, but for the title, and the genres of MovieLens's `::` files.
+// Without a header, a column is named by its position. The exceptions are the title, and the genres in MovieLens's `::`
+// files.
 std::string AttributeName(const Layout& layout, const ItemColumns& chosen, size_t column) {
   if (!layout.has_header && column == chosen.title) return "title";
   if (!layout.has_header && layout.delimiter == "::" && layout.columns.size() == 3 && column == 2) return "genres";
@@ -132,7 +133,8 @@ bool NamesBothIds(const Layout& layout) {
   return layout.has_header && names(Role::kUser) && names(Role::kItem);
 }
 
-// Takes over all of the training's columns that `options` leave open, or none. A position gives way to a plain header.
+// Uses all of the training log's columns that `options` leave open, or none of them. A column that was given by
+// position yields to a header that names one clearly.
 ReadOptions WithTrainedColumns(const Layout& layout, const ReadOptions& options, const ReadOptions& trained) {
   ReadOptions merged = options;
   for (const auto column : {&ReadOptions::user_column, &ReadOptions::item_column}) {

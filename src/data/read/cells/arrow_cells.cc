@@ -19,7 +19,7 @@
 namespace walnut::data {
 namespace {
 
-// Arrow advises alignment, and does not promise it.
+// Copies an element out with memcpy, because Arrow recommends aligned buffers but does not guarantee them.
 template <typename T>
 T Element(const ArrowArray& array, int64_t index) {
   T element;
@@ -45,7 +45,7 @@ ArrowCells WithInteger(std::string_view format, Make make) {
   return {};
 }
 
-// Arrow has no such integers, so Polars gives them formats of its own.
+// Reads a 128-bit integer. Arrow has no such type, so Polars uses format strings of its own.
 template <typename T>
 std::string_view WideInteger(const ArrowArray& array, int64_t index, RowWriter& writer) {
   return writer.Keep(fmt::format("{}", Element<T>(array, index)));
@@ -70,7 +70,8 @@ std::string_view HalfFloat(const ArrowArray& array, int64_t index, RowWriter& wr
   return writer.Keep(NumberText(bits >> 15 != 0 ? -size : size).view());
 }
 
-// The format is d:precision,scale or d:precision,scale,bits. Databases give their sums and NUMBER ids so.
+// Reads decimals, which databases use for sums and for NUMBER ids. The format is d:precision,scale or
+// d:precision,scale,bits.
 ArrowCells Decimals(std::string_view format) {
   const std::string_view rest = format.substr(format.find(',') + 1);
   const int scale = std::atoi(std::string(rest).c_str());
@@ -102,14 +103,14 @@ std::string_view StringView(const ArrowArray& array, int64_t index, RowWriter&) 
   return {text, static_cast<size_t>(view.size)};
 }
 
-// The one use of fixed-size bytes in a log.
+// Reads 16 fixed bytes as a UUID, which is the only use that a log has for fixed-size binary.
 std::string_view Uuid(const ArrowArray& array, int64_t index, RowWriter& writer) {
   std::string text = fmt::format("{:02x}", fmt::join(Element<std::array<uint8_t, 16>>(array, index), ""));
   for (const size_t place : {20, 16, 12, 8}) text.insert(place, 1, '-');
   return writer.Keep(text);
 }
 
-// A count is `multiplier / divisor` microseconds.
+// Reads timestamps whose unit is `multiplier / divisor` microseconds.
 template <typename T>
 ArrowCells Times(int64_t multiplier, int64_t divisor, bool is_for_people) {
   return {CellType::kTime, [=](const ArrowArray& array, int64_t index, RowWriter& writer) -> std::string_view {
@@ -120,7 +121,7 @@ ArrowCells Times(int64_t multiplier, int64_t divisor, bool is_for_people) {
           }};
 }
 
-// A count is 10^-digits seconds since midnight.
+// Reads times of day, which count units of 10^-digits seconds since midnight.
 template <typename T>
 ArrowCells TimesOfDay(int digits) {
   const auto per_second = static_cast<int64_t>(std::pow(10, digits));

@@ -1,4 +1,4 @@
-// The cells of an Arrow column as text, so that a frame and the CSV saved from it go through the same rules.
+// Converts the cells of an Arrow column to text, so that a data frame is read by the same rules as a CSV saved from it.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,20 @@
 
 namespace walnut::data {
 
+// Reads the cells of one column.
 struct ArrowCells {
   CellType type = CellType::kOther;
 
-  // Takes an index that includes the array's offset, of a cell that is not null. Empty for a type that cannot be read.
+  // Returns the text of a cell that is not null. The index must include the array's offset. This function is unset if
+  // the column's type cannot be read.
   std::function<std::string_view(const ArrowArray&, int64_t, RowWriter&)> read;
 
-  // A null is empty. The text lasts as long as both the array and what the writer keeps.
+  // Returns the cell's text, which is empty for a null. It points into the array or into the writer's copies.
   std::string_view Text(const ArrowArray& array, int64_t row, RowWriter& writer) const;
 };
 
-// With `is_for_people`, times are written as dates.
+// Returns the reader for a column of this type. Times become dates if `is_for_people` is set, and microseconds
+// otherwise.
 ArrowCells CellsOf(const ArrowSchema& schema, bool is_for_people);
 
 }  // namespace walnut::data

@@ -1,4 +1,4 @@
-// A data frame, through the Arrow C stream interface.
+// Reads a data frame as a Table, through the Arrow C stream interface.
 #include <algorithm>
 #include <deque>
 #include <utility>
@@ -92,7 +92,8 @@ class ArrowTable final : public Table {
     throw IoError("cannot read {}: {}", layout_.name, message != nullptr ? message : "its producer failed");
   }
 
-  // Whether there are that many pieces. The producer is called only here, and so only on the caller's thread.
+  // Fetches batches until `count` pieces are waiting, and returns false if the stream ends first. Batches are requested
+  // only here, so the stream's producer always runs on the caller's thread.
   bool Fetch(size_t count) {
     while (pieces_.size() < count && !ended_) {
       const auto batch = std::make_shared<Owned<ArrowArray>>();

@@ -13,7 +13,7 @@
 namespace walnut::data {
 namespace {
 
-// What Markdown and database shells draw under a header.
+// Whether the row is a line of dashes, such as Markdown and database shells draw under a header.
 bool IsRuledLine(std::span<const std::string_view> fields) {
   return std::ranges::all_of(fields, [](std::string_view field) {
     return field.empty() || (field.find_first_not_of("-+:") == field.npos && field.find("---") != field.npos);
@@ -26,7 +26,7 @@ class DelimitedSyntax final : public Syntax {
     for (const std::string& name : dialect_.header) {
       if (!name.empty()) name_sizes_[Initial(name)] |= SizeBit(name);
     }
-    name_sizes_[Initial("-")] = ~uint64_t{0};  // Of a ruled line.
+    name_sizes_[Initial("-")] = ~uint64_t{0};  // A ruled line can start with a field of any length.
     while (!dialect_.header.empty() && min_width_ > 1 && dialect_.header[min_width_ - 1].empty()) --min_width_;
   }
 
@@ -66,12 +66,13 @@ class DelimitedSyntax final : public Syntax {
   static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
   static uint64_t SizeBit(std::string_view text) { return uint64_t{1} << text.size() % 64; }
 
-  // Whether a glance at its first field shows that a row is no header, ruled line or blank.
+  // A quick test on a row's first field. If it passes, the row cannot be a header, a ruled line or blank.
   bool StartsAsData(std::string_view field) const {
     return !field.empty() && (name_sizes_[Initial(field)] & SizeBit(field)) == 0;
   }
 
-  // Cell by cell, so that a bad byte elsewhere, or a file joined from two systems, changes no id.
+  // Converts each cell separately, so that a valid UTF-8 id is not changed by a bad byte in another cell, as in a file
+  // joined from two systems.
   static void MakeUtf8(std::span<std::string_view> cells, RowWriter& writer) {
     for (std::string_view& cell : cells) {
       if (IsUtf8(cell)) continue;
@@ -80,7 +81,7 @@ class DelimitedSyntax final : public Syntax {
     }
   }
 
-  // Whether a row that is out of the ordinary is data.
+  // Decides whether an irregular row is data. If it is not, and is not blank, the reason goes to `issues`.
   bool Admit(Splitter::Result result, std::span<const std::string_view> fields, int64_t line, Issues& issues) const {
     if (result == Splitter::Result::kTooWide) {
       issues.Refuse(line, RowTooWide());
@@ -105,7 +106,8 @@ class DelimitedSyntax final : public Syntax {
     return false;
   }
 
-  // Programs that write tabs or `::` seldom quote, so two stray quotes in one column can look like one field.
+  // Whether a quoted field has swallowed whole rows. Programs that write tabs or `::` seldom quote, so two stray quotes
+  // in one column can look like one field.
   bool HoldsRows(std::string_view field) const {
     const std::string& delimiter = dialect_.delimiter;
     if (delimiter != "\t" && delimiter != "::") return false;
@@ -116,7 +118,7 @@ class DelimitedSyntax final : public Syntax {
     return delimiters > 0 && delimiters == lines * (dialect_.width - 1);
   }
 
-  // Joined files repeat their header.
+  // Whether the row repeats the header, as happens when files are concatenated.
   bool IsHeader(std::span<const std::string_view> fields, int64_t line, Issues& issues) const {
     const auto names = std::span(dialect_.header).first(fields.size());
     const auto is_first = [&](std::string_view name) { return SameIgnoringCase(name, fields[0]); };
@@ -131,8 +133,8 @@ class DelimitedSyntax final : public Syntax {
   }
 
   Dialect dialect_;
-  size_t min_width_;                           // A row may leave out the columns at the end that have no name.
-  std::array<uint64_t, 256> name_sizes_ = {};  // For each initial, the SizeBits of the header's names.
+  size_t min_width_;                           // A row may omit trailing columns that have no name.
+  std::array<uint64_t, 256> name_sizes_ = {};  // For each first letter, a bit for each length of header name.
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The rows of CSV and its relatives.
+// Parses the rows of CSV and of other delimited text.
 #pragma once
 
 #include <memory>
@@ -12,14 +12,14 @@
 namespace walnut::data {
 
 struct Dialect {
-  std::string delimiter;  // As Splitter takes it.
+  std::string delimiter;  // In the form that Splitter's constructor takes.
   size_t width = 0;
-  std::vector<std::string> header;  // As it is written, or empty.
+  std::vector<std::string> header;  // The column names as the file spells them. Empty if there is no header.
 };
 
 std::unique_ptr<Syntax> MakeDelimitedSyntax(Dialect dialect);
 
-// The length of the text up to the end of its last whole line.
+// Returns the length of the text up to the end of its last complete line.
 size_t WholeLines(std::string_view text);
 
 bool IsBlank(std::span<const std::string_view> fields);

@@ -28,7 +28,7 @@ struct Delimiter {
   std::string_view name;
 };
 
-// The earlier wins a tie.
+// The delimiters to try. If two score the same, the earlier one wins.
 constexpr auto kDelimiters = std::to_array<Delimiter>(
     {{"\t", "tab"}, {"::", "::"}, {";", "semicolon"}, {",", "comma"}, {"|", "pipe"}, {" ", "space"}});
 
@@ -40,7 +40,7 @@ struct Row {
   size_t filled() const { return fields.size() - std::ranges::count(fields, std::string()); }
   bool is_comment() const { return fields[0].starts_with('#') || fields[0].starts_with('%'); }
 
-  // `,0,1,2`, as pandas writes above row numbers and columns that have no names.
+  // Whether the row is like `,0,1,2`, the header that pandas writes for a frame whose columns have no names.
   bool numbers_the_columns() const {
     size_t column = 1;
     while (column < fields.size() && fields[column] == std::to_string(column - 1)) ++column;
@@ -51,7 +51,7 @@ struct Row {
 bool IsData(std::string_view cell) { return IsNumber(cell) || IsDate(cell); }
 bool HasDigit(std::string_view cell) { return std::ranges::any_of(cell, IsDigit); }
 
-// The first rows under one delimiter, less the blank ones, and what they suggest.
+// Splits the first non-blank rows with one candidate delimiter, and finds the header and the width that result.
 class Trial {
  public:
   Trial(std::string_view head, std::string_view delimiter, bool is_whole, size_t max_rows, const ReadOptions& options)
@@ -70,7 +70,7 @@ class Trial {
     if (!rows_.empty()) FindStart();
   }
 
-  // Of two delimiters, the one with the greater score is right.
+  // The delimiter with the greatest score is chosen. The tuple lists the criteria, the most important first.
   auto Score() const {
     const auto body = std::span(rows_).subspan(start_);
     const auto is_numeric = [&](const Row& row) { return !Fits(row) || std::ranges::all_of(row.fields, IsNumber); };
@@ -86,7 +86,8 @@ class Trial {
                       delimiter_ == "\t" || delimiter_ == "::", width_);
   }
 
-  // Whether a list of ids is a table: it has a header, or delimiters on every line that could not be part of ids.
+  // Whether a file given as a list of ids is really a table. It is if it has a header, or if every line has a delimiter
+  // that could not be part of an id.
   bool IsClearlyTable() const {
     if (width_ < 2 || delimiter_ == " ") return false;
     if (has_header_ && known_names_ > 0) return true;
@@ -118,7 +119,8 @@ class Trial {
   }
 
  private:
-  // Rows above a header are titles. Without a header only comments are, so a bad first row is not lost in silence.
+  // Finds the row on which the table starts. All rows above a header are skipped as titles. Without a header only
+  // comments are skipped, so that a bad first row is reported.
   void FindStart() {
     width_ = CommonestWidth();
     if (options_->header != Header::kNo && (FindNamedHeader() || FindOtherHeader())) {
@@ -160,7 +162,7 @@ class Trial {
     if (std::ranges::any_of(row.fields, [&](const std::string& cell) { return IsGiven(cell) || IsSurelyName(cell); })) {
       return true;
     }
-    if (width_ == 1) return false;  // A list may well start with its one odd id.
+    if (width_ == 1) return false;  // The first line of a list may be an id that looks unlike the rest.
     for (size_t column = 0; column < width_; ++column) {
       if (row.fields[column].empty() || IsMissing(row.fields[column])) continue;
       if (NearlyAllBelow(column, IsData) || (!HasDigit(row.fields[column]) && NearlyAllBelow(column, HasDigit))) {
@@ -181,7 +183,7 @@ class Trial {
     return cells > 0 && passed * 10 >= cells * 9;
   }
 
-  // Ids come again in their column, and names do not.
+  // Whether a cell of `first` appears again lower in its column. Ids repeat, but column names do not.
   bool Recurs(const Row& first) const {
     return std::ranges::any_of(std::span(rows_).subspan(start_ + 1), [&](const Row& row) {
       if (!Fits(row) || row.fields == first.fields) return false;
@@ -245,7 +247,7 @@ class Trial {
   std::vector<Row> rows_;
   int64_t too_wide_line_ = 0;
   size_t width_ = 0;
-  size_t start_ = 0;  // The header, or without one the first row of data.
+  size_t start_ = 0;  // The index of the header row, or of the first data row if there is no header.
   bool has_header_ = false;
   size_t known_names_ = 0;
 };
@@ -259,7 +261,7 @@ std::string_view GivenDelimiter(std::string_view given) {
   return named != kDelimiters.end() ? named->text : given;
 }
 
-// Excel's first line `sep=;`. It is then passed over as a title.
+// If the text starts with Excel's line `sep=;`, removes that line from `head` and returns the delimiter that it names.
 std::string_view DeclaredDelimiter(std::string_view& head) {
   std::string_view rest = head;
   const bool is_quoted = TakePrefix(rest, "\"");

@@ -1,4 +1,4 @@
-// JSON Lines and JSON arrays. Each object is a row, and a key within a key is the column `outer.inner`.
+// Parses JSON Lines and JSON arrays. Each object is a row, and a nested key becomes the column `outer.inner`.
 #include <simdjson.h>
 
 #include <algorithm>
@@ -21,20 +21,21 @@ namespace dom = simdjson::dom;
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr size_t kNotFound = std::string_view::npos;
 
-// The keys from a record down to a cell. A record that is no object is the cell of the empty path.
+// The keys that lead from a record down to a cell. A record that is not an object is itself the cell, with an empty
+// path.
 using Path = std::vector<std::string>;
 
 struct Shape {
   bool is_array = false;
-  bool is_line_each = false;  // Then a broken record ends with its line, and the next is not lost.
+  bool is_line_each = false;  // Each record has one line, so a broken record does not swallow the next.
 };
 
-// Finds where each record ends, so that simdjson can judge them one by one.
+// Finds where each record ends, so that simdjson can parse or reject the records one at a time.
 class Records {
  public:
   Records(std::string_view text, Shape shape, bool is_last) : text_(text), shape_(shape), is_last_(is_last) {}
 
-  // Nothing once no whole record is left.
+  // Returns the next record, or nothing if no complete record is left.
   std::optional<std::string_view> Next() {
     for (; at_ < text_.size() && IsBetweenRecords(text_[at_]); ++at_) lines_ += IsLineEnd(at_);
     if (TakeByteOrderMark()) return Next();
@@ -48,7 +49,7 @@ class Records {
     return text_.substr(begin, end - begin);
   }
 
-  // An array may be all on one line, so its records are counted instead.
+  // The last record's line. In an array, which may be all on one line, it is the record's number instead.
   int64_t line() const { return line_; }
   Extent extent() const { return {.bytes = at_, .lines = shape_.is_array ? records_ : lines_}; }
 
@@ -61,7 +62,7 @@ class Records {
     return text_[at] == '\n' || (text_[at] == '\r' && (at + 1 == text_.size() || text_[at + 1] != '\n'));
   }
 
-  // Joined files keep theirs.
+  // Skips a byte-order mark before a record. Concatenated files have one at the start of each part.
   bool TakeByteOrderMark() {
     const bool found = text_.substr(at_).starts_with("\xEF\xBB\xBF{");
     if (found) at_ += kByteOrderMark.size();
@@ -88,7 +89,7 @@ class Records {
     return text_.size();
   }
 
-  // The closing quote, or the last byte of the line if there is none.
+  // Returns the position of the closing quote, or of the line's last byte if there is none.
   size_t EndOfString(size_t open) const {
     for (size_t at = open + 1; at < text_.size(); ++at) {
       if (text_[at] == '"') return at;
@@ -113,7 +114,7 @@ class RecordParser {
     if (parser_.allocate(0, kMaxJsonDepth + 1) != simdjson::SUCCESS) throw ResourceExhausted("out of memory for JSON");
   }
 
-  // Valid until the next call. Nothing for a record that is reported.
+  // The result is valid until the next call. A bad record is reported to `issues`, and gives nothing.
   std::optional<dom::element> Parse(std::string_view text, int64_t line, Issues& issues) {
     dom::element record;
     simdjson::error_code error = parser_.parse(text.data(), text.size()).get(record);
@@ -178,7 +179,7 @@ class JsonSyntax final : public Syntax {
 
   std::string_view unit() const override { return shape_.is_array ? "record" : "line"; }
 
-  // Before a `{` that follows a `}`, or in an array of other things, before a comma.
+  // Cuts before a `{` that follows a `}`. Failing that, it cuts at a comma in an array, or else after a line end.
   size_t Cut(std::string_view text) const override {
     for (size_t open = text.rfind('{'); open != kNotFound && open > 0; open = text.rfind('{', open - 1)) {
       const size_t before = text.find_last_not_of(", \t\r\n", open - 1);
@@ -268,7 +269,8 @@ class KeyFinder {
   Path path_;
 };
 
-// A comment or a code fence above JSON is a bad record, and no reason to read the file as CSV.
+// Skips comments and code fences above the JSON, so that the file is not mistaken for CSV. The parser later reports
+// them as bad records.
 std::string_view WithoutRemarks(std::string_view head) {
   while (true) {
     head.remove_prefix(std::min(head.find_first_not_of(kSpace), head.size()));
@@ -280,7 +282,7 @@ std::string_view WithoutRemarks(std::string_view head) {
 Shape ShapeOf(std::string_view head) {
   head = WithoutRemarks(head);
   if (head.starts_with('[')) return {.is_array = true};
-  // Objects that are spread over lines start with a bare `{`, or go on without one.
+  // An object spans several lines if its first line does not end with `}` and the next does not start with `{`.
   const size_t line_end = std::min(head.find_first_of("\r\n"), head.size());
   const size_t next = head.find_first_not_of(kSpace, line_end);
   return {.is_line_each = Trim(head.substr(0, line_end)).ends_with('}') || next == kNotFound || head[next] == '{'};
@@ -295,7 +297,8 @@ bool LooksLikeJson(std::string_view head) {
   if (head.front() == '{') return head[second] == '"' || head[second] == '}';
   if (head.front() != '[') return false;
   if (std::string_view("{[]\"").find(head[second]) != kNotFound) return true;
-  return head.find_first_not_of("0123456789-., \t\r\n", second) == head.find(']');  // Not a log's `[2024-01-31 08:26]`.
+  // This rules out a text log that starts with `[2024-01-31 08:26]`.
+  return head.find_first_not_of("0123456789-., \t\r\n", second) == head.find(']');
 }
 
 TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole) {

@@ -19,7 +19,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kBlock = 64;
 
-// A bit for each of kBlock bytes.
+// Returns one bit for each of kBlock bytes, which is set if the byte is a mark.
 HWY_INLINE uint64_t MarkBits(const char* block, char extra) {
   const hn::CappedTag<uint8_t, kBlock> d;
   uint64_t bits = 0;
@@ -34,7 +34,8 @@ HWY_INLINE uint64_t MarkBits(const char* block, char extra) {
   return bits;
 }
 
-// Writes a dozen places at a time, whether or not there are so many, and returns the end of the true ones.
+// Writes the positions of the set bits, and returns their end. To avoid branches it writes 12 at a time, so some junk
+// may follow the end.
 HWY_INLINE uint32_t* WritePlaces(uint64_t bits, size_t start, uint32_t* out) {
   constexpr int kAtOnce = 12;
   uint32_t* const end = out + hwy::PopCount(bits);
@@ -45,7 +46,7 @@ HWY_INLINE uint32_t* WritePlaces(uint64_t bits, size_t start, uint32_t* out) {
   return end;
 }
 
-// Of the marks from `start` on.
+// Writes the positions of the marks from `start` on, and returns their end.
 uint32_t* FindMarks(std::string_view text, size_t start, char extra, uint32_t* out) {
   for (; start + kBlock <= text.size(); start += kBlock) out = WritePlaces(MarkBits(&text[start], extra), start, out);
   if (start == text.size()) return out;

@@ -8,25 +8,27 @@
 
 namespace walnut::data {
 
-// The places of a text's quotes, line ends and one more byte, in order. They are found a window at a time, so that no
-// branch depends on where they lie. The text is shorter than 4 GB.
+// Lists, in order, the positions of a text's marks: its quotes, its line ends and one more byte, the delimiter. They
+// are found with SIMD, a window at a time, so that no branch depends on where they lie. The text must be shorter than 4
+// GB.
 class Marks {
  public:
   Marks(std::string_view text, char extra) : text_(text), extra_(extra) {}
 
-  // The next marks: at least `wanted`, unless the text has fewer or they are over a thousand.
+  // Returns the next marks without consuming them. There are at least `wanted`, unless the text has fewer or `wanted`
+  // exceeds kWindow.
   std::span<const uint32_t> Ahead(size_t wanted) {
     if (end_ - next_ < wanted) FindMore(wanted);
     return {places_.data() + next_, end_ - next_};
   }
 
-  // Passes this many of those.
+  // Consumes the first `count` of the marks that Ahead returned.
   void Drop(size_t count) { next_ += count; }
 
-  // After the last mark, the size of the text.
+  // Consumes and returns the next mark, or returns the size of the text if none is left.
   size_t Next() { return Ahead(1).empty() ? text_.size() : places_[next_++]; }
 
-  // Passes the marks before `place`.
+  // Consumes all marks before the position `place`.
   void SkipTo(size_t place) {
     while (next_ < end_ && places_[next_] < place) ++next_;
     if (scanned_ < place) scanned_ = place;

@@ -9,7 +9,7 @@
 namespace walnut::data {
 namespace {
 
-constexpr size_t kCellsPerBatch = 768;  // So that a batch stays in the first-level cache.
+constexpr size_t kCellsPerBatch = 768;  // Small enough that a batch stays in the L1 cache.
 
 }  // namespace
 

@@ -1,5 +1,6 @@
-// How rows travel from a parser to whatever is being built. A table is cut into pieces, which are parsed side by side
-// and then committed in order. Until then a piece does not know its place, so it counts its lines from 1.
+// The interfaces that carry rows from a parser to whatever is being built. A table is cut into pieces, which are parsed
+// in parallel and then committed in order. A piece's position in the file is unknown until it is committed, so each
+// piece numbers its lines from 1.
 #pragma once
 
 #include <array>
@@ -17,34 +18,35 @@
 
 namespace walnut::data {
 
-// Where a piece lies.
+// The position of a piece in its input.
 struct Origin {
   std::string_view table;
   std::string_view unit;  // "line", "record" or "row".
   int64_t lines_before = 0;
-  double share_read = 0;  // Of the whole input, by the end of this piece. Zero if unknown.
+  double share_read = 0;  // The fraction of all input read by the end of this piece. Zero if unknown.
 
-  // Such as "log.csv, line 7".
+  // Describes one of the piece's lines for a message, as in "log.csv, line 7".
   std::string Place(int64_t line) const;
 };
 
-// The rows of a piece that were not used. Nothing is thrown before the piece's turn, so the error is always that of
-// the first bad row.
+// Collects the skipped rows and the errors of one piece. Nothing is thrown until the piece is committed, so the error
+// reported is always that of the file's first bad row.
 class Issues {
  public:
-  // `reason` is a literal, here and below.
+  // Counts a skipped row. Here and below, `reason` is not copied, so it must be a string literal.
   void Skip(int64_t line, std::string_view reason);
 
-  // An error, or with --skip-bad-rows a skipped row. `describe` says what is wrong and how to mend it.
+  // Records a row that is an error, or is skipped under --skip-bad-rows. `describe` says what is wrong and how to fix
+  // it.
   void Malformed(int64_t line, std::string_view reason, FunctionRef<std::string()> describe);
 
-  // An error in any case.
+  // Records an error that --skip-bad-rows does not suppress.
   void Refuse(int64_t line, const Error& error);
 
-  // A literal for the summary's notes.
+  // Records a note for the summary. It must be a string literal.
   void Note(std::string_view note);
 
-  // Throws the first error, or adds to the summary.
+  // Throws the first error, if there is one. Otherwise adds the counts and the notes to the summary.
   void Report(const Origin& origin, bool skip_bad_rows, LogSummary& summary) const;
 
  private:
@@ -67,7 +69,7 @@ class Issues {
 // Adds a note, unless it is there already.
 void AddNote(LogSummary& summary, std::string note);
 
-// A few hundred rows, with the selected cells of each as UTF-8. An absent cell is empty.
+// A batch of a few hundred rows, with the selected cells of each as UTF-8. An absent cell is empty.
 struct RowBatch {
   std::span<const std::string_view> cells;
   std::span<const int64_t> lines;
@@ -77,7 +79,8 @@ struct RowBatch {
   std::span<const std::string_view> operator[](size_t row) const { return cells.subspan(row * width, width); }
 };
 
-// Receives one piece after another. Commit is the one step that runs alone, and in the order of the pieces.
+// Receives the rows of one piece after another. Several sinks run in parallel, but their Commit calls run one at a
+// time, in the order of the pieces.
 class RowSink {
  public:
   virtual ~RowSink() = default;
@@ -87,7 +90,8 @@ class RowSink {
   virtual void Take(const RowBatch& rows, Issues& issues) = 0;
   virtual void Commit(const Origin& origin) = 0;
 
-  // Follows the last commit. So a commit may just claim a place, and leave the copying to this or the next Begin.
+  // Called after the last commit. A commit may therefore just reserve room, and leave the copying to End or to the next
+  // Begin, which run in parallel.
   virtual void End() {}
 };
 
@@ -96,17 +100,17 @@ class RowWriter {
  public:
   RowWriter(size_t width, RowSink& sink, Issues& issues);
 
-  // The cells of a new row, all to be set. Their text must last until Flush.
+  // Adds a row and returns its cells, all of which the caller must set. Their text must stay valid until Flush.
   std::span<std::string_view> Add(int64_t line) {
     if (size_ == lines_.size()) Flush();
     lines_[size_] = line;
     return std::span(cells_).subspan(size_++ * width_, width_);
   }
 
-  // Takes back the last row.
+  // Removes the row that was added last.
   void Drop() { --size_; }
 
-  // A copy that lasts long enough for a cell of the last row.
+  // Returns a copy of the text that stays valid until the last row added is flushed.
   std::string_view Keep(std::string_view text);
 
   void Flush();

@@ -42,9 +42,10 @@ Splitter::Result Splitter::Next() {
   return has_plain_delimiter_ && SplitPlainRow() ? Result::kRow : SplitAnyRow();
 }
 
-// The short way, for a row whose quotes, if any, hold no mark. For any other it returns false, having consumed nothing.
+// The fast path, for a row with no delimiter, line end or quote inside a quoted field. For any other row it consumes
+// nothing and returns false.
 inline bool Splitter::SplitPlainRow() {
-  const std::string_view text = text_;  // Copies, which can stay in registers.
+  const std::string_view text = text_;  // Local copies can stay in registers.
   const char delimiter = delimiter_.front();
   const std::span<std::string_view> fields = fields_;
   const std::span<const uint32_t> marks = marks_.Ahead(3 * fields.size());
@@ -154,7 +155,7 @@ size_t Splitter::FindClosingQuote(size_t open, char escape) const {
   return kNowhere;
 }
 
-// Nowhere, if more than padding follows the closing quote.
+// Returns the end of the field whose closing quote is at `close`, or kNowhere if more than padding follows the quote.
 size_t Splitter::FieldEndAfter(size_t close) const {
   if (close == kNowhere) return kNowhere;
   for (size_t end = close + 1;; ++end) {

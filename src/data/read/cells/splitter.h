@@ -30,8 +30,8 @@ class BareRow {
   const uint32_t* ends_;
 };
 
-// Rows end with LF, CRLF or CR. A field is without its padding, or if it is in quotes, exactly what they hold; a quote
-// within it is doubled or follows a backslash. Quotes that do not enclose a whole field are part of it.
+// Rows end with LF, CRLF or CR. An unquoted field is trimmed, and a quoted field is exactly what its quotes enclose. A
+// quote inside quotes is doubled or follows a backslash. Quotes that do not enclose a whole field are ordinary text.
 class Splitter {
  public:
   enum class Result {
@@ -41,21 +41,23 @@ class Splitter {
     kEnd,  // No whole row is left.
   };
 
-  // The delimiter " " stands for a run of spaces, and "\n" for none. Unless `is_last`, the text ends with a line end.
+  // The delimiter " " means a run of spaces, and "\n" means that each line is one field. Unless `is_last` is set, the
+  // text must end with a line end.
   Splitter(std::string_view text, std::string_view delimiter, bool is_last);
 
   Result Next();
 
-  // The shortest way, which most logs take throughout. Calls `take(row, line)` for as long as the next row is a BareRow
-  // of `width` fields and the call returns true. A row that it declines is left for Next.
+  // The fastest path, which most logs take for every row. Calls `take(row, line)` for as long as the next row is a
+  // BareRow of `width` fields and the call returns true. A row that `take` declines is left for Next.
   template <typename Take>
   void TakeBareRows(size_t width, const Take& take);
 
-  // Of the last row: at least one field, whose text lasts as long as the splitter, and the line on which it starts.
+  // The fields of the last row, and the line on which it starts. There is at least one field, and its text stays valid
+  // as long as the splitter.
   std::span<const std::string_view> fields() const { return {fields_.data(), field_count_}; }
   int64_t line() const { return line_; }
 
-  // The extent of the rows so far.
+  // The bytes and the lines that have been consumed so far.
   size_t bytes() const { return bytes_; }
   int64_t lines() const { return lines_; }
 
@@ -63,7 +65,7 @@ class Splitter {
   struct QuotedField {
     enum class Status { kClosed, kPlainText, kOpen, kUnfinished } status;
     std::string_view text;
-    size_t end = 0;  // Of the field with its quotes and padding.
+    size_t end = 0;  // The end of the field, including its quotes and padding.
     int64_t line_ends = 0;
   };
 
@@ -90,10 +92,10 @@ class Splitter {
 template <typename Take>
 void Splitter::TakeBareRows(size_t width, const Take& take) {
   if (!has_plain_delimiter_) return;
-  const char* const text = text_.data();  // Copies, which can stay in registers.
+  const char* const text = text_.data();  // Local copies can stay in registers.
   const char delimiter = delimiter_.front();
   while (true) {
-    const std::span<const uint32_t> marks = marks_.Ahead(width + 1);  // One more, which may be the LF of a CRLF.
+    const std::span<const uint32_t> marks = marks_.Ahead(width + 1);  // The extra mark may be the LF of a CRLF.
     if (marks.size() <= width || text[bytes_] == kByteOrderMark.front()) return;
     size_t last = 0;
     while (last + 1 < width && text[marks[last]] == delimiter) ++last;

@@ -34,7 +34,7 @@ void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> 
   Selection all = {.columns = std::vector<size_t>(layout.columns.size()), .scalars = 0};
   std::iota(all.columns.begin(), all.columns.end(), 0);
   SampleSink sink(layout.columns);
-  Issues ignored;  // The scan meets them again.
+  Issues ignored;  // The full scan finds and reports the same issues.
   RowWriter writer(layout.columns.size(), sink, ignored);
   write(all, writer);
   writer.Flush();

@@ -1,4 +1,4 @@
-// Rows and columns, whatever their form. Logs, item files, id lists and pairs are all read through this.
+// One interface to rows and columns in any format. Logs, item files, id lists and pairs are all read through it.
 #pragma once
 
 #include <cstdint>
@@ -17,18 +17,18 @@
 
 namespace walnut::data {
 
-// Every cell reaches a sink as text. The type tells how a frame's cells were written down.
+// Every cell reaches a sink as text. For a typed source, such as a data frame, this says how the cell was converted.
 enum class CellType {
   kText,
   kInteger,
-  kFloat,       // As NumberText writes it.
-  kJsonNumber,  // The same, but its ids stay text.
-  kTime,        // As microseconds since 1970.
+  kFloat,       // Written by NumberText.
+  kJsonNumber,  // Also written by NumberText, but ids from it count as text.
+  kTime,        // Written as microseconds since 1970.
   kOther,       // Lists, and types that cannot be read. They are never guessed to be a log's column.
 };
 
 struct Column {
-  std::string name;  // Its position from 1, if the table has no header.
+  std::string name;  // If the table has no header, this is the column's position from 1.
   CellType type = CellType::kText;
   std::vector<std::string> sample;  // The cells of the first rows.
 };
@@ -39,25 +39,26 @@ struct Layout {
   std::string format;
   std::string delimiter;  // Empty for JSON and frames.
   bool has_header = true;
-  std::vector<Column> columns;  // None if the table is empty.
+  std::vector<Column> columns;  // Empty if the table is empty.
   std::vector<std::string> notes;
 
   bool has_rows() const { return !columns.empty() && !columns.front().sample.empty(); }
 };
 
-// How many rows of a table of this width make its sample.
+// Returns how many of the first rows are sampled from a table with this many columns.
 size_t SampleRows(size_t width);
 
-// The columns that a sink gets, in its order.
+// The columns that a sink receives, in the order in which it receives them.
 struct Selection {
   std::vector<size_t> columns;
-  size_t scalars = SIZE_MAX;  // In those after the first so many, a list is joined with `|`. Before, it is an error.
+  // A list is an error in the first `scalars` columns. In later ones, its values are joined with `|`.
+  size_t scalars = SIZE_MAX;
 };
 
-// Fills in the samples from the rows that `write` gives. It is handed a selection of every column.
+// Fills in each column's sample. `write` is called once, with a selection of every column, and writes the first rows.
 void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> write);
 
-// What the tables of one call share.
+// The state that all tables share during one call, such as ReadLog.
 struct ReadContext {
   // `total_bytes` is zero if unknown.
   ReadContext(const ReadOptions& given, int64_t bytes) : options(given), total_bytes(bytes), stage("reading", bytes) {}
@@ -77,25 +78,27 @@ class Table {
 
   virtual const Layout& layout() const = 0;
 
-  // Sends every row to one of a few sinks. Can be called once.
+  // Sends every row to one of several sinks that it makes with `make_sink`. It can be called only once.
   virtual void Scan(const Selection& selection, SinkMaker make_sink, ReadContext& context) = 0;
 };
 
-// How many pieces are parsed at a time.
+// Returns how many pieces are parsed in parallel before they are committed.
 size_t PiecesPerRound();
 
-// A list's lines are taken whole, commas and spaces included, unless it is clearly a table.
+// What the caller expects a file to be. With kList, each whole line is one cell, commas and spaces included, unless the
+// file is clearly a table.
 enum class Expect { kTable, kList };
 
-// Finds the file's compression, encoding and form from its first bytes.
+// Opens a file, and detects its compression, encoding and format from its first bytes.
 std::unique_ptr<Table> OpenTable(const std::filesystem::path& path, const ReadOptions& options,
                                  Expect expect = Expect::kTable);
 
-// Some of a file's rows: those of the pieces that end within its bytes (begin, end].
+// The share of a file that one peer reads: the rows of those pieces that end within the byte range (begin, end].
 struct Part {
-  // Says that rows start at exactly `begin` and `end`, so that nothing else need be read.
+  // Present if rows start at exactly `begin` and `end`, so that the reader can seek there and skip the rest of the
+  // file.
   struct Seek {
-    int64_t lines_before = 0;  // After the header.
+    int64_t lines_before = 0;  // The lines between the header and `begin`.
     bool ends_file = true;
   };
 
@@ -106,15 +109,15 @@ struct Part {
   bool empty() const { return begin == end; }
 };
 
-// Its layout is that of the whole file.
+// Opens a part of a file. The table's layout is that of the whole file.
 std::unique_ptr<Table> OpenTable(const std::filesystem::path& path, const ReadOptions& options, const Part& part);
 
-// Takes the stream over, and releases it even if this throws.
+// Takes ownership of the stream, and releases it even if this throws.
 std::unique_ptr<Table> OpenTable(ArrowArrayStream* stream);
 
 struct FileList {
   std::vector<std::filesystem::path> paths;
-  int64_t total_bytes = 0;  // Zero if one of them is a pipe.
+  int64_t total_bytes = 0;  // Zero if any of the files is a pipe.
   std::vector<std::string> notes;
 };
 

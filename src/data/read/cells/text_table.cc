@@ -1,6 +1,6 @@
-// Where a row starts can be known only by reading all that is before it, since a quoted field may hold line ends. So
-// the text is cut at likely places, and the pieces are parsed side by side on that guess. A piece that turns out to end
-// within a row passes the rest on, and the next is parsed again.
+// A quoted field may hold line ends, so the start of a row is certain only after reading everything before it. The text
+// is therefore cut where rows probably start, and the pieces are parsed in parallel. If a piece turns out to end inside
+// a row, its remainder is put in front of the next piece, which is parsed again.
 #include "data/read/cells/text_table.h"
 
 #include <exception>
@@ -18,12 +18,12 @@ namespace {
 struct TextPiece {
   Buffer<char> bytes;
   bool is_last = false;
-  int64_t position = 0;  // Of its end in the file.
+  int64_t position = 0;  // The position of the piece's end in the file.
 
   std::string_view text() const { return {bytes.data(), bytes.size()}; }
 };
 
-// The pieces that are parsed together, and what stopped the reading after them.
+// The pieces that are parsed in parallel, and the error, if any, that stopped the reading after them.
 struct Round {
   std::vector<TextPiece> pieces = std::vector<TextPiece>(PiecesPerRound());
   size_t size = 0;
@@ -31,7 +31,7 @@ struct Round {
   std::exception_ptr failure;
 };
 
-// Where one piece of a round is parsed to.
+// The output of parsing one piece of a round.
 struct Slot {
   std::unique_ptr<RowSink> sink;
   Issues issues;
@@ -57,7 +57,7 @@ class TextTable final : public Table {
                 .unit = form_.syntax->unit(),
                 .lines_before = form_.preamble.lines + (part.seek ? part.seek->lines_before : 0)} {}
 
-  // After Scan.
+  // These two are valid after Scan.
   int64_t lines() const { return origin_.lines_before - form_.preamble.lines; }
   bool ends_with_row() const { return unfinished_.empty(); }
 
@@ -97,7 +97,7 @@ class TextTable final : public Table {
         bytes += piece.bytes.size();
         ++round.size;
       }
-    } catch (const Error&) {  // It waits for the rows before it, which may hold an earlier error.
+    } catch (const Error&) {  // The error is held back, since the rows before it may hold an earlier one.
       round.failure = std::current_exception();
       ended_ = true;
     }
@@ -123,7 +123,7 @@ class TextTable final : public Table {
     return true;
   }
 
-  // A piece before this table's own is parsed only to find where its rows end.
+  // Whether the piece is in this table's part. Earlier pieces are parsed only to find where their rows end.
   bool IsOwn(const TextPiece& piece) const { return own_.begin == 0 || piece.position > own_.begin; }
 
   void Parse(const TextPiece& piece, const Selection& selection, Slot& slot) const {
@@ -162,10 +162,10 @@ class TextTable final : public Table {
 
   std::unique_ptr<io::Input> input_;
   TextForm form_;
-  Part own_;  // In positions of the input.
+  Part own_;  // This table's part, in positions of the input.
   bool ends_file_;
 
-  // The state of reading, which is a round ahead.
+  // The state of reading, which runs one round ahead of committing.
   std::string uncut_;
   bool ended_;
 
@@ -187,7 +187,7 @@ std::optional<int64_t> CountLines(std::unique_ptr<io::Input> input, TextForm for
   ReadContext context(lenient, 0);
   try {
     table.Scan({.columns = {0}, .scalars = 0}, [] { return std::make_unique<DiscardingSink>(); }, context);
-  } catch (const Error& error) {  // If it is not the result of a wrong start, the reading proper meets it again.
+  } catch (const Error& error) {  // Unless a wrong start caused it, the error recurs when the file is really read.
     if (error.code() == ErrorCode::kCancelled) throw;
     return std::nullopt;
   }

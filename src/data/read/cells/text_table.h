@@ -1,4 +1,4 @@
-// A table in a stream of text, whatever its syntax.
+// Reads a table from a stream of text. A Syntax supplies what is particular to CSV or to JSON.
 #pragma once
 
 #include <cstdint>
@@ -20,48 +20,51 @@ struct Extent {
   int64_t lines = 0;
 };
 
-// Any number of threads may use one at once.
+// The rules of one text format. Any number of threads may use a Syntax at once.
 class Syntax {
  public:
   virtual ~Syntax() = default;
 
-  // What Parse counts: "line" or "record".
+  // Returns the name of what Parse counts, for messages: "line" or "record".
   virtual std::string_view unit() const = 0;
 
-  // The last place at which a row seems to start, or zero. A wrong guess costs only time.
+  // Returns the last position at which a row seems to start, or zero. A wrong guess costs time but does not change the
+  // result.
   virtual size_t Cut(std::string_view text) const = 0;
 
-  // Writes and flushes the rows of a text that starts with one, and returns their extent. That is less than the whole
-  // if the last row goes on in the next piece.
+  // Writes and flushes the rows of `text`, which must start at the start of a row. Returns how much it consumed, which
+  // is less than the whole text if the last row continues in the next piece.
   virtual Extent Parse(std::string_view text, bool is_last, const Selection& selection, RowWriter& writer) const = 0;
 };
 
-// What the start of a text tells.
+// What has been detected from the start of a text.
 struct TextForm {
   Layout layout;
   std::unique_ptr<Syntax> syntax;
   Extent preamble;  // The titles and the header.
 };
 
-// `head` is the start of the text, and `is_whole` says that no more follows.
+// These detect a text's format. `head` is the start of the text, and `is_whole` says that nothing follows it.
 TextForm DetectDelimited(std::string_view name, std::string_view head, bool is_whole, const ReadOptions& options,
                          Expect expect);
 bool LooksLikeJson(std::string_view head);
 TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole);
 
 struct OpenedText {
-  std::unique_ptr<io::Input> input;  // At its first row.
+  std::unique_ptr<io::Input> input;  // Positioned at the first row.
   TextForm form;
-  std::optional<int64_t> first_row;  // Its place in the file, unless the text is compressed or recoded.
+  std::optional<int64_t> first_row;  // The first row's byte offset. Absent if the file is compressed or transcoded.
 };
 
-// Finds the file's compression, encoding and form from its first bytes.
+// Opens a file, and detects its compression, encoding and format from its first bytes.
 OpenedText OpenText(const std::filesystem::path& path, const ReadOptions& options, Expect expect = Expect::kTable);
 
-// `input` is at the first row of the file, or if the part has a Seek, is that range of the file.
+// `input` must be positioned at the file's first row. If the part has a Seek, `input` must instead be just that range
+// of the file.
 std::unique_ptr<Table> MakeTextTable(std::unique_ptr<io::Input> input, TextForm form, const Part& part = {});
 
-// Of a text that starts with a row, and has more after it. Nothing if it ends within a row, or cannot be read.
+// Counts the lines in a range of a file that starts at a row and is not the file's end. Returns nothing if the range
+// ends inside a row, or cannot be read.
 std::optional<int64_t> CountLines(std::unique_ptr<io::Input> input, TextForm form);
 
 }  // namespace walnut::data

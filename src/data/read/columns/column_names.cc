@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMaxNameBytes = 64;
 
-// Plain names, with spaces between them.
+// A list of names in the form that PlainName returns, separated by spaces.
 class Words {
  public:
   constexpr explicit Words(std::string_view words) : words_(words) {}
@@ -19,7 +19,7 @@ class Words {
     return Any([&](std::string_view known) { return known == word; });
   }
 
-  // Whether one of them ends the text, and is not the whole of it.
+  // Whether the text ends with one of the words and is longer than it.
   bool End(std::string_view text) const {
     return Any([&](std::string_view known) { return text.size() > known.size() && text.ends_with(known); });
   }
@@ -38,11 +38,11 @@ class Words {
   std::string_view words_;
 };
 
-// Names that are made of a stem and, it may be, an ending such as "id".
+// The stems of the names for a user or item column. An ending such as "id" may follow a stem.
 struct IdNames {
   std::string_view own;
   Words usual;
-  std::array<Words, 2> stand_ins;  // The first are the better.
+  std::array<Words, 2> stand_ins;  // Stems in the first list fit better than those in the second.
 };
 
 constexpr IdNames kUserNames = {
@@ -64,7 +64,7 @@ constexpr IdNames kItemNames = {
 constexpr Words kIdEndings("id ids idx index no nr num number nummer key code uuid guid hash token ref sku 编号");
 constexpr Words kLabelEndings("name title description desc email url");
 
-// Each role's names, the better first.
+// The names for the other roles. Within each role, an earlier list fits better.
 constexpr std::array kValueNames = {
     Words("rating ratings stars overall bewertung 评分"),
     Words("value weight strength confidence eventvalue wert valor"),
@@ -163,7 +163,7 @@ std::optional<NameFit> FitPlain(std::string_view plain, Role role) {
 std::optional<NameFit> FitName(std::string_view name, Role role) {
   if (name.size() > kMaxNameBytes) return std::nullopt;
   if (const std::optional<NameFit> fit = FitPlain(PlainName(name), role)) return fit;
-  const size_t dot = name.rfind('.');  // `properties.sku`
+  const size_t dot = name.rfind('.');  // A nested key, such as `properties.sku`, is tried by its last part.
   std::optional<NameFit> fit = dot == name.npos ? std::nullopt : FitPlain(PlainName(name.substr(dot + 1)), role);
   if (fit) fit->rank += 10;
   return fit;

@@ -1,4 +1,4 @@
-// What people call the columns of a log.
+// Recognises the names that people give to the columns of a log.
 #pragma once
 
 #include <optional>
@@ -25,12 +25,15 @@ struct NameFit {
   auto operator<=>(const NameFit&) const = default;
 };
 
+// Returns how well the name fits the role, or nothing if it does not fit at all.
 std::optional<NameFit> FitName(std::string_view name, Role role);
 
-// In lower case, without punctuation, a unit in brackets or a type: "userid" for `User ID` and `user_id:token`.
+// Returns the name in lower case, without punctuation, a unit in brackets or a type. `User ID` and `user_id:token` both
+// give "userid".
 std::string PlainName(std::string_view name);
 
-// Whether a header could well hold this, and whether data hardly could.
+// These help to tell a header from data. A known name is plausible in a header. A sure name is also very unlikely to be
+// data.
 bool IsKnownName(std::string_view name);
 bool IsSurelyName(std::string_view name);
 

@@ -24,7 +24,7 @@ std::string_view Name(Role role) {
   return std::to_array<std::string_view>({"user", "item", "value", "time", "event", "title"})[static_cast<int>(role)];
 }
 
-// Whether most of the sample's cells that are not missing pass.
+// Whether at least half of the sample's first cells pass the test, not counting missing ones.
 bool Mostly(const Column& column, bool (*test)(std::string_view)) {
   constexpr int kEnough = 100;
   int cells = 0;
@@ -46,12 +46,13 @@ bool HoldsDates(const Column& column) { return column.type == CellType::kTime ||
 bool HoldsTimes(const Column& column) { return HoldsDates(column) || Mostly(column, IsLikelyEpoch); }
 bool HoldsNumbers(const Column& column) { return column.type != CellType::kTime && Mostly(column, IsNumber); }
 
-// Without a header, such a column would pass for ids or events.
+// Whether the column holds the times of day for the dates just before it. Without a header, it could be mistaken for
+// ids or event types.
 bool IsTimeOfDay(const Layout& layout, size_t column) {
   return column > 0 && FindTimeOfDay(layout, column - 1) == column;
 }
 
-// The row numbers that pandas, R and databases write before the data.
+// Whether the column holds the row numbers that pandas, R and databases write before the data.
 bool IsRowIndex(const Layout& layout, size_t column) {
   const std::string plain = PlainName(layout.columns[column].name);
   return plain.empty() || plain == "unnamed" || plain == "index" || plain == "indexlevel0";
@@ -92,7 +93,7 @@ struct Candidate {
   auto operator<=>(const Candidate&) const = default;
 };
 
-// The columns whose names fit a role, the best first.
+// Returns the columns whose names fit a role, the best first.
 std::vector<Candidate> Candidates(const Layout& layout, Role role) {
   std::vector<Candidate> candidates;
   for (size_t i = 0; layout.has_header && i < layout.columns.size(); ++i) {
@@ -116,7 +117,7 @@ class LogChooser {
     }
   }
 
-  // `ids_only` finds the other columns just to rule them out.
+  // With `ids_only`, the other roles are found only so that their columns are not taken for ids.
   LogColumns Choose(bool ids_only) && {
     ids_only_ = ids_only;
     const bool has_given_ids = chosen(Role::kUser) && chosen(Role::kItem);
@@ -177,7 +178,8 @@ class LogChooser {
     return IsId(role);
   }
 
-  // A usual name stays although its cells do not fit, unless another's do: the error then shows what is wrong.
+  // Removes the candidates whose cells do not suit the role. One with a usual name is kept anyway if no other suits, so
+  // that reading it gives an error that shows what is wrong.
   void KeepPlausible(Role role, std::vector<Candidate>& candidates) {
     if (candidates.empty()) return;
     const Candidate best = candidates.front();
@@ -213,7 +215,7 @@ class LogChooser {
     }
   }
 
-  // A site that logs mostly visitors who are not signed in knows them by their sessions.
+  // Takes the session as the user if the user column is mostly empty, as on a site where few visitors sign in.
   void PreferFullSessions(std::vector<Candidate>& candidates) {
     const auto is_session = [&](const Candidate& candidate) {
       return PlainName(layout_.columns[candidate.column].name).find("session") != std::string::npos;
@@ -230,14 +232,14 @@ class LogChooser {
     settled_.user_column = ColumnKey(layout_, candidates[0].column);
   }
 
-  // A frame's one column of timestamps needs no usual name.
+  // If a data frame has exactly one column of timestamps, that is the time, whatever its name.
   void ChooseTypedTime() {
     const auto is_time = [](const Column& column) { return column.type == CellType::kTime; };
     const size_t column = std::ranges::find_if(layout_.columns, is_time) - layout_.columns.begin();
     if (std::ranges::count_if(layout_.columns, is_time) == 1 && !IsTaken(column)) chosen(Role::kTime) = column;
   }
 
-  // The user is the first column and the item the second, row numbers and times aside.
+  // Takes the first column as the user and the second as the item, not counting row numbers and times.
   void ChooseIdsByPosition() {
     std::vector<size_t> places;
     for (size_t i = 0; i < layout_.columns.size(); ++i) {
@@ -301,7 +303,7 @@ class LogChooser {
     if (time_may_be_first && !has_given_ids) throw InDoubt();
   }
 
-  // Whether the column could be the times of a log in their order.
+  // Whether the column could be the timestamps of a log that is sorted by time.
   static bool Rises(const Column& column) {
     const std::set<std::string_view> distinct(column.sample.begin(), column.sample.end());
     return column.sample.size() > 2 && HoldsTimes(column) && std::ranges::is_sorted(column.sample) &&
@@ -330,7 +332,7 @@ size_t ChooseItemId(const Layout& layout, const ReadOptions& options) {
   if (const std::optional<size_t> id = layout.has_header ? FindColumn(layout, "id") : std::nullopt) {
     candidates.push_back({{.match = NameMatch::kUsual, .rank = 5}, *id});
   }
-  // Of `isbn` and `asin`, a catalogue's key is the one that comes first.
+  // If two names fit equally well, such as `isbn` and `asin`, the earlier column is the key.
   const auto best = std::ranges::min_element(candidates);
   if (best != candidates.end() && best->fit.match == NameMatch::kUsual) return best->column;
   return layout.columns.size() > 1 && IsRowIndex(layout, 0) ? 1 : 0;

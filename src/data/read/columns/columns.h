@@ -1,4 +1,5 @@
-// Decides which column of a table is which: as the options say, else by name, else by position and content.
+// Decides which column of a table has which role. The options come first, then the columns' names, and then their
+// positions and contents.
 #pragma once
 
 #include <optional>
@@ -16,10 +17,11 @@ struct LogColumns {
   std::optional<size_t> value;
   std::optional<size_t> time;
   std::optional<size_t> event;
-  std::optional<size_t> session;  // It may be the user's too.
+  std::optional<size_t> session;  // It may be the same column as the user.
   std::vector<std::string> notes;
 
-  // The options, and each choice between named columns that their cells made and another file's might not.
+  // The given options, plus each choice between named columns that depended on this file's cells. Another file read
+  // with these options gets the same columns.
   ReadOptions settled;
 };
 
@@ -28,15 +30,15 @@ struct ItemColumns {
   std::optional<size_t> title;
 };
 
-// Each throws InvalidArgument, with the choices and the flag, if a column is missing or in doubt.
+// Each function throws InvalidArgument if a column is missing or ambiguous. The message lists the choices and the flag.
 LogColumns ChooseLogColumns(const Layout& layout, const ReadOptions& options);
 LogColumns ChoosePairColumns(const Layout& layout, const ReadOptions& options);  // Only the user and the item.
 ItemColumns ChooseItemColumns(const Layout& layout, const ReadOptions& options);
 
-// The column that a name, in any spelling, or a position from 1 stands for.
+// Finds a column by its position from 1, or by its name, ignoring case and punctuation if no name matches exactly.
 std::optional<size_t> FindColumn(const Layout& layout, std::string_view name);
 
-// What FindColumn takes for this column: its name if that will do, else its position.
+// Returns a key by which FindColumn finds this column: its name if that is unambiguous, and otherwise its position.
 std::string ColumnKey(const Layout& layout, size_t column);
 
 }  // namespace walnut::data

@@ -13,7 +13,7 @@
 namespace walnut::data {
 namespace {
 
-// A frame's dates come as microseconds.
+// Joins a date and a time of day. A data frame's dates arrive as microseconds, so they are first written as dates.
 void WriteJoined(std::string_view date, CellType type, std::string_view time_of_day, std::string& joined) {
   int64_t micros = 0;
   const bool is_count = type == CellType::kTime && std::from_chars(date.begin(), date.end(), micros).ec == std::errc();
@@ -27,7 +27,8 @@ bool IsNamedForTimeOfDay(const std::string& name, const std::string& dates_name)
   return PlainName(name) == twin || PlainName(name) == "timeofday" || (fit && fit->match == NameMatch::kUsual);
 }
 
-// Whether most of the first rows make a time of their two cells. A date that has its own time of day makes none.
+// Whether the two cells join into a valid time in most of the first rows. They do not if the date already has a time of
+// day.
 bool FitTogether(const Column& dates, const Column& times_of_day) {
   constexpr size_t kEnough = 100;
   int rows = 0;

@@ -1,4 +1,4 @@
-// Logs that give the date in one column and the time of day in another.
+// Handles logs that give the date in one column and the time of day in another.
 #pragma once
 
 #include <cstddef>
@@ -10,18 +10,19 @@
 
 namespace walnut::data {
 
-// The column with the times of day for these dates, if they have none of their own. It is called `time`, or as the
-// dates' column is with "time" for "date". Without a header it comes straight after.
+// Finds the column with the times of day for the column `dates`, if those dates have none of their own. It must be
+// called `time`, or have the dates' name with "time" in place of "date". Without a header, it must come straight after
+// the dates.
 std::optional<size_t> FindTimeOfDay(const Layout& layout, size_t dates);
 
-// Places in a selection.
+// The indexes of the two columns in a selection.
 struct DateAndTime {
   size_t date = 0;
   size_t time_of_day = 0;
   CellType date_type = CellType::kText;
 };
 
-// Hands `sink` rows whose date has the time of day written after it, as if the two had shared a cell.
+// Returns a sink that appends each row's time of day to its date cell, and passes the rows on to `sink`.
 std::unique_ptr<RowSink> JoinDateAndTime(const DateAndTime& places, std::unique_ptr<RowSink> sink);
 
 }  // namespace walnut::data

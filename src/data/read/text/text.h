@@ -1,4 +1,4 @@
-// Small questions about the text of a cell. None depends on the locale.
+// Small helpers that test and trim the text of a cell. None depends on the locale.
 #pragma once
 
 #include <algorithm>
@@ -18,7 +18,7 @@ inline bool SameIgnoringCase(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, ToLower, ToLower);
 }
 
-// Each removes the part if it is there, and says whether it was.
+// TakePrefix and TakeSuffix remove the given text if it is there, and return whether it was.
 inline bool TakePrefix(std::string_view& text, std::string_view prefix) {
   const bool found = text.starts_with(prefix);
   if (found) text.remove_prefix(prefix.size());
@@ -31,9 +31,10 @@ inline bool TakeSuffix(std::string_view& text, std::string_view suffix) {
   return found;
 }
 
+// The slow path of Trim.
 std::string_view TrimPadded(std::string_view text);
 
-// Without spaces, tabs, no-break spaces and NULs at either end.
+// Returns the text without spaces, tabs, no-break spaces and NULs at either end.
 inline std::string_view Trim(std::string_view text) {
   const auto is_plain = [](char c) { return static_cast<signed char>(c) > ' '; };
   return !text.empty() && is_plain(text.front()) && is_plain(text.back()) ? text : TrimPadded(text);
@@ -46,7 +47,7 @@ inline bool IsMissing(std::string_view cell) {
   return cell.empty() || (!IsDigit(cell.front()) && cell.size() <= 4 && IsWordForMissing(cell));
 }
 
-// The values of a list share a cell, with `|` between them.
+// Appends a value to a cell that holds a list, whose values are separated by `|`.
 inline void AppendToList(std::string& list, std::string_view value) {
   if (!list.empty() && !value.empty()) list += '|';
   list += value;

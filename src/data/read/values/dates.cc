@@ -97,13 +97,13 @@ class DateParser {
   }
 
   int Year() {
-    constexpr int kPivot = 69;  // That of POSIX.
+    constexpr int kPivot = 69;  // As in POSIX, 69 means 1969 and 68 means 2068.
     if (CountDigits() != 2) return Number(4, 4);
     const int year = Number(2, 2);
     return year + (year < kPivot ? 2000 : 1900);
   }
 
-  // The time of day, if there is one, less its zone's offset.
+  // Parses the time of day, if there is one. Returns microseconds since midnight, minus the zone's offset.
   int64_t Clock() {
     if (text_.empty()) return 0;
     SkipAny("Tt ,:_");
@@ -157,7 +157,8 @@ class DateParser {
     return number;
   }
 
-  // The place from 1 of the name that comes next, in full or cut to three letters or more. Zero if none does.
+  // Consumes the next word if it is one of the names, in full or cut to three letters or more. Returns the name's
+  // position from 1, or zero if none matches.
   int Name(std::span<const std::string_view> names) {
     const std::string_view word(text_.begin(), std::ranges::find_if_not(text_, IsLetter));
     for (size_t i = 0; word.size() >= 3 && i < names.size(); ++i) {
@@ -212,7 +213,7 @@ bool MightBeYearFirst(std::span<const int64_t> times, const Peers& peers) {
   peers.Reduce(has_day, Peers::Reduction::kMax);
   peers.Reduce(has_year, Peers::Reduction::kMax);
   const int64_t years = std::ranges::count(has_year, 1);
-  if (years == 1 && has_year[1] == 1) return true;  // The first of each month.
+  if (years == 1 && has_year[1] == 1) return true;  // These could be year-first dates on the first of each month.
   return years >= std::ranges::count(has_day, 1) && years == std::ranges::count(std::span(has_year).subspan(1, 31), 1);
 }
 

@@ -22,7 +22,8 @@ void IdPiece::Add(std::span<const std::string_view> ids) {
   rows_.resize(rows_.size() + ids.size());
   const std::span<int32_t> rows = std::span(rows_).last(ids.size());
 
-  // Most logs come grouped by user or by item, and a run needs one lookup. The first few ids tell if there are runs.
+  // Most logs are grouped by user or by item, and a run of equal ids needs only one lookup. The first few ids show
+  // whether there are runs.
   const std::span<const std::string_view> first = ids.first(std::min<size_t>(ids.size(), 8));
   if (std::ranges::adjacent_find(first, SameText) == first.end()) return LookUp(ids, rows);
   runs_.assign(1, ids[0]);
@@ -70,7 +71,8 @@ void DropZeroFractions(IdColumn& column, std::span<const Source> sources, const 
   if (!peers.Any(has_fraction)) return;
 
   StringIndex respelled;
-  Matrix<int32_t> new_rows(2, spelled.size(), StringIndex::kAbsent);  // As it is, and without its fraction.
+  // Row 0 maps each id as it is spelled, and row 1 maps it without its fraction.
+  Matrix<int32_t> new_rows(2, spelled.size(), StringIndex::kAbsent);
   int64_t begin = 0;
   for (const Source& source : sources) {
     const std::span<int32_t> rows = std::span(column.rows).subspan(begin, source.end - begin);

@@ -1,4 +1,4 @@
-// Numbers a column's ids in order of first appearance, although its pieces are parsed side by side.
+// Numbers a column's ids in order of first appearance, even though its pieces are parsed in parallel.
 #pragma once
 
 #include <cstdint>
@@ -14,26 +14,27 @@
 
 namespace walnut::data {
 
+// The distinct ids of a column, and for each of its cells the id's row in `index`.
 struct IdColumn {
   tables::StringIndex index;
   Buffer<int32_t> rows;
 };
 
-// A piece looks its ids up in the column's index, which nobody changes meanwhile, and keeps the few that are new in an
-// index of its own. Only those are left for the serial step.
+// The ids of one piece. While pieces are parsed, the column's index is only read, and each piece keeps its new ids in
+// an index of its own. The serial Commit then has to add only those few.
 class IdPiece {
  public:
   explicit IdPiece(IdColumn& column) : column_(column) {}
 
   void Clear();
 
-  // Takes a few hundred ids.
+  // Appends ids. A few hundred in a call are enough for their lookups to overlap.
   void Add(std::span<const std::string_view> ids);
 
-  // Numbers the new ids, and lengthens the column.
+  // Adds the new ids to the column's index, and makes room in the column for this piece.
   void Commit();
 
-  // Fills the room that Commit made.
+  // Copies the piece's rows into the room that Commit made, which starts at `place`.
   void Store(size_t place) const;
 
   size_t size() const { return rows_.size(); }
@@ -43,19 +44,20 @@ class IdPiece {
 
   IdColumn& column_;
   tables::StringIndex fresh_;
-  Buffer<int32_t> fresh_rows_;  // Their rows in the column's index, once committed.
-  Buffer<int32_t> rows_;        // A row of the column's index, or ~row of `fresh_`.
+  Buffer<int32_t> fresh_rows_;  // After Commit, the row in the column's index of each id in `fresh_`.
+  Buffer<int32_t> rows_;        // For each cell, a row of the column's index, or ~row for a row of `fresh_`.
   std::vector<std::string_view> runs_;
   Buffer<int32_t> run_rows_;
 };
 
-// Refuses an id that is over the limit.
+// Returns whether the id is within kMaxIdBytes, and records an error if it is not.
 bool CheckIdLength(std::string_view id, int64_t line, Issues& issues);
 
-// Respells 17850.0 as 17850 in each source whose ids are all whole numbers, on all peers.
+// Rewrites 17850.0 as 17850 in each source whose ids are whole numbers on every peer.
 void DropZeroFractions(IdColumn& column, std::span<const Source> sources, const Peers& peers);
 
-// An id such as 9.78E+12, of which a spreadsheet has lost the last digits. Empty if there is none.
+// Returns an id such as 9.78E+12, whose last digits a spreadsheet has rounded away, or an empty string if there is
+// none.
 std::string_view FindRoundedId(const tables::StringIndex& index);
 
 }  // namespace walnut::data

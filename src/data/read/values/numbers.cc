@@ -29,7 +29,8 @@ bool TakeGroupMark(std::string_view& text, char decimal_mark) {
          TakePrefix(text, kNoBreakSpace) || TakePrefix(text, "\u202F") || TakePrefix(text, "\u2019");
 }
 
-// Groups have three digits, but for the first, and for those in the middle of India's 12,34,567.
+// Parses a number whose digits may be grouped. Groups have three digits, but the first may be shorter, and those in the
+// middle may have two, as in India's 12,34,567.
 std::optional<double> ParseUnsigned(std::string_view text, char decimal_mark) {
   std::string_view group = TakeDigits(text);
   std::string plain(group);

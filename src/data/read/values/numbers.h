@@ -1,4 +1,4 @@
-// Numbers as programs, spreadsheets and accountants write them.
+// Parses numbers as programs, spreadsheets and accountants write them.
 #pragma once
 
 #include <array>
@@ -15,12 +15,12 @@
 
 namespace walnut::data {
 
-// The finite number that the cell is with a decimal point (first), and with a decimal comma (second).
+// Parses a finite number. The first reading assumes a decimal point, and the second a decimal comma.
 Readings<double> ParseNumber(std::string_view cell);
 
 inline bool IsNumber(std::string_view cell) { return ParseNumber(cell).any(); }
 
-// The value of 1 to 18 digits, or -1 for any other text.
+// Returns the value of 1 to 18 digits, or -1 for any other text.
 inline int64_t ParseDigits(std::string_view text) {
   static_assert(std::endian::native == std::endian::little);
   if (text.empty() || text.size() > 18) return -1;
@@ -41,8 +41,8 @@ inline int64_t ParseDigits(std::string_view text) {
   return static_cast<int64_t>(number);
 }
 
-// The shortest text that reads back as the same number. A whole number has all its digits and no fraction, so an id
-// is spelled the same as an integer and as a float.
+// Writes a number as the shortest text that reads back as the same number. A whole number gets all its digits and no
+// fraction, so an id is spelled the same whether it came as an integer or as a float.
 class NumberText {
  public:
   explicit NumberText(std::integral auto number) { Write(number); }

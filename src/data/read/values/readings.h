@@ -4,7 +4,8 @@
 
 namespace walnut::data {
 
-// What a cell means under each of two conventions, such as day-first and month-first. Absent where it means nothing.
+// The value of a cell under each of two conventions, such as day-first and month-first. A reading is absent if the cell
+// is invalid under that convention.
 template <typename T>
 struct Readings {
   std::optional<T> first;

@@ -20,7 +20,7 @@ constexpr int64_t kYear2100 = 4'102'444'800;
 constexpr int64_t kSpreadsheet1970 = 25'569;  // In days since 1899-12-30.
 constexpr int64_t kSpreadsheet2100 = 73'051;
 
-// A number in two parts, because a double cannot hold nanoseconds since 1970.
+// A number split into its whole part and its fraction, because a double cannot hold nanoseconds since 1970 exactly.
 struct Count {
   int64_t whole = 0;
   double fraction = 0;
@@ -32,7 +32,7 @@ std::optional<Count> ParseCount(std::string_view cell) {
   if (error == std::errc() && end == cell.end()) return Count{.whole = whole};
   const Readings<double> readings = ParseNumber(cell);
   if (!readings.any()) return std::nullopt;
-  // Nobody groups the thousands of so small a time, so the one mark in 1,234 or 1.234 is decimal.
+  // A time as small as 1,234 or 1.234 is not written with a thousands separator, so the mark is taken as decimal.
   const bool use_first = !readings.second || (readings.first && std::abs(*readings.first) < std::abs(*readings.second));
   const double number = use_first ? *readings.first : *readings.second;
   if (std::abs(number) > 9e18) return std::nullopt;
@@ -66,7 +66,7 @@ TimeUnit GuessUnit(std::span<const std::string> sample) {
   return UnitOfSize(counts[(counts.size() - 1) * 3 / 4]);
 }
 
-// Nothing if the result is outside the years 1 to 9999.
+// Converts a count of units to microseconds. Returns nothing if the result is outside the years 1 to 9999.
 template <int64_t MicrosPerUnit>
 std::optional<int64_t> Scaled(int64_t whole, double fraction) {
   if (whole < kMinTime / MicrosPerUnit || whole > kMaxTime / MicrosPerUnit) return std::nullopt;
@@ -111,7 +111,7 @@ std::optional<int64_t> TimeParser::FromCount(int64_t whole, double fraction) con
   if (unit_ == TimeUnit::kMicroseconds) return Scaled<1>(whole, fraction);
   if (unit_ == TimeUnit::kNanoseconds) return whole / 1000;
   if (whole < 0) return std::nullopt;
-  // To the second, because a spreadsheet writes too few digits for more.
+  // The time is rounded to the second, because a spreadsheet writes too few digits for more.
   return Scaled<kMicrosPerDay>(whole - kSpreadsheet1970, std::round(fraction * 86'400) / 86'400);
 }
 

@@ -1,4 +1,4 @@
-// The cells of a time column, which are dates or plain numbers.
+// Parses the cells of a time column, which are dates or plain numbers.
 #pragma once
 
 #include <cstdint>
@@ -18,14 +18,14 @@ bool IsLikelyEpoch(std::string_view cell);
 
 class TimeParser {
  public:
-  // With kAuto, the column's first cells decide the unit.
+  // With TimeUnit::kAuto, the unit is guessed from `sample`, the column's first cells.
   TimeParser(TimeUnit unit, DateOrder order, std::span<const std::string> sample);
 
-  // In microseconds since 1970, as ParseDate gives it. A number that is clearly in another unit than the one that was
-  // guessed has no reading.
+  // Returns microseconds since 1970, with two readings as ParseDate does. If the unit was guessed, a number that is
+  // clearly in another unit has no reading.
   Readings<int64_t> Parse(std::string_view cell) const;
 
-  // The short way, for plain digits in the usual range. If it returns false, Parse decides.
+  // The fast path, for plain digits in the usual range. If it returns false, call Parse.
   bool ParseUsual(std::string_view cell, int64_t& time) const {
     const int64_t count = ParseDigits(cell);
     if (count < usual_.min || count > usual_.max) return false;
@@ -33,7 +33,7 @@ class TimeParser {
     return true;
   }
 
-  // Such as "milliseconds since 1970".
+  // Returns the unit in words, such as "milliseconds since 1970".
   std::string_view unit_name() const;
   TimeUnit unit() const { return unit_; }
 
@@ -41,7 +41,7 @@ class TimeParser {
   struct Range {
     int64_t min = 1;
     int64_t max = 0;
-    int64_t micros = 0;  // In one unit.
+    int64_t micros = 0;  // The microseconds in one unit.
   };
 
   std::optional<int64_t> FromCount(int64_t whole, double fraction) const;

@@ -1,5 +1,6 @@
-// A column whose cells can be read under two conventions, such as 01/02/2024 or 1,234. Any cell that has only one
-// reading decides for its whole file, however late it comes; until one does, both readings of the others are kept.
+// A column whose cells, such as 01/02/2024 or 1,234, can be read under two conventions. A cell that is valid under only
+// one convention decides for its whole file, however late it comes. Until such a cell appears, both readings of the
+// ambiguous cells are kept.
 #pragma once
 
 #include <algorithm>
@@ -22,14 +23,15 @@ namespace walnut::data {
 
 enum class Convention { kFirst, kSecond, kUnknown };
 
-// The words for messages.
+// The words that error messages use for the choice between the two conventions.
 struct Question {
   std::string_view flag;
   std::array<std::string_view, 2> answers;   // The flag's values.
   std::array<std::string_view, 2> meanings;  // Each ends the sentence "the cell ...".
 };
 
-// The first cell that has only the first reading, the first that has only the second, and the first with two.
+// Three example cells: the first that has only the first reading, the first that has only the second, and the first
+// that has two different readings.
 template <typename T>
 using Witnesses = std::array<std::optional<T>, 3>;
 
@@ -47,7 +49,7 @@ struct UndecidedPiece {
     witnesses = {};
   }
 
-  // The cell has at least one reading.
+  // Appends a cell, which must have at least one reading.
   void Add(const Readings<T>& readings, int64_t line, std::string_view text) {
     values.push_back(readings.first ? *readings.first : *readings.second);
     if (readings.first == readings.second) return;
@@ -56,8 +58,8 @@ struct UndecidedPiece {
     if (!witnesses[kind]) witnesses[kind] = Cell{line, Quoted(text)};
   }
 
-  Buffer<T> values;                           // The first reading, where there is one.
-  std::vector<std::pair<size_t, T>> seconds;  // Rows with another reading, and that.
+  Buffer<T> values;                           // Each cell's first reading, or its second if it has no first.
+  std::vector<std::pair<size_t, T>> seconds;  // The row and second reading of each ambiguous cell.
   Witnesses<Cell> witnesses;
 };
 
@@ -66,12 +68,12 @@ class UndecidedColumn {
  public:
   explicit UndecidedColumn(const Question& question) : question_(question) {}
 
-  // `fallback` is for a file that neither its own cells nor those of the other files decide.
+  // `fallback` is used if neither this file's cells nor those of the other files decide.
   void StartFile(const std::string& column_name, Convention fallback) {
     files_.push_back({.column_name = column_name, .fallback = fallback});
   }
 
-  // Lengthens the column. Throws InvalidArgument if the file has cells of both conventions.
+  // Makes room in the column for the piece. Throws InvalidArgument if the file has cells of both conventions.
   void Commit(UndecidedPiece<T>& piece, const Origin& origin) {
     File& file = files_.back();
     for (size_t kind = 0; kind < file.witnesses.size(); ++kind) {
@@ -88,12 +90,13 @@ class UndecidedColumn {
     values_.resize(values_.size() + piece.values.size());
   }
 
-  // Fills the room that Commit made.
+  // Copies the piece's values into the room that Commit made, which starts at `place`.
   void Store(const UndecidedPiece<T>& piece, size_t place) {
     std::copy_n(piece.values.data(), piece.values.size(), values_.data() + place);
   }
 
-  // Peers have parts of the same files. Throws InvalidArgument if a cell is still in doubt.
+  // Settles each file's convention, together with the peers that read other parts of the same files. Throws
+  // InvalidArgument if a cell is still ambiguous.
   void Finish(const Peers& peers) {
     ShareWitnesses(peers);
     const bool first_shown = std::ranges::count(files_, Convention::kFirst, &File::shown) > 0;
