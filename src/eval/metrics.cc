@@ -1,25 +1,13 @@
 #include "eval/metrics.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "core/ndcg.h"
 
 namespace walnut::eval {
-namespace {
-
-// The gain of a hit at `position`, counted from zero.
-double Gain(int64_t position) { return 1 / std::log2(static_cast<double>(position) + 2); }
-
-double IdealGain(int64_t hits) {
-  double gain = 0;
-  for (int64_t position = 0; position < hits; ++position) gain += Gain(position);
-  return gain;
-}
-
-}  // namespace
 
 ListMetrics MeasureList(std::span<const int32_t> ranked, std::span<const int32_t> relevant, int64_t k) {
   double hits = 0;
-  double gain = 0;
   double precision_sum = 0;
   double reciprocal_rank = 0;
   for (int64_t position = 0; position < std::min<int64_t>(k, std::ssize(ranked)); ++position) {
@@ -27,13 +15,12 @@ ListMetrics MeasureList(std::span<const int32_t> ranked, std::span<const int32_t
     const double precision = ++hits / static_cast<double>(position + 1);
     if (hits == 1) reciprocal_rank = precision;
     precision_sum += precision;
-    gain += Gain(position);
   }
   if (hits == 0) return {};
   const auto wanted = static_cast<double>(relevant.size());
   return {.recall = hits / wanted,
           .precision = hits / static_cast<double>(k),
-          .ndcg = gain / IdealGain(std::min<int64_t>(k, std::ssize(relevant))),
+          .ndcg = Ndcg(ranked, relevant, k),
           .average_precision = precision_sum / wanted,
           .reciprocal_rank = reciprocal_rank,
           .hit = 1};

@@ -1,11 +1,11 @@
 #include "models/kinds/sequence/held_out.h"
 
 #include <algorithm>
-#include <cmath>
 #include <iterator>
 
 #include "core/arithmetic.h"
 #include "core/copy.h"
+#include "core/ndcg.h"
 #include "core/parallel.h"
 #include "kernels/top_k.h"
 #include "models/kinds/sequence/batches.h"
@@ -85,11 +85,11 @@ HeldOutScore HeldOut::Score(const Weights& weights) const {
   const auto lists = kernels::TopK(Queries(weights).view(), {weights.items.view()}, kNdcgCutoff, excluded);
   HeldOutScore sums;
   for (int64_t i = 0; i < size(); ++i) {
-    const auto found = std::ranges::find(lists[i], targets_[i], &kernels::ScoredItem::item);
-    if (found == lists[i].end()) continue;
-    const int64_t rank = found - lists[i].begin();
-    sums.hit_rate += rank < kHitCutoff ? 1 : 0;
-    sums.ndcg += 1 / std::log2(rank + 2);
+    std::vector<int32_t> ranked(lists[i].size());
+    std::ranges::transform(lists[i], ranked.begin(), &kernels::ScoredItem::item);
+    const auto found = std::ranges::find(ranked, targets_[i]);
+    sums.hit_rate += found != ranked.end() && found - ranked.begin() < kHitCutoff ? 1 : 0;
+    sums.ndcg += Ndcg(ranked, targets().subspan(i, 1), kNdcgCutoff);
   }
   return {sums.hit_rate / static_cast<double>(size()), sums.ndcg / static_cast<double>(size())};
 }
