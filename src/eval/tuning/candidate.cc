@@ -11,7 +11,31 @@
 namespace walnut::eval {
 namespace {
 
-// Through text, so that the result is the very number that its digits give as a flag.
+// The cost model, in floating-point operations at the speed of a dense product. A leading term follows from its
+// algorithm, but the coefficients are rules of thumb, with no measurement on record. They decide how many trials a
+// search affords, so changing one can change the settings that a seed gives.
+constexpr double kExactRowOverhead = 64;  // Solving a row's system costs k² (k + this).
+constexpr double kExactEntryCost = 4;     // Adding a pair to its two systems costs this · k (k + the overhead).
+constexpr double kExactEntryOverhead = 16;
+constexpr double kRotationCost = 5;       // Conjugate gradients: a row's rotations and Gramian cost this · k².
+constexpr double kSweepRowCost = 600;     // Its steps cost this · k,
+constexpr double kSweepEntryCost = 60;    // and this · k more for each pair.
+constexpr double kEigenvectorCost = 250;  // Diagonalising an epoch's two Gramians costs this · k³.
+constexpr double kScoreOverhead = 8;      // Scoring an item for a user costs 2 (k + this).
+constexpr double kListCost = 2e6;         // Selecting and measuring one user's list costs this.
+
+// The budget at normal effort has a floor, so that a small log gets a full search, and grows with the log. These too
+// are rules of thumb. A row's part is kept low to limit the search on sparse logs, which have many rows for their
+// pairs.
+constexpr double kBudgetFloor = 1e11;
+constexpr double kBudgetPerRow = 7e6;
+constexpr double kBudgetPerPair = 9e5;
+
+// These multiples of that budget are what docs/tuning.md promises for --effort.
+constexpr double kQuickEffort = 0.25;
+constexpr double kThoroughEffort = 6;
+
+// Rounds to two significant digits. Going through text gives exactly the number that those digits give as a flag.
 double TwoDigits(double value) {
   const std::string text = fmt::format("{:.1e}", std::clamp(value, 1e-12, 1e12));
   std::from_chars(text.data(), text.data() + text.size(), value);
@@ -47,17 +71,19 @@ Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, co
 double Workload::Epoch(int factors, Solver solver) const {
   const double k = factors;
   const double rows = users + items;
-  if (solver == Solver::kExact) return rows * k * k * (k + 64) + pairs * 4 * k * (k + 16);
-  return rows * k * (5 * k + 600) + pairs * k * 60 + k * k * k * 250;  // Rotations, sweeps and eigenvectors.
+  if (solver == Solver::kExact) {
+    return rows * k * k * (k + kExactRowOverhead) + pairs * kExactEntryCost * k * (k + kExactEntryOverhead);
+  }
+  return rows * k * (kRotationCost * k + kSweepRowCost) + pairs * k * kSweepEntryCost + k * k * k * kEigenvectorCost;
 }
 
 double Workload::Ranking(int64_t users_ranked, int factors) const {
-  return static_cast<double>(users_ranked) * (items * 2 * (factors + 8) + 2e6);
+  return static_cast<double>(users_ranked) * (items * 2 * (factors + kScoreOverhead) + kListCost);
 }
 
 double Workload::Budget(Effort effort) const {
-  const double normal = 1e11 + 7e6 * (users + items) + 9e5 * pairs;
-  return normal * (effort == Effort::kQuick ? 0.25 : effort == Effort::kThorough ? 6 : 1);
+  const double normal = kBudgetFloor + kBudgetPerRow * (users + items) + kBudgetPerPair * pairs;
+  return normal * (effort == Effort::kQuick ? kQuickEffort : effort == Effort::kThorough ? kThoroughEffort : 1);
 }
 
 Workload WorkloadOf(const data::Interactions& pairs, const Peers& peers) {

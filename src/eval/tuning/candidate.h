@@ -11,16 +11,21 @@
 
 namespace walnut::eval {
 
+// The search starts here on every log. Both values are rules of thumb, with no measurement on record. They need only
+// be roughly right, because the search first multiplies or divides each by 3 for as long as that helps.
+inline constexpr double kStartingBalance = 7;
+inline constexpr double kStartingShrinkage = 0.05;
+
 struct Candidate {
   // Its unobserved weight and regularization stand only where they are fixed. Otherwise they follow from the next two.
   Settings settings;
 
   // The weight of all cells, as a multiple of that of the observed ones.
-  double balance = 7;
+  double balance = kStartingBalance;
 
   // A row's ridge, as a share of its observed weight. A taste that explains less than this is shrunk away. Under
   // explicit feedback it is the regularization itself.
-  double shrinkage = 0.05;
+  double shrinkage = kStartingShrinkage;
 
   bool operator==(const Candidate&) const = default;
 };

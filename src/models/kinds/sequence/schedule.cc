@@ -10,17 +10,49 @@
 namespace walnut::models::sequence {
 namespace {
 
+// These limits only catch mistyped settings.
 constexpr int kMostFactors = 4096;
 constexpr int kMostEpochs = 100'000;
 
-// A larger sample always learns better, so it is as large as this many scores an epoch allow: a few seconds' work.
+// The remaining constants are rules of thumb. Only the one that cites a measurement has one on record.
+
+// More negatives learn better: four times as many raised the hit rate on held-out last events by 8%. The sample is
+// therefore as large as this many scores in an epoch allow, which is a few seconds' work, within the two bounds.
 constexpr int64_t kScoresPerEpoch = 1'000'000'000;
 constexpr int64_t kFewestNegatives = 1024;
+constexpr int64_t kMostNegatives = 8192;
 
-// A search sees at most this many events, unless one epoch has more.
+// A sample whose size Walnut chose is used only if the catalogue is more than this many times as large. Below that,
+// sampling would save too little to make up for its noise.
+constexpr int64_t kItemsPerNegative = 2;
+
+// The batch size is the largest power of two, within these bounds, that gives an epoch this many steps.
+constexpr int64_t kStepsPerEpoch = 32;
+constexpr uint64_t kSmallestBatch = 64;
+constexpr uint64_t kLargestBatch = 2048;
+
+// The search trains on at most this many events in all, unless one epoch has more, and for at most this many epochs.
 constexpr int64_t kEventsPerSearch = 30'000'000;
+constexpr int64_t kMostSearchingEpochs = 100;
+
+// The search ends once the held-out score has not improved for this many steps and for this many epochs.
 constexpr int64_t kPatientSteps = 200;
+constexpr int64_t kPatientEpochs = 2;
+
+// A log too small to hold events out is trained for about this many steps, and for at least this many epochs.
 constexpr int64_t kStepsWithoutSearch = 400;
+constexpr int64_t kFewestEpochsWithoutSearch = 10;
+
+// The learning rate falls over the last quarter of a training: one closing epoch follows every three at the full rate.
+constexpr int64_t kFullRateEpochsPerClosing = 3;
+
+// The fewer events an item has, the more dropout it takes to keep the network from memorising them. The dropout is
+// heavy below the first of these means of events per item, and light from the second on.
+constexpr double kSparseEventsPerItem = 40;
+constexpr double kDenseEventsPerItem = 160;
+constexpr double kHeavyDropout = 0.5;
+constexpr double kMediumDropout = 0.3;
+constexpr double kLightDropout = 0.2;
 
 void RequireWithin(std::string_view name, int value, int least, int most) {
   if (value < least || value > most) {
@@ -28,10 +60,10 @@ void RequireWithin(std::string_view name, int value, int least, int most) {
   }
 }
 
-// The fewer events each item has to be learnt from, the more it takes to keep the network from reciting them.
 double DropoutFor(int64_t targets, int64_t items) {
   const double events_per_item = static_cast<double>(targets) / static_cast<double>(items);
-  return events_per_item < 40 ? 0.5 : events_per_item < 160 ? 0.3 : 0.2;
+  if (events_per_item < kSparseEventsPerItem) return kHeavyDropout;
+  return events_per_item < kDenseEventsPerItem ? kMediumDropout : kLightDropout;
 }
 
 }  // namespace
@@ -55,16 +87,17 @@ TrainSettings Chosen(TrainSettings settings, int64_t targets, int64_t items) {
   targets = std::max<int64_t>(targets, 1);
   items = std::max<int64_t>(items, 1);
   if (settings.batch_size == 0) {
-    settings.batch_size = static_cast<int>(std::bit_floor(std::clamp<uint64_t>(targets / 32, 64, 2048)));
+    settings.batch_size =
+        static_cast<int>(std::bit_floor(std::clamp<uint64_t>(targets / kStepsPerEpoch, kSmallestBatch, kLargestBatch)));
   }
   if (!settings.dropout) settings.dropout = DropoutFor(targets, items);
   const bool is_size_given = settings.negatives > 0;
   if (!is_size_given) {
-    const int64_t affordable = std::clamp(kScoresPerEpoch / targets, kFewestNegatives, 8 * kFewestNegatives);
+    const int64_t affordable = std::clamp(kScoresPerEpoch / targets, kFewestNegatives, kMostNegatives);
     settings.negatives = static_cast<int>(std::bit_floor<uint64_t>(affordable));
   }
   if (settings.softmax == Softmax::kAuto) {
-    const bool is_worth_sampling = items > int64_t{is_size_given ? 1 : 2} * settings.negatives;
+    const bool is_worth_sampling = items > (is_size_given ? 1 : kItemsPerNegative) * settings.negatives;
     settings.softmax = is_worth_sampling ? Softmax::kSampled : Softmax::kFull;
   }
   if (settings.softmax == Softmax::kFull) settings.negatives = 0;
@@ -75,14 +108,15 @@ Schedule::Schedule(const TrainSettings& settings, int64_t targets, bool has_held
   if (targets == 0) return;
   const int64_t steps = CeilDiv(targets, settings.batch_size);
   if (has_held_out) {
-    most_searching_ = std::clamp<int64_t>(kEventsPerSearch / targets, 1, 100);
-    patience_ = std::max<int64_t>(CeilDiv(kPatientSteps, steps), 2);
+    most_searching_ = std::clamp<int64_t>(kEventsPerSearch / targets, 1, kMostSearchingEpochs);
+    patience_ = std::max<int64_t>(CeilDiv(kPatientSteps, steps), kPatientEpochs);
   } else {
-    fixed_epochs_ = settings.epochs > 0 ? settings.epochs : std::max<int64_t>(kStepsWithoutSearch / steps, 10);
+    fixed_epochs_ = settings.epochs > 0 ? settings.epochs
+                                        : std::max<int64_t>(kStepsWithoutSearch / steps, kFewestEpochsWithoutSearch);
   }
 }
 
-int64_t Schedule::WithClosing(int64_t searching) { return searching + CeilDiv(searching, 3); }
+int64_t Schedule::WithClosing(int64_t searching) { return searching + CeilDiv(searching, kFullRateEpochsPerClosing); }
 
 int64_t Schedule::Searched(std::span<const Epoch> done) {
   return std::ranges::count_if(done, [](const Epoch& epoch) { return epoch.held_out.has_value(); });
@@ -105,7 +139,8 @@ bool Schedule::IsOver(std::span<const Epoch> done) const {
 double Schedule::RateAt(std::span<const Epoch> done, double fraction) const {
   if (IsSearching(done)) return 1;
   const auto total = static_cast<double>(Total(done));
-  const double closing = most_searching_ > 0 ? total - static_cast<double>(Searched(done)) : total / 4;
+  const double closing =
+      most_searching_ > 0 ? total - static_cast<double>(Searched(done)) : total / (kFullRateEpochsPerClosing + 1);
   return std::min(1.0, (total - static_cast<double>(done.size()) - fraction) / closing);
 }
 
