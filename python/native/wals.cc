@@ -127,9 +127,8 @@ Array Contributions(const Vector<float>& x, const Array2d<const float>& vectors,
   Require(x.size() == vectors.shape(1) && confidences.size() == vectors.shape(0));
   std::vector<int32_t> columns(confidences.size());
   std::iota(columns.begin(), columns.end(), 0);
-  const std::vector<float> parts =
-      als::ContributionsGiven(SpanOf(x), {.columns = columns, .weights = SpanOf(confidences)}, ViewOf(vectors), 0);
-  return ToArray(Tensor::Of<float>({std::ssize(parts)}, Buffer<float>(parts.begin(), parts.end())));
+  return ToArray(
+      als::ContributionsGiven(SpanOf(x), {.columns = columns, .weights = SpanOf(confidences)}, ViewOf(vectors), 0));
 }
 
 Array Gramian(const Array2d<const float>& factors, int threads) {

@@ -46,9 +46,9 @@ struct Decisions {
   double fallback_window_seconds = 0;
 };
 
-class Job {
+class ClusterTraining {
  public:
-  Job(const World& world, const jobs::Options& options, const ClusterOptions& cluster)
+  ClusterTraining(const World& world, const jobs::Options& options, const ClusterOptions& cluster)
       : world_(world), options_(options), cluster_(cluster), train_(options.train), kind_(jobs::KindOf(train_)) {}
 
   jobs::Summary Run(std::span<const std::filesystem::path> paths) {
@@ -206,7 +206,7 @@ class Job {
 
 jobs::Summary TrainModel(const World& world, std::span<const std::filesystem::path> log, const jobs::Options& options,
                          const ClusterOptions& cluster) {
-  return Job(world, options, cluster).Run(log);
+  return ClusterTraining(world, options, cluster).Run(log);
 }
 
 }  // namespace walnut::cluster

@@ -46,8 +46,8 @@ void Exchange::ServeDuring(FunctionRef<void()> work) {
   result.get();
 }
 
-void Exchange::SendToAll(Kind kind, const Tensor& contents) {
-  for (int rank = 0; rank < world_.size(); ++rank) mailbox_.Send(rank, kind, contents);
+void Exchange::SendToAll(MessageType type, const Tensor& contents) {
+  for (int rank = 0; rank < world_.size(); ++rank) mailbox_.Send(rank, type, contents);
 }
 
 void Exchange::ServeUntil(FunctionRef<bool()> is_done) {
@@ -63,7 +63,7 @@ void Exchange::Take(const Message& message) {
     const int64_t width = server_.weights().shape()[1];
     return message.contents.Reshaped({message.contents.size() / width, width});
   };
-  switch (static_cast<Kind>(message.kind)) {
+  switch (static_cast<MessageType>(message.type)) {
     case kPull:
       // Every pull gets an answer. An empty one follows the news of the failure, so it is never used.
       if (!failure_) Attempt([&] { mailbox_.Send(from, kWeights, server_.Pull(from, message.contents)); });

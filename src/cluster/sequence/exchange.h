@@ -28,9 +28,9 @@ class Exchange {
   void ServeDuring(FunctionRef<void()> work);
 
  private:
-  enum Kind { kPull, kWeights, kRate, kGradient, kFailed, kDone };
+  enum MessageType { kPull, kWeights, kRate, kGradient, kFailed, kDone };
 
-  void SendToAll(Kind kind, const Tensor& contents = {});
+  void SendToAll(MessageType type, const Tensor& contents = {});
   void ServeUntil(FunctionRef<bool()> is_done);
   void Take(const Message& message);
   void Attempt(FunctionRef<void()> work);

@@ -12,7 +12,7 @@
 namespace walnut::cluster {
 namespace {
 
-// A tag is twice the kind, and one more for integers.
+// A tag is twice the type, and one more for integers.
 MPI_Datatype TypeOf(int tag) { return tag % 2 == 1 ? MPI_INT64_T : MPI_FLOAT; }
 
 struct Transfer {
@@ -52,11 +52,11 @@ Mailbox::Mailbox() : transfers_(std::make_unique<Transfers>()) {}
 
 Mailbox::~Mailbox() = default;
 
-void Mailbox::Send(int to, int kind, Tensor contents) {
+void Mailbox::Send(int to, int type, Tensor contents) {
   if (contents.size() > std::numeric_limits<int>::max()) {
     throw ResourceExhausted("a step has too many weights for one message; use more ranks, or --softmax sampled");
   }
-  const int tag = 2 * kind + (contents.dtype() == DType::kInt64 ? 1 : 0);
+  const int tag = 2 * type + (contents.dtype() == DType::kInt64 ? 1 : 0);
   Transfer& transfer = transfers_->outgoing.emplace_back(Transfer{{.contents = std::move(contents)}});
   const Tensor& sent = transfer.message.contents;
   MPI_Isend(sent.data(), static_cast<int>(sent.size()), TypeOf(tag), to, tag, MPI_COMM_WORLD, &transfer.request);

@@ -11,7 +11,7 @@ namespace walnut::cluster {
 
 struct Message {
   int from = 0;
-  int kind = 0;
+  int type = 0;
   Tensor contents;  // Flat.
 };
 
@@ -22,7 +22,7 @@ class Mailbox {
   ~Mailbox();
 
   // The contents are float32 or int64, and must not change until they have gone. A rank may write to itself.
-  void Send(int to, int kind, Tensor contents);
+  void Send(int to, int type, Tensor contents);
 
   // Delivers what has arrived in full, each rank's in the order of its sending. Returns whether anything has happened.
   bool Poll(FunctionRef<void(const Message&)> deliver);
