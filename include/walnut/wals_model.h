@@ -1,4 +1,4 @@
-// Weighted alternating least squares on a plain sparse matrix, as TensorFlow 1's WALSModel had it.
+// Weighted alternating least squares on a plain sparse matrix, modelled on TensorFlow 1's WALSModel.
 #pragma once
 
 #include <cstdint>
@@ -25,12 +25,12 @@ struct WalsOptions {
   double unobserved_weight = 0.1;
   double regularization = 0;
 
-  // An observed cell weighs unobserved_weight + row weight · column weight. Each holds one weight for all, or one
-  // for each row or column. With both empty, every cell weighs the same.
+  // An observed cell has the weight unobserved_weight + row weight · column weight. Each vector holds either one weight
+  // for all, or one for each row or column. If both are empty, every cell has the same weight.
   std::vector<float> row_weights = {1};
   std::vector<float> col_weights = {1};
 
-  uint64_t seed = 0;  // Of the starting factors, which are standard normal.
+  uint64_t seed = 0;  // Seeds the starting factors, which are standard normal.
 };
 
 struct WalsLoss {
@@ -42,20 +42,20 @@ struct WalsLoss {
   double weighted_rmse() const;
 };
 
-// Factors for rows, or columns, that the model does not hold.
+// The factors of rows, or columns, that are not stored in the model.
 struct Projection {
   std::vector<int64_t> ids;  // In order of their first appearance among the entries.
   Tensor factors;            // float32 [ids, factors]
 };
 
-// Approximates a sparse matrix by U Vᵀ. A singular system is InvalidArgument, and like every failure changes nothing.
-// Const methods may run side by side.
+// Approximates a sparse matrix by U Vᵀ. A singular system throws InvalidArgument, and a call that throws leaves the
+// model unchanged. Const methods may run concurrently.
 class WalsModel {
  public:
   WalsModel(int64_t rows, int64_t cols, int64_t factors, WalsOptions options = {});
 
-  // U and V, float32 [rows, factors] and [cols, factors]. An update makes a new tensor, so one that was taken earlier
-  // keeps its values. Change them only through the setters, which copy.
+  // U and V, float32 [rows, factors] and [cols, factors]. An update makes a new tensor, so a copy taken earlier keeps
+  // its values. Change the factors only through the setters, which copy their argument.
   const Tensor& row_factors() const { return factors_[kRows]; }
   const Tensor& col_factors() const { return factors_[kCols]; }
   void set_row_factors(const Tensor& factors) { SetFactors(kRows, factors); }
@@ -65,17 +65,18 @@ class WalsModel {
   void UpdateRowFactors(const SparseEntries& entries) { Update(kRows, entries, std::nullopt); }
   void UpdateColFactors(const SparseEntries& entries) { Update(kCols, entries, std::nullopt); }
 
-  // The same for a batch of distinct rows, which must hold all the entries. The others keep their factors.
+  // Solves only a batch of distinct rows, or columns. Every entry must lie in the batch. The rest keep their factors.
   void UpdateRowFactors(const SparseEntries& entries, std::span<const int64_t> rows) { Update(kRows, entries, rows); }
   void UpdateColFactors(const SparseEntries& entries, std::span<const int64_t> cols) { Update(kCols, entries, cols); }
 
-  // Updates the rows and then the columns, `sweeps` times, and returns the total loss after each time. The entries
-  // must be distinct. Conjugate gradients are several times faster, leave both sides in a rotated basis, and take a
-  // singular system without complaint.
+  // Updates the rows and then the columns, `sweeps` times, and returns the total loss after each time. No cell may
+  // occur twice. Conjugate gradients are several times faster than the exact solver. They leave both sides in a rotated
+  // basis, and do not throw on a singular system.
   std::vector<double> Fit(const SparseEntries& entries, int sweeps, Solver solver = Solver::kExact);
 
-  // Solves for new rows and stores nothing; their ids only group the entries. `weights` stands for their row weights:
-  // one for all, or one for each in the order of Projection::ids. Empty means 1.
+  // Returns the factors of new rows, or columns, without storing them. Their ids serve only to group the entries.
+  // `weights` gives their row or column weights: one for all, or one for each in the order of Projection::ids. If it is
+  // empty, they are all 1.
   Projection ProjectRowFactors(const SparseEntries& entries, std::span<const float> weights = {}) const {
     return Project(kRows, entries, weights);
   }
@@ -83,10 +84,10 @@ class WalsModel {
     return Project(kCols, entries, weights);
   }
 
-  // The entries must be distinct.
+  // Returns the loss over the whole matrix. No cell may occur twice in `entries`.
   WalsLoss Loss(const SparseEntries& entries) const { return BatchLoss(kRows, entries, std::nullopt); }
 
-  // An estimate of that loss from a batch of distinct rows, or columns, which must hold all the entries.
+  // Estimates that loss from a batch of distinct rows, or columns. Every entry must lie in the batch.
   WalsLoss RowBatchLoss(const SparseEntries& entries, std::span<const int64_t> rows) const {
     return BatchLoss(kRows, entries, rows);
   }
@@ -109,7 +110,7 @@ class WalsModel {
 
   WalsOptions options_;
   Tensor factors_[2];
-  std::shared_ptr<const Gramian> gramians_[2];  // Made on first use, and kept for later batches and projections.
+  std::shared_ptr<const Gramian> gramians_[2];  // Computed on first use, and kept until that side changes.
 };
 
 }  // namespace walnut

@@ -68,7 +68,7 @@ std::vector<int64_t> Coordinates::OwnIds() const {
 
 SparseMatrix Coordinates::Group(std::span<const int64_t> ids, std::span<const float> own_weights,
                                 std::span<const float> other_weights) const {
-  std::unordered_map<int64_t, int64_t> moved;  // Most ids are their own position, and need no entry here.
+  std::unordered_map<int64_t, int64_t> moved;  // Maps an id to its position, where the two differ. Most do not.
   const auto is_in_place = [&](int64_t id) { return 0 <= id && id < std::ssize(ids) && ids[id] == id; };
   for (int64_t p = 0; p < std::ssize(ids); ++p) {
     if (ids[p] != p && (is_in_place(ids[p]) || !moved.emplace(ids[p], p).second)) {

@@ -8,11 +8,11 @@
 namespace walnut::als {
 
 struct Eigenbasis {
-  std::vector<float> values;  // Descending, and never negative.
-  Matrix<float> vectors;      // Orthonormal columns.
+  std::vector<float> values;  // The eigenvalues, descending and never negative.
+  Matrix<float> vectors;      // The eigenvectors, as orthonormal columns.
 };
 
-// Of a finite, positive semi-definite matrix.
+// Returns the eigendecomposition of a finite, positive semi-definite matrix.
 Eigenbasis Diagonalize(MatrixView<const float> gramian);
 
 }  // namespace walnut::als

@@ -12,9 +12,10 @@
 namespace walnut::als {
 namespace {
 
-// On a large matrix most rows stop after two or three steps, and after one once the factors settle. A small one is
-// solved more tightly, since nobody will wait for it. A large one is given few epochs, so its rows overshoot, as in
-// successive over-relaxation: the other side's next move would draw them further the same way.
+// On a large matrix most rows converge in two or three steps, and in one step once the factors settle. A small matrix
+// gets a tighter tolerance, since it is quick anyway. A large matrix gets few epochs, so its rows overshoot, as in
+// successive over-relaxation. That anticipates the other side's next update, which would move them further the same
+// way.
 kernels::Convergence ConvergenceFor(int64_t entries, int64_t factors) {
   const float size = static_cast<float>(entries) * static_cast<float>(factors) * 0x1p-28F;
   return {.max_steps = 16, .tolerance = 0.01F * std::clamp(size, 0.02F, 1.0F), .overshoot = size < 1 ? 0 : 0.15F};
@@ -30,7 +31,8 @@ void CopyWithoutPadding(MatrixView<const float> padded, MatrixView<float> out) {
   for (int64_t i = 0; i < out.rows(); ++i) CopyElements(padded.Row(i).first(out.cols()), out.Row(i));
 }
 
-// Where the factors have no variance, what remains is rounding error, and dividing by it would blow that up.
+// In a direction where the factors have no variance, only rounding error remains. The floor keeps a division by that
+// variance from amplifying the error.
 std::vector<float> PaddedToNoiseFloor(std::vector<float> variances) {
   variances.resize(kernels::PaddedWidth(std::ssize(variances)));
   const float floor = 1e-6F * std::ranges::max(variances);
@@ -38,7 +40,8 @@ std::vector<float> PaddedToNoiseFloor(std::vector<float> variances) {
   return variances;
 }
 
-// No factor is larger than the root of the largest eigenvalue, so this unit uses the range of half precision.
+// No factor exceeds the square root of the largest eigenvalue, so this unit fits them all into the range of half
+// precision.
 float HalfUnit(float largest_eigenvalue) { return std::max(std::sqrt(largest_eigenvalue) * 0x1p-12F, 0x1p-20F); }
 
 }  // namespace

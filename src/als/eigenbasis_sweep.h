@@ -1,5 +1,5 @@
-// Half an epoch of the conjugate-gradient solver. It rotates both sides by the eigenvectors of the fixed side's
-// Gramian, and improves each row from its previous value. A rotation of both sides changes no score, so nothing is
+// One sweep, or half an epoch, of the conjugate-gradient solver. It rotates both sides by the eigenvectors of the fixed
+// side's Gramian, and improves each row from its previous value. Rotating both sides changes no score, so nothing is
 // rotated back.
 #pragma once
 
@@ -18,43 +18,45 @@
 
 namespace walnut::als {
 
-// The size of a whole matrix, of which a sweep may be given a part at a time.
+// The size of the whole matrix. A sweep may be given its rows a part at a time.
 struct SweepSize {
   int64_t fixed_rows = 0;
   int64_t entries = 0;
 };
 
-// How many entries TypicalSquares needs.
+// The number of entries to sample for TypicalSquares.
 inline constexpr int64_t kTypicalSamples = 2048;
 
-// The mean square of each factor over these rows of the fixed side: those of an even sample of the entries.
+// Returns the mean square of each factor over the rows of `fixed` that `sample` lists. The caller lists the rows that
+// evenly spaced entries refer to, so a row counts in proportion to its entries.
 std::vector<float> TypicalSquares(std::span<const int32_t> sample, MatrixView<const float> fixed);
 
 class EigenbasisSweep {
  public:
-  // `basis` is that of the fixed side's Gramian.
+  // `basis` is the eigenbasis of the fixed side's Gramian.
   EigenbasisSweep(const Eigenbasis& basis, const Objective& objective, SweepSize size);
 
   // Rotates rows of the fixed side in place, and rounds them into `halves`, whose rows have the PaddedWidth.
   void RotateFixed(MatrixView<float> fixed, MatrixView<kernels::Half> halves) const;
 
-  // The columns of `rows` are rows of `halves`, and `typical` is the TypicalSquares of the rotated side. Returns the
-  // loss of the rows afterwards, with their own penalty. Advances `stage` by the entries.
+  // Rotates and improves `solved`. The columns of `rows` index `halves`, and `typical` is the TypicalSquares of the
+  // rotated fixed side. Returns the loss of these rows afterwards, including their own penalty. Advances `stage` by
+  // their entries.
   double Improve(const kernels::SparseView& rows, MatrixView<const kernels::Half> halves, std::vector<float> typical,
                  MatrixView<float> solved, Stage& stage) const;
 
  private:
-  // The result is padded with zeros to a whole number of vectors.
+  // Returns the rotated rows, padded with zeros to a whole number of SIMD vectors.
   Matrix<float> Rotated(MatrixView<const float> rows) const;
 
   Objective objective_;
   SweepSize size_;
   std::vector<float> variances_;
-  float unit_;  // Of the halves.
+  float unit_;  // The factor that a half-precision value of 1 stands for.
   kernels::PackedMatrix<float> rotation_;
 };
 
-// The whole sweep. `halves` is its workspace, with a row for each of `fixed` at least.
+// Runs a whole sweep, and returns what Improve does. `halves` is workspace with at least as many rows as `fixed`.
 double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
                          MatrixView<float> fixed, MatrixView<kernels::Half> halves, MatrixView<float> solved,
                          Stage& stage);

@@ -17,18 +17,19 @@ struct Loss {
   double total() const { return error + penalty; }
 };
 
-// In parallel, without forming the dense product. The coordinates in `observed` must be distinct.
+// Computes the loss in parallel, without forming the dense product. No cell may occur twice in `observed`.
 Loss ComputeLoss(const kernels::SparseView& observed, MatrixView<const float> row_factors,
                  MatrixView<const float> column_factors, const Objective& objective);
 
-// What the observed cells cost, beyond what they would if they were not observed.
+// Returns the error of the observed cells, less the error that they would have if they were unobserved.
 double ObservedError(const kernels::SparseView& observed, MatrixView<const float> row_factors,
                      MatrixView<const float> column_factors, double unobserved_weight);
 
-// The sum of the squared scores of all cells: trace(UᵀU VᵀV).
+// Returns the sum of the squared scores of all cells, which is trace(UᵀU VᵀV).
 double SquaredScores(MatrixView<const float> row_gramian, MatrixView<const float> column_gramian);
 
-// One side's part of Loss::penalty, given the ridge of each of its rows, or the offsets of their entries.
+// These return one side's part of Loss::penalty. The first takes each row's ridge. The second derives the ridge from
+// the row's number of entries, which `offsets` gives.
 double Penalty(MatrixView<const float> factors, FunctionRef<double(int64_t)> ridge);
 double Penalty(std::span<const int64_t> offsets, MatrixView<const float> factors, const Objective& objective,
                int64_t other_side_rows);

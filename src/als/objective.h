@@ -5,7 +5,8 @@
 
 namespace walnut::als {
 
-// With V the fixed side, a row u with n entries solves
+// The WALS objective. Let V be the factors of the fixed side. A row has n entries, each with a weight w_e, a value a_e
+// and a row v of V. The row's factors u solve
 //
 //   (w0 VᵀV + Ridge(n, rows of V) I + Σ w_e v vᵀ) u = Σ (w0 + w_e) a_e v
 //

@@ -16,7 +16,7 @@ bool RowsShareOneMatrix(const kernels::SparseView& rows, const Objective& object
          std::ranges::all_of(rows.weights, [](float weight) { return weight == 0; });
 }
 
-// (gramian + ridge · I)⁻¹
+// Returns (gramian + ridge · I)⁻¹, or nullopt if that matrix is ill-conditioned.
 std::optional<kernels::PackedMatrix<float>> WellConditionedInverse(MatrixView<const float> gramian, float ridge) {
   constexpr float kMaxCondition = 1e4F;
   const Eigenbasis basis = Diagonalize(gramian);

@@ -1,5 +1,5 @@
-// Half an epoch of plain ALS, in which all cells weigh the same. Every row then has the same matrix, so one inverse
-// solves them all exactly, in about half the time that conjugate gradients take.
+// One sweep, or half an epoch, of plain ALS, in which all cells have the same weight. Every row's system then has the
+// same matrix, so one inverse solves them all exactly, in about half the time that conjugate gradients take.
 #pragma once
 
 #include <optional>
@@ -11,8 +11,9 @@
 
 namespace walnut::als {
 
-// Returns the loss afterwards, less the fixed side's penalty, and advances `stage` by the entries. Does nothing if the
-// rows' matrices differ, or if theirs is too ill-conditioned to be inverted in float32.
+// Returns the loss after the sweep, without the fixed side's penalty, and advances `stage` by the entries. Changes
+// nothing and returns nullopt if the rows' matrices differ, or if the shared one is too ill-conditioned to invert in
+// float32.
 std::optional<double> TrySharedSweep(const kernels::SparseView& rows, const Objective& objective,
                                      MatrixView<const float> gramian, MatrixView<const float> fixed,
                                      MatrixView<float> solved, Stage& stage);

@@ -21,9 +21,9 @@ SparseMatrix SelectRows(const kernels::SparseView& matrix, std::span<const int32
   return selected;
 }
 
-// A counting sort by column, in which each band of rows counts and then places its own entries.
+// This is a counting sort by column, in which each band of rows counts its own entries and then places them.
 SparseMatrix Transpose(const kernels::SparseView& matrix, int64_t column_count) {
-  // The counters of all bands together take no more memory than the entries.
+  // The number of bands is limited so that their counters take no more memory than the entries.
   const int64_t max_bands = std::clamp<int64_t>(matrix.entries() / (2 * column_count + 1), 1, ThreadCount());
   const int64_t band_rows = std::max<int64_t>(CeilDiv(matrix.rows(), max_bands), 1);
   Matrix<int64_t> cursors(CeilDiv(matrix.rows(), band_rows), column_count, 0);

@@ -8,7 +8,7 @@
 
 namespace walnut::als {
 
-// The owner of a kernels::SparseView's arrays.
+// Owns the arrays of a kernels::SparseView.
 struct SparseMatrix {
   Buffer<int64_t> offsets;
   Buffer<int32_t> columns;
@@ -18,10 +18,10 @@ struct SparseMatrix {
   kernels::SparseView view() const { return {offsets, columns, weights, values}; }
 };
 
-// A copy of these rows, in this order.
+// Returns a copy of the given rows, in the given order.
 SparseMatrix SelectRows(const kernels::SparseView& matrix, std::span<const int32_t> rows);
 
-// In parallel. Each row of the result has its columns in ascending order.
+// Transposes in parallel. Each row of the result has its columns in ascending order.
 SparseMatrix Transpose(const kernels::SparseView& matrix, int64_t column_count);
 
 }  // namespace walnut::als

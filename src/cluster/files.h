@@ -1,5 +1,6 @@
-// Files whose tensors lie across the ranks. The first rank writes one through an io::AtomicFile, a few megabytes at a
-// time, so it is whole or absent whichever rank is lost, and no rank needs room for it.
+// Saves files whose tensors are divided among the ranks. The first rank writes through an io::AtomicFile, a few
+// megabytes at a time. The file is therefore complete or absent even if a rank is lost, and no rank needs memory for
+// all of it.
 #pragma once
 
 #include <filesystem>
@@ -12,11 +13,11 @@
 
 namespace walnut::cluster {
 
-// Saves the first rank's `file`, in which each of the `joined` tensors has the rows of every rank's in turn.
+// Saves the first rank's `file`. Each tensor named in `joined` is saved as all ranks' rows, in the order of the ranks.
 void SaveJoined(const World& world, io::SafetensorsWriter file, const std::set<std::string>& joined,
                 const std::filesystem::path& path);
 
-// Saves the model of all ranks' users. What is not about a user comes from the first rank's shard.
+// Saves one model with the users of all ranks. Everything that is not about a user comes from the first rank's shard.
 void SaveModel(const World& world, models::ModelData shard, const std::filesystem::path& path);
 
 }  // namespace walnut::cluster

@@ -1,5 +1,5 @@
-// A rank's shard of a log: all the events of its own users, each user's in the order of the log. The users' rows are
-// the rank's own, and the rows of the items and the types mean the same on every rank.
+// A rank's shard of a log holds all the events of that rank's users, each user's in the order of the log. Users are
+// numbered within the rank. Items and event types have the same numbers on every rank.
 #pragma once
 
 #include <filesystem>
@@ -11,10 +11,10 @@
 
 namespace walnut::cluster {
 
-// The summary is that of the whole log.
+// Returns this rank's shard, with the summary of the whole log.
 Log ReadShard(const World& world, std::span<const std::filesystem::path> paths, const ReadOptions& options);
 
-// Gives the first rank the events of `share` of all users, and the others none.
+// Samples a `share` of all users. Returns their events on the first rank, and an empty log on the others.
 data::EventLog GatherSample(const World& world, const data::EventLog& shard, double share, uint64_t seed);
 
 }  // namespace walnut::cluster

@@ -13,15 +13,15 @@
 
 namespace walnut::cluster {
 
-// What `walnut train` lacks.
+// The options that `walnut train` does not have.
 struct ClusterOptions {
-  int64_t block_rows = 0;                     // See Factorization.
+  int64_t block_rows = 0;                     // See FactorizationOptions.
   std::optional<double> delay_compensation;   // See SequenceOptions.
-  std::function<void(std::string_view)> say;  // Gets lines of progress.
+  std::function<void(std::string_view)> say;  // Receives each line of progress.
 };
 
-// jobs::TrainModel, on every rank with the same arguments. The first rank alone touches files other than the log's, and
-// its summary is the job's.
+// The cluster's version of jobs::TrainModel. Every rank must call it with the same arguments. Only the first rank
+// touches files other than the log's, and its summary describes the whole job.
 jobs::Summary TrainModel(const World& world, std::span<const std::filesystem::path> log, const jobs::Options& options,
                          const ClusterOptions& cluster);
 

@@ -16,10 +16,10 @@
 
 namespace walnut::cluster {
 
-// Rank r has the elements [bounds[r], bounds[r + 1]) of something that is laid out in the order of the ranks.
+// Divides an array among the ranks: rank r has the elements [bounds[r], bounds[r + 1]).
 using Bounds = std::vector<int64_t>;
 
-// Elements that came from each rank, end to end.
+// The elements received from all ranks, concatenated in the order of the ranks.
 template <typename T>
 struct Received {
   Buffer<T> elements;
@@ -30,13 +30,14 @@ struct Received {
   }
 };
 
-// What a collective operation throws if another rank has failed. It is for World::Run alone to catch.
+// A collective operation throws this if another rank has failed. Only World::Run may catch it.
 class PeerFailed : public std::exception {};
 
-// Every operation starts with a roll call. A rank that has failed answers it from Run, so none is left waiting, and a
-// rank that is early sleeps through it, so it leaves its cores to the others. Sizes may pass 2^31 bytes.
+// Every operation starts with a roll call, a barrier at which the ranks report failures. A rank that has failed answers
+// it from Run, so no rank is left waiting. A rank that arrives early sleeps, which leaves its cores to the others.
+// Messages may be larger than 2^31 bytes.
 //
-// A process has one World, on its first thread. It uses MPI_COMM_WORLD.
+// A process has one World, which belongs to its main thread and uses MPI_COMM_WORLD.
 class World final : public Peers {
  public:
   World();
@@ -46,11 +47,11 @@ class World final : public Peers {
   int size() const override { return size_; }
   bool is_first() const { return rank_ == 0; }
 
-  // Runs `job` on every rank. If it throws on any, it ends on all, and all throw the lowest such rank's message.
-  // Returns or throws alike on every rank: a jobs::UsageError stays one, and anything else becomes an Error.
+  // Runs `job` on every rank. If it throws on any rank, it ends on all, and all throw the message of the lowest rank
+  // that failed. A jobs::UsageError keeps its type, and any other exception becomes an Error.
   void Run(FunctionRef<void()> job) const;
 
-  // Waits for all. Throws PeerFailed.
+  // Waits for all ranks. Throws PeerFailed if one of them has failed.
   void RollCall() const;
 
   void Reduce(std::span<double> values, Reduction reduction) const override;
@@ -58,7 +59,7 @@ class World final : public Peers {
   void Reduce(std::span<uint64_t> values, Reduction reduction) const override;
   std::vector<std::vector<std::string>> AllGather(const std::vector<std::string>& texts) const override;
 
-  // Of what each rank has `count` of.
+  // Returns the bounds of an array of which this rank has `count` elements.
   Bounds BoundsOf(int64_t count) const;
 
   // Overwrites `values` with those of the first rank.
@@ -79,7 +80,7 @@ class World final : public Peers {
     return Deliver(sent, StretchesOf(bounds));
   }
 
-  // Sends all of `sent` to every rank, or to the first alone.
+  // AllGather sends all of `sent` to every rank, and Gather sends it only to the first.
   template <typename T>
   Received<T> AllGather(std::span<const T> sent) const {
     return Deliver(sent, std::vector<Stretch>(size_, {.size = std::ssize(sent)}));
@@ -91,20 +92,20 @@ class World final : public Peers {
     return Deliver(sent, stretches);
   }
 
-  // Exchange, between buffers that are used again, of rows whose numbers both ends know.
+  // Exchanges rows between buffers that the caller reuses. The sender and the receiver must both know the row counts.
   void ExchangeRows(const void* sent, const Bounds& sent_bounds, void* received, const Bounds& received_bounds,
                     size_t row_bytes) const;
 
-  // Gives the first rank's `take` each rank's bytes in turn, a few megabytes at a time.
+  // Calls `take` on the first rank with each rank's bytes in turn, a few megabytes at a time.
   void StreamToFirst(std::string_view bytes, FunctionRef<void(std::string_view)> take) const;
 
   // The reverse: fills each rank's `bytes` in turn with what the first rank's `give(count)` returns.
   void StreamFromFirst(std::span<char> bytes, FunctionRef<std::string_view(size_t)> give) const;
 
-  // What this rank has sent to others by exchanges, gathers and streams, and has put into reductions.
+  // Returns how many bytes this rank has sent in exchanges, gathers and streams, or has put into reductions.
   int64_t bytes_sent() const { return bytes_sent_; }
 
-  // This rank's share of the cores that it may use, which other ranks on its host may share.
+  // Returns how many threads this rank should use, given that other ranks on its host may share its cores.
   int ThreadShare() const;
 
  private:
@@ -123,7 +124,7 @@ class World final : public Peers {
     return received;
   }
 
-  // Returns the bounds of what will arrive.
+  // Tells each rank how much it will get, and returns the bounds of what this rank will receive.
   Bounds Announce(const std::vector<Stretch>& sent) const;
   void Transfer(const void* from, const std::vector<Stretch>& sent, void* to, const std::vector<Stretch>& received,
                 size_t element_bytes) const;
@@ -137,7 +138,7 @@ class World final : public Peers {
   mutable int64_t bytes_sent_ = 0;
 };
 
-// Whether `is_done` has become true is asked often at first, and then between ever longer sleeps.
+// Waits until `is_done` returns true. It polls often at first, and then sleeps ever longer between polls.
 void AwaitPolitely(FunctionRef<bool()> is_done);
 
 }  // namespace walnut::cluster

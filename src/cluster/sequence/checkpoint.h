@@ -1,5 +1,5 @@
-// The servers' variables in one file, which only the first rank touches. It holds whole tables, as a single server
-// would have them, so it suits any number of ranks.
+// Saves the parameter servers' variables in one file, which only the first rank touches. The file holds whole tables,
+// as a single server would have them, so any number of ranks can resume from it.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@
 
 namespace walnut::cluster {
 
-// Both operations are collective, and need the servers at rest.
+// Both operations are collective, and may only be called between rounds, while the servers are idle.
 struct ServerCheckpoint {
   void Save(const models::sequence::Position& position) const;
 

@@ -1,5 +1,6 @@
-// The traffic between trainers and servers. Every rank is one of each. Its first thread makes all the MPI calls, and
-// serves the other ranks whenever it waits; a second one computes. So no trainer waits for another's step.
+// The traffic between trainers and parameter servers. Every rank is both. Its main thread makes all the MPI calls, and
+// serves the other ranks whenever it waits, while a second thread computes. No trainer therefore waits for another's
+// step.
 #pragma once
 
 #include <exception>
@@ -15,14 +16,15 @@ namespace walnut::cluster {
 
 class Exchange {
  public:
-  // Borrows both.
+  // Borrows the world and the server.
   Exchange(const World& world, ParameterServer& server);
 
-  // Collective. Runs `train`, and then serves until every rank's has ended and every gradient is applied. If one
-  // throws, the others are cut short at their next Pull, and the round ends as World::Run expects.
+  // Collective. Runs `train`, and then serves until `train` has ended on every rank and every gradient is applied. If
+  // it throws on one rank, the other trainers stop at their next Pull, and the round ends as World::Run expects.
   void RunRound(FunctionRef<void()> train);
 
-  // These are for `train`. Push does not wait, but a later Pull sees its effect.
+  // Only `train` may call these. Push does not wait, but a later Pull sees its effect. ServeDuring runs `work` on the
+  // second thread, and serves other ranks until it ends.
   Parts Pull(const Parts& places);
   void Push(const Parts& gradient, float learning_rate);
   void ServeDuring(FunctionRef<void()> work);
@@ -41,12 +43,12 @@ class Exchange {
   Mailbox mailbox_;
   Worker worker_;
 
-  Parts weights_;             // From each server.
-  int awaited_ = 0;           // Servers that have yet to send them.
-  std::vector<float> rates_;  // For each trainer's next gradient.
-  int done_ = 0;              // Trainers that will send no more in this round.
+  Parts weights_;             // The weights that each server has sent.
+  int awaited_ = 0;           // How many servers have yet to send them.
+  std::vector<float> rates_;  // The learning rate for each trainer's next gradient.
+  int done_ = 0;              // How many trainers have finished this round.
   bool has_any_failed_ = false;
-  std::exception_ptr failure_;  // This rank's own.
+  std::exception_ptr failure_;  // This rank's first failure.
 };
 
 }  // namespace walnut::cluster

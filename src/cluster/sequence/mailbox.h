@@ -1,4 +1,4 @@
-// Tensors between ranks, over MPI. No call waits, and transfers advance only during calls to Poll.
+// Sends tensors between ranks over MPI. No call blocks, and transfers advance only during calls to Poll.
 #pragma once
 
 #include <cstdint>
@@ -12,24 +12,25 @@ namespace walnut::cluster {
 struct Message {
   int from = 0;
   int type = 0;
-  Tensor contents;  // Flat.
+  Tensor contents;  // One-dimensional, whatever shape was sent.
 };
 
-// For the thread that made the World. It must be idle when it is destroyed.
+// Only the thread that made the World may use a mailbox. It must be idle when it is destroyed.
 class Mailbox {
  public:
   Mailbox();
   ~Mailbox();
 
-  // The contents are float32 or int64, and must not change until they have gone. A rank may write to itself.
+  // The contents must be float32 or int64, and must not change until they have been sent. A rank may send to itself.
   void Send(int to, int type, Tensor contents);
 
-  // Delivers what has arrived in full, each rank's in the order of its sending. Returns whether anything has happened.
+  // Delivers the messages that have fully arrived, each rank's in the order that it sent them. Returns whether there
+  // was any progress.
   bool Poll(FunctionRef<void(const Message&)> deliver);
 
   bool is_idle() const;
 
-  // Ends the whole job at once, for a rank that can no longer take part in ending it in order.
+  // Aborts the whole MPI job. This is for a rank that can no longer take part in an orderly shutdown.
   static void Abort();
 
  private:

@@ -1,5 +1,5 @@
-// A trainer's copy of the network, seen as the servers see it: one table whose rows are `factors` wide. The embeddings
-// come first, and then the elements of each layer in turn. Checkpoints depend on this order.
+// A trainer's copy of the network, laid out as the servers hold it: one table whose rows are `factors` wide. The
+// embeddings come first, and then the elements of each layer in turn. Checkpoints depend on this order.
 #pragma once
 
 #include <cstdint>
@@ -27,21 +27,21 @@ class Replica {
   const Striping& striping() const { return striping_; }
   std::span<float> Row(int64_t row);
 
-  // A copy of all of a server's rows.
+  // Returns a copy of all the rows that belong to one server.
   Tensor Stripe(int server);
 
-  // The places of the rows that a batch reads, ascending.
+  // Returns, for each server, the ascending places in its stripe of the rows that a batch reads.
   Parts PlacesFor(const models::sequence::Batch& batch) const;
 
-  // Takes the weights that were pulled from those places, and gives their gradient.
+  // Loads the weights that were pulled from those places, and returns the batch's loss and their gradient.
   Step Differentiate(const models::sequence::Batch& batch, const Parts& places, const Parts& weights);
 
  private:
   models::sequence::Network& network_;
   Striping striping_;
-  std::vector<Tensor> variables_;      // The network's own.
-  std::vector<int64_t> starts_ = {0};  // Each one's first row.
-  std::vector<Value> fetches_;         // Each one's gradient, the loss, and the rows of the embeddings' gradient.
+  std::vector<Tensor> variables_;      // These share the network's storage.
+  std::vector<int64_t> starts_ = {0};  // The first row of each variable in the table.
+  std::vector<Value> fetches_;         // Each variable's gradient, the loss, and the embedding gradient's rows.
 };
 
 }  // namespace walnut::cluster

@@ -1,4 +1,4 @@
-// How a table's rows are dealt to the servers: in turn, which spreads the popular items and the layers evenly.
+// Assigns a table's rows to the servers round-robin, which spreads the popular items and the layers evenly.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,15 @@
 
 namespace walnut::cluster {
 
-// A server's rows are its stripe, and a row's number there is its place.
+// The rows of one server are called its stripe, and a row's index within the stripe is its place.
 struct Striping {
   int ServerOf(int64_t row) const { return static_cast<int>(row % servers); }
   int64_t PlaceOf(int64_t row) const { return row / servers; }
   int64_t RowAt(int server, int64_t place) const { return place * servers + server; }
   int64_t PlacesOn(int server) const { return (rows + servers - 1 - server) / servers; }
 
-  // Copy from a whole table, which is anything with Row(), to a stripe; and back.
+  // Read copies one server's rows from a whole table into its stripe, and Write copies them back. A table is any type
+  // with Row().
   template <typename Table>
   void Read(Table& table, int server, std::span<float> stripe) const {
     for (int64_t place = 0; place < PlacesOn(server); ++place) {

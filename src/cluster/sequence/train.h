@@ -10,14 +10,14 @@
 
 namespace walnut::cluster {
 
-// The same on every rank.
+// Every rank must pass the same options.
 struct SequenceOptions {
   CheckpointOptions checkpoint;              // Only the first rank touches the file. None is written on cancelling.
-  std::optional<double> delay_compensation;  // See ParameterServer. Zero turns it off. Without one, it is chosen.
+  std::optional<double> delay_compensation;  // See ParameterServer. Zero turns it off; unset means the default.
 };
 
-// Collective. `shard` has this rank's users, if any, and is otherwise the same on every rank. Leaves in it what
-// Kind::Fit would: the chosen settings, the whole network, and the vectors of its own users.
+// Collective. `shard` has this rank's users, if any, and is otherwise the same on every rank. Stores in it what a fit
+// in one process would: the chosen settings, the whole network, and the vectors of the shard's users.
 std::vector<als::EpochRecord> FitSequence(const World& world, models::ModelData& shard, const SequenceOptions& options);
 
 }  // namespace walnut::cluster

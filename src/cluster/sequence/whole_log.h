@@ -1,5 +1,5 @@
-// What the trainers work out together about a log of which each has some users. All of it is collective, and none of it
-// depends on how the users are shared out, so a training can be resumed on another number of ranks.
+// Computes facts about the whole log, of which each trainer has some users. The functions that take a World are
+// collective. No result depends on how the users are divided, so a training can be resumed on another number of ranks.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +12,17 @@
 
 namespace walnut::cluster {
 
-// For each of the shard's histories, a hash of its user's id, its place among their visits, and its events.
+// Returns a hash for each of the shard's histories. It covers the user's id, the history's position among that user's
+// visits, and its events.
 std::vector<uint64_t> HashHistories(const models::ModelData& shard, const models::sequence::Histories& histories);
 
-// This rank's part of the events that the whole log holds out.
+// Chooses the whole log's held-out events, and returns this rank's part of them.
 models::sequence::HeldOut HoldOut(const World& world, const models::sequence::Histories& histories,
                                   std::span<const uint64_t> hashes, int64_t targets, uint64_t seed);
 
 models::sequence::Census Summed(const World& world, models::sequence::Census census);
 
-// Over all ranks' held-out events, of which there must be one at least.
+// Scores the weights on all ranks' held-out events. There must be at least one such event.
 models::sequence::HeldOutScore Score(const World& world, const models::sequence::HeldOut& held_out,
                                      const models::sequence::Weights& weights);
 

@@ -1,4 +1,4 @@
-// A thread that lasts from task to task, and with it its share of the thread pool.
+// A thread that is kept between tasks, so that its share of the thread pool is kept too.
 #pragma once
 
 #include <condition_variable>
@@ -18,7 +18,7 @@ class Worker {
   // Tasks may use as many threads as the caller.
   Worker() : thread_([this, threads = ThreadCount()](const std::stop_token& stop) { Work(threads, stop); }) {}
 
-  // One task at a time, which must outlive its running.
+  // Only one task may run at a time, and the callable must stay alive until it has finished.
   std::future<void> Start(FunctionRef<void()> task) {
     const std::scoped_lock lock(mutex_);
     task_ = std::packaged_task<void()>(task);
@@ -36,7 +36,7 @@ class Worker {
   std::mutex mutex_;
   std::condition_variable_any has_task_;
   std::packaged_task<void()> task_;
-  std::jthread thread_;  // Last, so that it ends before the rest is destroyed.
+  std::jthread thread_;  // Declared last, so that it is joined before the other members are destroyed.
 };
 
 }  // namespace walnut::cluster

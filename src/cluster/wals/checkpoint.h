@@ -1,5 +1,5 @@
-// A WALS training between two epochs. Its rows are in the order of the ids' hashes, so any number of ranks can go on
-// from it. docs/cluster.md describes the file.
+// Saves and restores a WALS training between two epochs. The rows are in the order of the ids' hashes, so any number of
+// ranks can resume from a checkpoint. docs/cluster.md describes the file.
 #pragma once
 
 #include <filesystem>
@@ -18,17 +18,17 @@ inline constexpr io::FileFormat kWalsCheckpoint = {.name = "walnut wals checkpoi
 void SaveCheckpoint(const World& world, const models::ModelData& shard, Factorization& factors,
                     const std::vector<als::EpochRecord>& epochs, const std::filesystem::path& path);
 
-// The first rank alone reads the file.
+// A checkpoint opened for resuming. Only the first rank reads the file.
 class Checkpoint {
  public:
-  // Throws NotFound if there is none.
+  // Throws NotFound if the file does not exist.
   Checkpoint(const World& world, std::filesystem::path path);
 
-  // Those that the training had chosen.
+  // Returns the settings that the saved training had chosen.
   const Settings& settings() const { return settings_; }
 
-  // Returns the epochs that are done. Throws FailedPrecondition if the shard is of another log, or has other settings
-  // than these, but for more epochs.
+  // Loads the factors, and returns the epochs that are done. Throws FailedPrecondition if the shard comes from another
+  // log or has other settings. Only the number of epochs may differ, and it must cover those that are done.
   std::vector<als::EpochRecord> Restore(const models::ModelData& shard, Factorization& factors) const;
 
  private:

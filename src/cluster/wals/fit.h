@@ -14,18 +14,19 @@
 namespace walnut::cluster {
 
 struct WalsOptions {
-  int64_t block_rows = 0;  // See Factorization.
+  int64_t block_rows = 0;  // See FactorizationOptions.
   CheckpointOptions checkpoint;
   const Checkpoint* resumed = nullptr;
-  std::function<void(std::string_view)> say;  // Gets a line for each epoch.
+  std::function<void(std::string_view)> say;  // Receives a line for each epoch.
 };
 
 struct WalsRecord {
   std::vector<als::EpochRecord> epochs;
-  int64_t epoch_bytes = 0;  // What this rank sends in one.
+  int64_t epoch_bytes = 0;  // The bytes that this rank sends in one epoch.
 };
 
-// Gives the shard its users' factors, and the first rank's shard those of all items.
+// Fits implicit feedback or ratings. Stores in each rank's shard the factors of its users, and in the first rank's
+// shard also those of all items. Collective.
 WalsRecord FitWals(const World& world, models::ModelData& shard, const WalsOptions& options);
 
 }  // namespace walnut::cluster

@@ -1,4 +1,4 @@
-// The matrix by item, made from every rank's rows by user.
+// Transposes the matrix across the ranks: from each rank's rows by user to each rank's rows by item.
 #pragma once
 
 #include <cstdint>
@@ -10,21 +10,23 @@
 
 namespace walnut::cluster {
 
-// Items with too many users to fetch. Their entries stay with the users, and each rank sums its part of their systems.
+// The items that have too many users to fetch all their factors. The entries of these items stay on the users' ranks,
+// and each rank sums its own part of their systems.
 struct LongRows {
   std::vector<int32_t> items;          // The same on every rank, ascending.
-  std::vector<int64_t> offsets = {0};  // Of their entries on all ranks together.
+  std::vector<int64_t> offsets = {0};  // These count the items' entries on all ranks together.
   als::SparseMatrix own;               // Its columns are this rank's users.
 };
 
 struct ItemRows {
-  Bounds bounds;                 // Of the items.
+  Bounds bounds;                 // Divides the items among the ranks.
   als::SparseMatrix own;         // Its columns are all ranks' users. A long row is empty here.
-  std::vector<int64_t> offsets;  // Of the same rows, with the entries of the long ones.
+  std::vector<int64_t> offsets;  // The offsets that `own` would have if its long rows were not empty.
   LongRows long_rows;
 };
 
-// Each rank gets a run of the items, with an equal share of the work. An item with more users than `longest` is long.
+// Gives each rank a range of items with an equal share of the work. An item is long if it has more than `longest`
+// users.
 ItemRows ExchangeByItem(const World& world, const kernels::SparseView& by_user, const Bounds& users, int64_t items,
                         int64_t longest);
 

@@ -8,8 +8,8 @@
 
 namespace walnut::cluster {
 
-// The exact solutions, the same on every rank. `users` are this rank's. An item costs an all-reduce of half a k x k
-// matrix, however many users it has.
+// Returns the exact factors of the long items, which are the same on every rank. `users` holds this rank's users. Each
+// item costs an all-reduce of half a k x k matrix, however many users it has.
 Matrix<float> SolveLongRows(const World& world, const LongRows& rows, const als::RowSolver& solver,
                             MatrixView<const float> users);
 

@@ -10,13 +10,14 @@
 namespace walnut::models::sequence {
 namespace {
 
-// How often a window is shown without its types, and without its times, as a caller may give a history.
+// The probability of hiding a window's event types and, independently, its times. A caller may give a history without
+// them, so the network must learn to cope.
 constexpr double kHiddenContext = 0.1;
 
-// The factor by which min(1, factor * weight) sums to `size`, which is below the number of weights.
+// Returns the factor for which min(1, factor * weight) sums to `size`. `size` must be below the number of weights.
 double FactorToReach(std::span<const double> weights, int64_t size) {
   double factor = 0;
-  for (int64_t capped_before = -1;;) {  // Each round caps more of the weights, until one caps no more.
+  for (int64_t capped_before = -1;;) {  // Repeats until a round caps no more weights than the last.
     int64_t capped = 0;
     double rest = 0;
     for (const double weight : weights) {
@@ -76,7 +77,7 @@ Batches::Batches(const Histories& histories, const Architecture& architecture, c
   Shuffle(windows_, Random(Mix(seed)));
   for (const Window& window : windows_) events_ += window.length;
   if (events_ == 0) return;
-  // Even shares, because a small last batch would make a wild step.
+  // The batches are equal in size, because a small last batch would give a noisy step.
   const int64_t share = CeilDiv(events_, CeilDiv(events_, batch_size));
   int64_t dealt = 0;
   for (int64_t w = 0; w < std::ssize(windows_); ++w) {

@@ -1,4 +1,5 @@
-// Deals histories into batches. A batch depends on the seed and its own place alone, so any step can be made afresh.
+// Divides histories into batches. A batch depends only on the seed and its index, so a resumed training can rebuild any
+// step.
 #pragma once
 
 #include <cstdint>
@@ -11,40 +12,42 @@
 
 namespace walnut::models::sequence {
 
-// The events that training has to predict: all but each history's first.
+// Returns how many events training has to predict: all but the first of each history.
 int64_t CountTargets(const Histories& histories);
 
-// Picks the items that a step's targets are told from: in proportion to their events, since popular ones are
-// the likelier rivals.
+// Samples the candidates of a step's softmax. Items are drawn in proportion to their events, since popular items are
+// the likeliest to outscore a target.
 class CandidateSampler {
  public:
-  // `counts` has each item's events. If `size` is as large, every item is always drawn.
+  // `counts` has each item's number of events. If `size` is at least the number of items, every draw holds them all.
   CandidateSampler(std::span<const int64_t> counts, int64_t size);
 
-  // That a draw holds the item.
+  // Returns the probability that a draw holds the item.
   double Chance(int64_t item) const { return static_cast<double>(ends_[item + 1] - ends_[item]) / kSpacing; }
 
-  // Ascending and distinct, and `size` of them, give or take one.
+  // Returns `size` distinct items, give or take one, in ascending order.
   Tensor Draw(Random& random) const;
 
  private:
-  // The items lie along a line, each as long as its chance. A draw is a comb with its teeth this far apart.
+  // This is systematic sampling. The items lie along a line, each as long as its probability times kSpacing. A draw
+  // takes the items at points this far apart, from a random start.
   static constexpr int64_t kSpacing = int64_t{1} << 32;
 
   std::vector<int64_t> ends_;
 };
 
-// A run of one history's events, each of which has another after it.
+// Consecutive events of one history, each of which has a next event to predict.
 struct Window {
   int64_t begin = 0;
   int32_t length = 0;
   bool opens_history = false;
 };
 
-// Cuts each history, less its last withheld[h] events if `withheld` is not empty, into windows from its end backwards.
+// Cuts each history into windows of at most `most_events`, from its end backwards. If `withheld` is not empty, the last
+// withheld[h] events of history h are left out.
 std::vector<Window> CutWindows(const Histories& histories, std::span<const int32_t> withheld, int64_t most_events);
 
-// One epoch: the windows in a random order, in batches of about `batch_size` events.
+// The batches of one epoch. They hold the windows in a random order, about `batch_size` events to a batch.
 class Batches {
  public:
   // Borrows the histories' arrays and the sampler.
@@ -64,7 +67,7 @@ class Batches {
   std::vector<Window> windows_;
   uint64_t seed_;
   int64_t events_ = 0;
-  std::vector<int64_t> starts_ = {0};  // Each batch's first window.
+  std::vector<int64_t> starts_ = {0};  // The index of each batch's first window.
 };
 
 template <typename T>

@@ -34,7 +34,8 @@ Epoch ReadEpoch(std::span<const double> row) {
   return epoch;
 }
 
-// Read by a graph of its own, so that another training's file is not mistaken for one of the wrong shapes.
+// A separate graph reads the fingerprint, so that another training's file is reported as such, and not as having
+// variables of the wrong shapes.
 uint64_t FingerprintIn(const std::filesystem::path& file) {
   if (std::error_code error; !std::filesystem::exists(file, error)) {
     throw NotFound("there is no checkpoint {} to resume from; train without resuming", Quoted(file.string()));

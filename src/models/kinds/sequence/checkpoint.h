@@ -1,4 +1,4 @@
-// Saves a training in progress: its graph's variables, and among them how far it has come.
+// Saves and restores a training in progress. The file holds the graph's variables, some of which record the position.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +11,13 @@
 namespace walnut::models::sequence {
 
 struct Position {
-  std::vector<Epoch> epochs;  // Those that are done.
-  Epoch current;              // What the steps so far have added to the next one.
-  int64_t batch = 0;          // The next in that epoch.
-  int64_t steps = 0;          // In all.
+  std::vector<Epoch> epochs;  // The finished epochs.
+  Epoch current;              // The loss and time of the unfinished epoch so far.
+  int64_t batch = 0;          // The index of the next batch in that epoch.
+  int64_t steps = 0;          // The number of steps in all epochs together.
 };
 
-// Tells one training from another.
+// Returns a hash of the histories and the settings, which tells whether a checkpoint belongs to this training.
 uint64_t Fingerprint(const Histories& histories, int64_t items, int64_t event_types, const TrainSettings& settings);
 
 class Checkpointer {

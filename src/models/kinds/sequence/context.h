@@ -1,4 +1,5 @@
-// The RNN's auxiliary input: an event's type, and the time since the event before it. What is unknown is all zeros.
+// The RNN's auxiliary input, which encodes an event's type and the time since the previous event. An unknown type or
+// gap is encoded as zeros.
 #pragma once
 
 #include <algorithm>
@@ -12,14 +13,15 @@
 
 namespace walnut::models::sequence {
 
-// A gap is shared between the two nearest of these marks, which stand at 8^k - 1 seconds: from none to four years.
+// A gap is encoded by interpolating, on a logarithmic scale, between the two nearest of this many marks. Mark k stands
+// at 8^k - 1 seconds, so they reach from zero to four years.
 inline constexpr int64_t kGapMarks = 10;
 
 inline int64_t ContextWidth(const Architecture& architecture) {
   return architecture.event_types + (architecture.has_times ? kGapMarks : 0);
 }
 
-// Stored weights depend on these values, so they can never change. An event out of order counts as having no gap.
+// Saved weights depend on this encoding, so it must never change. An event out of time order has a gap of zero.
 inline void WriteContext(const Architecture& architecture, const Event& event, int64_t previous_time,
                          std::span<float> context) {
   std::ranges::fill(context, 0.0F);

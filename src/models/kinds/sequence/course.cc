@@ -14,10 +14,10 @@ namespace {
 constexpr double kMostGradientNorm = 5;
 constexpr int64_t kTicksPerEpoch = 1000;
 
-// Past this, the probability that a loss stands for is below the least that a double holds.
+// A cross-entropy above this stands for a probability below the smallest double.
 constexpr double kMostLoss = 745;
 
-// With these in its scores, the network needs no steps to know a rare item as rare.
+// Returns each item's log frequency. These are added to the scores, so the network need not learn which items are rare.
 std::vector<float> Priors(std::span<const int64_t> counts) {
   const double total = std::accumulate(counts.begin(), counts.end(), static_cast<double>(counts.size()));
   std::vector<float> priors(counts.size());
@@ -27,7 +27,8 @@ std::vector<float> Priors(std::span<const int64_t> counts) {
   return priors;
 }
 
-// An item that is seldom drawn stands for the many like it that are not.
+// Applies the sampled softmax's log-Q correction: an item that is seldom drawn also stands for the many similar items
+// that were not drawn.
 std::vector<float> Corrected(std::vector<float> priors, const CandidateSampler& sampler) {
   for (int64_t item = 0; item < std::ssize(priors); ++item) {
     priors[item] -= static_cast<float>(std::log(sampler.Chance(item)));
@@ -103,13 +104,13 @@ Weights Course::Export(const Position& position) const {
 }
 
 Training Course::Finish(const Position& position) const {
-  // Guessing has a loss of log(items). Far above that, the lists would be confidently wrong.
+  // A uniform guess has a loss of log(items). A model far above that would give confidently wrong lists.
   if (!position.epochs.empty() && position.epochs.back().loss > 10 + 2 * std::log(priors_.size())) {
     throw InvalidArgument("the training diverged, to a loss of {:.1f} at step {}; use a learning rate below {}",
                           position.epochs.back().loss, position.steps, settings_.learning_rate);
   }
   Training training = {Export(position), settings_, position.epochs, held_out_events_};
-  // Untrained, the embeddings are noise. A gain of zero leaves the priors to rank the items.
+  // Without any training step the embeddings are noise. A gain of zero makes the priors alone rank the items.
   if (position.steps == 0)
     training.weights.layers["output_norm/gain"] = Factors(Matrix<float>(1, settings_.factors, 0));
   training.settings.epochs = static_cast<int>(position.epochs.size());

@@ -1,4 +1,5 @@
-// All of a training but its optimiser and its loop, which one process and a cluster's trainers each bring themselves.
+// The parts of a training that one process and a cluster's trainers share. Each of them adds its own optimiser and
+// loop.
 #pragma once
 
 #include <cstdint>
@@ -12,22 +13,22 @@
 
 namespace walnut::models::sequence {
 
-// What a trainer must know of the whole log. The censuses of a log's parts add up to that of the log.
+// The counts that a trainer needs of the whole log. The censuses of a log's parts add up to the census of the log.
 struct Census {
   Census(const Histories& histories, int64_t items, const HeldOut& held_out);
 
   int64_t targets;
   int64_t held_out_events;
-  std::vector<int64_t> counts;  // Each item's events, less those held out.
+  std::vector<int64_t> counts;  // Each item's number of events, without the held-out ones.
 };
 
-// Throws ResourceExhausted unless there is room for so many copies of the embeddings, and for a step.
+// Throws ResourceExhausted unless there is memory for `copies` copies of the embeddings and for one step.
 void RequireMemoryFor(const TrainSettings& chosen, int64_t items, double copies);
 
 class Course {
  public:
-  // Borrows `held_out` and the arrays of the histories, which may be a part of the log. The settings are Chosen for the
-  // whole.
+  // Borrows `held_out` and the arrays of the histories, which may be only a part of the log. `settings` must be the
+  // result of Chosen for the whole log.
   Course(const Histories& histories, const Architecture& architecture, const TrainSettings& settings,
          const HeldOut& held_out, const Census& census);
 
@@ -35,16 +36,16 @@ class Course {
   const HeldOut& held_out() const { return held_out_; }
   Network& network() { return network_; }
 
-  // The network's, clipped.
+  // Returns the network's gradients, clipped by their global norm.
   const std::vector<Gradient>& gradients() const { return gradients_; }
 
-  // The current epoch. Each trainer draws other candidates.
+  // Returns the batches of the current epoch. Each trainer gets its own seed, and so draws different candidates.
   Batches Deal(const Position& position, int64_t trainer = 0) const;
 
-  // The learning rate for one of them.
+  // Returns the learning rate for one of those batches.
   float RateAt(const Position& position, const Batches& batches, int64_t batch) const;
 
-  // A Stage's total, or zero if that is unknown; and its share that is done before this batch.
+  // Progress is counted in ticks. These return the total, or zero if it is unknown, and the ticks done before a batch.
   int64_t total_ticks() const;
   static int64_t TicksAt(const Position& position, const Batches& batches, int64_t batch);
 
@@ -60,7 +61,7 @@ class Course {
   Architecture architecture_;
   TrainSettings settings_;
   const HeldOut& held_out_;
-  int64_t held_out_events_;  // In the whole log.
+  int64_t held_out_events_;  // Counted over the whole log.
   Schedule schedule_;
   std::vector<float> priors_;
   CandidateSampler sampler_;

@@ -100,7 +100,7 @@ void Encoder::Advance(State& state, const Event& event) const {
 std::span<const float> Encoder::Query(State& state) const {
   const Scratch scratch(weights_.architecture, state.scratch);
   const std::span tastes = scratch.output.first(state.hidden.size());
-  scratch.output.back() = 1;  // Meets the prior.
+  scratch.output.back() = 1;  // Multiplies the item's prior.
   if (state.last_item == State::kNoItem) {
     std::ranges::fill(tastes, 0.0F);
     return scratch.output;

@@ -1,4 +1,7 @@
-// Runs a trained network: from events to the query whose dot product with an item's row is that item's score.
+// Runs a trained network. It turns events into a query, whose dot product with an item's row is that item's score.
+// network.h has the same forward pass as a graph, for training. This one calls the kernels directly, so that it can
+// take one event at a time, allocate nothing and use int8 weights. Change the two together: the test
+// SequenceEncoder.GivesTheScoresThatTheGraphTrains compares them, with event types and times, in float and in int8.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +17,8 @@
 
 namespace walnut::models::sequence {
 
-// All that the network remembers of a history. To restore a saved one, set the first three members of Encoder::Start().
+// Everything that the network remembers of a history. To restore a saved state, take Encoder::Start() and set its first
+// three members.
 struct State {
   static constexpr int32_t kNoItem = -1;
 
@@ -25,8 +29,8 @@ struct State {
   std::vector<float> scratch;
 };
 
-// Never changes, so any number of threads may use it, each with states of its own. Items must be rows of the weights.
-// A type or a time that the network was not trained on counts as not given.
+// An encoder is immutable, so any number of threads may use it, each with its own states. Every item must be a row of
+// the weights. An event type or a time is ignored if the network was not trained on it.
 class Encoder {
  public:
   // Throws InvalidArgument if an array is missing, or does not fit the architecture.
@@ -34,7 +38,7 @@ class Encoder {
 
   int64_t width() const { return weights_.architecture.width(); }
 
-  // The state of an empty history, whose query ranks the items by their priors.
+  // Returns the state of an empty history, whose query ranks the items by their priors.
   State Start() const;
 
   // These three allocate nothing. The query is [width], and valid until the state is next used.
@@ -42,7 +46,8 @@ class Encoder {
   void Advance(State& state, const Event& event) const;
   std::span<const float> Query(State& state) const;
 
-  // The query after each whole history, [histories, width]: to the last bit what stepping gives. Runs in parallel.
+  // Writes the query after each whole history into `queries`, [histories, width], in parallel. The result equals that
+  // of Advance and Query bit for bit.
   void Encode(const Histories& histories, MatrixView<float> queries) const;
 
  private:

@@ -32,7 +32,7 @@ std::vector<int32_t> HeldOut::Shares(std::span<const int64_t> lengths, int64_t t
   std::vector<int32_t> shares;
   int64_t held = 0;
   for (int64_t i = 0; i < std::ssize(lengths) && held < wanted; ++i) {
-    // One event from each, unless the histories are too few for that.
+    // Each history gives one event, or more if there are too few histories to reach the number wanted.
     const int64_t share = CeilDiv(wanted - held, std::ssize(lengths) - i);
     held += shares.emplace_back(static_cast<int32_t>(std::min(share, CeilDiv(lengths[i] - 1, 5))));
   }

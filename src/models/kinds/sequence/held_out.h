@@ -1,4 +1,4 @@
-// The last events of some histories, kept from training to tell when it should stop.
+// The last events of some histories, which are kept out of training and scored to decide when it should stop.
 #pragma once
 
 #include <cstdint>
@@ -13,36 +13,37 @@ class HeldOut {
  public:
   static constexpr int64_t kMostEvents = 4096;
 
-  // How many events to hold out from each of the first few histories, in a log with so many targets. `lengths` are
-  // those of its histories of two events or more, in a random order. Any past the first kMostEvents may be left out.
+  // Returns how many events to hold out from each of the first few histories, in a log with `targets` events to
+  // predict. `lengths` are the lengths of the log's histories of two events or more, in a random order. Only the first
+  // kMostEvents of them are needed.
   static std::vector<int32_t> Shares(std::span<const int64_t> lengths, int64_t targets);
 
-  // Holds out nothing, until events are added.
+  // Holds out nothing until Add is called.
   explicit HeldOut(const Histories& histories) : histories_(histories) {}
 
-  // A few thousand events, and at most a tenth of all; or none, if those would be too few to judge by. Borrows the
-  // histories' arrays.
+  // Holds out a few thousand events, and at most a tenth of all. Holds out none if that would be too few to give a
+  // reliable score. Borrows the histories' arrays.
   HeldOut(const Histories& histories, uint64_t seed);
 
-  // The last events of a history that has none held out yet.
+  // Holds out the last `events` of a history. Each history may be added only once.
   void Add(int64_t history, int32_t events);
 
   int64_t size() const { return std::ssize(targets_); }
 
-  // How many events are held out from each history, or empty.
+  // Returns how many events are held out from each history, or an empty span if none are.
   std::span<const int32_t> withheld() const { return withheld_; }
 
-  // The items of the events.
+  // Returns the item of each held-out event.
   std::span<const int32_t> targets() const { return targets_; }
 
-  // Each event is predicted from those before it. Requires one at least.
+  // Predicts each held-out event from the events before it. There must be at least one.
   HeldOutScore Score(const Weights& weights) const;
 
  private:
   struct Case {
     int64_t history;
     int64_t first_target;
-    std::vector<int32_t> seen;  // Ascending, and without the targets.
+    std::vector<int32_t> seen;  // The history's items in ascending order, without those of its held-out events.
   };
 
   Matrix<float> Queries(const Weights& weights) const;

@@ -17,7 +17,7 @@ struct Event {
   int64_t time = kNoTime;  // In microseconds.
 };
 
-// A view. History h is the events from offsets[h] to offsets[h + 1], oldest first, and may be empty.
+// Borrows its arrays. History h is the events [offsets[h], offsets[h + 1]), oldest first, and may be empty.
 struct Histories {
   int64_t size() const { return offsets.empty() ? 0 : std::ssize(offsets) - 1; }
   int64_t Length(int64_t history) const { return offsets[history + 1] - offsets[history]; }
@@ -26,15 +26,15 @@ struct Histories {
     return {items[event], types.empty() ? kNoType : types[event], times.empty() ? kNoTime : times[event]};
   }
 
-  // Histories [begin, end), over the same events.
+  // Returns the histories [begin, end), which share these arrays.
   Histories Slice(int64_t begin, int64_t end) const {
     return {offsets.subspan(begin, end - begin + 1), items, types, times};
   }
 
   std::span<const int64_t> offsets;
   std::span<const int32_t> items;
-  std::span<const int32_t> types;  // Empty if the log has none.
-  std::span<const int64_t> times;  // The same.
+  std::span<const int32_t> types;  // Empty if the log has no event types.
+  std::span<const int64_t> times;  // Empty if the log has no times.
 };
 
 }  // namespace walnut::models::sequence

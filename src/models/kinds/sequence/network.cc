@@ -30,7 +30,7 @@ Tensor NormalMatrix(int64_t rows, int64_t cols, float deviation, uint64_t seed) 
 Tensor StartingLayer(const LayerShape& layer, uint64_t seed) {
   if (layer.name.ends_with("/bias")) return {DType::kFloat32, {layer.cols}};
   if (layer.name.ends_with("/gain")) return Tensor::Of<float>({layer.cols}, std::vector<float>(layer.cols, 1));
-  // Zeros, so that a type or a gap that training never meets has the effect of an unknown one.
+  // These start at zero, so that a type or a gap that training never sees has the same effect as an unknown one.
   if (layer.name == "rnn/context_weights") return {DType::kFloat32, {layer.rows, layer.cols}};
   return NormalMatrix(layer.rows, layer.cols, 1 / std::sqrt(3 * static_cast<float>(layer.cols)),
                       Hash(layer.name, seed));

@@ -1,5 +1,6 @@
-// The next-item network as a graph, from a batch to its loss and gradients. It has no optimiser, so that whoever holds
-// it decides how the gradients are applied.
+// The next-item network as a graph, from a batch to its loss and gradients. It has no optimiser, so its owner decides
+// how the gradients are applied. encoder.h has the same forward pass without a graph, for answering. Change the two
+// together: the test SequenceEncoder.GivesTheScoresThatTheGraphTrains compares them.
 #pragma once
 
 #include <cstdint>
@@ -15,29 +16,29 @@ namespace walnut::models::sequence {
 struct Batch {
   Tensor items;       // int64 [T], with a LoD that groups them into windows.
   Tensor context;     // float32 [T, ContextWidth]
-  Tensor targets;     // int64 [T]: the item that came after each.
-  Tensor candidates;  // int64 [K], ascending: those that the targets are told from.
-  Tensor seed;        // int64 []: of the dropout.
+  Tensor targets;     // int64 [T]: the item that followed each of `items`.
+  Tensor candidates;  // int64 [K], ascending: the items that the softmax compares the targets with.
+  Tensor seed;        // int64 []: the seed of the dropout.
 };
 
-// A variable's own storage, where a run of its graph would fetch a copy.
+// Returns a tensor that shares the variable's storage. Running the graph would return a copy.
 Tensor ElementsOf(Value variable);
 
 class Network {
  public:
-  // `biases` has an element for each item, which training adds to its score and never changes. A starting row depends
-  // on the seed and its number alone.
+  // `biases` has a constant for each item, which is added to its score during training. An item's starting embedding
+  // depends only on the seed and the item's index.
   Network(const Architecture& architecture, std::span<const float> biases, double dropout, uint64_t seed);
 
   Graph& graph() { return graph_; }
   Value loss() const { return loss_; }
 
-  // First that of the variable "embeddings", which is row-sparse, and then one for each of LayerShapes.
+  // The first gradient is that of the variable "embeddings", and is row-sparse. One follows for each of LayerShapes.
   const std::vector<Gradient>& gradients() const { return gradients_; }
 
   std::vector<Feed> Feeds(const Batch& batch) const;
 
-  // A copy of the variables as they are now.
+  // Returns a copy of the variables' current values.
   Weights Export(std::span<const float> priors) const;
 
  private:

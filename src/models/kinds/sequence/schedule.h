@@ -1,4 +1,4 @@
-// The choices that are left to training: its settings, how long it goes on, and at what rate.
+// The choices that training makes for itself: any unset settings, the number of epochs, and the learning rate's decay.
 #pragma once
 
 #include <cstdint>
@@ -8,25 +8,26 @@
 
 namespace walnut::models::sequence {
 
-// Fills in every choice but the epochs. `targets` is the number of events to predict.
+// Returns `settings` with every automatic choice made, except the epochs. `targets` is the number of events to predict.
 TrainSettings Chosen(TrainSettings settings, int64_t targets, int64_t items);
 
-// Training searches at the full learning rate while the held-out score rises, and then closes on all events at a rate
-// that falls to zero. The fall gains more than going back to the best epoch would, and needs no copy of the weights.
+// Training has two phases. It searches, at the full learning rate, for as long as the held-out score rises. It then
+// closes with a few epochs on all events, while the rate falls to zero. That decay gains more than going back to the
+// best epoch would, and needs no copy of the weights.
 //
-// Every answer follows from the epochs that are done, so a checkpoint needs nothing else.
+// Every method's result follows from the finished epochs, so a checkpoint need not store the schedule.
 class Schedule {
  public:
-  // The settings are Chosen.
+  // `settings` must be a result of Chosen.
   Schedule(const TrainSettings& settings, int64_t targets, bool has_held_out);
 
   int64_t most_epochs() const { return most_searching_ > 0 ? WithClosing(most_searching_) : fixed_epochs_; }
 
-  // Both are about the epoch after those that are done.
+  // These tell whether the epoch that follows `done` belongs to the search, and whether no epoch follows at all.
   bool IsSearching(std::span<const Epoch> done) const;
   bool IsOver(std::span<const Epoch> done) const;
 
-  // The share of the learning rate, `fraction` of the way through that epoch.
+  // Returns the multiplier of the learning rate, `fraction` of the way through the epoch that follows `done`.
   double RateAt(std::span<const Epoch> done, double fraction) const;
 
  private:

@@ -36,7 +36,8 @@ class Trainer {
   }
 
  private:
-  // Wherever the user may cancel, `position_` agrees with the graph's variables.
+  // At every point where the user can cancel, `position_` agrees with the graph's variables, so a checkpoint can be
+  // saved.
   void RunEpochs() {
     Stage stage("training", course_.total_ticks());
     int64_t ticks = 0;
@@ -81,7 +82,7 @@ class Trainer {
   std::vector<Node> updates_;
   Checkpointer checkpointer_;
   Position position_;
-  Stopwatch uncounted_;  // Time that is not yet in `position_`.
+  Stopwatch uncounted_;  // Measures the time not yet added to `position_`.
   Stopwatch since_saving_;
 };
 
@@ -91,7 +92,7 @@ Training Train(const Histories& histories, int64_t items, int64_t event_types, c
                const Checkpoints& checkpoints) {
   Validate(settings);
   const TrainSettings chosen = Chosen(settings, CountTargets(histories), items);
-  RequireMemoryFor(chosen, items, 4);  // The embeddings, Adam's two means and the exported copy.
+  RequireMemoryFor(chosen, items, 4);  // The embeddings, Adam's two moments and the exported copy.
   const HeldOut held_out = chosen.epochs == 0 ? HeldOut(histories, chosen.seed) : HeldOut(histories);
   Course course(histories, {chosen.factors, event_types, !histories.times.empty()}, chosen, held_out,
                 Census(histories, items, held_out));

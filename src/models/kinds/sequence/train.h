@@ -11,21 +11,21 @@
 
 namespace walnut::models::sequence {
 
-// With the histories, these fix the result on any number of threads. Where zero is allowed, it means a choice to suit
-// the histories.
+// These settings and the histories determine the result, on any number of threads. Where zero is allowed, it lets
+// training choose a value that suits the histories.
 struct TrainSettings {
   int factors = 64;
 
-  // With zero, some histories' last events are held out, and training goes on while it predicts them better. A few
-  // closing epochs then learn from all events. Any other number is run in full, on all events.
+  // With zero, the last events of some histories are held out, and training continues while its predictions of them
+  // improve. A few closing epochs then learn from all events. Any other number of epochs is run in full, on all events.
   int epochs = 0;
 
-  double learning_rate = 0.004;   // Adam's. It falls to zero over the closing epochs.
-  std::optional<double> dropout;  // From 0 to below 1. Without one, it is chosen.
+  double learning_rate = 0.004;   // Adam's rate. It falls to zero over the closing epochs.
+  std::optional<double> dropout;  // From 0 to below 1. If it is unset, training chooses it.
   int history_length = 50;        // Longer histories are trained on in windows of this many events.
   int batch_size = 0;             // In events.
   Softmax softmax = Softmax::kAuto;
-  int negatives = 0;  // The size of a sampled softmax's sample.
+  int negatives = 0;  // The number of candidates in a sampled softmax.
   uint64_t seed = 0;
 
   bool operator==(const TrainSettings&) const = default;
@@ -33,14 +33,15 @@ struct TrainSettings {
 
 using Checkpoints = CheckpointOptions;
 
-// How well the held-out events are predicted, among all items but the others that their history has had.
+// How well the held-out events are predicted. The ranking leaves out the items that a history has only among its other
+// events.
 struct HeldOutScore {
-  double hit_rate = 0;  // At 10.
-  double ndcg = 0;      // At 100, which is steady enough to stop by.
+  double hit_rate = 0;  // In lists of 10.
+  double ndcg = 0;      // In lists of 100, which makes it steady enough for early stopping.
 };
 
 struct Epoch {
-  double loss = 0;  // The mean cross-entropy; under a sampled softmax, among the sample.
+  double loss = 0;  // The mean cross-entropy. A sampled softmax computes it over the sample.
   double seconds = 0;
   std::optional<HeldOutScore> held_out;
 };
@@ -55,9 +56,9 @@ struct Training {
 // Throws InvalidArgument for a setting out of its range.
 void Validate(const TrainSettings& settings);
 
-// The histories' items are below `items`, and their types below `event_types`. If no history has two events, there is
-// nothing to learn but the priors. Reports progress as the stage "training". Throws InvalidArgument, with the step, if
-// the loss overflows, and ResourceExhausted before it starts if the weights cannot fit in memory.
+// Every item in the histories must be below `items`, and every type below `event_types`. If no history has two events,
+// only the priors are learnt. Reports progress as the stage "training". Throws InvalidArgument, naming the step, if the
+// loss overflows. Throws ResourceExhausted before it starts if the weights cannot fit in memory.
 Training Train(const Histories& histories, int64_t items, int64_t event_types, const TrainSettings& settings,
                const Checkpoints& checkpoints = {});
 

@@ -1,4 +1,4 @@
-// The numbers of a next-item network. After an event on the item i, with the context c:
+// The weights of a next-item network. After an event on the item i, with the context c, the network computes:
 //
 //   e = layer_norm(embedding[i])
 //   h = tanh(rnn/input_weights e + rnn/context_weights c + rnn/recurrent_weights h + rnn/bias)
@@ -18,7 +18,7 @@
 namespace walnut::models::sequence {
 
 struct Architecture {
-  // Of a query and of an item's row.
+  // Returns the length of a query and of an item's row.
   int64_t width() const { return factors + 1; }
 
   int64_t factors = 64;
@@ -28,19 +28,19 @@ struct Architecture {
 
 struct LayerShape {
   std::string name;  // Such as "rnn/bias". Model files depend on these.
-  int64_t rows = 0;  // A vector has one.
+  int64_t rows = 0;  // A vector has one row.
   int64_t cols = 0;
 };
 
-// Every array of the network but the items' rows. None is empty.
+// Returns the shape of every array of the network except the items' rows. No array is empty.
 std::vector<LayerShape> LayerShapes(const Architecture& architecture);
 
 // Copies share the arrays.
 struct Weights {
   Architecture architecture;
 
-  // [items, width]: an item's embedding, and then its prior, the logarithm of its share of the events. A row may be
-  // added for a new item at any time.
+  // [items, width]. A row holds an item's embedding and then its prior, which is the logarithm of its share of the
+  // events. A row may be added for a new item at any time.
   Factors items;
 
   std::map<std::string, Factors, std::less<>> layers;  // One for each of LayerShapes.
