@@ -10,9 +10,8 @@ namespace walnut {
 namespace {
 
 using test::Fails;
+using test::kInvalid;
 using testing::ElementsAre;
-
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 
 TEST(DType, NamesGoBothWays) {
   for (const char* name : {"bool", "int8", "int32", "int64", "float32", "float64", "string", "resource"}) {

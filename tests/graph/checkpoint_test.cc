@@ -11,6 +11,7 @@ namespace walnut {
 namespace {
 
 using test::Fails;
+using test::kInvalid;
 using testing::ElementsAre;
 
 constexpr io::FileFormat kFormat = {"walnut checkpoint", 1};
@@ -111,9 +112,8 @@ TEST_F(CheckpointTest, KeepsWhetherAStaticTableIsFilled) {
 }
 
 TEST_F(CheckpointTest, AFailedRestoreChangesNothing) {
-  constexpr ErrorCode kBad = ErrorCode::kInvalidArgument;
-  EXPECT_TRUE(Refuses(Program({3}), file, kBad, {"float32 [3] in the graph, but float32 [2]"}));
-  EXPECT_TRUE(Refuses(Program({2}, {5}), file, kBad, {"MutableHashTableOfTensors"}));
+  EXPECT_TRUE(Refuses(Program({3}), file, kInvalid, {"float32 [3] in the graph, but float32 [2]"}));
+  EXPECT_TRUE(Refuses(Program({2}, {5}), file, kInvalid, {"MutableHashTableOfTensors"}));
   Program more_variables, more_tables;
   more_variables.graph.Variable("new", Tensor());
   EXPECT_TRUE(Refuses(std::move(more_variables), file, ErrorCode::kNotFound, {"no variable named \"new\""}));

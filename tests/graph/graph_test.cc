@@ -12,10 +12,10 @@ namespace walnut {
 namespace {
 
 using test::Fails;
+using test::kInvalid;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-constexpr ErrorCode kBad = ErrorCode::kInvalidArgument;
 constexpr DType kFloat = DType::kFloat32;
 
 Tensor Floats(std::initializer_list<float> elements) { return Tensor::Vector(elements); }
@@ -57,7 +57,7 @@ TEST_F(GraphTest, InfersShapesAsItIsBuilt) {
   EXPECT_EQ((wide + graph.Input("tall", kFloat, {3, kUnknown})).shape(), (Shape{3, 4}));
   EXPECT_EQ((graph.Input("any", kFloat) * wide).shape(), (Shape{kUnknown, 4}));
   const std::string before = graph.ToDot();
-  EXPECT_TRUE(Fails([&] { wide + x; }, kBad, {"Add \"Add_1\": expected y to have the shape [?,4], got [?]"}));
+  EXPECT_TRUE(Fails([&] { wide + x; }, kInvalid, {"Add \"Add_1\": expected y to have the shape [?,4], got [?]"}));
   EXPECT_TRUE(Fails([&] { graph.Apply("Plus"); }, ErrorCode::kNotFound));
   EXPECT_EQ(graph.ToDot(), before);
 }
@@ -81,16 +81,16 @@ TEST_F(GraphTest, NamesDiffer) {
   EXPECT_EQ((x + x).name(), "Add");
   EXPECT_EQ((x + x).name(), "Add_2");
   EXPECT_EQ(Spy(x, "spy")["extra"].name(), "spy:extra");
-  EXPECT_TRUE(Fails([&] { graph.Variable("x", Tensor()); }, kBad, {"already has a node named \"x\""}));
-  EXPECT_TRUE(Fails([&] { Spy(x)["z"]; }, kBad, {"the outputs are: y, extra"}));
-  EXPECT_TRUE(Fails([&] { Sum(Spy(x)); }, kBad, {"Spy has 2 outputs"}));
+  EXPECT_TRUE(Fails([&] { graph.Variable("x", Tensor()); }, kInvalid, {"already has a node named \"x\""}));
+  EXPECT_TRUE(Fails([&] { Spy(x)["z"]; }, kInvalid, {"the outputs are: y, extra"}));
+  EXPECT_TRUE(Fails([&] { Sum(Spy(x)); }, kInvalid, {"Spy has 2 outputs"}));
 }
 
 TEST_F(GraphTest, ChecksFeedsBeforeAnythingRuns) {
   const Node first = Spy(graph.Constant(Tensor()));
   const Value y = x + x;
   const auto refuses = [&](const std::vector<Feed>& feeds, std::string_view phrase) {
-    return Fails([&] { graph.Run(feeds, {y}, {first}); }, kBad, {phrase});
+    return Fails([&] { graph.Run(feeds, {y}, {first}); }, kInvalid, {phrase});
   };
   EXPECT_TRUE(refuses({}, "needs a feed for the input \"x\""));
   EXPECT_TRUE(refuses({{x, Tensor::Scalar(1.0F)}}, "to be float32 [?], got float32 []"));
@@ -106,10 +106,10 @@ TEST_F(GraphTest, RefusesAnotherGraphsValuesAndSurvivesAMove) {
   Graph other;
   const Value foreign = other.Variable("w", Floats({1}));
   const Node update = Assign(foreign, foreign + foreign);
-  EXPECT_TRUE(Fails([&] { x + foreign; }, kBad, {"another graph"}));
-  EXPECT_TRUE(Fails([&] { graph.Run({}, {foreign}); }, kBad, {"another graph"}));
-  EXPECT_TRUE(Fails([&] { graph.Run({}, {}, {update}); }, kBad, {"another graph"}));
-  EXPECT_TRUE(Fails([&] { Gradients(x, {foreign}); }, kBad, {"another graph"}));
+  EXPECT_TRUE(Fails([&] { x + foreign; }, kInvalid, {"another graph"}));
+  EXPECT_TRUE(Fails([&] { graph.Run({}, {foreign}); }, kInvalid, {"another graph"}));
+  EXPECT_TRUE(Fails([&] { graph.Run({}, {}, {update}); }, kInvalid, {"another graph"}));
+  EXPECT_TRUE(Fails([&] { Gradients(x, {foreign}); }, kInvalid, {"another graph"}));
   graph = std::move(other);
   EXPECT_THAT(Fetch(foreign * foreign, {}, {update}), ElementsAre(4));
 }
@@ -153,7 +153,7 @@ TEST_F(GraphTest, StatefulOperatorsKeepTheOrderInWhichTheyWereAdded) {
 TEST_F(GraphTest, AFailedRunStopsThereAndTheNextOneWorks) {
   const Value w = graph.Variable("w", Floats({1}));
   const std::vector<Node> steps = {Assign(w, w + w), Assign(w, x), Assign(w, w + w)};
-  EXPECT_TRUE(Fails([&] { graph.Run({{x, Floats({5, 5})}}, {}, steps); }, kBad, {"Assign_1", "[1], got [2]"}));
+  EXPECT_TRUE(Fails([&] { graph.Run({{x, Floats({5, 5})}}, {}, steps); }, kInvalid, {"Assign_1", "[1], got [2]"}));
   EXPECT_THAT(Fetch(w), ElementsAre(2));
   EXPECT_THAT(Fetch(w, {{x, Floats({5})}}, steps), ElementsAre(10));
 }
@@ -211,7 +211,7 @@ TEST_F(GraphTest, AMissingGradientMattersOnlyOnThePathAndAddsNothing) {
   const Value count = graph.Input("count", DType::kInt64);
   const std::string before = graph.ToDot();
   EXPECT_TRUE(Fails([&] { Gradients(loss, {w, x}); }, ErrorCode::kUnimplemented, {"Spy \"opaque\"", "no gradient"}));
-  EXPECT_TRUE(Fails([&] { Gradients(loss, {count}); }, kBad, {"\"count\" to be float32 or float64"}));
+  EXPECT_TRUE(Fails([&] { Gradients(loss, {count}); }, kInvalid, {"\"count\" to be float32 or float64"}));
   EXPECT_EQ(graph.ToDot(), before);
   EXPECT_THAT(Fetch(Gradients(loss, {w})[0].values, {{x, Floats({5})}}), ElementsAre(5));
 }

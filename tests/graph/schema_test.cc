@@ -15,11 +15,10 @@ namespace walnut {
 namespace {
 
 using test::Fails;
+using test::kInvalid;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Key;
-
-constexpr ErrorCode kBad = ErrorCode::kInvalidArgument;
 
 // A kernel that reports which one it is, and the attributes that it saw.
 KernelDef Reporter(std::optional<DType> dtype, const std::string& label, const std::string& chosen_by = "") {
@@ -81,7 +80,7 @@ TEST(Registry, HoldsAnOperatorFromOutsideAndSuggestsNames) {
   const OpDef& def = RegisteredProbe();
   EXPECT_EQ(&FindOp("Probe"), &def);
   EXPECT_THAT(AllOps(), testing::Contains(&def));
-  EXPECT_TRUE(Fails([] { RegisterOp(ProbeOp("MaskedMatmul")); }, kBad, {"MaskedMatmul", "taken"}));
+  EXPECT_TRUE(Fails([] { RegisterOp(ProbeOp("MaskedMatmul")); }, kInvalid, {"MaskedMatmul", "taken"}));
   EXPECT_TRUE(Fails([] { FindOp("masked_matmul"); }, ErrorCode::kNotFound, {"did you mean MaskedMatmul?"}));
   EXPECT_TRUE(Fails([] { Operator(""); }, ErrorCode::kNotFound, {"walnut ops"}));
 }
@@ -105,7 +104,7 @@ TEST(Registry, RefusesADefinitionThatContradictsItself) {
   for (const auto& [spoil, phrase] : faults) {
     OpDef def = ProbeOp("Spoilt");
     spoil(def);
-    EXPECT_TRUE(Fails([&] { RegisterOp(def); }, kBad, {phrase}));
+    EXPECT_TRUE(Fails([&] { RegisterOp(def); }, kInvalid, {phrase}));
   }
   EXPECT_TRUE(Fails([] { FindOp("Spoilt"); }, ErrorCode::kNotFound));
 }
@@ -113,21 +112,21 @@ TEST(Registry, RefusesADefinitionThatContradictsItself) {
 TEST(Operator, FillsInConvertsAndChecksAttributes) {
   EXPECT_EQ(Report({}), "single 0.5 up int32");
   EXPECT_EQ(Report({{"rate", 2}, {"mode", "down"}, {"Tid", "int32"}}), "single 2 down int32");
-  EXPECT_TRUE(Fails([] { Operator("Probe"); }, kBad, {"Probe: the attribute mode is required"}));
-  EXPECT_TRUE(Fails([] { Probe({{"rate", -1}}); }, kBad, {"Probe \"mine\": ", "at least 0, got -1"}));
-  EXPECT_TRUE(Fails([] { Probe({{"rate", NAN}}); }, kBad, {"got nan"}));
-  EXPECT_TRUE(Fails([] { Probe({{"turbo", 1}}); }, kBad, {"of type bool, got 1"}));
-  EXPECT_TRUE(Fails([] { Probe({{"mode", "left"}}); }, kBad, {"one of \"up\", \"down\", got \"left\""}));
-  EXPECT_TRUE(Fails([] { Probe({{"rat", 1}}); }, kBad, {"the attributes are: rate, mode"}));
-  EXPECT_TRUE(Fails([] { Report({{"Tid", DType::kInt64}}); }, kBad, {"id to be int64, as Tid says, got int32"}));
-  EXPECT_TRUE(Fails([] { Probe()(Inputs(DType::kFloat32, DType::kBool)); }, kBad, {"int32, int64, got bool"}));
+  EXPECT_TRUE(Fails([] { Operator("Probe"); }, kInvalid, {"Probe: the attribute mode is required"}));
+  EXPECT_TRUE(Fails([] { Probe({{"rate", -1}}); }, kInvalid, {"Probe \"mine\": ", "at least 0, got -1"}));
+  EXPECT_TRUE(Fails([] { Probe({{"rate", NAN}}); }, kInvalid, {"got nan"}));
+  EXPECT_TRUE(Fails([] { Probe({{"turbo", 1}}); }, kInvalid, {"of type bool, got 1"}));
+  EXPECT_TRUE(Fails([] { Probe({{"mode", "left"}}); }, kInvalid, {"one of \"up\", \"down\", got \"left\""}));
+  EXPECT_TRUE(Fails([] { Probe({{"rat", 1}}); }, kInvalid, {"the attributes are: rate, mode"}));
+  EXPECT_TRUE(Fails([] { Report({{"Tid", DType::kInt64}}); }, kInvalid, {"id to be int64, as Tid says, got int32"}));
+  EXPECT_TRUE(Fails([] { Probe()(Inputs(DType::kFloat32, DType::kBool)); }, kInvalid, {"int32, int64, got bool"}));
 }
 
 TEST(Operator, PicksItsKernelByDTypeAndLibrary) {
   EXPECT_THAT(Report({}, DType::kFloat64), HasSubstr("double"));
   EXPECT_THAT(Report({{"turbo", true}}), HasSubstr("turbo"));
   EXPECT_THAT(Report({{"turbo", true}}, DType::kFloat64), HasSubstr("double"));
-  EXPECT_TRUE(Fails([] { Report({}, DType::kInt8); }, kBad, {"parts to be float32 or float64, got int8"}));
+  EXPECT_TRUE(Fails([] { Report({}, DType::kInt8); }, kInvalid, {"parts to be float32 or float64, got int8"}));
 }
 
 TEST(Operator, ChecksItsInputs) {
@@ -136,10 +135,11 @@ TEST(Operator, ChecksItsInputs) {
     inputs.push_back(extra);
     Probe()(inputs);
   };
-  EXPECT_TRUE(Fails([&] { with({"bias", Tensor(DType::kFloat64, {1})}); }, kBad, {"float32 like parts, got float64"}));
-  EXPECT_TRUE(Fails([&] { with({"bias", {Tensor(), Tensor()}}); }, kBad, {"one tensor for bias, got a list of 2"}));
-  EXPECT_TRUE(Fails([&] { with(Inputs()[1]); }, kBad, {"id is given twice"}));
-  EXPECT_TRUE(Fails([] { Probe()({Inputs()[0], {"id", Tensor(DType::kInt32, {3})}}); }, kBad, {"[], got [3]"}));
+  EXPECT_TRUE(
+      Fails([&] { with({"bias", Tensor(DType::kFloat64, {1})}); }, kInvalid, {"float32 like parts, got float64"}));
+  EXPECT_TRUE(Fails([&] { with({"bias", {Tensor(), Tensor()}}); }, kInvalid, {"one tensor for bias, got a list of 2"}));
+  EXPECT_TRUE(Fails([&] { with(Inputs()[1]); }, kInvalid, {"id is given twice"}));
+  EXPECT_TRUE(Fails([] { Probe()({Inputs()[0], {"id", Tensor(DType::kInt32, {3})}}); }, kInvalid, {"[], got [3]"}));
 }
 
 TEST(Operator, MakesTheOutputsThatAreWanted) {
@@ -147,13 +147,13 @@ TEST(Operator, MakesTheOutputsThatAreWanted) {
   EXPECT_THAT(Probe()(inputs), ElementsAre(Key("extra"), Key("report")));
   EXPECT_EQ(Probe()(inputs).at("extra").Item<int64_t>(), 2);
   EXPECT_THAT(Probe()(inputs, {"report"}), ElementsAre(Key("report")));
-  EXPECT_TRUE(Fails([&] { Probe()(inputs, {"extra"}); }, kBad, {"report is not optional"}));
-  EXPECT_TRUE(Fails([&] { Probe()(inputs, {"report", "echo"}); }, kBad, {"exactly when bias is given"}));
+  EXPECT_TRUE(Fails([&] { Probe()(inputs, {"extra"}); }, kInvalid, {"report is not optional"}));
+  EXPECT_TRUE(Fails([&] { Probe()(inputs, {"report", "echo"}); }, kInvalid, {"exactly when bias is given"}));
 
   Tensor bias = Tensor::Vector<float>({1, 2});
   bias.set_lod({{0, 0, 2}});
   inputs.emplace_back("bias", bias);
-  EXPECT_TRUE(Fails([&] { Probe()(inputs, {"report"}); }, kBad, {"exactly when bias is given"}));
+  EXPECT_TRUE(Fails([&] { Probe()(inputs, {"report"}); }, kInvalid, {"exactly when bias is given"}));
   const Tensor echo = Probe()(inputs).at("echo");
   EXPECT_THAT(echo.Flat<float>(), ElementsAre(1, 2));
   EXPECT_EQ(echo.lod(), bias.lod());
@@ -161,8 +161,9 @@ TEST(Operator, MakesTheOutputsThatAreWanted) {
 }
 
 TEST(Operator, HoldsAKernelToItsDefinition) {
-  EXPECT_TRUE(Fails([] { Source("Idle", [](KernelContext&) {})(); }, kBad, {"Idle: ", "did not set the output out"}));
-  EXPECT_TRUE(Fails([] { Source("Long", [](KernelContext& ctx) { ctx.Output("out", {3}); })(); }, kBad,
+  EXPECT_TRUE(
+      Fails([] { Source("Idle", [](KernelContext&) {})(); }, kInvalid, {"Idle: ", "did not set the output out"}));
+  EXPECT_TRUE(Fails([] { Source("Long", [](KernelContext& ctx) { ctx.Output("out", {3}); })(); }, kInvalid,
                     {"float32 [2], got float32 [3]"}));
   EXPECT_TRUE(Fails([] { Source("Greedy", [](KernelContext&) { throw std::bad_alloc(); })(); },
                     ErrorCode::kResourceExhausted, {"Greedy"}));

@@ -20,9 +20,9 @@
 namespace walnut {
 namespace {
 
+using test::kInvalid;
 using test::Sample;
 
-constexpr ErrorCode kBad = ErrorCode::kInvalidArgument;
 constexpr DType kAllDTypes[] = {DType::kBool,    DType::kInt8,    DType::kInt32,  DType::kInt64,
                                 DType::kFloat32, DType::kFloat64, DType::kString, DType::kResource};
 
@@ -46,7 +46,9 @@ void ForEachSample(int samples, int64_t smallest, const std::function<void(const
   }
 }
 
-NamedTensors Call(const OpDef& def, const Sample& sample) { return Operator(def.name, sample.attrs)(sample.inputs); }
+NamedTensors CallOperator(const OpDef& def, const Sample& sample) {
+  return Operator(def.name, sample.attrs)(sample.inputs);
+}
 
 // A copy of all that a call could change: its inputs, and its table's contents.
 std::vector<Tensor> StateOf(const Sample& sample) {
@@ -62,7 +64,7 @@ std::vector<Tensor> StateOf(const Sample& sample) {
 
 testing::AssertionResult IsRefusedWithoutEffect(const OpDef& def, const Sample& sample) {
   const std::vector<Tensor> before = StateOf(sample);
-  testing::AssertionResult result = test::Fails([&] { Call(def, sample); }, kBad, {def.name});
+  testing::AssertionResult result = test::Fails([&] { CallOperator(def, sample); }, kInvalid, {def.name});
   const std::vector<Tensor> after = StateOf(sample);
   if (after.size() != before.size()) return testing::AssertionFailure() << "the table was initialised";
   for (size_t index = 0; result && index < before.size(); ++index)
@@ -104,7 +106,7 @@ TEST(EveryOp, RefusesWrongDTypes) {
             << sample.inputs[position].name << " as " << Name(dtype);
       }
     }
-    Call(def, sample);
+    CallOperator(def, sample);
   });
 }
 
@@ -121,7 +123,7 @@ TEST(EveryOp, RefusesWrongRanksAndSizes) {
           return Concat(Concat(shape.Slice(0, axis), {size}), shape.Slice(axis + 1));
         };
         if (sample.free.contains(name + ':' + std::to_string(axis))) {
-          Call(def, With(sample, position, Resized(items[0], with_size(shape[axis] + 1))));
+          CallOperator(def, With(sample, position, Resized(items[0], with_size(shape[axis] + 1))));
           continue;
         }
         wrong.push_back(with_size(shape[axis] + 1));
@@ -241,7 +243,7 @@ TEST(EveryOp, TakesOrRefusesRandomShapesAlikeInAGraphAndAlone) {
       input.items[0] = Resized(input.items[0], Shape(sizes));
     }
     EXPECT_EQ(FailureOf(def, [&] { ShapesInAGraph(def, sample, /*vague=*/true, random); }),
-              FailureOf(def, [&] { Call(def, sample); }));
+              FailureOf(def, [&] { CallOperator(def, sample); }));
   });
 }
 
@@ -251,7 +253,7 @@ TEST(EveryOp, HasAGradientThatMatchesFiniteDifferences) {
     if (!def.gradient || !sample.has_gradient) return;
     NamedTensors inputs;
     for (const auto& [name, items] : sample.inputs) inputs.emplace(name, items.at(0));
-    for (const auto& [output, tensor] : Call(def, sample)) {
+    for (const auto& [output, tensor] : CallOperator(def, sample)) {
       if (!IsFloat(tensor.dtype()) || !std::ranges::find(def.outputs, output, &OutputDef::name)->differentiable)
         continue;
       EXPECT_TRUE(test::GradientsMatch(def.name, inputs, output, sample.attrs));

@@ -18,9 +18,9 @@ using test::Arguments;
 using test::Fails;
 using test::GradientsMatch;
 using test::Identical;
+using test::kInvalid;
 using test::Near;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 using Shapes = std::map<std::string, Shape>;
 
 NamedTensors RandomTensors(const Shapes& shapes, DType dtype = DType::kFloat32) {

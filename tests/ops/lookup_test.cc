@@ -17,8 +17,7 @@ namespace walnut {
 namespace {
 
 using test::Fails, test::Identical, test::Int, test::Ints;
-
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
+using test::kInvalid;
 
 Attrs IntTable(Attrs more = {}) {
   more.insert({{"key_dtype", DType::kInt64}, {"value_dtype", DType::kInt64}});

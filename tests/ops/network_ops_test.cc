@@ -14,10 +14,9 @@ namespace walnut {
 namespace {
 
 using test::Identical;
+using test::kFloat;
 using test::Near;
 using test::RandomTensor;
-
-constexpr DType kFloat = DType::kFloat32;
 
 using NetworkOpsTest = test::EveryTarget;
 WALNUT_ON_EVERY_TARGET(NetworkOpsTest);

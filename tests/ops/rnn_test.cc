@@ -21,10 +21,10 @@ namespace {
 using test::Arguments;
 using test::Fails;
 using test::Identical;
+using test::kInvalid;
 using test::Near;
 using test::RandomTensor;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 constexpr std::array<const char*, 3> kWeights = {"input_weights", "aux_input_weights", "recurrent_weights"};
 
 // The operator's inputs, and all three ways to step with them.

@@ -13,10 +13,9 @@ namespace {
 
 using test::Fails;
 using test::Identical;
+using test::kFloat;
+using test::kInvalid;
 using test::Near;
-
-constexpr ErrorCode kBad = ErrorCode::kInvalidArgument;
-constexpr DType kFloat = DType::kFloat32;
 
 using WalsOpsTest = test::EveryTarget;
 WALNUT_ON_EVERY_TARGET(WalsOpsTest);
@@ -65,8 +64,8 @@ TEST_P(WalsOpsTest, MatchTensorFlow) {
     for (const test::Step& step : recorded.steps) {
       const auto call = [&] { return Operator(step.Text("op"))(test::Arguments(step.inputs.tensors)); };
       if (!step.Text("error").empty()) {
-        EXPECT_EQ(step.Text("error"), Name(kBad));
-        EXPECT_TRUE(Fails(call, kBad, {step.Text("op"), "expected", "got"}));
+        EXPECT_EQ(step.Text("error"), Name(kInvalid));
+        EXPECT_TRUE(Fails(call, kInvalid, {step.Text("op"), "expected", "got"}));
         continue;
       }
       const NamedTensors outputs = call();
@@ -170,8 +169,8 @@ TEST(WalsOps, ResultsAndErrorsDoNotDependOnThreads) {
   EXPECT_TRUE(Identical(masked(3), masked(1)));
 
   for (int64_t e = 32'000; e < kEntries; ++e) pairs.Matrix<int64_t>()(e, 1) = 40;
-  EXPECT_TRUE(Fails([&] { partial(3); }, kBad, {"input_indices[32000]"}));
-  EXPECT_TRUE(Fails([&] { masked(3); }, kBad, {"mask_indices[32000]"}));
+  EXPECT_TRUE(Fails([&] { partial(3); }, kInvalid, {"input_indices[32000]"}));
+  EXPECT_TRUE(Fails([&] { masked(3); }, kInvalid, {"mask_indices[32000]"}));
 }
 
 TEST(WalsOps, EmptyInputsGiveZerosOrEmptyOutputs) {
@@ -193,7 +192,7 @@ TEST(WalsOps, NanPropagatesWithinItsRowAndNoFurther) {
 
 TEST(WalsOps, WhatCrashedTensorFlowIsAnError) {
   const auto refuses = [](const NamedTensors& changes, std::string_view phrase) {
-    return Fails([&] { Partial(changes); }, kBad, {"WALSComputePartialLhsAndRhs", phrase});
+    return Fails([&] { Partial(changes); }, kInvalid, {"WALSComputePartialLhsAndRhs", phrase});
   };
   const auto pair = [](int64_t p, int64_t q) { return Tensor::Of<int64_t>({2, 2}, {0, 0, p, q}); };
   EXPECT_TRUE(refuses({{"input_indices", pair(2, 0)}}, "input_indices[1] to lie within [2,2], got (2, 0)"));
@@ -218,8 +217,8 @@ TEST(WalsOps, WhatCrashedTensorFlowIsAnError) {
 
   const Tensor square(kFloat, {3, 3});
   for (const bool flip : {false, true}) {
-    EXPECT_TRUE(Fails([&] { Masked(square, square, pair(0, 3), flip, flip); }, kBad, {"MaskedMatmul", "(0, 3)"}));
-    EXPECT_TRUE(Fails([&] { Masked(square, square, pair(-1, 0), flip, !flip); }, kBad, {"[3,3], got (-1, 0)"}));
+    EXPECT_TRUE(Fails([&] { Masked(square, square, pair(0, 3), flip, flip); }, kInvalid, {"MaskedMatmul", "(0, 3)"}));
+    EXPECT_TRUE(Fails([&] { Masked(square, square, pair(-1, 0), flip, !flip); }, kInvalid, {"[3,3], got (-1, 0)"}));
   }
 }
 

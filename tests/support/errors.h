@@ -10,6 +10,8 @@
 
 namespace walnut::test {
 
+inline constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
+
 // Whether `call` throws an Error with this code, and with each of `phrases` in its message:
 //
 //   EXPECT_TRUE(Fails([] { Model::Load("absent"); }, ErrorCode::kNotFound, {"absent"}));

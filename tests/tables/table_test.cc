@@ -22,9 +22,9 @@ namespace walnut {
 namespace {
 
 using test::ElementsOf, test::Fails, test::Int, test::Ints, test::MapOf, test::Strings;
+using test::kInvalid;
 using testing::ElementsAre, testing::Pair, testing::UnorderedElementsAre;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 constexpr ErrorCode kPrecondition = ErrorCode::kFailedPrecondition;
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 

@@ -14,9 +14,9 @@ namespace walnut {
 namespace {
 
 using test::Fails, test::MapOf;
+using test::kInvalid;
 using testing::ElementsAre, testing::Pair;
 
-constexpr ErrorCode kInvalid = ErrorCode::kInvalidArgument;
 constexpr TextFileOptions kTwoFields = {.key_index = 0, .value_index = 1};
 
 class TextFileTest : public testing::Test {

@@ -15,8 +15,6 @@
 namespace walnut::ops {
 namespace {
 
-constexpr DType kFloat = DType::kFloat32;
-
 Shape NormShape(const ShapeContext& ctx) {
   const int64_t width = ctx.Expect("bias", ctx.Expect("gain", {kUnknown}))[0];
   return ctx.Expect("x", {kUnknown, width});

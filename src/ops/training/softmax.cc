@@ -9,8 +9,6 @@
 namespace walnut::ops {
 namespace {
 
-constexpr DType kFloat = DType::kFloat32;
-
 OutputShapes SoftmaxShapes(const ShapeContext& ctx) {
   const int64_t count = ctx.Expect("targets", {kUnknown})[0];
   const Shape queries = ctx.Expect("queries", {count, kUnknown});

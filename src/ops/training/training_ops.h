@@ -15,19 +15,21 @@ std::vector<OpDef> LayerOps();
 OpDef SoftmaxCrossEntropyOp();
 std::vector<OpDef> UpdateOps();
 
-// How many elements are worth a task of their own.
+inline constexpr DType kFloat = DType::kFloat32;
+
+// The number of elements that justifies a parallel task of its own.
 inline constexpr int64_t kElementGrain = int64_t{1} << 15;
 
-// The same in rows of `width` elements.
+// Returns kElementGrain as a number of rows, each of `width` elements.
 constexpr int64_t RowGrain(int64_t width) { return kElementGrain / (width + 1) + 1; }
 
-// The shape of the rows that the int64 vector `rows` picks from the input `table`.
+// Returns the shape of the rows that the input `rows`, an int64 vector, selects from the input `table`.
 Shape PickedShape(const ShapeContext& ctx, std::string_view table);
 
-// The elements of the input `input`, having checked that each is a row of the input `table`.
+// Returns the elements of the input named `input`, after checking that each is a row index of the input `table`.
 std::span<const int64_t> CheckedRows(const KernelContext& ctx, std::string_view table, std::string_view input = "rows");
 
-// The same for rows that must be strictly ascending.
+// Works like CheckedRows, and also checks that the indices are strictly ascending.
 std::span<const int64_t> AscendingRows(const KernelContext& ctx, std::string_view table,
                                        std::string_view input = "rows");
 

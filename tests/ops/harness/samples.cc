@@ -10,7 +10,6 @@
 namespace walnut::test {
 namespace {
 
-constexpr DType kFloat = DType::kFloat32;
 constexpr DType kInt = DType::kInt64;
 
 class Draw {

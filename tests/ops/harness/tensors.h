@@ -9,6 +9,8 @@
 
 namespace walnut::test {
 
+inline constexpr DType kFloat = DType::kFloat32;
+
 // Floats are about standard normal, integers from 0 to 2, and strings short.
 Tensor RandomTensor(DType dtype, const Shape& shape, Random& random);
 
