@@ -1,3 +1,4 @@
+// The element types of tensors.
 #pragma once
 
 #include <cstddef>
@@ -10,7 +11,7 @@ namespace walnut {
 
 enum class DType { kBool, kInt8, kInt32, kInt64, kFloat32, kFloat64, kString, kResource };
 
-// The element of a kResource tensor: where to find something that outlives a call, such as a lookup table.
+// The element type of a kResource tensor. It names something that outlives a call, such as a lookup table.
 struct ResourceHandle {
   std::string container;
   std::string name;
@@ -18,20 +19,20 @@ struct ResourceHandle {
   bool operator==(const ResourceHandle&) const = default;
 };
 
-// "bool", "int8", "int32", "int64", "float32", "float64", "string" or "resource".
+// Returns "bool", "int8", "int32", "int64", "float32", "float64", "string" or "resource".
 std::string_view Name(DType dtype);
 
-// The reverse. Throws InvalidArgument, with the list of names.
+// Returns the dtype with this name. Throws InvalidArgument, listing the valid names, if there is none.
 DType ParseDType(std::string_view name);
 
-// The sizeof one element.
+// Returns the size of one element in bytes.
 size_t SizeOf(DType dtype);
 
-// Whether elements are plain bytes, which memcpy may move: all but strings and resources.
+// Returns whether memcpy may copy the elements, which holds for all dtypes except strings and resources.
 constexpr bool IsPlain(DType dtype) { return dtype != DType::kString && dtype != DType::kResource; }
 constexpr bool IsFloat(DType dtype) { return dtype == DType::kFloat32 || dtype == DType::kFloat64; }
 
-// The dtype whose elements are of type T.
+// Returns the dtype whose elements are of type T.
 template <typename T>
 constexpr DType DTypeOf() {
   if constexpr (std::is_same_v<T, bool>) {

@@ -1,4 +1,4 @@
-// How good a model is on events that it has not seen, beside what could be had without it.
+// Measures a model on events that it has not seen, and compares it with baselines that need no model.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +15,8 @@ namespace walnut {
 struct EvaluateOptions {
   int k = 10;                      // The length of each list.
   bool include_seen = false;       // Whether a list may hold items from the user's training events.
-  const Model* against = nullptr;  // An earlier model to compare with.
-  uint64_t seed = 0;               // For the bootstrap.
+  const Model* against = nullptr;  // An earlier model to compare with, or null. It is borrowed.
+  uint64_t seed = 0;               // Seeds the bootstrap.
 };
 
 // A mean over users, and its 95% bootstrap interval.
@@ -26,7 +26,7 @@ struct Estimate {
   double high = 0;
 };
 
-// All at k, as trec_eval defines them.
+// Ranking metrics at the cut-off k, as trec_eval defines them.
 struct Metrics {
   int64_t users = 0;
   Estimate recall;
@@ -37,21 +37,22 @@ struct Metrics {
   Estimate hit_rate;
 };
 
-// How one way of making lists did.
+// The results of one ranker: a model or a baseline.
 struct Scores : Metrics {
-  double coverage = 0;  // The share of its catalogue that is in some list.
-  // With include_seen: the same lists against only the test items that are new to the user, and only the others.
+  double coverage = 0;  // The share of the ranker's catalogue that appears in at least one list.
+  // With include_seen, the same lists are also scored against only the test items that are new to the user, and against
+  // only the repeated ones.
   std::optional<Metrics> new_items;
   std::optional<Metrics> repeated_items;
-  std::vector<double> ndcg_by_activity;      // For each of Evaluation::user_groups.
-  std::vector<double> recall_by_popularity;  // For each of Evaluation::item_groups: the share of its pairs found.
+  std::vector<double> ndcg_by_activity;      // The mean NDCG of each of Evaluation::user_groups.
+  std::vector<double> recall_by_popularity;  // The share of pairs found, for each of Evaluation::item_groups.
 };
 
 enum class Verdict { kWorse, kUndecided, kBetter };
 
-// A model against a rival on the same users.
+// The difference between a model and a rival, measured on the same users.
 struct Lead {
-  Estimate difference;  // Positive if the model is the better.
+  Estimate difference;  // Positive if the model is better.
   Verdict verdict = Verdict::kUndecided;
 };
 
@@ -59,7 +60,7 @@ struct Baseline {
   std::string name;         // "popularity", "recent_popularity" or "buy_again".
   std::string description;  // Such as "the items with the most users".
   Scores scores;
-  Lead lead;  // The model's, in NDCG.
+  Lead lead;  // The model's lead over this baseline, in NDCG.
 };
 
 struct RatingErrors {
@@ -67,38 +68,39 @@ struct RatingErrors {
   Estimate mae;
 };
 
-// For a model of explicit feedback, over all test ratings.
+// The errors of an explicit-feedback model, over all test ratings.
 struct RatingScores : RatingErrors {
   RatingErrors biases;  // The baseline: the mean rating, plus a bias for the user and one for the item.
-  Lead lead;            // The model's, in RMSE.
+  Lead lead;            // The model's lead over the biases, in RMSE.
 };
 
+// A comparison with the earlier model in EvaluateOptions::against.
 struct Comparison {
-  Scores scores;  // The earlier model's.
+  Scores scores;  // The earlier model's scores.
   std::optional<RatingErrors> ratings;
-  std::string metric;  // What `lead` is in: "rmse" if both models predict ratings, and otherwise "ndcg".
-  Lead lead;           // The new model's.
-  double overlap = 0;  // The mean share of a list that both models have.
+  std::string metric;  // The metric of `lead`: "rmse" if both models predict ratings, and otherwise "ndcg".
+  Lead lead;           // The new model's lead over the earlier one.
+  double overlap = 0;  // The mean share of a user's list that the two models have in common.
 
   bool significantly_worse() const { return lead.verdict == Verdict::kWorse; }
 };
 
-// The users, or the items, with `least` to `most` training pairs. Those that the model does not know have none.
+// The users, or the items, that have from `least` to `most` training pairs. An id that the model does not know has 0.
 struct Group {
   int64_t least = 0;
   int64_t most = 0;
-  int64_t size = 0;  // Test users for a group of users, and test pairs for a group of items.
+  int64_t size = 0;  // The number of test users in a group of users, or of test pairs in a group of items.
 };
 
 struct Evaluation {
   int k = 0;
   bool include_seen = false;
 
-  int64_t users = 0;               // With a test event.
-  int64_t unknown_users = 0;       // Of those, the ones that the model gives its fallback.
-  int64_t pairs = 0;               // Distinct (user, item) in the test log.
-  int64_t unknown_item_pairs = 0;  // Of those, the ones whose item the model cannot recommend.
-  int64_t repeated_pairs = 0;      // And the ones that are in the training log too.
+  int64_t users = 0;               // Users with a test event.
+  int64_t unknown_users = 0;       // Test users whom the model does not know, and gives its fallback list.
+  int64_t pairs = 0;               // Distinct (user, item) pairs in the test log.
+  int64_t unknown_item_pairs = 0;  // Test pairs whose item the model cannot recommend.
+  int64_t repeated_pairs = 0;      // Test pairs that are in the training log too.
 
   Scores scores;
   std::vector<Baseline> baselines;  // Popularity comes first.
@@ -106,16 +108,16 @@ struct Evaluation {
   std::optional<Comparison> against;
   std::vector<Group> user_groups;
   std::vector<Group> item_groups;
-  std::vector<std::string> warnings;  // Sentences that whoever reads the scores should see.
+  std::vector<std::string> warnings;  // Caveats to show with the scores, as sentences.
 
   double repeat_share() const { return pairs == 0 ? 0 : static_cast<double>(repeated_pairs) / pairs; }
 };
 
-// Ranks the whole catalogue for each user of `test`, and averages over those users. Every test item counts, also one
-// that the model does not know or hides as seen. The baselines come from the training pairs that the model stores.
+// Ranks the whole catalogue for each user of `test`, and averages the metrics over those users. Every test item counts,
+// even one that the model does not know or hides as seen. The baselines come from the model's stored training pairs.
 Evaluation Evaluate(const Model& model, const Log& test, const EvaluateOptions& options = {});
 
-// One JSON object.
+// Returns the evaluation as one JSON object.
 std::string ToJson(const Evaluation& evaluation);
 
 }  // namespace walnut

@@ -1,3 +1,4 @@
+// Graphs of operators, which are built once and run many times.
 #pragma once
 
 #include <filesystem>
@@ -17,13 +18,13 @@ class GraphAccess;
 struct GraphData;
 }  // namespace graph
 
-// A tensor that a run of a graph will compute. Like Node, a cheap handle that is valid while its graph lives.
+// A tensor that a run of a graph will compute. Like Node, it is a cheap handle that is valid while its graph lives.
 class Value {
  public:
   Graph& graph() const;
   DType dtype() const;
-  const Shape& shape() const;  // As far as it is known before a run.
-  std::string name() const;    // The node's, followed by ":" and the output's if it has several.
+  const Shape& shape() const;  // The shape, as far as it is known before a run.
+  std::string name() const;    // The node's name, plus ":" and the output's if the node has several.
 
   bool operator==(const Value&) const = default;
 
@@ -42,10 +43,10 @@ class Node {
   const OpDef& def() const;
   const std::string& name() const;
 
-  // Throws InvalidArgument if there is no such output.
+  // Returns the named output. Throws InvalidArgument if there is no such output.
   Value operator[](std::string_view output) const;
 
-  // The only output. Throws InvalidArgument if there are none or several.
+  // Returns the node's only output. Throws InvalidArgument if it has none or several.
   operator Value() const;  // NOLINT(google-explicit-constructor): lets calls to Apply nest.
 
  private:
@@ -68,8 +69,8 @@ struct Feed {
 //   const walnut::Value y = graph.Apply("fc", {{"Input", x}, {"W", graph.Variable("w", weights)}});
 //   const walnut::Tensor result = graph.Run({{x, batch}}, {y})[0];
 //
-// Nodes run in the order in which they were added. Names must differ; a node without one is named after its operator.
-// One thread at a time may use a graph.
+// Nodes run in the order in which they were added. Their names must be unique, and a node without one is named after
+// its operator. Only one thread at a time may use a graph.
 class Graph {
  public:
   Graph();
@@ -77,19 +78,19 @@ class Graph {
   Graph(Graph&& other) noexcept;
   Graph& operator=(Graph&& other) noexcept;
 
-  // A tensor that each run is fed.
+  // Adds an input, for which a run is fed a tensor.
   Value Input(std::string name, DType dtype, Shape shape = Shape::Unknown());
 
-  // Both copy the tensor. A variable keeps its dtype and shape for good; its elements last from run to run, operators
-  // such as Assign update them, and a node that uses it sees them as they are when that node runs.
+  // Constant and Variable copy the tensor. A variable's dtype and shape never change. Its elements persist from run to
+  // run, operators such as Assign update them, and a node sees them as they are when that node runs.
   Value Constant(const Tensor& tensor, std::string name = {});
   Value Variable(std::string name, const Tensor& initial);
 
-  // Adds a use of the operator `type`. Throws what Operator would, as far as dtypes and shapes already show it.
+  // Adds a use of the operator `type`. Throws the errors that Operator would, as far as dtypes and shapes reveal them.
   Node Apply(std::string_view type, const std::vector<Argument<Value>>& inputs = {}, const Attrs& attrs = {},
              std::string name = {});
 
-  // In the order in which they were added.
+  // Returns the variables in the order in which they were added.
   std::vector<Value> variables() const;
 
   // Runs just the nodes that the fetches and targets need, and returns a tensor for each fetch. Targets are run for
@@ -100,12 +101,12 @@ class Graph {
   std::vector<Tensor> Run(const std::vector<Feed>& feeds, const std::vector<Value>& fetches,
                           const std::vector<Node>& targets = {});
 
-  // A checkpoint holds the variables and tables, by node name. Save replaces the file atomically. Restore needs an
-  // entry that fits for each of them, ignores other entries, and changes nothing if it fails.
+  // A checkpoint holds the variables and tables, by node name. Save replaces the file atomically. Restore needs a
+  // matching entry for each variable and table, ignores other entries, and changes nothing if it fails.
   void Save(const std::filesystem::path& file);
   void Restore(const std::filesystem::path& file);
 
-  // The graph in Graphviz's DOT language.
+  // Returns the graph in Graphviz's DOT language.
   std::string ToDot() const;
 
  private:

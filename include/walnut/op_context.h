@@ -1,4 +1,5 @@
-// What an operator's shape rule and kernel are given. Inputs, outputs and attributes go by the names in its OpDef.
+// The contexts that an operator's shape rule and kernel receive. They address inputs, outputs and attributes by the
+// names in the operator's OpDef.
 #pragma once
 
 #include <concepts>
@@ -21,29 +22,30 @@ struct OpDef;
 
 namespace graph {
 struct Binding;
-struct Call;
+struct Invocation;
 struct NodeData;
 }  // namespace graph
 
-// Where an attribute is a dtype, its name will do; where it is a float, so will an integer.
+// A dtype attribute also accepts the dtype's name, and a float attribute also accepts an integer.
 using AttrValue = std::variant<bool, int64_t, double, std::string, DType, Shape>;
 using Attrs = std::map<std::string, AttrValue, std::less<>>;
 using NamedTensors = std::map<std::string, Tensor, std::less<>>;
 
-// Such as `true`, `0.5`, `"text"`, `int64` or `[2,?]`.
+// Returns the value as text, such as `true`, `0.5`, `"text"`, `int64` or `[2,?]`.
 std::string ToString(const AttrValue& value);
 
-// One use of an operator. The dtypes of its inputs, their presence and its attributes have passed the definition.
+// Describes one use of an operator. Its attributes, and the presence and dtypes of its inputs, have already been
+// checked against the definition.
 class OpContext {
  public:
   const OpDef& def() const;
   const std::string& node_name() const;
 
   bool Has(std::string_view input) const { return Count(input) > 0; }
-  int64_t Count(std::string_view input) const;  // The length of a list.
+  int64_t Count(std::string_view input) const;  // The number of tensors given for the input.
   DType InputType(std::string_view input) const;
 
-  // T is one of AttrValue's alternatives.
+  // Returns an attribute's value. T is one of AttrValue's alternatives.
   template <typename T>
   const T& Attr(std::string_view name) const {
     const AttrValue& value = FindAttr(name);
@@ -51,8 +53,8 @@ class OpContext {
     return std::get<T>(value);
   }
 
-  // An InvalidArgument whose message joins the parts: text, numbers, dtypes and shapes. Any walnut::Error that leaves a
-  // shape rule, kernel or gradient gets the operator's and the node's name in front.
+  // Returns an InvalidArgument error whose message joins the parts: text, numbers, dtypes and shapes. Any walnut::Error
+  // that leaves a shape rule, kernel or gradient rule is prefixed with the names of the operator and the node.
   template <typename... Parts>
   [[nodiscard]] walnut::Error Error(const Parts&... parts) const {
     std::string message;
@@ -82,52 +84,54 @@ class OpContext {
   const graph::Binding* binding_;
 };
 
-// `index` picks from a list input.
+// The context of a shape rule. In its methods, `index` selects one tensor of a list input.
 class ShapeContext : public OpContext {
  public:
   explicit ShapeContext(const graph::NodeData& node);
-  explicit ShapeContext(const graph::Call& call);
+  explicit ShapeContext(const graph::Invocation& invocation);
 
   const Shape& Input(std::string_view name, int64_t index = 0) const;
 
-  // Throws unless the input may have the shape `pattern`, and returns all that the two say between them.
+  // Throws unless the input may have the shape `pattern`. Returns a shape with every size that either of them knows.
   Shape Expect(std::string_view name, const Shape& pattern) const;
 
-  // The input itself if it is known already, as it always is before a kernel runs, and otherwise null.
+  // Returns the input's tensor if it is already known, and otherwise null. Just before a kernel runs, it is always
+  // known.
   const Tensor* Known(std::string_view name, int64_t index = 0) const;
 
-  // The node that makes the input, while a graph is being built.
+  // While a graph is being built, returns the context of the operator that produces the input, if there is one.
   std::optional<ShapeContext> Producer(std::string_view name) const;
 
  private:
   const graph::NodeData* node_ = nullptr;
-  const graph::Call* call_ = nullptr;
+  const graph::Invocation* invocation_ = nullptr;
 };
 
-// A kernel checks what depends on its inputs' elements before it changes any state, and sets every wanted output.
+// The context of a kernel. A kernel must check whatever depends on its inputs' elements before it changes any state,
+// and must set every wanted output.
 class KernelContext : public OpContext {
  public:
-  explicit KernelContext(graph::Call& call);
+  explicit KernelContext(graph::Invocation& invocation);
 
   const Tensor& Input(std::string_view name, int64_t index = 0) const;
 
-  // A view of an input that the definition marks as `updated`.
+  // Returns a writable view of an input that the definition marks as `updated`.
   Tensor UpdatedInput(std::string_view name) const;
 
   bool Wants(std::string_view output) const;
 
-  // The first call allocates the output, uninitialised, in the shape that the rule gave, or else in `shape`.
+  // Returns an output. The first call allocates it, uninitialised, in the shape from the shape rule or in `shape`.
   Tensor& Output(std::string_view name);
   Tensor& Output(std::string_view name, Shape shape);
 
   // Makes an existing tensor the output, without a copy.
   void SetOutput(std::string_view name, Tensor tensor);
 
-  // Uninitialised working memory, which a graph keeps for its next run.
+  // Returns uninitialised working memory, which a graph keeps for its next run.
   Tensor Scratch(DType dtype, Shape shape);
 
-  // What this node or Operator keeps between runs, and destroys with itself. The first call to succeed makes it, as
-  // `T(make())`. An Operator may be called from several threads, so T guards its own later changes.
+  // Returns the state that this node or Operator owns and keeps between runs. The first successful call creates it, as
+  // `T(make())`. An Operator may be called from several threads, so T must guard its own later changes.
   template <typename T, typename Make>
   T& State(const Make& make) {
     return *static_cast<T*>(ErasedState([&] { return std::shared_ptr<void>(new T(make())); }));
@@ -157,7 +161,7 @@ class KernelContext : public OpContext {
  private:
   void* ErasedState(const std::function<std::shared_ptr<void>()>& make);
 
-  graph::Call* call_;
+  graph::Invocation* invocation_;
 };
 
 }  // namespace walnut

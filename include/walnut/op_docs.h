@@ -7,7 +7,7 @@
 
 namespace walnut {
 
-// All that the definition says, for a person to read.
+// Returns everything that the definition says, as text for a person to read.
 std::string DescribeOp(const OpDef& op);
 
 }  // namespace walnut

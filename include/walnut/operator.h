@@ -1,3 +1,4 @@
+// Runs a single operator directly, without a graph.
 #pragma once
 
 #include <memory>
@@ -14,7 +15,7 @@ namespace graph {
 class Instance;
 }  // namespace graph
 
-// What is passed for one of an operator's inputs: {"W", weights}, or for a list, {"X", {first, second}}.
+// The argument for one of an operator's inputs: {"W", weights}, or for a list, {"X", {first, second}}.
 template <typename T>
 struct Argument {
   Argument(std::string input, T item) : name(std::move(input)) { items.push_back(std::move(item)); }
@@ -29,21 +30,21 @@ struct Argument {
 //   const walnut::Operator fc("fc");
 //   const walnut::Tensor y = fc({{"Input", x}, {"W", w}}).at("Out");
 //
-// Copies are the same instance, whose state, such as a private table, ends with the last of them. Calls may run
+// Copies refer to the same instance. Its state, such as a private table, is destroyed with the last copy. Calls may run
 // concurrently.
 class Operator {
  public:
-  // `name` is its node name, by default the type. Throws NotFound for an unknown type, and InvalidArgument for an
+  // `name` is the node name, and defaults to the type. Throws NotFound for an unknown type, and InvalidArgument for an
   // attribute that is unknown, missing or out of range.
   explicit Operator(std::string_view type, const Attrs& attrs = {}, std::string name = {});
 
   const OpDef& def() const;
   const std::string& name() const;
 
-  // Every output that the inputs allow.
+  // Runs the operator, and returns every output that these inputs allow.
   NamedTensors operator()(const std::vector<Argument<Tensor>>& inputs = {}) const;
 
-  // Only the named outputs. Those left out must be optional.
+  // Runs the operator, and returns only the named outputs. The outputs that are left out must be optional.
   NamedTensors operator()(const std::vector<Argument<Tensor>>& inputs, const std::vector<std::string>& outputs) const;
 
  private:

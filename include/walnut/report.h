@@ -1,4 +1,4 @@
-// One page about a model, for a colleague to read.
+// Writes a one-page HTML report about a model.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 
 namespace walnut {
 
-// The page has a part for whatever is given. The settings, the loss and the sample items come from the model.
+// The page has a section for each option that is set. The settings, the loss and the sample items come from the model.
 struct ReportOptions {
   std::string title;  // Such as the model's file name.
   std::optional<LogSummary> log;
@@ -24,7 +24,7 @@ struct ReportOptions {
   bool show_users = false;
 };
 
-// HTML that needs no other file, and has no scripts. Ids, titles and file names stay text, whatever they hold.
+// Returns a self-contained HTML page without scripts. Ids, titles and file names are escaped, whatever they hold.
 std::string HtmlReport(const Model& model, const ReportOptions& options = {});
 
 }  // namespace walnut

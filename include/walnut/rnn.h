@@ -18,23 +18,23 @@
 
 namespace walnut {
 
-// The numbers are TFLite's. kSignBit gives 1 where the sign bit is set, and otherwise 0.
+// The enumerators have TFLite's values. kSignBit gives 1 where the sign bit is set, and otherwise 0.
 enum class Activation { kNone = 0, kRelu = 1, kReluN1To1 = 2, kRelu6 = 3, kTanh = 4, kSignBit = 5, kSigmoid = 6 };
 
-// "none", "relu", "relu_n1_to_1", "relu6", "tanh", "sign_bit" or "sigmoid".
+// The names are "none", "relu", "relu_n1_to_1", "relu6", "tanh", "sign_bit" and "sigmoid".
 std::string_view Name(Activation activation);
 Activation ParseActivation(std::string_view name);
 
-// The step on the caller's buffers, with TFLite's order of arguments. It allocates nothing.
+// Runs one step on the caller's buffers, with TFLite's order of arguments. It allocates nothing.
 //
-// Each buffer has exactly its size: input [B, I], input_weights [U, I], recurrent_weights [U, U], bias [U], and
-// hidden_state and output [B, U]. `output` overlaps no other buffer.
+// The buffers must have exactly these sizes: input [B, I], input_weights [U, I], recurrent_weights [U, U], bias [U],
+// and hidden_state and output [B, U]. `output` must not overlap another buffer.
 void RnnBatchStep(std::span<const float> input, std::span<const float> input_weights,
                   std::span<const float> recurrent_weights, std::span<const float> bias, int64_t input_size,
                   int64_t num_units, int64_t batch_size, Activation activation, std::span<float> hidden_state,
                   std::span<float> output);
 
-// With aux_input [B, A] and aux_input_weights [U, A]. If both are empty, their term is left out.
+// This form adds aux_input [B, A] and aux_input_weights [U, A]. If both are empty, their term is left out.
 void RnnBatchStep(std::span<const float> input, std::span<const float> input_weights, std::span<const float> aux_input,
                   std::span<const float> aux_input_weights, std::span<const float> recurrent_weights,
                   std::span<const float> bias, int64_t input_size, int64_t aux_input_size, int64_t num_units,
@@ -50,7 +50,7 @@ void RnnBatchStep(std::span<const float> input, std::span<const int8_t> input_we
                   std::span<int8_t> quantized_input, std::span<int8_t> quantized_hidden_state,
                   std::span<float> scaling_factors, std::span<float> hidden_state, std::span<float> output);
 
-// With an auxiliary input, and the further scratch buffer quantized_aux_input [B, A].
+// This hybrid form adds an auxiliary input, and its scratch buffer quantized_aux_input [B, A].
 void RnnBatchStep(std::span<const float> input, std::span<const int8_t> input_weights, float input_weights_scale,
                   std::span<const float> aux_input, std::span<const int8_t> aux_input_weights,
                   float aux_input_weights_scale, std::span<const int8_t> recurrent_weights,
@@ -60,8 +60,8 @@ void RnnBatchStep(std::span<const float> input, std::span<const int8_t> input_we
                   std::span<int8_t> quantized_hidden_state, std::span<float> scaling_factors,
                   std::span<float> hidden_state, std::span<float> output);
 
-// Rounds a matrix of finite weights to int8, for the hybrid form, and returns its scale: the largest magnitude over
-// 127, or 1 if all are zero.
+// Rounds a matrix of finite weights to int8, for the hybrid form. Returns its scale, which is the largest magnitude
+// divided by 127, or 1 if all weights are zero.
 [[nodiscard]] float QuantizeWeights(std::span<const float> weights, std::span<int8_t> quantized);
 
 struct RnnWeights {
@@ -83,7 +83,7 @@ struct HybridRnnWeights {
   std::span<const float> bias;
 };
 
-// The same step with its own copy of the weights, packed once into the order that is fastest to read:
+// Runs RnnBatchStep's step on its own copy of the weights, packed once into the order that is fastest to read:
 //
 //   const walnut::RnnCell cell = walnut::RnnCell::Quantized(weights, walnut::Activation::kTanh);
 //   for (std::span<const float> event : events) cell.Step(event, state, output);
@@ -94,15 +94,15 @@ class RnnCell {
   RnnCell(const RnnWeights& weights, Activation activation);
   RnnCell(const HybridRnnWeights& weights, Activation activation);
 
-  // A hybrid cell, from float weights by way of QuantizeWeights.
+  // Makes a hybrid cell from float weights, which it rounds with QuantizeWeights.
   static RnnCell Quantized(const RnnWeights& weights, Activation activation);
 
   int64_t input_size() const { return input_size_; }
   int64_t aux_input_size() const { return aux_input_size_; }
   int64_t num_units() const { return num_units_; }
 
-  // The size of `hidden_state` gives the batch size. These allocate nothing, unless the cell is hybrid and I, A or U
-  // is over 32,768.
+  // Runs one step. The size of `hidden_state` gives the batch size. A step allocates nothing, unless the cell is hybrid
+  // and I, A or U is over 32,768.
   void Step(std::span<const float> input, std::span<float> hidden_state, std::span<float> output) const;
   void Step(std::span<const float> input, std::span<const float> aux_input, std::span<float> hidden_state,
             std::span<float> output) const;

@@ -8,25 +8,25 @@
 
 namespace walnut {
 
-// Such as "0.1.0".
+// Returns the library's version, such as "0.1.0".
 std::string_view Version();
 
 struct Progress {
-  std::string_view stage;  // Such as "reading" or "training". Valid during the callback only.
+  std::string_view stage;  // A name such as "reading" or "training". It is valid only during the callback.
   int64_t done = 0;
-  int64_t total = 0;  // Zero if unknown.
+  int64_t total = 0;  // Zero if the amount of work is unknown.
 };
 
 struct RunOptions {
-  // Zero means one for each core that the process may use. Results never depend on it.
+  // The number of threads. Zero means one for each core that the process may use. Results never depend on it.
   int threads = 0;
 
-  // Called now and then during long work, on the thread that made the RunScope. Returning false stops the work with
-  // ErrorCode::kCancelled.
+  // Walnut calls this periodically during long work, on the thread that made the RunScope. If it returns false, the
+  // work stops with ErrorCode::kCancelled.
   std::function<bool(const Progress&)> progress;
 };
 
-// While it lives, its options apply to every call that this thread makes into Walnut. Scopes nest.
+// While a RunScope lives, its options apply to every call that this thread makes into Walnut. Scopes nest.
 //
 //   const walnut::RunScope scope({.threads = 4});
 //   const walnut::Model model = walnut::Train(log);
@@ -42,11 +42,12 @@ class RunScope {
   const RunOptions* outer_;
 };
 
-// The instruction sets that both this CPU and this build have, best first: some of "avx512vnni", "avx512", "avx2",
-// "sse4", "neon" and "scalar".
+// Returns the instruction sets that both this CPU and this build support, best first. The names are among "avx512vnni",
+// "avx512", "avx2", "sse4", "neon" and "scalar".
 std::vector<std::string_view> SimdTargets();
 
-// The one in use: the best, unless the environment variable WALNUT_ISA or SetSimdTarget names another.
+// Returns the instruction set in use. That is the best one, unless the environment variable WALNUT_ISA or SetSimdTarget
+// has chosen another.
 std::string_view SimdTarget();
 
 // Switches the whole process to one of SimdTargets(). No other call into Walnut may be running.

@@ -7,7 +7,8 @@
 
 namespace walnut {
 
-// A size that is left out follows from the others. With none, the log has 100,000 events, 2,500 users and 2,000 items.
+// A size that is left out is derived from the others. If none is given, the log has 100,000 events, 2,500 users and
+// 2,000 items.
 struct SampleOptions {
   std::optional<int64_t> users;
   std::optional<int64_t> items;
@@ -16,9 +17,9 @@ struct SampleOptions {
   uint64_t seed = 0;
 };
 
-// Writes a year of listening as CSV with the columns `user,item,time`, grouped by user and then in order of time.
-// Users are numbered from 1, and an item's name shows its genre and its rank there, as in `jazz-12`. Both are skewed,
-// and each user leans towards a few genres. Times are seconds since 1970.
+// Writes a year of music listening as CSV with the columns `user,item,time`, grouped by user and then in order of time.
+// Users are numbered from 1, and an item's name shows its genre and its rank there, as in `jazz-12`. User activity and
+// item popularity are both skewed, and each user leans towards a few genres. Times are seconds since 1970.
 //
 // As far as the sizes allow, every user and item appears and at least 95% of the rows are distinct pairs. Memory grows
 // with the users and items, but not with the events.

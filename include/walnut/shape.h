@@ -1,3 +1,4 @@
+// Tensor shapes, which may be partly unknown while a graph is being built.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace walnut {
 
-// A size that only a run will tell.
+// Marks a size or a rank that is not known until the graph runs.
 inline constexpr int64_t kUnknown = -1;
 
 constexpr bool MayEqual(int64_t a, int64_t b) { return a == b || a == kUnknown || b == kUnknown; }
@@ -18,40 +19,41 @@ constexpr bool MayEqual(int64_t a, int64_t b) { return a == b || a == kUnknown |
 // Tensor's own shape is always known in full.
 class Shape {
  public:
-  Shape() = default;  // A scalar's.
+  Shape() = default;  // The shape of a scalar.
 
-  // Both throw InvalidArgument for a size below kUnknown.
+  // These two constructors throw InvalidArgument for a size below kUnknown.
   Shape(std::initializer_list<int64_t> sizes) : Shape(std::vector<int64_t>(sizes)) {}
   explicit Shape(std::vector<int64_t> sizes);
 
-  // Of unknown rank.
+  // Returns a shape whose rank is unknown.
   static Shape Unknown();
 
-  // kUnknown if it is.
+  // Returns the number of axes, or kUnknown.
   int64_t rank() const { return has_rank_ ? static_cast<int64_t>(sizes_.size()) : kUnknown; }
   bool has_rank() const { return has_rank_; }
   bool MayHaveRank(int64_t wanted) const { return MayEqual(rank(), wanted); }
   bool IsFullyKnown() const;
 
-  // Empty if the rank is unknown.
+  // Returns the size of each axis, or an empty span if the rank is unknown.
   std::span<const int64_t> sizes() const { return sizes_; }
 
-  // kUnknown if the size or the rank is. Throws InvalidArgument for an axis that the shape is known to lack.
+  // Returns the size of an axis, or kUnknown if the size or the rank is unknown. Throws InvalidArgument if the shape is
+  // known to lack that axis.
   int64_t operator[](int64_t axis) const {
     return 0 <= axis && axis < std::ssize(sizes_) ? sizes_[static_cast<size_t>(axis)] : MissingAxis(axis);
   }
 
-  // The product of the sizes, or kUnknown if they leave it open. Throws InvalidArgument if it overflows.
+  // Returns the product of the sizes, or kUnknown if it cannot be determined. Throws InvalidArgument on overflow.
   int64_t ElementCount() const;
 
-  // Axes [begin, end), or from `begin` on. Unknown if the rank is.
+  // Returns the axes [begin, end), or all axes from `begin` on. If the rank is unknown, so is the result.
   Shape Slice(int64_t begin, int64_t end) const;
   Shape Slice(int64_t begin) const { return Slice(begin, rank()); }
 
-  // Such as "[3,?]"; "[]" for a scalar and "[...]" for an unknown rank.
+  // Returns text such as "[3,?]". A scalar gives "[]", and an unknown rank gives "[...]".
   std::string ToString() const;
 
-  // Whether the two say the same, unknown parts included. MayEqual is the test for a shape rule.
+  // Compares exactly, so an unknown size equals only an unknown size. A shape rule should use MayEqual instead.
   bool operator==(const Shape&) const = default;
 
  private:
@@ -61,13 +63,13 @@ class Shape {
   bool has_rank_ = true;
 };
 
-// Whether one tensor could have both shapes.
+// Returns whether one tensor could have both shapes.
 bool MayEqual(const Shape& a, const Shape& b);
 
-// All that the two say between them. Throws InvalidArgument unless MayEqual(a, b).
+// Returns a shape with every size that either `a` or `b` knows. Throws InvalidArgument unless MayEqual(a, b).
 Shape Merge(const Shape& a, const Shape& b);
 
-// The axes of `a`, then those of `b`.
+// Returns the axes of `a` followed by those of `b`.
 Shape Concat(const Shape& a, const Shape& b);
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);

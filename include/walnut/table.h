@@ -16,19 +16,20 @@ class BasicTable;
 }
 
 struct DenseTableOptions {
-  // Shaped like the empty key, different from it, and reserved as it is. Remove needs one.
+  // A second reserved key, which Remove requires. It must have the empty key's shape and a different value.
   std::optional<Tensor> deleted_key;
-  Shape value_shape;                     // A scalar's or a vector's.
+  Shape value_shape;                     // The shape of one value: a scalar or a vector.
   int64_t initial_num_buckets = 131072;  // A power of two, at least 4.
   float max_load_factor = 0.8F;          // Strictly between 0 and 1.
 };
 
-// Where on each line of a text file the key and the value are. The defaults number the words of a vocabulary.
+// Says where the key and the value are on each line of a text file. The defaults map each word of a vocabulary to its
+// line number.
 struct TextFileOptions {
   static constexpr int64_t kWholeLine = -2;
   static constexpr int64_t kLineNumber = -1;
 
-  // kWholeLine, kLineNumber or a field, from 0.
+  // Each index is kWholeLine, kLineNumber, or the position of a field, counted from 0.
   int64_t key_index = kWholeLine;
   int64_t value_index = kLineNumber;
   int64_t vocab_size = -1;  // How many lines to read; -1 reads all.
@@ -48,18 +49,19 @@ struct TableContents {
 //   Tensor found = table.Find(Tensor::Vector<std::string>({"elm", "ash"}), Tensor::Scalar<int64_t>(-1));  // 5, -1
 //
 // Calls take keys of shape `batch + key_shape()` and values of shape `batch + value_shape()`, for a batch of any rank.
-// Any threads may call any methods: each call is atomic, and const ones run side by side. A call that throws has
-// changed nothing. Copies of a Table are handles on the same table, which lives as long as any of them.
+// A Table is thread-safe: each call is atomic, and const calls run concurrently. A call that throws has changed
+// nothing. Copies of a Table are handles on the same table, which lives as long as any of them.
 class Table {
  public:
-  // Filled once, by an initialiser, and read-only from then on. The operator HashTable.
+  // Makes a table that an initialiser fills once, and that is read-only from then on. It backs the operator HashTable.
   static Table Static(DType key_dtype, DType value_dtype);
 
-  // The operators MutableHashTable and, with a `value_shape` of rank 1, MutableHashTableOfTensors.
+  // Makes a table that can change at any time. It backs the operators MutableHashTable and, with a `value_shape` of
+  // rank 1, MutableHashTableOfTensors.
   static Table Mutable(DType key_dtype, DType value_dtype, const Shape& value_shape = {});
 
-  // The operator MutableDenseHashTable, and the one kind whose keys may be vectors. `empty_key` gives the keys their
-  // dtype and shape, and may not be used as one. Batches have one dimension.
+  // Makes the table behind the operator MutableDenseHashTable, the only one whose keys may be vectors. `empty_key`
+  // gives the keys their dtype and shape, and may not be used as a key. Batches must have one dimension.
   static Table Dense(const Tensor& empty_key, DType value_dtype, const DenseTableOptions& options = {});
 
   DType key_dtype() const;
@@ -67,28 +69,28 @@ class Table {
   const Shape& key_shape() const;
   const Shape& value_shape() const;
 
-  // The number of distinct keys.
+  // Returns the number of distinct keys.
   int64_t size() const;
 
-  // False only for a static table that is yet to be filled.
+  // Returns false only for a static table that has not been filled yet.
   bool initialized() const;
 
-  // Each key's value. `default_value` stands in for absent keys: one value for all of them, or one for each key.
+  // Returns each key's value. An absent key gets `default_value`, which holds either one value or one for each key.
   Tensor Find(const Tensor& keys, const Tensor& default_value) const;
 
-  // A bool for each key.
+  // Returns a bool for each key, true if the table has it.
   Tensor Contains(const Tensor& keys) const;
 
-  // Adds or overwrites. If a key repeats, its last value wins.
+  // Adds entries, or overwrites existing ones. If a key repeats, its last value wins.
   void Insert(const Tensor& keys, const Tensor& values);
 
-  // Ignores keys that are absent.
+  // Removes these keys, and ignores any that are absent.
   void Remove(const Tensor& keys);
 
-  // A copy of the contents, row for row, in no particular order. A dense table gives a row for each of its buckets.
+  // Returns a copy of the keys and their values, in no particular order. A dense table gives one row for each bucket.
   TableContents Export() const;
 
-  // Replaces the contents with what Export gave. It initialises a static table.
+  // Replaces the contents with tensors that Export returned. On a static table, this counts as initialising it.
   void Import(const Tensor& keys, const Tensor& values);
 
   // Fills a static table from two non-empty vectors. A key may repeat only with an equal value. If the table is filled
@@ -98,11 +100,12 @@ class Table {
   // Fills a static table with an entry for each line. If it is filled already, this checks the first line and no more.
   void InitializeFromTextFile(const std::filesystem::path& file, const TextFileOptions& options = {});
 
-  // Lets FindTable and the lookup operators reach this table by name, until its container is cleared, and returns it.
-  // If the name is taken, returns the table that has it instead, provided that the dtypes are the same.
+  // Registers this table under a name, so that FindTable and the lookup operators can reach it until its container is
+  // cleared, and returns it. If the name is taken, returns the table that has it instead, which must have the same
+  // dtypes.
   [[nodiscard]] Table Share(std::string_view name, std::string_view container = "") const;
 
-  // Whether the two are handles on one table.
+  // Returns whether the two are handles on the same table.
   bool operator==(const Table&) const = default;
 
  private:
@@ -115,10 +118,11 @@ class Table {
 
 // Shared tables belong to the process, in named containers. The empty name stands for "localhost".
 
-// Throws NotFound.
+// Returns the shared table with this name, or throws NotFound.
 Table FindTable(std::string_view name, std::string_view container = "");
 
-// Both free the names. A table itself goes with the last Table that refers to it.
+// These unregister the tables of one container, or of all. A table is destroyed only with the last Table that refers to
+// it.
 void ClearContainer(std::string_view container);
 void ClearAllContainers();
 

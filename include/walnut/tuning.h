@@ -1,4 +1,4 @@
-// The search for a model's settings, and its record.
+// The effort that the search for a model's settings may take, and the record of what it tried.
 #pragma once
 
 #include <cstdint>
@@ -9,25 +9,28 @@
 
 namespace walnut {
 
-// How much work the search and the final fit may take. It is counted in operations, so a seed still fixes the result.
+// Limits the work of the search and the final fit. Work is counted in operations, not time, so a seed fixes the result.
 enum class Effort { kQuick, kNormal, kThorough };
 
 // One fit that the search scored on held-out events.
 struct Trial {
   Settings settings;
-  double score = 0;  // Of Tuning::metric. Higher is better, but for "RMSE".
+  double score = 0;  // The value of Tuning::metric. Higher is better, except for "RMSE".
 };
 
 struct Tuning {
-  // In the order tried. Empty if nothing was tuned, and then `note` says why.
+  // The trials in the order in which they ran. If nothing was tuned, this is empty and `note` says why.
   std::vector<Trial> trials;
-  int64_t best_trial = -1;  // The one on which the final settings are based.
+  int64_t best_trial = -1;  // The index of the trial on which the final settings are based.
 
   std::string metric;  // Such as "NDCG@20".
-  std::string note;    // A sentence: what was held out, or why nothing was.
+  std::string note;    // A sentence that says what was held out, or why nothing was.
   int64_t users_scored = 0;
-  double baseline_score = 0;    // That of the better popularity (or of the biases, for ratings) on the same events.
-  bool beats_baseline = false;  // Whether the best trial is ahead of it by more than picking the best of many explains.
+  // The baseline's score on the same events. The baseline is the better of all-time and recent popularity, or for
+  // ratings, the user and item biases.
+  double baseline_score = 0;
+  // Whether the best trial leads the baseline by more than the luck of picking the best of many trials would explain.
+  bool beats_baseline = false;
 };
 
 }  // namespace walnut

@@ -8,7 +8,7 @@
 
 namespace walnut {
 
-// A row-major matrix in memory that someone else owns. Rows lie `stride` elements apart.
+// A non-owning view of a row-major matrix. Rows start `stride` elements apart.
 template <typename T>
 class MatrixView {
  public:
@@ -38,13 +38,13 @@ class MatrixView {
     return {data_ + row * stride_, static_cast<size_t>(cols_)};
   }
 
-  // Rows [begin, end).
+  // Returns a view of the rows [begin, end).
   MatrixView Rows(int64_t begin, int64_t end) const {
     assert(0 <= begin && begin <= end && end <= rows_);
     return {data_ + begin * stride_, end - begin, cols_, stride_};
   }
 
-  // Columns [begin, end).
+  // Returns a view of the columns [begin, end).
   MatrixView Cols(int64_t begin, int64_t end) const {
     assert(0 <= begin && begin <= end && end <= cols_);
     return {data_ + begin, rows_, end - begin, stride_};

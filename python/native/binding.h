@@ -1,5 +1,5 @@
-// What the parts of walnut._native share. The module is private and mechanical: the package checks and converts
-// arguments before they come here, and has the names, types and documents that users see.
+// Helpers that the sources of walnut._native share. The module is private and only forwards calls. The Python package
+// checks and converts the arguments first, and has the names, types and docstrings that users see.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -34,10 +34,11 @@ void BindFactors(nb::module_& module);
 void BindModel(nb::module_& module);
 void BindJobs(nb::module_& module);
 
-// Options under which Ctrl-C stops the work. `progress` is None or takes (stage, done, total), and must outlive them.
+// Returns options under which Ctrl-C stops the work. `progress` is None or a callable that takes (stage, done, total).
+// It must outlive the options.
 RunOptions Interruptible(int threads = 0, nb::handle progress = nb::none());
 
-// Runs `work`, which must not touch a Python object, while other Python threads run too.
+// Runs `work` with the GIL released, so `work` must not touch a Python object.
 template <typename Work>
 auto WithoutGil(const Work& work, RunOptions options = Interruptible()) {
   const RunScope scope(std::move(options));
@@ -51,11 +52,11 @@ class Array : public nb::object {
   NB_OBJECT_DEFAULT(Array, object, "numpy.typing.NDArray[typing.Any]", Accepts)
 };
 
-// Numbers are shared in both directions, and keep their owner alive. Strings are copied.
+// These convert between arrays and tensors. Numeric data is shared, and keeps its owner alive. Strings are copied.
 Tensor ToTensor(nb::handle array);
 Array ToArray(Tensor tensor);
 
-// A read-only view of memory that `owner` keeps alive.
+// Returns a read-only view of memory that `owner` keeps alive.
 Array ToArray(MatrixView<const float> matrix, nb::handle owner);
 
 template <typename T>
@@ -63,12 +64,12 @@ Array ToArray(const std::vector<T>& elements) {
   return ToArray(Tensor::Of<T>({std::ssize(elements)}, elements));
 }
 
-// None stands for an unknown rank, and -1 for an unknown size.
+// A shape as Python sees it. None stands for an unknown rank, and -1 for an unknown size.
 using Sizes = std::optional<std::vector<int64_t>>;
 Shape ToShape(const Sizes& sizes);
 Sizes ToSizes(const Shape& shape);
 
-// Between str, or bytes, and the library's strings. Bytes that are not UTF-8 survive as surrogate escapes.
+// These convert between Python's str or bytes and std::string. Bytes that are not UTF-8 survive as surrogate escapes.
 std::string ToText(nb::handle text);
 std::vector<std::string> ToTexts(nb::handle texts);
 nb::str ToStr(std::string_view text);

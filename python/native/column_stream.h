@@ -1,4 +1,4 @@
-// NumPy columns as an Arrow stream, so that a pandas frame takes the reader's usual path without pyarrow.
+// Presents NumPy columns as an Arrow stream, so that a pandas frame takes the reader's usual path without pyarrow.
 #pragma once
 
 #include <array>
@@ -10,10 +10,10 @@
 
 namespace walnut::python {
 
-// Borrows its buffers.
+// One column of a table. It borrows `validity` and `values`.
 struct Column {
   std::string name;
-  std::string format;  // Arrow's, or "U" if `values` are int32 positions in `texts`.
+  std::string format;  // An Arrow format string, or "U" if `values` are int32 indices into `texts`.
   int64_t length = 0;
   int64_t null_count = 0;
   const void* validity = nullptr;
@@ -21,7 +21,8 @@ struct Column {
   std::vector<std::string> texts;
 };
 
-// One batch of columns of equal length. This object owns all that the stream hands out, so it must outlive the reading.
+// A stream of one batch, whose columns have equal lengths. This object owns everything that the stream hands out, so it
+// must live until reading is over.
 class ColumnStream {
  public:
   explicit ColumnStream(std::vector<Column> columns);

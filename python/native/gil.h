@@ -1,7 +1,7 @@
-// Letting go of the GIL for a scope, and taking it back within one.
+// Scoped guards that release the GIL, and that take it back for an inner scope.
 //
 // Before 3.14, Python ends a daemon thread that asks for the GIL during shutdown by unwinding its stack, which aborts
-// the process at the first destructor. These park such a thread instead, as later versions do.
+// the process at the first destructor. These guards park such a thread instead, as later versions do.
 #pragma once
 
 #include <Python.h>
@@ -32,7 +32,7 @@ class GilReleased {
   static inline thread_local PyThreadState* state_ = nullptr;
 };
 
-// Only inside a GilReleased, on its thread.
+// Holds the GIL for a scope. Use it only inside a GilReleased, on the same thread.
 class GilHeld {
  public:
   GilHeld() { GilReleased::Take(); }

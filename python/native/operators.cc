@@ -83,8 +83,8 @@ void BindRegistry(nb::module_& module) {
   module.def("all_ops", AllOps, nb::rv_policy::reference);
 }
 
-Named<Array> Call(const Operator& op, const Named<std::vector<Array>>& inputs,
-                  const std::optional<std::vector<std::string>>& wanted) {
+Named<Array> CallOperator(const Operator& op, const Named<std::vector<Array>>& inputs,
+                          const std::optional<std::vector<std::string>>& wanted) {
   std::vector<Argument<Tensor>> arguments;
   for (const auto& [name, arrays] : inputs) {
     Argument<Tensor>& argument = arguments.emplace_back(name, std::vector<Tensor>());
@@ -127,7 +127,7 @@ void BindOperators(nb::module_& module) {
       .def("__init__", [](Operator* self, std::string_view type, const nb::dict& attrs,
                           const std::string& name) { new (self) Operator(type, ToAttrs(attrs), name); })
       .def_prop_ro("name", &Operator::name)
-      .def("call", Call, nb::arg("inputs"), nb::arg("outputs").none());
+      .def("call", CallOperator, nb::arg("inputs"), nb::arg("outputs").none());
 }
 
 // The package keeps a graph alive for its values and nodes, and lets one thread at a time use it.

@@ -1,4 +1,4 @@
-// Python's data and keyword arguments, as the shared jobs take them.
+// Converts Python's data and keyword arguments to the forms that the shared jobs take.
 #pragma once
 
 #include <functional>
@@ -9,7 +9,7 @@
 
 namespace walnut::python {
 
-// A `source` is one of these. The results borrow it, and may be called without the GIL.
+// The results of these functions borrow `source`, and may be called without the GIL. A `source` is one of:
 //
 //   a list of paths
 //   a function that opens a table: it returns the capsule of an Arrow stream, or a list of walnut._frames.Column
@@ -17,7 +17,8 @@ namespace walnut::python {
 jobs::LogSource ToLogSource(nb::handle source);
 IdPairs ReadPairsFrom(nb::handle source, const ReadOptions& options, const ReadOptions& trained);
 
-// The values are lists of texts; or a Model or a source, for an option that would otherwise name its file.
+// Converts keyword arguments to a job's options. Each value is a list of strings, except that an option that names a
+// file on the command line may instead be a Model or a source.
 jobs::Options ToOptions(jobs::Job job, const nb::dict& given);
 
 }  // namespace walnut::python

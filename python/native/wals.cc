@@ -27,7 +27,7 @@ SparseEntries ToEntries(const Entries& given) {
 
 Solver SolverOf(bool exact) { return exact ? Solver::kExact : Solver::kConjugateGradient; }
 
-void Update(WalsModel& model, bool columns, const Entries& given, const Batch& batch) {
+void UpdateFactors(WalsModel& model, bool columns, const Entries& given, const Batch& batch) {
   WithoutGil([&, entries = ToEntries(given)] {
     if (batch) return columns ? model.UpdateColFactors(entries, *batch) : model.UpdateRowFactors(entries, *batch);
     return columns ? model.UpdateColFactors(entries) : model.UpdateRowFactors(entries);
@@ -205,7 +205,7 @@ void BindWalsModel(nb::module_& module) {
            [](WalsModel& model, bool columns, const Array& factors) {
              columns ? model.set_col_factors(ToTensor(factors)) : model.set_row_factors(ToTensor(factors));
            })
-      .def("update", Update, nb::arg("columns"), nb::arg("entries"), nb::arg("batch").none())
+      .def("update", UpdateFactors, nb::arg("columns"), nb::arg("entries"), nb::arg("batch").none())
       .def("fit",
            [](WalsModel& model, const Entries& given, int sweeps, bool exact) {
              return WithoutGil([&, entries = ToEntries(given)] { return model.Fit(entries, sweeps, SolverOf(exact)); });

@@ -1,4 +1,4 @@
-// Owners of large arrays of plain values.
+// Containers that own large, aligned arrays of plain values.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ struct BufferAllocator {
   T* allocate(size_t count) { return static_cast<T*>(AllocateAligned(count * sizeof(T))); }
   void deallocate(T* memory, size_t count) { FreeAligned(memory, count * sizeof(T)); }
 
-  // Default, not value, initialisation: growing a buffer touches none of its pages.
+  // Leaves a new element uninitialised, so that growing a buffer touches none of its pages.
   template <typename U>
   void construct(U* element) {
     ::new (static_cast<void*>(element)) U;

@@ -11,11 +11,13 @@
 
 namespace walnut {
 
-// Groups the items [0, count) by `group_of(item)`, in parallel and keeping their order: calls `place(item, slot)` once
-// for each, and leaves group g in the slots [offsets[g], offsets[g + 1]). Requires groups below offsets.size() - 1.
+// A stable, parallel counting sort of the items [0, count) by `group_of(item)`. Calls `place(item, slot)` once for each
+// item, and fills `offsets` so that group g has the slots [offsets[g], offsets[g + 1]). Requires every group number to
+// be below offsets.size() - 1.
 template <typename GroupOf, typename Place>
 void CountingSort(int64_t count, std::span<int64_t> offsets, const GroupOf& group_of, const Place& place) {
-  // Each band of items counts and then places its own. The counters of all bands take no more memory than the items.
+  // The items are cut into bands, and one task counts and later places each band. The number of bands is limited so
+  // that their counters take no more memory than the items.
   constexpr int64_t kSmallestBand = 1 << 14;
   const int64_t groups = std::ssize(offsets) - 1;
   const int64_t bands = std::clamp<int64_t>(count / (2 * groups + kSmallestBand), 1, ThreadCount());

@@ -12,14 +12,14 @@
 // hold a kernel's tile; those CPUs run NEON.
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | (HWY_AVX3 - 1) | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
 
-// The version of a function given to HWY_EXPORT for the target in use.
+// Selects the version of `function` that was compiled for the active target. Give `function` to HWY_EXPORT first.
 #define WALNUT_DISPATCH(function) (::walnut::ActiveIsa(), HWY_DYNAMIC_DISPATCH(function))
 
 namespace walnut {
 
 enum class Isa { kAvx512Vnni, kAvx512, kAvx2, kSse4, kNeon, kScalar };
 
-// The target in use. The first call reads WALNUT_ISA, and throws if this CPU lacks what it names.
+// Returns the active SIMD target. The first call reads WALNUT_ISA, and throws if this CPU lacks the target named there.
 Isa ActiveIsa();
 
 }  // namespace walnut

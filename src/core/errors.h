@@ -1,4 +1,4 @@
-// Makers of errors: `throw InvalidArgument("expected {} rows, got {}", want, got);`
+// Builds errors with formatted messages: `throw InvalidArgument("expected {} rows, got {}", want, got);`
 #pragma once
 
 #include <fmt/core.h>
@@ -34,7 +34,8 @@ inline constexpr ErrorMaker DataLoss(ErrorCode::kDataLoss);
 inline constexpr ErrorMaker ResourceExhausted(ErrorCode::kResourceExhausted);
 inline constexpr ErrorMaker Cancelled(ErrorCode::kCancelled);
 
-// A user's text, fit for a message: in quotes, cut if it is long, with control characters and broken UTF-8 escaped.
+// Returns a user's text in a form that is safe in a message: quoted, shortened if it is long, and with control
+// characters and invalid UTF-8 escaped.
 std::string Quoted(std::string_view text);
 
 }  // namespace walnut

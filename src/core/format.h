@@ -1,4 +1,4 @@
-// Lets dtypes and shapes stand in a format: `throw InvalidArgument("got {} {}", tensor.dtype(), tensor.shape());`
+// Lets fmt format dtypes and shapes: `throw InvalidArgument("got {} {}", tensor.dtype(), tensor.shape());`
 #pragma once
 
 #include <fmt/core.h>
@@ -10,7 +10,8 @@
 #include "walnut/dtype.h"
 #include "walnut/shape.h"
 
-// Neither calls fmt::format_to: GCC and Clang name its core differently, so one cannot link with the other's libfmt.
+// These formatters avoid fmt::format_to. GCC and Clang mangle its internals differently, so code from one compiler
+// would not link with a libfmt built by the other.
 template <>
 struct fmt::formatter<walnut::DType> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }

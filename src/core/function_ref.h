@@ -9,7 +9,8 @@ namespace walnut {
 template <typename Signature>
 class FunctionRef;
 
-// A callable that is neither owned nor copied, so passing one never allocates. For parameters only.
+// A non-owning reference to a callable, so passing one never allocates. Use it only as a parameter type, because it
+// does not keep the callable alive.
 template <typename Result, typename... Args>
 class FunctionRef<Result(Args...)> {
  public:

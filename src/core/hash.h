@@ -1,3 +1,4 @@
+// Hash functions for bytes and for integers.
 #pragma once
 
 #include <cstdint>
@@ -5,7 +6,7 @@
 
 namespace walnut {
 
-// XXH3, 64 bits. Stored files depend on its values, so it can never change.
+// Returns the 64-bit XXH3 hash. Stored files depend on its values, so the algorithm can never change.
 uint64_t Hash(std::string_view bytes, uint64_t seed = 0);
 
 // SplitMix64's finaliser: a bijection in which every input bit reaches every output bit.

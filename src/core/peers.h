@@ -1,5 +1,5 @@
-// The processes that each hold a part of the same data. Code that takes a Peers is written once, for one process and
-// for many.
+// Collective operations among processes that each hold a part of the same data. Code that takes a Peers is written
+// once, and runs both in one process and in many.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 
 namespace walnut {
 
-// This class itself is a process that is alone; cluster::World is an MPI job. Every peer must make the same calls in
-// the same order, from one thread, and every peer gets the same result.
+// The base class stands for a single process, and cluster::World overrides it for an MPI job. Every peer must make the
+// same calls in the same order, from one thread, and every peer gets the same result.
 class Peers {
  public:
   enum class Reduction { kSum, kMin, kMax };
@@ -24,12 +24,12 @@ class Peers {
   virtual int rank() const { return 0; }
   virtual int size() const { return 1; }
 
-  // Element by element, in place.
+  // Combines the arrays of all peers element by element, in place.
   virtual void Reduce(std::span<double>, Reduction) const {}
   virtual void Reduce(std::span<int64_t>, Reduction) const {}
   virtual void Reduce(std::span<uint64_t>, Reduction) const {}
 
-  // Each peer's texts, by rank.
+  // Returns every peer's `texts`, indexed by rank.
   virtual std::vector<std::vector<std::string>> AllGather(const std::vector<std::string>& texts) const {
     return {texts};
   }
@@ -62,6 +62,7 @@ class Peers {
   }
 };
 
+// The Peers of a process that works alone.
 inline const Peers kAlone;
 
 }  // namespace walnut

@@ -1,3 +1,4 @@
+// Progress reports and cancellation for long work.
 #pragma once
 
 #include <atomic>
@@ -9,17 +10,18 @@
 
 namespace walnut {
 
-// A stretch of long work, reported to the RunScope of the thread that makes it. A stage begun inside another is not
-// shown, so a search that fits many models is one bar; it still lets the user cancel.
+// One stage of long work. It reports progress to the RunScope of the thread that constructs it. A stage that is nested
+// in another is not shown, so a search that fits many models has one progress bar. A nested stage still lets the user
+// cancel.
 class Stage {
  public:
-  // `total` is in any unit, or zero if unknown.
+  // `total` is the amount of work in any unit, or zero if that is unknown.
   Stage(std::string name, int64_t total);
   ~Stage();
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
 
-  // Any thread may call this. Throws Cancelled if the user wants to stop.
+  // Records `amount` more work as done. Any thread may call this. Throws Cancelled if the user wants to stop.
   void Advance(int64_t amount = 1);
 
  private:
@@ -32,7 +34,8 @@ class Stage {
   std::chrono::steady_clock::time_point next_report_;
 };
 
-// Lets the user cancel work that has no Stage at hand. Cheap, and does nothing on a worker thread or outside a stage.
+// Throws Cancelled if the user wants to stop, for code that has no Stage at hand. The check is cheap, and does nothing
+// on a worker thread or outside a stage.
 void CheckCancelled();
 
 }  // namespace walnut

@@ -4,7 +4,7 @@
 
 namespace walnut {
 
-// The options of this thread's innermost RunScope, or null outside any.
+// Returns the options of this thread's innermost RunScope, or null if the thread has none.
 const RunOptions* CurrentRunOptions();
 
 }  // namespace walnut

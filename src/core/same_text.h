@@ -7,7 +7,7 @@
 
 namespace walnut {
 
-// a == b. Most ids are short, and a call to memcmp would cost as much as the rest of their lookup.
+// Returns a == b. Most ids are short, and a call to memcmp would cost as much as the rest of their lookup.
 inline bool SameText(std::string_view a, std::string_view b) {
   const size_t size = a.size();
   if (size != b.size()) return false;
@@ -19,7 +19,7 @@ inline bool SameText(std::string_view a, std::string_view b) {
     std::memcpy(&right, b.data() + at, sizeof(right));
     return left ^ right;
   };
-  // Four words, which may overlap, cover any of those sizes without a branch on it.
+  // Four 32-bit words, which may overlap, cover any size from 4 to 16 without branching on the size.
   const size_t last = size - 4;
   const size_t step = std::min<size_t>(last, 4);
   return (difference(0) | difference(step) | difference(last - step) | difference(last)) == 0;

@@ -4,7 +4,7 @@
 
 namespace walnut {
 
-// Starts when it is made.
+// Measures the wall-clock time since its construction.
 class Stopwatch {
  public:
   double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }

@@ -66,7 +66,7 @@ const Lod& Tensor::lod() const {
 
 void Tensor::set_lod(Lod lod) {
   if (!lod.empty() && rank() == 0) throw InvalidArgument("a scalar has no rows for a LoD to group");
-  int64_t grouped = Rows();
+  int64_t grouped = RowCount();
   for (auto level = std::ssize(lod) - 1; level >= 0; --level) {
     const std::vector<int64_t>& offsets = lod[level];
     if (offsets.empty() || offsets.front() != 0 || offsets.back() != grouped || !std::ranges::is_sorted(offsets)) {
@@ -111,6 +111,6 @@ void Tensor::ThrowWrongType(DType wanted) const {
   throw InvalidArgument("expected a tensor of {}, got {} {}", wanted, dtype_, shape_);
 }
 
-int64_t Tensor::Columns() const { return Rows() > 0 ? size_ / Rows() : shape_.Slice(1).ElementCount(); }
+int64_t Tensor::ColumnCount() const { return RowCount() > 0 ? size_ / RowCount() : shape_.Slice(1).ElementCount(); }
 
 }  // namespace walnut

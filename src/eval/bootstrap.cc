@@ -39,7 +39,7 @@ int64_t Blocks::Of(int64_t user) const { return dealt_ ? Random(~seed_, user).Be
 Mean::Mean(const Blocks& blocks, Form form) : blocks_(blocks), form_(form), sums_(blocks.size()) {}
 
 void Mean::Add(int64_t user, double value) {
-  Block& block = sums_[blocks_.Of(user)];
+  Tally& block = sums_[blocks_.Of(user)];
   block.sum += value;
   ++block.count;
 }
@@ -58,29 +58,29 @@ Lead Mean::Over(const Mean& other) const {
   return lead;
 }
 
-double Mean::Value(const Block& total) const {
+double Mean::Value(const Tally& total) const {
   const double mean = total.count == 0 ? 0 : total.sum / static_cast<double>(total.count);
   return form_ == Form::kRoot ? std::sqrt(mean) : mean;
 }
 
-Mean::Block Mean::Total() const {
-  Block total;
-  for (const Block& block : sums_) total = {total.sum + block.sum, total.count + block.count};
+Mean::Tally Mean::Total() const {
+  Tally total;
+  for (const Tally& block : sums_) total = {total.sum + block.sum, total.count + block.count};
   return total;
 }
 
-int64_t Mean::FilledBlocks() const { return std::ssize(sums_) - std::ranges::count(sums_, 0, &Block::count); }
+int64_t Mean::FilledBlocks() const { return std::ssize(sums_) - std::ranges::count(sums_, 0, &Tally::count); }
 
 std::vector<double> Mean::Resample() const {
-  std::vector<Block> filled;
-  std::ranges::copy_if(sums_, std::back_inserter(filled), [](const Block& block) { return block.count > 0; });
+  std::vector<Tally> filled;
+  std::ranges::copy_if(sums_, std::back_inserter(filled), [](const Tally& block) { return block.count > 0; });
   std::vector<double> values(kResamples);
   ParallelFor(kResamples, 128, [&](int64_t begin, int64_t end) {
     for (int64_t resample = begin; resample < end; ++resample) {
       Random random(blocks_.seed(), resample);
-      Block total;
+      Tally total;
       for (size_t draw = 0; draw < filled.size(); ++draw) {
-        const Block& block = filled[random.Below(std::ssize(filled))];
+        const Tally& block = filled[random.Below(std::ssize(filled))];
         total = {total.sum + block.sum, total.count + block.count};
       }
       values[resample] = Value(total);

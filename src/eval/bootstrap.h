@@ -1,4 +1,4 @@
-// Intervals for means over users, by resampling the users.
+// Bootstrap confidence intervals for means over users.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,9 @@
 
 namespace walnut::eval {
 
-// Past 2,048 users, they are dealt at random into that many blocks, and the blocks are resampled. Sums of independent
-// users are independent too, so the interval is the same, and its cost does not grow with the log.
+// Assigns users to the blocks that the bootstrap resamples. Up to 2,048 users get a block each, and more are dealt at
+// random into that many blocks. Sums over independent users are independent too, so the interval is the same, and its
+// cost does not grow with the log.
 class Blocks {
  public:
   Blocks(int64_t users, uint64_t seed);
@@ -24,7 +25,7 @@ class Blocks {
   uint64_t seed_;
 };
 
-// A mean that remembers which block each value came from.
+// A running mean that keeps a sum for each block, so that it can be resampled.
 class Mean {
  public:
   enum class Form { kPlain, kRoot };  // kRoot takes the square root of the mean, as RMSE does.
@@ -36,24 +37,24 @@ class Mean {
   double value() const { return Value(Total()); }
   Estimate Summary() const;
 
-  // How much higher this is than `other`, which has the same blocks and the same users. Both see each resample, so
-  // what makes some users easier than others cancels.
+  // Returns how much higher this mean is than `other`, which must have the same blocks and users. The bootstrap is
+  // paired: both use the same resamples, so differences between easy and hard users cancel.
   Lead Over(const Mean& other) const;
 
  private:
-  struct Block {
+  struct Tally {
     double sum = 0;
     int64_t count = 0;
   };
 
-  double Value(const Block& total) const;
-  Block Total() const;
+  double Value(const Tally& total) const;
+  Tally Total() const;
   int64_t FilledBlocks() const;
   std::vector<double> Resample() const;
 
   Blocks blocks_;
   Form form_;
-  std::vector<Block> sums_;
+  std::vector<Tally> sums_;
 };
 
 }  // namespace walnut::eval

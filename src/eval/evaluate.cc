@@ -7,8 +7,8 @@
 #include "core/parallel.h"
 #include "core/progress.h"
 #include "eval/baselines.h"
+#include "eval/metric_accumulator.h"
 #include "eval/ratings.h"
-#include "eval/scorer.h"
 #include "eval/warnings.h"
 
 namespace walnut {
@@ -125,9 +125,9 @@ class Contest {
   EvaluateOptions options_;
   Groups groups_;
   std::vector<BaselineRanker> rankers_;
-  Scorer model_;
-  std::vector<Scorer> baselines_;
-  std::optional<Scorer> earlier_;
+  MetricAccumulator model_;
+  std::vector<MetricAccumulator> baselines_;
+  std::optional<MetricAccumulator> earlier_;
   std::vector<int32_t> earlier_rows_;  // The test set's row for each of the earlier model's.
   double overlap_sum_ = 0;
 };

@@ -1,4 +1,4 @@
-// Test users by their activity, and test pairs by their item's popularity.
+// Groups test users by their activity, and test pairs by their item's popularity.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,8 @@
 
 namespace walnut::eval {
 
-// Each list ascends. It has a group for those with no training pair, if there are any, and the quartiles of the rest,
-// which are fewer than four where ties span a boundary.
+// Both lists of groups are in ascending order of training pairs. The first group holds those with no training pair, if
+// there are any. The rest are quartiles, or fewer than four groups where ties span a boundary. Borrows the test set.
 class Groups {
  public:
   explicit Groups(const TestSet& test);
@@ -19,6 +19,7 @@ class Groups {
   const std::vector<Group>& users() const { return users_; }
   const std::vector<Group>& items() const { return items_; }
 
+  // These return a position in users() or in items().
   size_t OfUser(int64_t user) const;
   size_t OfItem(int32_t item) const;  // The item must be in a test pair.
 

@@ -7,7 +7,7 @@
 
 namespace walnut::eval {
 
-// The object that an evaluation's JSON has under each "lead".
+// Returns the JSON object that an evaluation has under each key "lead".
 std::string LeadJson(const Lead& lead, std::string_view metric);
 
 }  // namespace walnut::eval

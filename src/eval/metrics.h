@@ -1,4 +1,4 @@
-// The quality of one ranked list, on row indices. The definitions are trec_eval's, with binary relevance.
+// Measures one ranked list of item rows. The metrics follow trec_eval's definitions, with binary relevance.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +16,12 @@ struct ListMetrics {
   double hit = 0;
 };
 
-// Scores the first `k` of `ranked`, which is best first, has no item twice and may be shorter. `relevant` ascends. It
-// may hold items that no list could, which count as missed; if it is empty, every metric is zero.
+// Scores the first `k` items of `ranked`, which is best first, has no duplicates and may be shorter than `k`.
+// `relevant` must be sorted. It may hold items that no list could contain, which count as missed. If it is empty, every
+// metric is zero.
 ListMetrics MeasureList(std::span<const int32_t> ranked, std::span<const int32_t> relevant, int64_t k);
 
-// Lengthens `list` to `k` with the first items of `chart` that are not in `hidden`, which ascends.
+// Extends `list` to `k` items with the first items of `chart` that are not in `hidden`, which must be sorted.
 void FillFromChart(std::span<const int32_t> chart, std::span<const int32_t> hidden, int64_t k,
                    std::vector<int32_t>& list);
 

@@ -1,3 +1,4 @@
+// The ranking metrics with their names, for code that prints all of them.
 #pragma once
 
 #include <array>
@@ -7,8 +8,8 @@
 namespace walnut::eval {
 
 struct NamedMetric {
-  const char* key;    // In JSON.
-  const char* label;  // For a person.
+  const char* key;    // The metric's key in JSON.
+  const char* label;  // Its name in tables and reports.
   Estimate Metrics::* member;
 };
 

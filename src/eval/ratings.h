@@ -1,4 +1,4 @@
-// How far a model of explicit feedback is from the test ratings.
+// Measures the errors of an explicit-feedback model on test ratings.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +11,7 @@
 
 namespace walnut::eval {
 
-// The baseline for ratings: the mean, plus a shrunken bias for the user and one for the item, fitted by turns.
+// The baseline for ratings: the mean, plus a regularised bias for the user and one for the item, fitted alternately.
 class Biases {
  public:
   explicit Biases(const data::Interactions& ratings);
@@ -25,6 +25,7 @@ class Biases {
   std::vector<double> items_;
 };
 
+// Accumulates prediction errors into RMSE and MAE.
 class ErrorMeans {
  public:
   explicit ErrorMeans(const Blocks& blocks) : squared_(blocks, Mean::Form::kRoot), absolute_(blocks) {}
@@ -43,7 +44,8 @@ struct RatingTrial {
   ErrorMeans biases;
 };
 
-// `ratings` is built from `log`. Where the model lacks the user or the item, the biases answer for it.
+// Returns the errors of the model and of the biases on `ratings`, which must be built from `log`. Where the model lacks
+// the user or the item, it is scored on the biases' prediction.
 RatingTrial TryRatings(const Model& model, const data::EventLog& log, const data::Interactions& ratings, uint64_t seed);
 
 }  // namespace walnut::eval

@@ -1,4 +1,4 @@
-// A test log, in the rows of one model.
+// A test log whose ids are translated to the rows of one model.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +13,11 @@
 
 namespace walnut::eval {
 
-// Test users are numbered from 0 in the order of the log, less those whose returns cancelled all they had. An item that
-// the model lacks gets a row past the end of its catalogue.
+// Test users are numbered from 0 in the order of the log. A user whose purchases were all cancelled by returns is left
+// out. An item that the model lacks gets a row past the end of its catalogue.
 class TestSet {
  public:
-  // `pairs` is built from `log`. The model and the log must outlive this.
+  // `pairs` must be built from `log`. The model and the log must outlive this object.
   TestSet(const Model& model, const data::EventLog& log, const data::Interactions& pairs);
 
   const Model& model() const { return model_; }
@@ -27,26 +27,26 @@ class TestSet {
   std::string_view Id(int64_t user) const { return log_.users.Key(users_[user].log_row); }
   int32_t ModelRow(int64_t user) const { return users_[user].model_row; }  // Negative if the model lacks the user.
 
-  // The user's training items and test items. Both ascend.
+  // Seen returns the user's training items, and Wanted the user's test items. Both are sorted.
   std::span<const int32_t> Seen(int64_t user) const;
   std::span<const int32_t> Wanted(int64_t user) const;
 
   std::span<const int32_t> all_wanted() const { return wanted_; }
   bool IsKnown(int32_t item) const { return item < model_.info().items; }
 
-  // The row here of each item of another model. No two are the same.
+  // Maps each item row of another model to a distinct row of this test set.
   std::vector<int32_t> RowsOfItems(const Model& other) const;
 
  private:
   struct User {
     int32_t log_row;
     int32_t model_row;
-    int64_t end;  // In `wanted_`.
+    int64_t end;  // Where the user's items end in `wanted_`.
   };
 
   const Model& model_;
   const data::EventLog& log_;
-  std::vector<int32_t> item_rows_;  // By row of the log.
+  std::vector<int32_t> item_rows_;  // Maps the log's item rows to this test set's.
   int32_t row_count_;
   std::vector<User> users_;
   Buffer<int32_t> wanted_;

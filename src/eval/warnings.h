@@ -8,7 +8,7 @@
 
 namespace walnut::eval {
 
-// What the scores alone might hide from their reader, the gravest first.
+// Returns caveats that the scores alone might hide, as sentences, the most serious first.
 std::vector<std::string> Warnings(const Evaluation& evaluation, const Settings& settings);
 
 }  // namespace walnut::eval

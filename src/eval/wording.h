@@ -1,4 +1,4 @@
-// Numbers and names as they stand in a sentence.
+// Formats numbers and names for use in sentences.
 #pragma once
 
 #include <string>

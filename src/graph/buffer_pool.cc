@@ -32,7 +32,7 @@ Tensor BufferPool::Take(DType dtype, Shape shape) {
     return Tensor::Uninitialized(dtype, std::move(shape));
   }
   const int64_t bytes = BlockBytes(shape.ElementCount() * static_cast<int64_t>(SizeOf(dtype)));
-  auto block = std::ranges::find_if(blocks_, [&](const Block& candidate) {
+  auto block = std::ranges::find_if(blocks_, [&](const Allocation& candidate) {
     return candidate.bytes == bytes && !candidate.is_lent && candidate.memory.use_count() == 1;
   });
   if (block == blocks_.end()) {
@@ -44,14 +44,15 @@ Tensor BufferPool::Take(DType dtype, Shape shape) {
 
 void BufferPool::BeginRun() {
   ++run_;
-  for (Block& block : blocks_) {
+  for (Allocation& block : blocks_) {
     block.is_lent = block.memory.use_count() > 1;
     // Another thread may have read a fetched tensor and dropped it. use_count() does not synchronise with that, and
     // giving up a reference does.
     std::shared_ptr<Tensor>(block.memory).reset();
   }
-  std::erase_if(blocks_,
-                [&](const Block& block) { return run_ - block.last_run > (block.is_lent ? kLentRuns : kIdleRuns); });
+  std::erase_if(blocks_, [&](const Allocation& block) {
+    return run_ - block.last_run > (block.is_lent ? kLentRuns : kIdleRuns);
+  });
 }
 
 }  // namespace walnut::graph

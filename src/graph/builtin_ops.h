@@ -6,7 +6,8 @@
 
 namespace walnut::graph {
 
-// What the registry starts with. The layer above defines it, in ops/builtin.cc, so nothing runs before main().
+// Returns the operators that the registry starts with. The layer above defines this function, in ops/builtin.cc, so no
+// registration has to run before main().
 std::vector<OpDef> BuiltinOps();
 
 }  // namespace walnut::graph

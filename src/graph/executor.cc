@@ -65,17 +65,18 @@ class Plan {
         cells[node->first_slot] = node->kind == NodeKind::kInput ? &inputs_[node.get()] : &node->tensor;
         continue;
       }
-      Step& step = steps_.emplace_back(Step{.call = {.binding = &*node->binding, .pool = &pool}});
+      Step& step = steps_.emplace_back(Step{.invocation = {.binding = &*node->binding, .pool = &pool}});
       for (const Value operand : node->operands) step.operands.push_back(cells[SlotOf(operand)]);
-      step.call.operands.resize(step.operands.size());
-      step.call.outputs.resize(node->outputs.size());
+      step.invocation.operands.resize(step.operands.size());
+      step.invocation.outputs.resize(node->outputs.size());
       for (int output = 0; output < std::ssize(node->outputs); ++output) {
         const int reader = needs.last_reader[node->first_slot + output];
         const bool unread = reader == Needs::kUnread;
-        step.call.wanted.push_back(node->binding->HasOutput(output) &&
-                                   !(unread && node->def().outputs[output].optional));
-        cells[node->first_slot + output] = &step.call.outputs[output];
-        if (reader != Needs::kFetched) dying[unread ? node->position : reader].push_back(&step.call.outputs[output]);
+        step.invocation.wanted.push_back(node->binding->HasOutput(output) &&
+                                         !(unread && node->def().outputs[output].optional));
+        cells[node->first_slot + output] = &step.invocation.outputs[output];
+        if (reader != Needs::kFetched)
+          dying[unread ? node->position : reader].push_back(&step.invocation.outputs[output]);
       }
       step.dying = std::move(dying[node->position]);
     }
@@ -86,8 +87,9 @@ class Plan {
     const Cleanup cleanup{*this};
     Place(feeds);
     for (Step& step : steps_) {
-      for (size_t index = 0; index < step.operands.size(); ++index) step.call.operands[index] = &**step.operands[index];
-      step.call.binding->instance->Attributed([&] { step.call.Run(); });
+      for (size_t index = 0; index < step.operands.size(); ++index)
+        step.invocation.operands[index] = &**step.operands[index];
+      step.invocation.binding->instance->Attributed([&] { step.invocation.Run(); });
       for (Cell* cell : step.dying) cell->reset();
     }
     std::vector<Tensor> tensors;
@@ -98,7 +100,7 @@ class Plan {
 
  private:
   struct Step {
-    Call call;
+    Invocation invocation;
     std::vector<const Cell*> operands;
     std::vector<Cell*> dying;  // No later step reads these, so their memory goes back to the pool.
   };
@@ -112,7 +114,7 @@ class Plan {
   struct Cleanup {
     ~Cleanup() {
       for (auto& [node, cell] : plan.inputs_) cell.reset();
-      for (Step& step : plan.steps_) std::ranges::fill(step.call.outputs, std::nullopt);
+      for (Step& step : plan.steps_) std::ranges::fill(step.invocation.outputs, std::nullopt);
     }
 
     Plan& plan;

@@ -11,7 +11,7 @@ namespace walnut::graph {
 
 class Plan;
 
-// Runs one graph. A graph only grows, so what is planned for a set of fetches and targets stays right.
+// Runs one graph, and caches a plan for each set of fetches and targets. A graph only grows, so a plan stays valid.
 class Executor {
  public:
   explicit Executor(const GraphData& graph);

@@ -1,4 +1,4 @@
-// What stands behind Graph, Node and Value.
+// The private data behind Graph, Node and Value.
 #pragma once
 
 #include <map>
@@ -17,31 +17,32 @@ enum class NodeKind { kInput, kConstant, kVariable, kOperator };
 struct OutputData {
   DType dtype;
   Shape shape;
-  bool is_variable = false;    // Its storage is a variable's, whichever way a run goes.
-  bool may_be_stored = false;  // Its storage may be a variable's or a constant's.
+  bool is_variable = false;    // True if its storage is a variable's in every run.
+  bool may_be_stored = false;  // True if its storage may be a variable's or a constant's.
 };
 
 struct NodeData {
-  // Both are for an operator.
+  // These two methods require an operator node.
   const OpDef& def() const { return instance->def(); }
   std::span<const Value> OperandsOf(std::string_view input) const;
 
   GraphData* graph = nullptr;
-  int position = 0;    // Among the nodes; every operand comes from an earlier one.
-  int first_slot = 0;  // The outputs of all nodes are numbered in one row of slots.
+  int position = 0;    // The node's index in the graph. Every operand comes from an earlier node.
+  int first_slot = 0;  // The slot of its first output. Slots number the outputs of all nodes consecutively.
   NodeKind kind = NodeKind::kOperator;
   std::string name;
   std::vector<OutputData> outputs;
 
-  // For a constant or a variable.
+  // This is set only for a constant or a variable.
   std::optional<Tensor> tensor;
 
-  // For an operator.
+  // These are set only for an operator.
   std::unique_ptr<Instance> instance;
   std::optional<Binding> binding;
   std::vector<Value> operands;
 };
 
+// Gives the graph's implementation access to the private members of Node and Value.
 class GraphAccess {
  public:
   static Value MakeValue(const NodeData& node, int output) { return {node, output}; }
@@ -63,20 +64,21 @@ struct GraphData {
 
   int slots() const { return nodes.empty() ? 0 : nodes.back()->first_slot + std::ssize(nodes.back()->outputs); }
 
-  // Throws InvalidArgument if the node is another graph's.
+  // Throws InvalidArgument if the node belongs to another graph.
   void CheckOwns(const NodeData& node) const;
 
-  // `name` if it is free, or for an empty one, a free variation of `stem`.
+  // Returns `name`, or throws InvalidArgument if it is taken. For an empty name, returns `stem`, with a numeric suffix
+  // if that is needed to make it unique.
   std::string FreeName(std::string name, std::string_view stem);
 
   const NodeData& Append(std::unique_ptr<NodeData> node);
 
-  // Calls `add_nodes`, and if that throws, removes those that it has added.
+  // Calls `add_nodes`. If that throws, removes the nodes that it added, and rethrows.
   void AllOrNothing(FunctionRef<void()> add_nodes);
 
   Graph* owner = nullptr;
   std::vector<std::unique_ptr<NodeData>> nodes;
-  std::map<std::string, int, std::less<>> names;  // Each with the lowest suffix that may still be free.
+  std::map<std::string, int, std::less<>> names;  // Maps each name to its lowest numeric suffix that may be free.
   std::unique_ptr<Executor> executor;
 };
 

@@ -58,7 +58,7 @@ std::vector<Shape> InferShapes(const ShapeContext& context) {
   return shapes;
 }
 
-void Call::Run() {
+void Invocation::Run() {
   const OpDef& def = binding->def();
   shapes = InferShapes(ShapeContext(*this));
   outputs.resize(def.outputs.size());

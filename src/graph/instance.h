@@ -1,5 +1,5 @@
-// The steps from a definition to a run, which Operator and Graph share. An Instance is a definition with attributes; a
-// Binding adds the dtypes of the inputs; a Call adds the tensors.
+// The steps from an operator's definition to a run, which Operator and Graph share. An Instance is a definition with
+// attributes. A Binding adds the dtypes of the inputs, and an Invocation adds the tensors.
 #pragma once
 
 #include <memory>
@@ -23,15 +23,17 @@ class Instance {
   const OpDef& def() const { return *def_; }
   const std::string& name() const { return name_; }
 
-  // In the definition's order. Empty for one that is still to be inferred.
+  // Returns the attributes in the definition's order. One that has yet to be inferred is nullopt.
   const std::vector<std::optional<AttrValue>>& attrs() const { return attrs_; }
 
+  // Returns the state that the kernel keeps between runs. The first call makes it, under a lock.
   void* State(const std::function<std::shared_ptr<void>()>& make);
 
-  // The memory of direct calls, which each takes and then hands on. A call that overlaps another gets an empty pool.
+  // Swaps `pool` with the instance's own. A direct call takes the pool at its start and puts it back at its end, so a
+  // call that overlaps another gets an empty pool.
   BufferPool ExchangePool(BufferPool pool);
 
-  // Calls `step`, and puts the names of the operator and the node in front of any failure.
+  // Calls `step`, and prefixes the message of any error with the names of the operator and the node.
   void Attributed(FunctionRef<void()> step) const;
 
  private:
@@ -43,20 +45,21 @@ class Instance {
   BufferPool pool_;
 };
 
-// The tensors of all inputs are numbered in one row of operands, in the definition's order.
+// An instance together with the dtypes of its inputs. The tensors of all inputs, called operands, are numbered
+// consecutively in the definition's order.
 struct Binding {
-  // Checks the dtypes, which come by input, infers attributes and picks the kernel.
+  // Checks the dtypes, which are grouped by input, infers attributes and picks the kernel.
   Binding(Instance& bound, const std::vector<std::vector<DType>>& dtypes);
 
   const OpDef& def() const { return instance->def(); }
   int Count(int input) const { return first_operand[input + 1] - first_operand[input]; }
   int Operand(std::string_view input, int64_t index = 0) const;
 
-  // False for an output that is paired with an absent input.
+  // Returns false for an output that is paired with an absent input.
   bool HasOutput(int output) const;
 
   Instance* instance;
-  std::vector<int> first_operand;  // By input, and one past the last.
+  std::vector<int> first_operand;  // The first operand of each input, followed by the number of operands.
   std::vector<DType> operand_dtypes;
   std::vector<DType> output_dtypes;
   std::vector<AttrValue> attrs;
@@ -84,17 +87,18 @@ Binding Bind(Instance& instance, const std::vector<Argument<T>>& arguments, std:
   return {instance, dtypes};
 }
 
-// The shape of each output, by the definition's rule.
+// Returns the shape of each output, from the definition's shape rule.
 std::vector<Shape> InferShapes(const ShapeContext& context);
 
-struct Call {
+// One run of a bound operator on tensors. It borrows the binding, the pool and the operands.
+struct Invocation {
   // Applies the shape rule, runs the kernel, and checks what it made. No output may be set yet.
   void Run();
 
   const Binding* binding = nullptr;
   BufferPool* pool = nullptr;
   std::vector<const Tensor*> operands;
-  std::vector<bool> wanted;  // By output, as are the next two.
+  std::vector<bool> wanted;  // `wanted`, `shapes` and `outputs` have one element for each output.
   std::vector<Shape> shapes;
   std::vector<std::optional<Tensor>> outputs;
 };

@@ -20,11 +20,12 @@ const AttrValue& OpContext::FindAttr(std::string_view name) const {
 
 ShapeContext::ShapeContext(const graph::NodeData& node) : OpContext(*node.binding), node_(&node) {}
 
-ShapeContext::ShapeContext(const graph::Call& call) : OpContext(*call.binding), call_(&call) {}
+ShapeContext::ShapeContext(const graph::Invocation& invocation)
+    : OpContext(*invocation.binding), invocation_(&invocation) {}
 
 const Shape& ShapeContext::Input(std::string_view name, int64_t index) const {
   const int operand = binding().Operand(name, index);
-  return call_ != nullptr ? call_->operands[operand]->shape() : node_->operands[operand].shape();
+  return invocation_ != nullptr ? invocation_->operands[operand]->shape() : node_->operands[operand].shape();
 }
 
 Shape ShapeContext::Expect(std::string_view name, const Shape& pattern) const {
@@ -35,7 +36,7 @@ Shape ShapeContext::Expect(std::string_view name, const Shape& pattern) const {
 
 const Tensor* ShapeContext::Known(std::string_view name, int64_t index) const {
   const int operand = binding().Operand(name, index);
-  if (call_ != nullptr) return call_->operands[operand];
+  if (invocation_ != nullptr) return invocation_->operands[operand];
   const graph::NodeData& producer = graph::NodeOf(node_->operands[operand]);
   return producer.kind == graph::NodeKind::kConstant ? &*producer.tensor : nullptr;
 }
@@ -47,10 +48,11 @@ std::optional<ShapeContext> ShapeContext::Producer(std::string_view name) const 
   return ShapeContext(producer);
 }
 
-KernelContext::KernelContext(graph::Call& call) : OpContext(*call.binding), call_(&call) {}
+KernelContext::KernelContext(graph::Invocation& invocation)
+    : OpContext(*invocation.binding), invocation_(&invocation) {}
 
 const Tensor& KernelContext::Input(std::string_view name, int64_t index) const {
-  return *call_->operands[binding().Operand(name, index)];
+  return *invocation_->operands[binding().Operand(name, index)];
 }
 
 Tensor KernelContext::UpdatedInput(std::string_view name) const {
@@ -58,25 +60,27 @@ Tensor KernelContext::UpdatedInput(std::string_view name) const {
   return Input(name);
 }
 
-bool KernelContext::Wants(std::string_view output) const { return call_->wanted[graph::OutputIndex(def(), output)]; }
+bool KernelContext::Wants(std::string_view output) const {
+  return invocation_->wanted[graph::OutputIndex(def(), output)];
+}
 
 Tensor& KernelContext::Output(std::string_view name) {
   const int index = graph::OutputIndex(def(), name);
-  return call_->outputs[index] ? *call_->outputs[index] : Output(name, call_->shapes[index]);
+  return invocation_->outputs[index] ? *invocation_->outputs[index] : Output(name, invocation_->shapes[index]);
 }
 
 Tensor& KernelContext::Output(std::string_view name, Shape shape) {
   const int index = graph::OutputIndex(def(), name);
-  std::optional<Tensor>& output = call_->outputs[index];
+  std::optional<Tensor>& output = invocation_->outputs[index];
   if (!output) output = Scratch(binding().output_dtypes[index], std::move(shape));
   return *output;
 }
 
 void KernelContext::SetOutput(std::string_view name, Tensor tensor) {
-  call_->outputs[graph::OutputIndex(def(), name)] = std::move(tensor);
+  invocation_->outputs[graph::OutputIndex(def(), name)] = std::move(tensor);
 }
 
-Tensor KernelContext::Scratch(DType dtype, Shape shape) { return call_->pool->Take(dtype, std::move(shape)); }
+Tensor KernelContext::Scratch(DType dtype, Shape shape) { return invocation_->pool->Take(dtype, std::move(shape)); }
 
 void* KernelContext::ErasedState(const std::function<std::shared_ptr<void>()>& make) {
   return binding().instance->State(make);

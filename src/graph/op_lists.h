@@ -8,10 +8,10 @@
 
 namespace walnut::graph {
 
-// For a terminal: a line for each operator, with its summary.
+// Returns a list for a terminal, with a line for each operator and its summary.
 std::string ListOps(const std::vector<const OpDef*>& ops);
 
-// What DescribeOp says of each, as a Markdown page.
+// Returns the Markdown reference page, which has what DescribeOp says of each operator.
 std::string OpsReference(const std::vector<const OpDef*>& ops);
 
 }  // namespace walnut::graph

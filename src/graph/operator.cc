@@ -32,13 +32,14 @@ NamedTensors CallOnce(graph::Instance& instance, const std::vector<Argument<Tens
   graph::BufferPool pool = instance.ExchangePool({});
   pool.BeginRun();
   instance.Attributed([&] {
-    graph::Call call{.pool = &pool};
-    const graph::Binding binding = graph::Bind(instance, inputs, call.operands);
-    call.binding = &binding;
-    call.wanted = WantedOutputs(binding, requested);
-    call.Run();
-    for (size_t index = 0; index < call.outputs.size(); ++index) {
-      if (call.wanted[index]) outputs.emplace(instance.def().outputs[index].name, std::move(*call.outputs[index]));
+    graph::Invocation invocation{.pool = &pool};
+    const graph::Binding binding = graph::Bind(instance, inputs, invocation.operands);
+    invocation.binding = &binding;
+    invocation.wanted = WantedOutputs(binding, requested);
+    invocation.Run();
+    for (size_t index = 0; index < invocation.outputs.size(); ++index) {
+      if (invocation.wanted[index])
+        outputs.emplace(instance.def().outputs[index].name, std::move(*invocation.outputs[index]));
     }
   });
   instance.ExchangePool(std::move(pool));

@@ -1,4 +1,4 @@
-// Looking things up in a definition.
+// Looks up and checks the inputs, outputs and attributes in an operator's definition.
 #pragma once
 
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace walnut::graph {
 
-// The items' texts with `separator` between them.
+// Returns `text(item)` for each item, with `separator` between them.
 template <typename Items, typename Text>
 std::string Join(const Items& items, const Text& text, std::string_view separator = ", ") {
   std::string joined;
@@ -22,7 +22,8 @@ std::string Join(const Items& items, const Text& text, std::string_view separato
   return joined;
 }
 
-// The position of the input, output or attribute with this name. `kind` says which, for the error.
+// Returns the position of the input, output or attribute with this name, or throws InvalidArgument. `kind` says which
+// of the three it is, for the message.
 template <typename Def>
 int IndexOf(const std::vector<Def>& defs, std::string_view name, std::string_view kind) {
   for (size_t index = 0; index < defs.size(); ++index) {
@@ -36,10 +37,10 @@ inline int InputIndex(const OpDef& def, std::string_view name) { return IndexOf(
 inline int OutputIndex(const OpDef& def, std::string_view name) { return IndexOf(def.outputs, name, "output"); }
 inline int AttrIndex(const OpDef& def, std::string_view name) { return IndexOf(def.attrs, name, "attribute"); }
 
-// "bool", "int", "float", "string", "dtype" or "shape".
+// Returns "bool", "int", "float", "string", "dtype" or "shape".
 std::string_view TypeName(AttrType type);
 
-// `value` in the attribute's own type. Throws InvalidArgument if it has another, or is not allowed.
+// Returns `value` converted to the attribute's type. Throws InvalidArgument if it has the wrong type or is not allowed.
 AttrValue CheckedAttr(const AttrDef& attr, AttrValue value);
 
 // Throws InvalidArgument if the definition contradicts itself.

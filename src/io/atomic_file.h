@@ -10,9 +10,9 @@
 
 namespace walnut::io {
 
-// Writes under a temporary name beside `path`, which Commit syncs and renames. Without a Commit, the temporary file is
-// removed. A file that is replaced hands on its permissions, and a symbolic link stays while its target is replaced.
-// What cannot be replaced (/dev/stdout, a device, a pipe) is written to directly. Failures throw Io.
+// Writes under a temporary name beside `path`. Commit syncs that file and renames it; without a Commit it is removed.
+// The new file keeps the permissions of the one it replaces. If `path` is a symbolic link, the link's target is
+// replaced. A path that cannot be replaced (/dev/stdout, a device, a pipe) is written directly. Failures throw Io.
 class AtomicFile {
  public:
   explicit AtomicFile(std::filesystem::path path);
@@ -20,23 +20,23 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
-  // Unbuffered, so give it large pieces.
+  // Write is unbuffered, so give it large pieces.
   void Write(std::string_view bytes);
   void Commit();
 
  private:
   void OpenTemporary();
 
-  std::filesystem::path path_;       // As the user gave it.
-  std::filesystem::path target_;     // With links followed.
+  std::filesystem::path path_;       // The path as the user gave it.
+  std::filesystem::path target_;     // The path after following links.
   std::filesystem::path temporary_;  // Empty if the target is written directly, and after Commit.
   Descriptor descriptor_;
 };
 
-// An AtomicFile behind a buffered stream, committed if `write` returns.
+// Gives `write` a buffered stream into an AtomicFile, and commits the file unless `write` throws.
 void WriteAtomically(const std::filesystem::path& path, FunctionRef<void(std::ostream&)> write);
 
-// Throws what opening an AtomicFile would, and leaves nothing behind. For calling before long work.
+// Throws the error that opening an AtomicFile would, and leaves no file behind. Call it before starting long work.
 void RequireWritable(const std::filesystem::path& path);
 
 }  // namespace walnut::io

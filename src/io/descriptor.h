@@ -1,3 +1,4 @@
+// Helpers for POSIX file calls.
 #pragma once
 
 #include <unistd.h>
@@ -29,7 +30,7 @@ class Descriptor {
   int number_;
 };
 
-// Such as "No space left on device".
+// Returns the text for an errno value, such as "No space left on device".
 inline std::string SystemMessage(int error = errno) { return std::generic_category().message(error); }
 
 }  // namespace walnut::io

@@ -1,4 +1,4 @@
-// A whole file in memory, on a kAlignment boundary. A missing file throws NotFound, and other failures Io.
+// Brings a whole file into memory, on a kAlignment boundary. A missing file throws NotFound, and other failures Io.
 #pragma once
 
 #include <filesystem>
@@ -8,14 +8,14 @@
 
 namespace walnut::io {
 
-// Shares the system's cached copy with other processes. If someone cuts the file short in place, reading the lost part
-// raises SIGBUS. What cannot be mapped, such as a pipe, is copied.
+// Maps the file, so that its memory is shared with other processes. If the file is truncated in place, reading the lost
+// part raises SIGBUS. A file that cannot be mapped, such as a pipe, is copied.
 SharedArray<char> MapFile(const std::filesystem::path& path);
 
-// Lets the system take the pages of these bytes from the process. They stay readable.
+// Asks the system to reclaim the pages that hold these mapped bytes. The bytes stay readable.
 void PageOut(std::string_view mapped);
 
-// A private copy.
+// Reads the file into private memory, which later changes to the file cannot affect.
 SharedArray<char> CopyOfFile(const std::filesystem::path& path);
 
 }  // namespace walnut::io

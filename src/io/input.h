@@ -1,4 +1,4 @@
-// Bytes that are read once, from start to end, in memory that does not grow with them.
+// Byte streams that are read once, from start to end, in constant memory: files, pipes, decompressors and transcoders.
 #pragma once
 
 #include <cstdint>
@@ -11,6 +11,7 @@
 
 namespace walnut::io {
 
+// A sequential source of bytes. Only one thread at a time may use it.
 class Input {
  public:
   explicit Input(std::string name) : name_(std::move(name)) {}
@@ -18,23 +19,23 @@ class Input {
   Input(const Input&) = delete;
   Input& operator=(const Input&) = delete;
 
-  // For messages.
+  // Returns the name to show in messages.
   const std::string& name() const { return name_; }
 
-  // Fills `out`, unless the input ends first. Returns the number of bytes.
+  // Fills `out`, unless the input ends first. Returns the number of bytes read.
   size_t Read(std::span<char> out);
 
-  // The next `count` bytes, or all that are left, which stay unread. Valid until the next call.
+  // Returns the next `count` bytes, or all that are left, without consuming them. They are valid until the next call.
   std::string_view Peek(size_t count);
 
-  // Drops bytes that Peek has shown.
+  // Consumes bytes that Peek has returned.
   void Skip(size_t count) { peeked_.erase(0, count); }
 
-  // How many bytes of the file at the bottom have been taken.
+  // Returns how many bytes have been taken from the underlying file, before any decompression or transcoding.
   virtual int64_t position() const = 0;
 
  private:
-  // Gives at least one byte, or none at the end, however often it is asked.
+  // Reads at least one byte. At the end of the input it returns 0, however often it is called.
   virtual size_t ReadSome(std::span<char> out) = 0;
 
   size_t Fill(std::span<char> out);
@@ -43,17 +44,19 @@ class Input {
   std::string peeked_;
 };
 
-// A file or a pipe, or standard input for "-". Throws NotFound or Io, as does reading.
+// Opens a file or a pipe, or standard input for "-". Opening and reading throw NotFound or Io.
 std::unique_ptr<Input> OpenInput(const std::filesystem::path& path);
 
-// The bytes [begin, end) of a regular file. Its position counts from `begin`.
+// Opens the bytes [begin, end) of a regular file. The input's position counts from `begin`.
 std::unique_ptr<Input> OpenRange(const std::filesystem::path& path, int64_t begin, int64_t end);
 
-// Both read joined archives to the end of the last. Reading throws DataLoss if one is cut or damaged.
+// These decompress `source`, which may be several archives concatenated. Reading throws DataLoss if an archive is
+// truncated or damaged.
 std::unique_ptr<Input> FromGzip(std::unique_ptr<Input> source);
 std::unique_ptr<Input> FromZstd(std::unique_ptr<Input> source);
 
-// Gives UTF-8. Throws InvalidArgument if iconv does not know the encoding, as does reading bytes that are not in it.
+// Converts `source` from `encoding` to UTF-8. Throws InvalidArgument if iconv does not know the encoding. Reading
+// throws InvalidArgument for bytes that are not valid in it.
 std::unique_ptr<Input> FromEncoding(std::unique_ptr<Input> source, const std::string& encoding);
 
 }  // namespace walnut::io

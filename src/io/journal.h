@@ -17,7 +17,7 @@ enum class RecordAction : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure };
 
 struct JournalRecord {
   RecordAction action = RecordAction::kEvent;
-  uint64_t position = 0;  // Rises from record to record, and stays the same when others are removed.
+  uint64_t position = 0;  // Increases from record to record, and does not change when others are removed.
   int64_t time = 0;       // In microseconds since 1970.
   std::optional<float> value;
   std::string user;  // An erasure has the user's Tombstone here.
@@ -34,24 +34,24 @@ inline int64_t TextBytes(const JournalRecord& record) {
                               record.session.size());
 }
 
-// What stands for an erased user in the journal of this origin.
+// Returns the hash that replaces an erased user's id in the journal with this origin.
 std::string Tombstone(std::string_view user, uint64_t origin);
 
-// The same for an event and its retry. Requires an id.
+// Returns a key that is equal for an event and a retry of it. Requires the event to have an id.
 uint64_t RetryKey(const JournalRecord& event);
 
 bool IsJournal(const std::filesystem::path& file);
 
-// Reads what the file held when it was opened, whatever its server does meanwhile. Throws DataLoss for damage, but a
-// last block that is not whole was never acknowledged, and is left out.
+// Reads the records that a journal held when it was opened, even if its server writes meanwhile. Throws DataLoss for
+// damage. An incomplete last block is not damage: it was never acknowledged, so it is left out.
 class JournalReader {
  public:
   explicit JournalReader(std::filesystem::path file);
 
-  // A random number that tells this journal from all others.
+  // Returns the random number that distinguishes this journal from all others.
   uint64_t origin() const { return origin_; }
 
-  // Visits the records in order, and returns the offset at which the whole blocks end.
+  // Visits the records in order, and returns the offset at which the last complete block ends.
   int64_t Read(FunctionRef<void(JournalRecord&)> visit) const;
 
   int64_t size() const { return size_; }
@@ -66,22 +66,24 @@ class JournalReader {
   uint64_t origin_ = 0;
 };
 
-// The one writer of a folder's journal. A call that returns has reached the disk, and one that throws Io has changed
-// nothing. For one thread at a time.
+// The only writer of a folder's journal. When a call returns, its change has reached the disk. A call that throws Io
+// has changed nothing. Only one thread at a time may use a Journal.
 class Journal {
  public:
   // A call's records must take fewer bytes than this, and each of their texts fewer than 65,536.
   static constexpr int64_t kMostBlockBytes = int64_t{64} << 20;
 
-  // Makes the folder and the file if need be. Throws FailedPrecondition if another process has the folder.
+  // Creates the folder and the file if they are missing. Throws FailedPrecondition if another process has locked the
+  // folder.
   explicit Journal(const std::filesystem::path& folder);
 
   uint64_t origin() const { return origin_; }
 
-  // Must come before the first change. Returns how many bytes of an unfinished block it has cut off the end.
+  // Visits the stored records, cuts an incomplete last block off the file, and returns how many bytes it cut. Call it
+  // before the first Append or Rewrite.
   int64_t Replay(FunctionRef<void(JournalRecord&)> visit);
 
-  // After a crash, the file has all of the records or none.
+  // Appends the records atomically: after a crash, the file has all of them or none.
   void Append(std::span<const JournalRecord> records);
 
   // Replaces the file by one with the records that `keep` accepts, and then `added`.

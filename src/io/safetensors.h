@@ -19,13 +19,13 @@
 
 namespace walnut::io {
 
-// What a file holds. A reader takes its own version and earlier ones.
+// Identifies the format of a file's contents. A reader accepts its own version and earlier ones.
 struct FileFormat {
   std::string_view name;  // Such as "walnut model". Messages use it too.
   int version = 1;
 };
 
-// The format's name for an element type.
+// Returns the safetensors name for an element type.
 template <typename T>
 constexpr std::string_view StoredType() {
   static_assert(std::is_arithmetic_v<T> && sizeof(T) <= 8);
@@ -46,8 +46,9 @@ struct StoredTensor {
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 using Metadata = std::map<std::string, std::string, std::less<>>;
 
-// Borrows the arrays that it is given, and writes them from where they lie. The bytes depend on the contents alone.
-// Names and metadata must be UTF-8, and names that start with two underscores are the format's own.
+// Writes a safetensors file. It borrows the arrays that it is given, so they must live until the file is written. Equal
+// contents always give identical bytes. Names and metadata must be UTF-8, and names that start with two underscores are
+// reserved.
 class SafetensorsWriter {
  public:
   explicit SafetensorsWriter(FileFormat format);
@@ -67,15 +68,16 @@ class SafetensorsWriter {
     Add(name, elements, {std::ssize(elements)});
   }
 
-  // Writes a tensor's bytes in pieces of any size. It is called once, and tensors are written in order of their names.
+  // A Stream passes a tensor's bytes to `write`, in pieces of any size. Each stream is called once, in the order of the
+  // tensors' names.
   using Stream = std::function<void(FunctionRef<void(std::string_view)> write)>;
 
-  // Makes a tensor that was added `rows` long, and takes its bytes from the stream.
+  // Changes a tensor that was already added so that it has `rows` rows, and takes its bytes from `stream`.
   void Replace(const std::string& name, int64_t rows, Stream stream);
 
   const StoredTensors& tensors() const { return tensors_; }
 
-  // Through an AtomicFile.
+  // Writes the file atomically, through an AtomicFile.
   void Save(const std::filesystem::path& path) const;
   std::string ToBytes() const;
 
@@ -87,28 +89,29 @@ class SafetensorsWriter {
   std::map<std::string, Stream> streams_;
 };
 
-// The checked contents of a file. Whatever is missing, or not as asked for, throws DataLoss.
+// Verifies a safetensors file and gives access to its contents. Asking for a key or a tensor that is missing, or for
+// the wrong element type, throws DataLoss.
 class SafetensorsReader {
  public:
-  // `bytes` must start on a kAlignment boundary, and `source` names them in messages. Checks every byte, in parallel.
-  // Throws FailedPrecondition for a later version, and DataLoss for anything else that is not an intact `format`.
-  // `checked` is told of each stretch of bytes afterwards, on any thread.
+  // Verifies every byte, in parallel. `bytes` must start on a kAlignment boundary, and `source` names them in messages.
+  // Throws FailedPrecondition for a later version, and DataLoss for anything else that is not an intact file of
+  // `format`. If `checked` is given, it is called with each range of bytes after that range is hashed, on any thread.
   SafetensorsReader(SharedArray<char> bytes, FileFormat format, std::string source,
                     void (*checked)(std::string_view) = nullptr);
 
   const Metadata& metadata() const { return metadata_; }
-  const StoredTensors& tensors() const { return tensors_; }  // Without the format's own.
+  const StoredTensors& tensors() const { return tensors_; }  // Leaves out the reserved tensors.
   const std::string& Get(std::string_view key) const;
   const StoredTensor& Find(std::string_view name) const;
 
-  // The elements in place, whatever their shape. They keep the file's memory alive.
+  // Returns a tensor's elements as a flat array, without a copy. The array keeps the file's memory alive.
   template <typename T>
   SharedArray<T> Array(std::string_view name) const {
     const std::string_view bytes = BytesOf(name, StoredType<T>());
     return {{reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)}, file_};
   }
 
-  // The error for a fault in these contents.
+  // Returns a DataLoss error that names this file and describes `fault`, for a caller to throw.
   Error Damaged(std::string_view fault) const;
 
  private:
@@ -125,7 +128,7 @@ class SafetensorsReader {
   StoredTensors tensors_;
 };
 
-// Whether `path` is a regular file that starts as one of this format does, in any version.
+// Returns whether `path` is a regular file that starts like a file of this format, in any version.
 bool HasFormat(const std::filesystem::path& path, FileFormat format);
 
 }  // namespace walnut::io

@@ -1,4 +1,4 @@
-// The JSON at the start of a safetensors file.
+// Reads and writes the JSON header at the start of a safetensors file.
 #pragma once
 
 #include <cstdint>
@@ -24,16 +24,17 @@ struct SafetensorsHeader {
   std::vector<HeaderEntry> entries;  // In the order of their bytes.
 };
 
-// Nothing if the type is unknown, a size is negative or the product overflows.
+// Returns a tensor's size in bytes, or nullopt if the type is unknown, a size is negative or the product overflows.
 std::optional<int64_t> BytesOfShape(std::string_view type, const std::vector<int64_t>& shape);
 
-// How the JSON of a header that is written here starts.
+// Returns the prefix with which ToJson starts every header of this format.
 std::string HeaderStart(std::string_view format_name);
 
-// Requires the key "format" in the metadata. Throws InvalidArgument for text that is not UTF-8.
+// Returns the header as JSON. Requires the metadata key "format". Throws InvalidArgument for text that is not UTF-8.
 std::string ToJson(const SafetensorsHeader& header);
 
-// Nothing unless the text is well formed, and the entries fit their shapes and follow each other from 0 without gaps.
+// Returns nullopt unless the JSON is well formed, each entry's size fits its shape, and the entries follow each other
+// from offset 0 without gaps.
 std::optional<SafetensorsHeader> ParseHeader(std::string_view json);
 
 }  // namespace walnut::io

@@ -1,4 +1,4 @@
-// The RNN's activations. An element's result does not depend on where in the array it stands.
+// The RNN's activation functions. An element's result does not depend on its position in the array.
 #pragma once
 
 #include <span>
@@ -7,10 +7,10 @@
 
 namespace walnut::kernels {
 
-// In place. A NaN stays NaN, except under kSignBit.
+// Applies the activation in place. A NaN stays NaN, except under kSignBit.
 void Activate(Activation activation, std::span<float> values);
 
-// Multiplies each gradient by the activation's slope where it gave that output. At a kink the slope is zero.
+// Multiplies each gradient by the activation's derivative, computed from the matching output. At a kink it is zero.
 void ApplySlope(Activation activation, std::span<const float> outputs, std::span<float> gradients);
 
 }  // namespace walnut::kernels

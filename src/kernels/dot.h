@@ -1,4 +1,4 @@
-// Dot products of chosen rows. All of these round alike, so a pair has one score whichever computes it.
+// Dot products of chosen rows. These functions round identically, so a pair gets the same score from each of them.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace walnut::kernels {
 
-// Requires equal sizes.
+// Returns a · b. Requires equal sizes.
 float Dot(std::span<const float> a, std::span<const float> b);
 
 // out[e] = vector · matrix[rows[e]]. Requires indices in range.

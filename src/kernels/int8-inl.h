@@ -1,7 +1,8 @@
 // The int8 multiplications, which Highway 1.0.3 lacks. Compiled once for each SIMD target.
 //
 // A multiplier is made from a vector of weights, which may hold -128. Its AddTo(sums, x) adds to each 32-bit lane the
-// four products in that lane, for an x that never holds -128. One that `kIsBiased` multiplies by the weights plus 128.
+// four products in that lane, and requires that x never holds -128. If `kIsBiased`, it multiplies by the weights plus
+// 128.
 //
 // Extensions beyond the target are written in assembly, since a function that is compiled for them could not be
 // inlined into the tiles that all multipliers share.
@@ -27,12 +28,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
 
-// Four int8 values in each lane, or their sum.
+// Each 32-bit lane holds four int8 values, or the sum of their products.
 inline constexpr hn::ScalableTag<int32_t> kQuads;
 using Quads = hn::Vec<hn::ScalableTag<int32_t>>;
 inline constexpr int64_t kVectorBytes = sizeof(int32_t) * kLanesOf<int32_t>;
 
-// The first `count` bytes of a vector, and zeros after them.
+// Loads `count` bytes, and fills the rest of the vector with zeros.
 HWY_INLINE Quads LoadQuads(const int8_t* from, int64_t count = kVectorBytes) {
 #if HWY_TARGET == HWY_SCALAR
   int32_t quad = 0;
@@ -87,7 +88,7 @@ struct BaseMultiplier {
 
 inline bool HasDotMultiplier() { return ActiveIsa() == Isa::kAvx512Vnni; }
 
-// VNNI. Its sums wrap around, so they are exact again once the bias is taken off.
+// Multiplies with AVX-512 VNNI. Its sums wrap around on overflow, so they are exact again once the bias is subtracted.
 struct DotMultiplier {
   static constexpr bool kIsBiased = true;
 

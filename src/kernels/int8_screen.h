@@ -1,5 +1,5 @@
-// The screen for a few queries at a time, whose cost is that of reading the items: it reads a copy in a quarter of the
-// bytes. Its bounds are strict, so like that of screen.h it changes the time and never the result.
+// The top-K screen for a few queries at a time. Such a scan is bound by reading the items, so it reads an int8 copy, a
+// quarter of their size. Its error bounds are strict, so like screen.h it affects only the time and never the result.
 #pragma once
 
 #include <cstdint>
@@ -12,37 +12,37 @@
 
 namespace walnut::kernels {
 
-// Never changes, so any number of threads may use it.
+// An int8 copy of the item vectors. It is immutable, so any number of threads may use it.
 class Int8Items {
  public:
   static constexpr int64_t kBlockItems = 256;
 
-  // Whether a copy would be scanned faster. Fewer floats stay in a core's own cache.
+  // Returns whether an int8 copy would be faster to scan. A small float matrix already fits in a core's own cache.
   static bool Suits(MatrixView<const float> items) {
     return items.cols() >= 2 * kQuad && items.cols() <= kMostInt8Columns && items.rows() * items.cols() >= 1 << 18;
   }
 
-  // Requires 0 < columns <= kMostInt8Columns. Runs in parallel.
+  // Quantises the items in parallel. Requires 0 < columns <= kMostInt8Columns.
   explicit Int8Items(MatrixView<const float> items);
 
  private:
   friend class Int8Screen;
 
-  Buffer<float> scales_;  // One for each item, and zeros up to a whole block.
+  Buffer<float> scales_;  // One scale for each item, padded with zeros to a whole block.
   PackedInt8 values_;
   float largest_scale_ = 0;
 };
 
-// One thread's pass over the items, which it borrows.
+// Screens blocks of items against a few queries. It borrows the items, and each thread needs its own Int8Screen.
 class Int8Screen {
  public:
   static constexpr int64_t kWords = Int8Items::kBlockItems / 64;
 
   Int8Screen(const Int8Items& items, MatrixView<const float> queries);
 
-  // Sets bit i of the words of passed[q] unless Dot(query q, item first + i) is certainly below bars[q]. Requires
-  // `first` on a block's boundary. Bits past the last item are unspecified. The block at `next` is
-  // fetched meanwhile.
+  // Screens the block of items that starts at `first`, a multiple of kBlockItems, and prefetches the block at `next`.
+  // Sets bit i of the words of passed[q] unless Dot(query q, item first + i) is certainly below the threshold bars[q].
+  // Bits past the last item are unspecified.
   void Screen(int64_t first, int64_t next, std::span<const float> bars, MatrixView<uint64_t> passed);
 
  private:

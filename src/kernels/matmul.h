@@ -14,7 +14,7 @@
 
 namespace walnut::kernels {
 
-// A factor of a product: a view, read as it is or as its transpose.
+// One operand of a product: a view that is read either as it is or as its transpose.
 template <typename T>
 class Operand {
  public:
@@ -50,7 +50,7 @@ Operand<T> Transposed(Operand<T> operand) {
   return {operand.stored(), !operand.transposed()};
 }
 
-// The elements in a cache line.
+// The number of elements in a cache line.
 template <typename T>
 inline constexpr int64_t kLine = kAlignment / sizeof(T);
 
@@ -72,27 +72,28 @@ class PackedMatrix {
   int64_t cols_ = 0;
 };
 
-// A product with no more rows than this sums in an order that needs no packing. But for that, leaving out rows,
-// or whole cache lines of columns, changes no bit of the rest.
+// A product with at most this many rows sums in a different order, which needs no packing. Apart from crossing this
+// limit, leaving out rows, or whole cache lines of columns, changes no bit of the remaining results.
 inline constexpr int64_t kFewRows = 16;
 
 enum class Write { kOverwrite, kAccumulate };
 
-// out = a b, or out += a b, on the calling thread, which keeps about 300 kB of scratch from its first large product on.
+// Computes out = a b, or out += a b, on the calling thread. After its first large product, a thread keeps about 300 kB
+// of scratch memory.
 //
 //   MatMul(Transposed(x), x, gramian.view(), Write::kAccumulate);
 template <typename T>
 void MatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
             Write write = Write::kOverwrite);
 
-// The same with `b` packed. A row of `out` then depends on its row of `a` alone, to the last bit, and unless `a` is
-// transposed no scratch is needed.
+// Computes the product with a packed `b`. Each row of `out` then depends only on its own row of `a`, to the last bit.
+// No scratch memory is needed unless `a` is transposed.
 template <typename T>
 void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out,
             Write write = Write::kOverwrite);
 
-// out += a bᵀ for b [n, k], as dot products of rows. It has both of those properties without packing, and is the
-// slower for it once `a` is tall.
+// Computes out += a bᵀ for b [n, k], as dot products of rows. Like the packed MatMul, it keeps rows independent to the
+// last bit and needs no scratch memory. It needs no packing either, but it is slower when `a` has many rows.
 void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out);
 
 }  // namespace walnut::kernels

@@ -16,11 +16,11 @@
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
 
-// The lanes in 128 bits, within which shuffles are cheap.
+// The number of lanes in 128 bits. Shuffles within such a block are cheap.
 template <typename T>
 inline constexpr int kBlockLanes = std::min<int>(16 / sizeof(T), kLanesOf<T>);
 
-// A vector whose 128-bit blocks come from `from`, `from + stride`, and so on.
+// Loads a vector whose 128-bit blocks come from `from`, `from + stride`, and so on.
 template <class D>
 HWY_INLINE hn::Vec<D> LoadBlocks(D d, const hn::TFromD<D>* from, [[maybe_unused]] int64_t stride) {
 #if HWY_TARGET != HWY_SCALAR
@@ -53,7 +53,7 @@ HWY_INLINE void TransposeBlock(const T* from, int64_t stride, T* to) {
   WALNUT_UNROLL for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, to + i * kLine<T>);
 }
 
-// One panel from at most kLine<T> rows, which become its columns.
+// Packs at most kLine<T> rows into one panel, in which they become columns.
 template <typename T>
 void PackTransposedPanel(MatrixView<const T> from, T* panel) {
   const bool is_whole = from.rows() == kLine<T>;
@@ -69,7 +69,7 @@ void PackTransposedPanel(MatrixView<const T> from, T* panel) {
   }
 }
 
-// One panel from at most kLine<T> columns.
+// Packs at most kLine<T> columns into one panel.
 template <typename T>
 HWY_INLINE void PackPanel(MatrixView<const T> from, T* panel) {
   const hn::ScalableTag<T> d;
@@ -87,7 +87,7 @@ HWY_INLINE void PackPanel(MatrixView<const T> from, T* panel) {
 // Lays `b` out as a PackedMatrix does, in b.rows() * RoundUp(b.cols(), kLine<T>) elements.
 template <typename T>
 Panels<T> PackRight(Operand<T> b, T* to) {
-  // A few rows at a time, so that a wide matrix is read along its rows.
+  // Packs a few rows at a time, so that a wide matrix is read along its rows.
   const int64_t step = b.transposed() ? b.rows() : 8;
   for (int64_t p = 0; p < b.rows(); p += step) {
     const Operand<T> rows = b.Rows(p, std::min(p + step, b.rows()));
@@ -104,7 +104,7 @@ Panels<T> PackRight(Operand<T> b, T* to) {
 template <typename T>
 void PackTransposedLeft(MatrixView<const T> from, T* to) {
   constexpr int kRows = kTileRows<T>;
-  constexpr int64_t kAhead = 16;  // These pieces of rows are too short for the hardware to foresee.
+  constexpr int64_t kAhead = 16;  // These row segments are too short for the hardware prefetcher to follow.
   const int64_t whole = from.cols() / kRows * kRows;
   for (int64_t p = 0; p < from.rows(); ++p) {
     const T* row = from.Row(p).data();

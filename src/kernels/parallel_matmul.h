@@ -1,5 +1,5 @@
-// Matrix products that are shared among threads. What matmul.h requires and promises holds here too, so the number of
-// threads changes no bit.
+// Multithreaded matrix products. The requirements and guarantees of matmul.h hold here too, so the number of threads
+// changes no bit of a result.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace walnut::kernels {
 
-// out = a b, plus `bias` [n] in every row unless that is empty.
+// Computes out = a b, and adds `bias` [n] to every row unless it is empty.
 template <typename T>
 void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>> b, MatrixView<T> out,
                     std::type_identity_t<std::span<const T>> bias = {});
@@ -24,7 +24,7 @@ struct Grid {
 template <typename T>
 using SerialProduct = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write);
 
-// The same with another kernel, which gets one block of `out` at a time.
+// Works like ParallelMatMul, but calls the serial kernel `multiply` on each block of `out`.
 template <typename T>
 void MultiplyInBlocks(SerialProduct<T> multiply, Grid grid, Operand<T> a, Operand<T> b, MatrixView<T> out,
                       std::span<const T> bias);

@@ -1,5 +1,5 @@
-// The RNN's step, for every form of weights, and its run over whole sequences. Sizes are as in walnut/rnn.h. Outputs
-// and gradients are dense, and overlap no input.
+// One RNN step, for every form of weights, and the RNN's run over whole sequences. Sizes are named as in walnut/rnn.h.
+// Outputs and gradients must be contiguous, and must not overlap an input.
 #pragma once
 
 #include <cstdint>
@@ -13,34 +13,35 @@
 
 namespace walnut::kernels {
 
-// int8 weights where the caller has them, with room to quantise what they multiply.
+// Unpacked int8 weights in the caller's memory, with scratch space for quantising the rows that they multiply.
 struct Int8Term {
   QuantizedWeights weights;
   QuantizedRows scratch;
 };
 
-// out += x weightsᵀ. An `x` without columns adds nothing, whatever its other size and the weights are.
+// Computes out += x weightsᵀ. An `x` with no columns adds nothing, whatever its row count and the weights are.
 void AddTerm(MatrixView<const float> x, MatrixView<const float> weights, MatrixView<float> out);
 void AddTerm(MatrixView<const float> x, const PackedMatrix<float>& transposed_weights, MatrixView<float> out);
 void AddTerm(MatrixView<const float> x, const Int8Term& term, MatrixView<float> out);
 void AddTerm(MatrixView<const float> x, const PackedInt8& weights, MatrixView<float> out);
 
-// `Weights` is one of the forms that AddTerm takes.
+// The weights and activation of one RNN layer. `Weights` is one of the forms that AddTerm takes.
 template <typename Weights>
 struct RnnLayer {
-  // The part of a step that does not need the state, and so can be done for all times at once.
+  // Computes the part of a step that does not need the state, so it can be done for all time steps at once.
   void Begin(MatrixView<const float> x, MatrixView<const float> aux_x, MatrixView<float> out) const {
     FillRows(bias, out);
     AddTerm(x, input, out);
     AddTerm(aux_x, aux, out);
   }
 
+  // Completes what Begin left in `out`: adds the recurrent term, and applies the activation.
   void Finish(MatrixView<const float> state, MatrixView<float> out) const {
     AddTerm(state, recurrent, out);
     Activate(activation, std::span(out.data(), out.rows() * out.cols()));
   }
 
-  // A row of `out` depends on its own rows of the inputs alone, to the last bit.
+  // Computes a whole step. Each row of `out` depends only on the same row of the inputs, to the last bit.
   void Step(MatrixView<const float> x, MatrixView<const float> aux_x, MatrixView<const float> state,
             MatrixView<float> out) const {
     if (out.empty()) return;
@@ -55,28 +56,28 @@ struct RnnLayer {
   Activation activation;
 };
 
-// The layer still points to the caller's bias.
+// Returns a layer with packed copies of the weights. It borrows the caller's bias.
 RnnLayer<PackedMatrix<float>> Pack(const RnnWeights& weights, Activation activation);
 RnnLayer<PackedInt8> Pack(const HybridRnnWeights& weights, Activation activation);
 
-// Sequence s is the rows from offsets[s] to offsets[s + 1], of T rows in all. It may be empty.
+// Divides T rows into S sequences. Sequence s has the rows [offsets[s], offsets[s + 1]), and may be empty.
 struct Sequences {
   std::span<const int64_t> offsets;
   MatrixView<const float> initial_states;  // [S, U], or empty for zeros.
 };
 
-// Gives each row of `out` [T, U] the bits that `layer.Step` would. This and the next share their work among threads.
+// Runs the layer over every sequence, in parallel. Each row of `out` [T, U] is bit for bit what `layer.Step` gives.
 void RunSequences(const RnnLayer<PackedMatrix<float>>& layer, const Sequences& sequences, MatrixView<const float> x,
                   MatrixView<const float> aux_x, MatrixView<float> out);
 
-// What the gradients of a step's inputs and weights follow from.
+// The results of backpropagation through time, from which the gradients of the inputs and the weights are computed.
 struct UnrolledSteps {
-  MatrixView<float> sum_gradients;            // [T, U]: of what the activation was applied to.
+  MatrixView<float> sum_gradients;            // [T, U]: the gradients of the pre-activation sums.
   MatrixView<float> previous_states;          // [T, U]
   MatrixView<float> initial_state_gradients;  // [S, U], or empty if they are not wanted.
 };
 
-// Backpropagation through time. `out` is what RunSequences gave.
+// Backpropagates through time, in parallel, and fills `steps`. `out` is the result of RunSequences.
 void UnrollBackwards(MatrixView<const float> recurrent_weights, Activation activation, const Sequences& sequences,
                      MatrixView<const float> out, MatrixView<const float> out_gradients, UnrolledSteps steps);
 

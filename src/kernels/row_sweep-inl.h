@@ -38,7 +38,7 @@ class RowSweep {
     float loss_at_zero;  // Σ t_e a_e
   };
 
-  // `columns` is all that the rows will select, in order.
+  // `columns` holds the column indices of all the rows that Select will be given, in order.
   RowSweep(MatrixView<const Half> factors, std::span<const int32_t> columns, float unobserved_weight)
       : width_(factors.cols()),
         block_(std::clamp(kBlockHalves / width_ / kGroup * kGroup, kGroup, kMaxBlock)),
@@ -49,7 +49,7 @@ class RowSweep {
     std::fill(std::ranges::transform(columns, selected_.begin(), factors_of).out, selected_.end(), factors.data());
   }
 
-  // Makes `row`, whose columns must be a part of all those, the subject of the passes that follow.
+  // Selects the row on which the following passes work. Its columns must be a subspan of the constructor's `columns`.
   Totals Select(const SparseRow& row) {
     const int64_t count = row.size();
     start_ = row.columns.data() - columns_.data();
@@ -66,8 +66,9 @@ class RowSweep {
     return totals;
   }
 
-  // Takes a block's dot products first and its sum second, so that neither waits for a horizontal reduction, and the
-  // second finds the block in the first-level cache. `x` and `sum` are [k], aligned.
+  // Runs one pass over the selected row. For each block of entries it computes the dot products first and the weighted
+  // sum second, so that neither waits for a horizontal reduction, and the sum finds the block in the L1 cache. `x` and
+  // `sum` are [k], and aligned.
   template <Pass kPass>
   float Run(const float* x, float* sum) const {
     const bool is_cached = kPass != kGradient && size_ * width_ <= kCachedHalves;
@@ -97,10 +98,10 @@ class RowSweep {
 
   static constexpr int64_t kLanes = hn::MaxLanes(kFull);
   static constexpr int64_t kQuadLanes = hn::MaxLanes(kQuad);
-  static constexpr int64_t kGroup = 4;  // Entries that share a horizontal reduction.
+  static constexpr int64_t kGroup = 4;  // The number of entries that share a horizontal reduction.
   static constexpr int64_t kMaxBlock = 32;
-  static constexpr int64_t kBlockHalves = 1 << 12;   // Well within the first-level cache,
-  static constexpr int64_t kCachedHalves = 1 << 17;  // and the second.
+  static constexpr int64_t kBlockHalves = 1 << 12;   // This many halves fit well within the L1 cache.
+  static constexpr int64_t kCachedHalves = 1 << 17;  // This many fit well within the L2 cache.
   static constexpr int64_t kPrefetchDistance = 32;
 
   static HWY_INLINE Vector Widen(const Half* halves) {
@@ -130,7 +131,8 @@ class RowSweep {
     return {static_cast<float>(weight), static_cast<float>(loss_at_zero)};
   }
 
-  // scores[e] = rows[e] · x. For each line that it reads it may ask for one of a later row, which makes a steady flow.
+  // Sets scores[e] = rows[e] · x. With kPrefetches, each cache line read prefetches one of a later row, which keeps the
+  // memory traffic steady.
   template <bool kPrefetches>
   HWY_INLINE void Score(const Half* const* rows, int64_t count, const float* x, float* scores) const {
     for (int64_t first = 0; first < count; first += kGroup) {
@@ -176,9 +178,9 @@ class RowSweep {
   int64_t block_;
   float unobserved_weight_;
   std::span<const int32_t> columns_;
-  std::vector<const Half*> selected_;  // The factors of each of those, and padding.
-  int64_t start_ = 0;                  // Of the selected row, in both.
-  int64_t size_ = 0;                   // Its entries, padded to whole groups.
+  std::vector<const Half*> selected_;  // The factors of each of `columns_`, followed by padding.
+  int64_t start_ = 0;                  // The selected row's offset in `columns_` and `selected_`.
+  int64_t size_ = 0;                   // The selected row's entry count, padded to whole groups.
   Buffer<float> weights_;
   Buffer<float> targets_;
 };

@@ -1,5 +1,5 @@
-// The passes over a network's activations that lie between its matrix products. All run on the calling thread and use
-// no heap. An output may be the very same memory as an input of its shape.
+// The element-wise and row-wise steps between a network's matrix products. They run on the calling thread and use no
+// heap. An output may be exactly the same memory as an input of its shape.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace walnut::kernels {
 // out = a x + b y.
 void Combine(float a, std::span<const float> x, float b, std::span<const float> y, std::span<float> out);
 
-// Row i of `out` is factors[i] times that of `x`.
+// Sets row i of `out` to factors[i] times row i of `x`.
 void ScaleRows(MatrixView<const float> x, std::span<const float> factors, MatrixView<float> out);
 
 inline constexpr double kLayerNormEpsilon = 1e-5;
@@ -27,8 +27,8 @@ struct LayerNorm {
 void Normalize(const LayerNorm& norm, MatrixView<const float> x, MatrixView<float> y);
 
 struct LayerNormGradients {
-  MatrixView<float> x;    // Overwritten.
-  std::span<float> gain;  // These two are added to.
+  MatrixView<float> x;    // NormalizeBackward overwrites this one.
+  std::span<float> gain;  // It adds to `gain` and `bias`.
   std::span<float> bias;
 };
 
@@ -37,15 +37,16 @@ void NormalizeBackward(const LayerNorm& norm, MatrixView<const float> x, MatrixV
 
 inline constexpr int64_t kExponentColumns = 64;
 
-// The state of a softmax down each column, as its rows arrive.
+// The running state of a softmax over each column, which is updated as more rows arrive.
 struct RunningSoftmax {
   std::span<float, kExponentColumns> maxima;
   std::span<float, kExponentColumns> sums;
-  std::span<float, kExponentColumns> shrinks;  // Written: exp(old maximum - new maximum).
+  std::span<float, kExponentColumns> shrinks;  // An output: exp(old maximum - new maximum).
 };
 
-// Raises the maxima to cover scores(i, j) + bias[i], replaces each score by the exponential of that less its maximum,
-// and adds those to the shrunken sums. An exponential is good to 1e-6 of itself, but never below 4e-18.
+// Adds more rows to a running softmax. With s = scores(i, j) + bias[i], it raises maxima[j] to cover s, and replaces
+// the score by exp(s - maxima[j]). It multiplies sums[j] by shrinks[j], and adds the column's exponentials. An
+// exponential has a relative error within 1e-6, but is never below 4e-18.
 void ExponentiateColumns(MatrixView<float> scores, std::span<const float> bias, const RunningSoftmax& running);
 
 }  // namespace walnut::kernels

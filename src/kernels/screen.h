@@ -1,4 +1,4 @@
-// The fast, approximate half of a top-K search: it tells which few scores deserve to be computed exactly.
+// The fast, approximate first pass of a top-K search. It finds the few items whose scores must be computed exactly.
 #pragma once
 
 #include <cstdint>
@@ -9,12 +9,12 @@
 
 namespace walnut::kernels {
 
-// One bit of a mask for each.
+// The most queries that Screen takes at once. Each has one bit of a 64-bit mask.
 inline constexpr int64_t kScreenQueries = 64;
 
-// Sets bit q of passed[i] unless scales[i] * (items[i] · query q) is below bars[q]; a NaN bar passes everything. The
-// queries are the columns of `queries`, and bits past the last are unspecified. Empty `scales` are all 1. Scores never
-// leave the registers.
+// Sets bit q of passed[i] unless scales[i] * (items[i] · query q) is below the threshold bars[q]. A NaN threshold
+// passes every item. The queries are the columns of `queries`, and bits past the last query are unspecified. Empty
+// `scales` means that all are 1. The scores are never written to memory.
 void Screen(MatrixView<const float> items, std::span<const float> scales, const PackedMatrix<float>& queries,
             std::span<const float, kScreenQueries> bars, std::span<uint64_t> passed);
 
@@ -23,7 +23,7 @@ class ScreenError {
  public:
   ScreenError(MatrixView<const float> items, std::span<const float> scales);
 
-  // Infinite if a score might overflow, or if anything is not finite.
+  // Returns the bound for this query. It is infinite if a score might overflow, or if any input is not finite.
   float For(std::span<const float> query) const;
 
   struct Extremes {
@@ -33,7 +33,7 @@ class ScreenError {
   };
 
  private:
-  Extremes largest_;  // In magnitude, over all items.
+  Extremes largest_;  // The largest magnitudes over all items.
 };
 
 }  // namespace walnut::kernels

@@ -84,9 +84,9 @@ void GatherCandidates(const SoftmaxInputs& inputs, Classes to) {
 }
 
 // Up to kBlock queries, padded with zeros. A query's rivals are the candidates other than its target.
-class Block {
+class QueryBlock {
  public:
-  Block(const SoftmaxInputs& inputs, int64_t first, Classes candidates, MatrixView<float> scores)
+  QueryBlock(const SoftmaxInputs& inputs, int64_t first, Classes candidates, MatrixView<float> scores)
       : inputs_(inputs),
         first_(first),
         size_(std::min(kBlock, inputs.queries.rows() - first)),
@@ -214,7 +214,7 @@ double SoftmaxCrossEntropy(const SoftmaxInputs& inputs, const SoftmaxGradients* 
   ParallelFor(workspace.workers(), 1, [&](int64_t worker, int64_t) {
     for (int64_t group = next_group++; group < workspace.groups(); group = next_group++) {
       for (int64_t first = group * kBlock; first < count; first += workspace.groups() * kBlock) {
-        Block block(inputs, first, workspace.Candidates(), workspace.Scores(worker));
+        QueryBlock block(inputs, first, workspace.Candidates(), workspace.Scores(worker));
         losses[group] += block.Forward(gradients != nullptr);
         const Write write = first == group * kBlock ? Write::kOverwrite : Write::kAccumulate;
         if (gradients != nullptr) block.Backward(*gradients, workspace.Share(group), write);

@@ -18,18 +18,19 @@ struct SoftmaxInputs {
   std::span<const int64_t> candidates;  // [K], below N and strictly ascending.
 };
 
-// The last two have a row for each target, and then one for each candidate.
+// `table` and `bias` have a row for each target, followed by a row for each candidate.
 struct SoftmaxGradients {
   MatrixView<float> queries;  // [T, D]
   MatrixView<float> table;    // [T + K, D]
   std::span<float> bias;      // [T + K], or empty if it is not wanted.
 };
 
-// In floats. It grows with K and the number of threads, and not with T.
+// Returns the number of floats of scratch memory needed. It grows with K and the number of threads, but not with T.
 int64_t SoftmaxScratchSize(const SoftmaxInputs& inputs);
 
-// The mean over the queries of -log softmax[target], or zero without any. `gradients` are those of that mean, and may
-// be null. Runs in parallel, with the same result on any number of threads. A score that overflows gives NaN.
+// Returns the mean over the queries of -log softmax[target], or zero if there are no queries. Writes the gradients of
+// that mean to `gradients`, unless it is null. Runs in parallel, with the same result on any number of threads. A score
+// that overflows gives NaN.
 double SoftmaxCrossEntropy(const SoftmaxInputs& inputs, const SoftmaxGradients* gradients, std::span<float> scratch);
 
 }  // namespace walnut::kernels

@@ -1,3 +1,4 @@
+// Non-owning views of a sparse matrix whose entries each have a weight and a value.
 #pragma once
 
 #include <cstdint>
@@ -16,7 +17,7 @@ struct SparseRow {
   float value(int64_t entry) const { return values.empty() ? 1.0F : values[entry]; }
 };
 
-// Compressed sparse rows in memory that someone else owns. Row i has the entries [offsets[i], offsets[i + 1]).
+// A matrix in compressed sparse row (CSR) form. Row i has the entries [offsets[i], offsets[i + 1]).
 struct SparseView {
   std::span<const int64_t> offsets;
   std::span<const int32_t> columns;
@@ -33,7 +34,7 @@ struct SparseView {
     return {slice(columns), slice(weights), slice(values)};
   }
 
-  // Rows [begin, end).
+  // Returns a view of the rows [begin, end).
   SparseView Rows(int64_t begin, int64_t end) const {
     return {offsets.subspan(begin, end - begin + 1), columns, weights, values};
   }

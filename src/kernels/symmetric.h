@@ -1,4 +1,4 @@
-// Symmetric matrices of which only the upper triangle is computed: their sums of outer products, and their solution.
+// Builds symmetric linear systems from sums of outer products, and solves them. Only the upper triangle is computed.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,17 @@
 
 namespace walnut::kernels {
 
-// A width that is a whole number of vectors on every target.
+// Rounds a width up to a whole number of SIMD vectors on every target.
 constexpr int64_t PaddedWidth(int64_t width) { return RoundUp(width, 16); }
 
-// The system `lhs x = rhs` of a given size, padded with zeros so that no kernel needs a remainder loop. What lies
-// below the diagonal of `lhs` means nothing.
+// The system `lhs x = rhs` of a given size, padded with zeros so that no kernel needs a remainder loop. The elements
+// below the diagonal of `lhs` are unspecified.
 class SymmetricSystem {
  public:
-  static constexpr int kBand = 4;           // Rows that are worked on together.
-  static constexpr int64_t kMaxChunk = 48;  // Entries that are gathered at once.
+  static constexpr int kBand = 4;           // The number of rows that are processed together.
+  static constexpr int64_t kMaxChunk = 48;  // The most entries that are gathered at once.
 
-  // Both sides start as zero.
+  // Makes a system whose lhs and rhs are zero.
   explicit SymmetricSystem(int64_t size);
 
   int64_t size() const { return size_; }
@@ -36,13 +36,13 @@ class SymmetricSystem {
   void AddEntries(const SparseRow& row, MatrixView<const float> factors, float unobserved_weight,
                   std::span<const int32_t> upcoming = {});
 
-  // Copies the upper triangle of lhs to both triangles of `out`, [size, size]. With `past_caches`, it writes straight
-  // to memory if `out` is whole cache lines, which spares reading them first.
+  // Copies the upper triangle of lhs to both triangles of `out`, [size, size]. With `past_caches`, and if `out`
+  // consists of whole cache lines, it uses streaming stores, which avoid reading those lines first.
   void CopyLhs(MatrixView<float> out, bool past_caches = false);
 
-  // Replaces rhs by x, and destroys lhs. Returns whether lhs is positive definite in float32. If it is
-  // only semi-definite, each unknown that depends on the earlier ones is set to zero, which still solves the system
-  // if anything does.
+  // Replaces rhs by the solution x, and destroys lhs. Returns whether lhs is positive definite in float32. If lhs is
+  // only semi-definite, each unknown that depends on earlier ones is set to zero, which still gives a solution if one
+  // exists.
   bool Solve();
 
  private:
@@ -51,8 +51,8 @@ class SymmetricSystem {
   int64_t size_;
   Matrix<float> lhs_;  // [padded, padded], and a gap after each row.
   Buffer<float> rhs_;
-  Matrix<float> scratch_;  // Rows as long as those of lhs.
-  Matrix<float> blocks_;   // Those on the diagonal of the Cholesky factor.
+  Matrix<float> scratch_;  // Working rows, each as long as a row of lhs.
+  Matrix<float> blocks_;   // The diagonal blocks of the Cholesky factor.
 };
 
 }  // namespace walnut::kernels

@@ -47,7 +47,7 @@ Panels<T> PanelsOf(const PackedMatrix<T>& matrix) {
 template <typename T>
 inline constexpr int kVectorsPerPanel = kLine<T> / kLanesOf<T>;
 
-// The tallest OuterTile, and how many panels fill the registers at a given height.
+// kTileRows is the height of the tallest OuterTile. TilePanels returns how many panels fill the registers at a height.
 template <typename T>
 inline constexpr int kTileRows = std::clamp(kAccumulators / kVectorsPerPanel<T>, 1, 6);
 template <typename T>
@@ -55,8 +55,8 @@ constexpr int TilePanels(int rows) {
   return static_cast<int>(std::bit_floor(std::clamp<unsigned>(kAccumulators / (rows * kVectorsPerPanel<T>), 1, 4)));
 }
 
-// kRows rows by kPanels panels of a product, as a sum of outer products. Each element is summed in order of depth,
-// so it rounds alike in a tile of any shape.
+// Computes kRows rows by kPanels panels of a product, as a sum of outer products. Each element is summed in order of
+// depth, so it rounds identically in a tile of any shape.
 template <typename T, int kRows, int kPanels>
 struct OuterTile {
   static constexpr hn::ScalableTag<T> d{};
@@ -84,7 +84,7 @@ struct OuterTile {
 inline constexpr int kDotCols = 4;
 inline constexpr int kDotRows = kAccumulators == 24 ? 4 : 3;
 
-// out[c] = the sum of the lanes of vectors[c], for four vectors, which share their shuffles.
+// Sets out[c] to the sum of the lanes of vectors[c]. Reducing four vectors together lets them share shuffles.
 template <class D>
 HWY_INLINE void SumFour([[maybe_unused]] D d, const hn::Vec<D> (&vectors)[kDotCols], hn::TFromD<D>* out) {
 #if HWY_TARGET != HWY_SCALAR
@@ -107,8 +107,8 @@ HWY_INLINE void SumFour([[maybe_unused]] D d, const hn::Vec<D> (&vectors)[kDotCo
   WALNUT_UNROLL for (int c = 0; c < kDotCols; ++c) out[c] = hn::GetLane(hn::SumOfLanes(d, vectors[c]));
 }
 
-// The dot products of kRows rows of one matrix with four rows of another. It needs no packing, and pays for that with
-// a sum across the lanes. An element rounds alike in a tile of any height.
+// Computes the dot products of kRows rows of one matrix with four rows of another. It needs no packing, at the cost of
+// a sum across the lanes. An element rounds identically in a tile of any height.
 template <typename T, int kRows>
 class DotTile {
  public:

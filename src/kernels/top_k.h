@@ -1,4 +1,4 @@
-// Each query's best items by dot product, found without storing all the scores.
+// Finds each query's best items by dot product, without storing all the scores.
 #pragma once
 
 #include <cstdint>
@@ -19,24 +19,24 @@ struct ScoredItem {
   bool operator==(const ScoredItem&) const = default;
 };
 
-// What is ranked. Its spans have one element for each item, or none.
+// The items to rank. Each span is empty or has one element for each item.
 struct Catalogue {
   MatrixView<const float> items;     // [m, k]
   std::span<const float> scales;     // Multiplies an item's scores; the inverse of its norm gives a cosine.
   std::span<const uint8_t> allowed;  // Zero keeps an item out of every list.
 
-  // A strict total order that ranks items of equal score. Without one, the lower row wins. Called from many threads.
+  // An optional strict total order that breaks ties; without it, the lower row wins. Many threads call it at once.
   std::function<bool(int32_t, int32_t)> before;
 
-  const Int8Items* int8_items = nullptr;  // A copy of `items` for a faster scan, if there are no scales.
+  const Int8Items* int8_items = nullptr;  // An optional copy of `items` for a faster scan, used only without scales.
 };
 
-// For each row of `queries` [n, k], its `count` best items, best first, or all there are if those are fewer.
-// `excluded` is empty, or holds for each query the items to leave out, in ascending order.
+// Returns the `count` best items for each row of `queries` [n, k], best first, or all eligible items if there are
+// fewer. `excluded` is empty, or holds for each query the items to leave out, in ascending order.
 //
-// A score is Dot(query, item) of kernels/dot.h, times the item's scale, and a list is exactly the one that sorting all
-// such scores would give, so it is the same alone, in any batch and on any number of threads. An item whose score is
-// NaN is left out. Runs in parallel, and is at its fastest from 64 queries a thread.
+// A score is Dot(query, item) of kernels/dot.h, times the item's scale. A list is exactly the one that sorting all such
+// scores would give, so it is the same alone, in any batch and on any number of threads. An item whose score is NaN is
+// left out. Runs in parallel, and is fastest with at least 64 queries per thread.
 std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const Catalogue& catalogue, int64_t count,
                                           std::span<const std::span<const int32_t>> excluded = {});
 

@@ -30,7 +30,7 @@ inline constexpr int kLanesOf = hn::MaxLanes(hn::ScalableTag<T>());
 // Three quarters of the vector registers hold sums, and the rest operands.
 inline constexpr int kAccumulators = HWY_TARGET == HWY_AVX3 || HWY_ARCH_ARM_A64 ? 24 : 12;
 
-// The first `count` lanes from memory, and zeros after them. These two touch nothing past `count` elements.
+// Loads `count` lanes, and fills the rest with zeros. LoadFirst and StoreFirst touch no memory past `count` elements.
 template <class D>
 HWY_INLINE hn::Vec<D> LoadFirst(D d, const hn::TFromD<D>* from, int64_t count) {
   if constexpr (HWY_TARGET == HWY_AVX3 || (HWY_TARGET == HWY_AVX2 && sizeof(*from) >= 4)) {
@@ -53,14 +53,14 @@ HWY_INLINE void StoreFirst(hn::Vec<D> vector, D d, hn::TFromD<D>* to, int64_t co
 #endif
 }
 
-// The larger of |a| and |b| in each lane. Their bits are compared, so that a NaN wins on every target.
+// Returns the larger of |a| and |b| in each lane. It compares their bits, so that a NaN wins on every target.
 template <class D>
 HWY_INLINE hn::Vec<D> LargerMagnitude(D d, hn::Vec<D> a, hn::Vec<D> b) {
   const hn::RebindToSigned<D> bits;
   return hn::BitCast(d, hn::Max(hn::BitCast(bits, hn::Abs(a)), hn::BitCast(bits, hn::Abs(b))));
 }
 
-// The same over an array, in lanes that LargestLane then brings together.
+// Returns the largest magnitude of an array in each lane. LargestLane reduces the result to one number.
 template <class D>
 HWY_INLINE hn::Vec<D> LargestMagnitudes(D d, std::span<const float> values) {
   auto largest = hn::Zero(d);

@@ -1,4 +1,4 @@
-// The sums over a row's observed entries from which its WALS system is made.
+// The sums from which the linear system of each WALS row is built.
 #pragma once
 
 #include "kernels/sparse_view.h"

@@ -7,8 +7,9 @@
 
 namespace walnut::tables {
 
-// A mutable table, and the base of the kinds that add rules to it. The virtual methods are those of Table. Callers
-// hold the lock, except for the checks, which read nothing that changes.
+// A mutable table, and the base class of StaticTable and DenseTable, which add rules to it. The virtual methods
+// implement those of Table. Callers must hold the lock, except around the Check methods, which read only constant
+// state.
 class BasicTable {
  public:
   // Throws InvalidArgument for a schema that no table can have.
@@ -22,7 +23,7 @@ class BasicTable {
   [[nodiscard]] std::shared_lock<std::shared_mutex> LockToRead() const;
   [[nodiscard]] std::unique_lock<std::shared_mutex> LockToWrite();
 
-  // All three throw InvalidArgument. The other two expect keys that have passed the first.
+  // The Check methods throw InvalidArgument. CheckValues and CheckDefault require keys that have passed CheckKeys.
   virtual void CheckKeys(const Tensor& keys) const;
   void CheckValues(const Tensor& keys, const Tensor& values) const;
   void CheckDefault(const Tensor& keys, const Tensor& default_value) const;
@@ -30,19 +31,20 @@ class BasicTable {
   int64_t size() const { return store_.size(); }
   virtual bool initialized() const { return true; }
 
-  // The entries, for looking keys up.
+  // Returns the store in which to look keys up.
   virtual const Store& Entries() const { return store_; }
 
-  // These expect checked arguments.
+  // Insert and Remove require arguments that have passed the checks above.
   virtual void Insert(const Tensor& keys, const Tensor& values) { store_.Insert(keys, values); }
   virtual void Remove(const Tensor& keys) { store_.Remove(keys); }
 
   virtual TableContents Export() const { return store_.Export(); }
 
-  // Checks its own arguments.
+  // Import checks its own arguments.
   virtual void Import(const Tensor& keys, const Tensor& values);
 
-  // Export and Import for a checkpoint, to which the state of a static table is no obstacle.
+  // Snapshot and Restore are Export and Import for checkpoints. They work on a static table whether or not it is
+  // filled.
   virtual TableContents Snapshot() const { return store_.Export(); }
   virtual void Restore(const Tensor& keys, const Tensor& values);
 

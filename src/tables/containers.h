@@ -1,4 +1,4 @@
-// The process's tables by container and name, beyond what walnut/table.h shows of them. Any thread may call these.
+// The internal interface to the process's registry of tables, by container and name. Any thread may call these.
 #pragma once
 
 #include <string_view>
@@ -8,16 +8,18 @@
 
 namespace walnut::tables {
 
-// All three check the container's name, and put "localhost" for an empty one. A name that the user picks is checked
-// too, so that it cannot be a private one, which is new each time.
+// These make handles. Each validates the container's name, and uses "localhost" for an empty one. PrivateHandle
+// generates a new name on every call. SharedHandle also validates the user's name, so that it cannot equal a generated
+// one.
 ResourceHandle NodeHandle(std::string_view container, std::string_view node_name);
 ResourceHandle SharedHandle(std::string_view container, std::string_view name);
 ResourceHandle PrivateHandle(std::string_view container);
 
-// The table that has this handle, which must have these dtypes, or else the one that `make` returns, which gets it.
+// Returns the table registered under `handle`, which must have these dtypes. If there is none, registers and returns
+// the result of `make`.
 Table FindOrCreate(const ResourceHandle& handle, DType key_dtype, DType value_dtype, FunctionRef<Table()> make);
 
-// Frees the name, if it is taken.
+// Removes the handle's table from the registry, if it is there.
 void Unregister(const ResourceHandle& handle);
 
 }  // namespace walnut::tables

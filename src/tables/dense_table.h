@@ -6,8 +6,9 @@
 
 namespace walnut::tables {
 
-// MutableDenseHashTable's rules on the same store as every other kind. Its buckets show only in Export and Import, so
-// they are counted and not kept: no load factor and no pattern of keys or removals can slow a lookup.
+// Implements the rules of MutableDenseHashTable on the same Store as the other tables. Its buckets are visible only in
+// Export and Import, so it tracks their number and does not store them. Thus no load factor, and no pattern of keys or
+// removals, can slow a lookup.
 class DenseTable final : public BasicTable {
  public:
   DenseTable(const Tensor& empty_key, DType value_dtype, const DenseTableOptions& options);
@@ -20,20 +21,21 @@ class DenseTable final : public BasicTable {
   TableContents Snapshot() const override { return Export(); }
   void Restore(const Tensor& keys, const Tensor& values) override { Import(keys, values); }
 
-  // The empty key, and then the deleted key if there is one: [1 or 2] + the key shape.
+  // Returns the empty key, followed by the deleted key if there is one. The shape is [1 or 2] + the key shape.
   Tensor ReservedKeys() const;
 
-  // An export marks its free buckets with its table's reserved keys, so a table with others would misread it.
+  // Throws InvalidArgument unless `saved` equals ReservedKeys(). An export marks its free buckets with the reserved
+  // keys, so a table with different ones would misread it.
   void CheckReservedKeys(const Tensor& saved) const;
 
  private:
   int64_t key_length() const { return empty_key_.size(); }
   int64_t value_length() const { return schema().value_shape.ElementCount(); }
 
-  // Refuses a count of buckets that could not be exported.
+  // Throws ResourceExhausted if an export of this many buckets would not fit in memory.
   void RequireRoom(int64_t buckets) const;
 
-  // The rows of `keys` that hold neither reserved key.
+  // Returns the rows of `keys` that hold neither reserved key.
   Buffer<int64_t> OrdinaryRows(const Tensor& keys) const;
 
   Tensor empty_key_;

@@ -1,4 +1,4 @@
-// Work on the elements of keys and values, for the few places where their width is not enough to know.
+// Typed access to the elements of keys and values, for the few places that cannot treat them as raw bytes.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ auto WithElementType(DType dtype, Body body) {
   }
 }
 
-// Offsets and `count` are in elements.
+// Copies between two tensors of one dtype. The offsets and `count` are in elements.
 inline void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count) {
   WithElementType(from.dtype(), [&]<typename T>(std::type_identity<T>) {
     std::copy_n(from.Flat<T>().data() + from_offset, count, to.Flat<T>().data() + to_offset);

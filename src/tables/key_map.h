@@ -1,3 +1,4 @@
+// The hash map inside a table, which maps each key to one 64-bit word.
 #pragma once
 
 #include <cstdint>
@@ -9,17 +10,18 @@
 
 namespace walnut::tables {
 
-// A value of up to 8 bytes, or the number of the row where a wider one is kept.
+// A Word holds a value of up to 8 bytes, or the number of the ValueStore row that holds a wider one.
 using Word = uint64_t;
 
-// Work on a batch goes this many keys at a time, so that what lies between its steps stays in the cache.
+// A batch is processed this many keys at a time, so that intermediate results stay in the cache.
 inline constexpr int64_t kBlockKeys = 1024;
 
-// Maps keys to words. It reads a tensor of keys as flat rows of one key each, and checks neither dtype nor size.
-// Const methods may run side by side. A call that throws has changed nothing.
+// Maps keys to words. It reads a tensor of keys as flat rows of one key each, and checks neither dtype nor size. Const
+// methods may run concurrently. A call that throws has changed nothing.
 class KeyMap {
  public:
-  // Neither may throw. `Source` fills in the words for the keys from `begin` on. `Sink` takes a word that has left.
+  // A Source fills in the words for the keys from `begin` on. A Sink receives each word that is replaced or removed.
+  // Neither may throw.
   using Source = FunctionRef<void(int64_t begin, std::span<Word> words)>;
   using Sink = FunctionRef<void(Word)>;
 
@@ -27,7 +29,7 @@ class KeyMap {
 
   virtual int64_t size() const = 0;
 
-  // For at most kBlockKeys keys from `begin` on. The word of an absent key means nothing.
+  // Looks up at most kBlockKeys keys, from `begin` on. The word of an absent key is unspecified.
   virtual void Find(const Tensor& keys, int64_t begin, std::span<Word> words, std::span<bool> found) const = 0;
 
   // If a key repeats, its last word wins.
@@ -39,10 +41,10 @@ class KeyMap {
   virtual void CopyKeys(Tensor& keys) const = 0;
 };
 
-// For keys of one int32 or int64.
+// Returns a map whose keys are single int32 or int64 values.
 std::unique_ptr<KeyMap> MakeIntegerMap();
 
-// For keys of `length` integers or strings.
+// Returns a map whose keys each consist of `length` integers or strings.
 std::unique_ptr<KeyMap> MakeBytesMap(int64_t length);
 
 }  // namespace walnut::tables

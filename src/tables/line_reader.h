@@ -12,20 +12,21 @@
 
 namespace walnut::tables {
 
-// The lines of a file or a pipe, in memory that grows only with the longest of them.
+// Reads a file or a pipe line by line. Its memory grows only with the longest line.
 class LineReader {
  public:
-  // Throws NotFound or Io.
+  // Opens the file, or throws NotFound or Io.
   LineReader(const std::filesystem::path& file, size_t max_line_bytes);
 
-  // The next line, valid until the next call, without its LF and one CR before that. Nothing, or a CR alone, after the
-  // last LF is not a line. Throws ResourceExhausted for a line that is too long, and Io.
+  // Returns the next line without its LF or CRLF, or nullopt at the end. The line is valid until the next call. Text
+  // after the last LF counts as a line unless it is empty or a lone CR. Throws ResourceExhausted for a line that is too
+  // long, and Io if reading fails.
   std::optional<std::string_view> Next();
 
-  // How many lines Next has given.
+  // Returns how many lines Next has returned.
   int64_t count() const { return count_; }
 
-  // The file's name, quoted for a message.
+  // Returns the file's name, quoted for a message.
   const std::string& name() const { return name_; }
 
  private:
@@ -33,7 +34,7 @@ class LineReader {
     void operator()(std::FILE* file) const { std::fclose(file); }
   };
 
-  // Whether there was more to read.
+  // Reads more of the file into the buffer. Returns false if there was no more.
   bool Refill();
 
   std::string name_;

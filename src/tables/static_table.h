@@ -6,10 +6,11 @@
 
 namespace walnut::tables {
 
-// Filled once, then read-only. It is never filled with nothing, so it is initialised exactly when it is not empty.
+// A table that is filled once and is read-only afterwards. Filling requires at least one entry, so the table is
+// initialised exactly when it is not empty.
 class StaticTable final : public BasicTable {
  public:
-  // Words for where entries `first` and `second` came from, such as "on lines 1 and 3".
+  // Describes where the entries `first` and `second` came from, such as "on lines 1 and 3", for an error message.
   using Places = FunctionRef<std::string(int64_t first, int64_t second)>;
 
   using BasicTable::BasicTable;
@@ -21,7 +22,7 @@ class StaticTable final : public BasicTable {
   TableContents Export() const override;
   void Import(const Tensor& keys, const Tensor& values) override;
 
-  // Expects checked keys and values, at least one of each.
+  // Fills the table, or checks that it holds the same mapping already. Requires checked, non-empty keys and values.
   void Fill(const Tensor& keys, const Tensor& values, Places places);
 };
 

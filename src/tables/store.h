@@ -1,3 +1,4 @@
+// The storage that all tables share: a KeyMap for the keys, and a ValueStore for the values.
 #pragma once
 
 #include <cstdint>
@@ -9,18 +10,18 @@
 
 namespace walnut::tables {
 
-// What one key and one value are. Each shape is a scalar's or a vector's.
+// The dtype and shape of one key and of one value. Each shape is that of a scalar or of a vector.
 struct Schema {
   DType key_dtype;
   DType value_dtype;
   Shape key_shape;
   Shape value_shape;
 
-  // The axes of `keys` that come before those of one key.
+  // Returns the batch shape: the axes of `keys` that come before those of one key.
   Shape BatchOf(const Tensor& keys) const { return keys.shape().Slice(0, keys.rank() - key_shape.rank()); }
 };
 
-// The entries of a table of any kind. Its methods do what those of Table do, but neither check nor lock.
+// Holds a table's entries. Its methods behave like those of Table, but they neither check arguments nor lock.
 class Store {
  public:
   explicit Store(const Schema& schema);
@@ -35,7 +36,8 @@ class Store {
  private:
   using Found = FunctionRef<void(int64_t begin, std::span<const Word> words, std::span<const bool> found)>;
 
-  // Calls `use` for each block of keys, from several threads if there are many.
+  // Looks the keys up block by block, and calls `use` with each block's results, from several threads for a large
+  // batch.
   void FindBlocks(const Tensor& keys, Found use) const;
 
   Schema schema_;

@@ -21,15 +21,15 @@
 
 namespace walnut::tables {
 
-// Numbers keys 0, 1, 2, ... in order of first insertion. Const methods may run side by side. A call that throws has
+// Numbers keys 0, 1, 2, ... in order of first insertion. Const methods may run concurrently. A call that throws has
 // changed nothing. No key given to Add may point into the index itself.
 //
-// The batched methods overlap their cache misses; a few hundred keys a call are enough. Their spans have one length,
-// and `hashes[i]` is Hash(keys[i]), from core/hash.h.
+// The batched methods are faster because they overlap their cache misses; a few hundred keys per call are enough. Their
+// spans must have equal lengths, and `hashes[i]` must be Hash(keys[i]), from core/hash.h.
 class StringIndex {
  public:
   static constexpr int32_t kAbsent = -1;
-  // Add throws ResourceExhausted past either.
+  // Add throws ResourceExhausted if it would exceed either of these limits.
   static constexpr int64_t kMaxKeys = std::numeric_limits<int32_t>::max();
   static constexpr int64_t kMaxBytes = std::numeric_limits<uint32_t>::max();
 
@@ -39,11 +39,11 @@ class StringIndex {
     std::span<const uint32_t> slots;
   };
 
-  // Uses stored arrays in place, until the first new key copies them. Throws DataLoss unless they are well formed: no
-  // contents that pass can make a later call hang or read out of bounds.
+  // Makes an index that uses stored arrays in place, and copies them when the first new key is added. Throws DataLoss
+  // unless they are well formed. Arrays that pass this check cannot make a later call hang or read out of bounds.
   static StringIndex FromArrays(SharedArray<char> bytes, SharedArray<uint32_t> offsets, SharedArray<uint32_t> slots);
 
-  // Valid until the next Add or Merge, as are the keys that Key returns.
+  // These arrays, and the keys that Key returns, are valid until the next Add or Merge.
   Arrays arrays() const {
     return slots_.empty() ? StoredArrays() : Arrays{.bytes = bytes_, .offsets = offsets_, .slots = slots_};
   }
@@ -53,33 +53,34 @@ class StringIndex {
 
   std::string_view Key(int32_t row) const { return KeyIn(arrays(), row); }
 
-  // The key's row, or kAbsent. `row_values` is an array that the caller will read at those rows, and is prefetched.
+  // Returns the key's row, or kAbsent. If the caller will read an array at the rows found, passing it as `row_values`
+  // prefetches those elements.
   int32_t Find(std::string_view key) const;
   void Find(std::span<const std::string_view> keys, std::span<int32_t> rows,
             const uint64_t* row_values = nullptr) const;
   void Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes, std::span<int32_t> rows) const;
 
-  // The key's row, which for a new key is the size before it came.
+  // Adds the key if it is new, and returns its row. A new key's row is the size of the index before the call.
   int32_t Add(std::string_view key);
   int32_t Add(std::string_view key, uint64_t hash);
   void Add(std::span<const std::string_view> keys, std::span<int32_t> rows);
   void Add(std::span<const std::string_view> keys, std::span<const uint64_t> hashes, std::span<int32_t> rows);
 
-  // Adds the keys of another index in their order, and returns the row here of each row there. Merging the indexes of
-  // consecutive pieces of a text gives exactly the index of the whole.
+  // Adds the keys of `other` in their order, and returns an array that maps its rows to rows of this index. Merging the
+  // indexes of consecutive pieces of a text gives exactly the index of the whole.
   Buffer<int32_t> Merge(const StringIndex& other);
 
-  // Makes room for this many keys in all. After it the slots may be longer than the layout says.
+  // Makes room for this many keys in all. Afterwards there may be more slots than the layout above specifies.
   void Reserve(int64_t keys);
 
-  // Forgets the rows from `rows` on, and keeps the memory. After it the slots may be longer than the layout says.
+  // Removes the rows from `rows` on, and keeps the memory. Like Reserve, it may leave more slots than specified.
   void Truncate(int32_t rows);
 
  private:
   static std::string_view KeyIn(const Arrays& arrays, int32_t row) {
     return {arrays.bytes.data() + arrays.offsets[row], arrays.offsets[row + 1] - arrays.offsets[row]};
   }
-  // Of the key's slot, or of the free one that it would take.
+  // Returns the position of the key's slot, or of the free slot that the key would take.
   static size_t PositionIn(const Arrays& arrays, std::string_view key, uint64_t hash);
   static int32_t FindIn(const Arrays& arrays, std::string_view key, uint64_t hash);
   template <typename HashAt>
@@ -91,7 +92,7 @@ class StringIndex {
   void Own();
   void Rehash(size_t slot_count);
 
-  // The index lies in the buffers once `slots_` is not empty. Before that it lies in the stored arrays, or is empty.
+  // If `slots_` is not empty, these buffers hold the index. Otherwise the stored arrays hold it, or it is empty.
   Buffer<char> bytes_;
   Buffer<uint32_t> offsets_;
   Buffer<uint32_t> slots_;

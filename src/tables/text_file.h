@@ -6,8 +6,8 @@
 
 namespace walnut::tables {
 
-// Two non-empty vectors, with a key and a value for each line that the options ask for. With `first_line_only`, the
-// file is checked as far as that line and no further.
+// Reads a key and a value from each line that the options ask for, and returns them as two non-empty vectors. With
+// `first_line_only`, only the first line is read and checked.
 TableContents ReadTextFile(const std::filesystem::path& file, const TextFileOptions& options, DType key_dtype,
                            DType value_dtype, bool first_line_only);
 

@@ -9,23 +9,24 @@
 
 namespace walnut::tables {
 
-// Turns values into words and back, by their width and whatever their dtype. A value that fits in a word is that word.
-// Wider ones, and strings, are kept in rows here.
+// Converts values to words and back. A value that fits in a word is stored as that word, whatever its dtype. Wider
+// values and strings are kept in rows of this store, and their word is the row's number.
 class ValueStore {
  public:
   // Each value has `length` elements.
   ValueStore(DType dtype, int64_t length);
 
-  // Does all that could fail in storing these values, and returns them in the form that Pack takes.
+  // Does every part of storing these values that could fail, and returns them in the form that Pack takes.
   Tensor Prepare(const Tensor& values);
 
-  // Stores the prepared values from `begin` on.
+  // Stores the prepared values from `begin` on, and writes their words to `words`.
   void Pack(Tensor& prepared, int64_t begin, std::span<Word> words) noexcept;
 
-  // Ends the life of a word that Pack gave.
+  // Frees the storage behind a word that Pack wrote.
   void Release(Word word) noexcept;
 
-  // Writes the values from `begin` on. Those not found come from `defaults`, which holds one value or is like `values`.
+  // Writes the words' values to `values`, from `begin` on. A key that was not found gets its value from `defaults`,
+  // which holds one value or has the shape of `values`.
   void Unpack(std::span<const Word> words, std::span<const bool> found, const Tensor& defaults, int64_t begin,
               Tensor& values) const;
 
@@ -34,10 +35,10 @@ class ValueStore {
   void MoveRows(Tensor& from, int64_t from_row, Tensor& to, int64_t to_row, int64_t count) const noexcept;
 
   int64_t length_;
-  size_t width_;  // In bytes.
+  size_t width_;  // The size of one value in bytes.
   Tensor rows_;   // [capacity, length]
   int64_t used_rows_ = 0;
-  Buffer<Word> free_rows_;  // Among the used. It has room for all of them.
+  Buffer<Word> free_rows_;  // Released rows below `used_rows_`. It has capacity for all rows, so Release cannot fail.
 };
 
 }  // namespace walnut::tables

@@ -11,10 +11,10 @@
 namespace walnut::eval {
 namespace {
 
-using Rows = std::vector<int32_t>;
+using Items = std::vector<int32_t>;
 
 TEST(MeasureList, MatchesAWorkedExample) {
-  const ListMetrics metrics = MeasureList(Rows{1, 7, 2, 8, 9}, Rows{1, 2}, 5);
+  const ListMetrics metrics = MeasureList(Items{1, 7, 2, 8, 9}, Items{1, 2}, 5);
   EXPECT_DOUBLE_EQ(metrics.precision, 0.4);
   EXPECT_EQ(metrics.recall, 1);
   EXPECT_NEAR(metrics.average_precision, 0.8333, 5e-5);
@@ -24,7 +24,7 @@ TEST(MeasureList, MatchesAWorkedExample) {
 }
 
 TEST(MeasureList, CutsAtKButDividesByAllRelevantItems) {
-  const ListMetrics metrics = MeasureList(Rows{9, 3, 1}, Rows{1, 2, 3, 4}, 2);
+  const ListMetrics metrics = MeasureList(Items{9, 3, 1}, Items{1, 2, 3, 4}, 2);
   EXPECT_EQ(metrics.recall, 0.25);
   EXPECT_EQ(metrics.average_precision, 0.125);
   EXPECT_EQ(metrics.reciprocal_rank, 0.5);
@@ -32,8 +32,8 @@ TEST(MeasureList, CutsAtKButDividesByAllRelevantItems) {
 }
 
 TEST(MeasureList, GivesAShortListNoDiscount) {
-  EXPECT_DOUBLE_EQ(MeasureList(Rows{1}, Rows{1}, 10).precision, 0.1);
-  for (const ListMetrics& empty : {MeasureList({}, Rows{1}, 10), MeasureList(Rows{1}, {}, 10)}) {
+  EXPECT_DOUBLE_EQ(MeasureList(Items{1}, Items{1}, 10).precision, 0.1);
+  for (const ListMetrics& empty : {MeasureList({}, Items{1}, 10), MeasureList(Items{1}, {}, 10)}) {
     EXPECT_EQ(empty.recall + empty.precision + empty.ndcg + empty.average_precision + empty.reciprocal_rank, 0);
   }
 }

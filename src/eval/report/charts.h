@@ -10,7 +10,7 @@
 
 namespace walnut::eval {
 
-// A `tone` is a class of the style sheet, which gives the colour.
+// A `tone` names a CSS class of the style sheet, which gives the colour.
 
 struct Bar {
   std::string label;
@@ -18,7 +18,7 @@ struct Bar {
   Estimate estimate;
 };
 
-// Horizontal bars from zero, each with its interval.
+// Draws horizontal bars from zero, each with its confidence interval.
 Html BarChart(std::string_view title, std::span<const Bar> bars);
 
 struct Category {
@@ -32,18 +32,18 @@ struct Series {
   std::vector<double> values;  // One for each category.
 };
 
-// A cluster of columns for each category, and a legend.
+// Draws a cluster of columns for each category, and a legend.
 Html ColumnChart(std::string_view title, std::span<const Category> categories, std::span<const Series> series);
 
 struct StepChartOptions {
   std::string step;  // What the horizontal axis counts from 1, such as "Epoch".
   bool joined = false;
-  int64_t marked = -1;          // The value that stands out.
-  std::string reference_label;  // If there is one, there is a dashed line at `reference`, and a legend.
+  int64_t marked = -1;          // The index of the value to highlight, or -1.
+  std::string reference_label;  // If set, the chart has a dashed line at `reference`, and a legend.
   double reference = 0;
 };
 
-// A dot for each value, in order.
+// Draws a dot for each value, in order.
 Html StepChart(std::string_view title, std::span<const double> values, const StepChartOptions& options);
 
 }  // namespace walnut::eval

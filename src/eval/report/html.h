@@ -1,4 +1,4 @@
-// Markup that cannot be mixed up with text, and the pieces that the report's sections are made of.
+// An HTML builder that escapes text by default, and the pieces that the report's sections are made of.
 #pragma once
 
 #include <fmt/core.h>
@@ -36,7 +36,7 @@ class Html {
     return *this;
   }
 
-  // A literal whose braces are its own.
+  // Takes a literal as it is, without treating its braces as format fields.
   static Html Verbatim(Literal markup) {
     Html html;
     html.markup_ = markup.text();
@@ -62,20 +62,20 @@ class Html {
   std::string markup_;
 };
 
-// A card on the page, or nothing if `body` is empty.
+// Returns a titled card for the page, or nothing if `body` is empty.
 Html Section(std::string_view title, const Html& body);
 
-// A paragraph in small print, or nothing if `text` is empty.
+// Returns a paragraph in small print, or nothing if `text` is empty.
 Html Note(std::string_view text);
 
-// A labelled figure, and a grid of them.
+// Fact returns one labelled figure, and Facts arranges several in a grid.
 Html Fact(std::string_view label, std::string_view value);
 Html Facts(const Html& facts);
 
-// Two charts side by side, or in a narrow window one above the other.
+// Places two charts side by side, or one above the other in a narrow window.
 Html Halves(const Html& left, const Html& right);
 
-// A table that scrolls sideways where it does not fit. `head` is <th> cells, and `rows` is <tr> rows.
+// Returns a table that scrolls sideways if it does not fit. `head` is <th> cells, and `rows` is <tr> rows.
 Html Table(const Html& head, const Html& rows);
 
 }  // namespace walnut::eval

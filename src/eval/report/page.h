@@ -1,3 +1,4 @@
+// Builds the report for a model whose users may be spread over several processes.
 #pragma once
 
 #include <string>
@@ -7,13 +8,13 @@
 
 namespace walnut::eval {
 
-// What a report tells of all of a model's users.
+// The figures in a report that cover all of a model's users.
 struct Census {
   ModelInfo model;
-  Buffer<float> item_users;  // How many each item has.
+  Buffer<float> item_users;  // The number of users of each item.
 };
 
-// `model` may have only some of the users.
+// Returns the report. `model` may hold only some of the users, since the totals come from `census`.
 std::string HtmlReport(const Model& model, const Census& census, const ReportOptions& options);
 
 }  // namespace walnut::eval

@@ -11,14 +11,15 @@
 namespace walnut::eval {
 
 struct SearchResult {
-  std::optional<Candidate> choice;  // Absent if nothing was searched, and then the record's note says why.
+  std::optional<Candidate> choice;  // Absent if there was no search. The record's note then says why.
   Tuning record;
 };
 
-// Chooses what `options` leaves open. `settings` has what they give, and defaults for the rest.
+// Chooses the settings that `options` leaves unset. `settings` has the values that are set, and defaults for the rest.
 SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options);
 
-// The same, given only the log's size and its SampleOfUsers at the SampleShare.
+// Works like SearchSettings, for a caller that has only the log's size and a sample of it. The sample must come from
+// SampleOfUsers, at the share that SampleShare gives.
 SearchResult SearchSample(const data::EventLog& sample, const Workload& whole, const Settings& settings,
                           const TrainOptions& options);
 

@@ -17,25 +17,27 @@ struct Outcome {
   Candidate candidate;
   Model model;
   Score score;
-  int64_t trial = 0;  // Its place in the record.
+  int64_t trial = 0;  // Its index in Tuning::trials.
 };
 
 class Trials {
  public:
-  // Borrows `validation` and `fixed`. The first trial, of `start` for `epochs`, is run whatever it costs.
+  // Borrows `validation` and `fixed`. Runs the first trial, which fits `start` for `epochs`, even if it exceeds the
+  // budget.
   Trials(const Validation& validation, const TrainOptions& fixed, const Candidate& start, int epochs, double budget);
 
   const Outcome& best() const { return *best_; }
   void Adopt(Outcome outcome) { best_ = std::move(outcome); }
 
-  // Fits for `epochs` more from `from`, or from random factors if it is null. Gives nothing if that would take the
-  // work done past `share` of the budget, or if the settings overflow.
+  // Fits a candidate for `epochs`, starting from the factors of `from`, or from random ones if that is null. Returns
+  // nullopt if the total work would exceed `share` of the budget, or if the settings make the fit overflow.
   std::optional<Outcome> Run(const Candidate& candidate, const Outcome* from, int epochs, double share = 1);
 
-  // Fits an untried candidate from the best, and adopts it if it is ahead by the margin.
+  // Fits an untried candidate, starting from the best factors so far. Adopts it and returns true if it leads by the
+  // margin.
   bool Challenge(const Candidate& candidate, Margin margin, double share = 1);
 
-  // The mean score of a candidate's first trial, if it had one.
+  // Returns the mean score of a candidate's first trial, or nullopt if it has not been tried.
   std::optional<double> ScoreOf(const Candidate& candidate) const;
 
   Tuning Record() const;
@@ -51,7 +53,7 @@ class Trials {
   Stage stage_;
 
   models::TrainingData data_;
-  double half_life_seconds_;  // That for which `data_` is summed.
+  double half_life_seconds_;  // The half-life with which `data_` was prepared.
   std::vector<std::pair<Candidate, double>> scores_;
   std::vector<Trial> record_;
   std::optional<Outcome> best_;

@@ -1,4 +1,4 @@
-// The part of a training log on which settings are compared.
+// Holds out part of a training log, and scores candidate settings on it.
 #pragma once
 
 #include <cstdint>
@@ -13,10 +13,10 @@
 
 namespace walnut::eval {
 
-// How far ahead a score must be to count.
+// The lead that a score needs to count as better. It must exceed both of these.
 struct Margin {
-  double errors = 0;  // Standard errors of the paired difference.
-  double share = 0;   // Of the other score. A warm start gains a little from its further epochs alone.
+  double errors = 0;  // A number of standard errors of the paired difference.
+  double share = 0;   // A share of the other score, since a warm start gains a little just from its extra epochs.
 };
 
 // One result for each scored user. Higher is better.
@@ -27,22 +27,22 @@ struct Score {
   bool Beats(const Score& other, Margin margin) const;
 };
 
-// The share of its users to which a log of this many events is cut.
+// Returns the share of users to sample from a log with this many events.
 double SampleShare(double events, Effort effort);
 
-// Whether a user is drawn depends on the seed and the id alone.
+// Returns the events of a random `share` of the users. Whether a user is drawn depends only on the seed and the id.
 data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t seed);
 
 enum class Holdout { kLatest, kLast, kRandomBaskets, kRandomPairs };
 
 class Validation {
  public:
-  // Nothing, if no way of holding events out leaves enough users to score. The events are those of `share` of the
-  // users.
+  // Returns nullopt if no way of holding events out leaves enough users to score. `share` is the share of the log's
+  // users that `events` covers.
   static std::optional<Validation> Make(const data::EventLog& events, double share, const Settings& settings,
                                         const TrainOptions& options);
 
-  // What a trial is fitted on.
+  // Returns the events that are not held out, on which trials are fitted.
   const data::EventLog& events() const { return events_; }
 
   bool is_by_time() const { return way_ == Holdout::kLatest; }
@@ -50,13 +50,13 @@ class Validation {
   std::string metric() const;
   std::string Describe() const;
 
-  // `model` is fitted on events().
+  // Scores a model on the held-out events. `model` must have been fitted on events().
   Score Measure(const Model& model) const;
 
-  // That of the better popularity, or of the biases.
+  // Scores the baseline: the better of all-time and recent popularity, or for ratings, the biases.
   Score MeasureBaseline(const Model& model) const;
 
-  // A score's mean, in the unit of metric().
+  // Returns a score's mean in the unit of metric().
   double Shown(const Score& score) const;
 
  private:
@@ -73,7 +73,7 @@ class Validation {
   bool is_ratings_;
   data::EventLog events_;
 
-  // The users who have events on both sides, and the held-out pairs of each that are new to them.
+  // The users who have both training and held-out events, and for each the held-out pairs that are new to that user.
   std::vector<int32_t> users_;
   std::vector<std::vector<int32_t>> items_;
   std::vector<std::vector<float>> ratings_;

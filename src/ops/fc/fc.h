@@ -1,3 +1,4 @@
+// The fully connected layer, `fc`, and its gradient operator.
 #pragma once
 
 #include "walnut/op_def.h"

@@ -1,4 +1,4 @@
-// All that Walnut takes from oneDNN. Only the source behind this header differs in a build without it.
+// Walnut's whole interface to oneDNN. In a build without oneDNN, only onednn.cc is compiled differently.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@ namespace walnut::ops {
 
 bool HasOneDnn();
 
-// As kernels::ParallelMatMul, and as independent of the number of threads. Requires HasOneDnn().
+// Works like kernels::ParallelMatMul, and is equally independent of the number of threads. Requires HasOneDnn().
 void OneDnnMatMul(kernels::Operand<float> a, kernels::Operand<float> b, MatrixView<float> out,
                   std::span<const float> bias);
 

@@ -1,4 +1,4 @@
-// The table handle, which is all that tells a V1 lookup operator from its V2 form.
+// Table handles. A V1 lookup operator and its V2 form differ only in the type of their handle.
 #pragma once
 
 #include <initializer_list>
@@ -21,18 +21,18 @@ const char* HandleDoc(HandleVersion version);
 Tensor HandleTensor(HandleVersion version, const ResourceHandle& handle);
 std::string VersionedName(HandleVersion version, const std::string& name);
 
-// Throws NotFound.
+// These return the table that a handle, or the input `table_handle`, names. They throw NotFound if there is none.
 Table TableOf(const Tensor& handle);
 Table InputTable(const KernelContext& ctx);
 
-// Completes an operator that works on a table: gives it its version's name, the handle as its first input, and a check
-// of that handle's shape.
+// Completes the definition of an operator that works on a table. It adds the version to the name, the handle as the
+// first input, and a check of the handle's shape.
 OpDef OnTable(HandleVersion version, OpDef def);
 
-// Each of the operators as OnTable completes it, in both versions.
+// Returns the V1 and the V2 form of each operator, as OnTable completes them.
 std::vector<OpDef> OnTableInBothVersions(std::initializer_list<OpDef> defs);
 
-// An attribute that holds the dtype of the keys, or of the values.
+// These return an attribute that holds the dtype of a table's keys, or of its values.
 AttrDef KeyTypeAttr(std::string name, bool inferred);
 AttrDef ValueTypeAttr(std::string name, bool inferred);
 

@@ -1,3 +1,4 @@
+// The operators that create, access and initialise lookup tables.
 #pragma once
 
 #include <vector>
@@ -6,7 +7,7 @@
 
 namespace walnut::ops {
 
-// Each operator in its V1 and its V2 form.
+// Each list has its operators in both their V1 and their V2 form.
 std::vector<OpDef> TableCreatorOps();
 std::vector<OpDef> TableAccessOps();
 std::vector<OpDef> TableInitializerOps();

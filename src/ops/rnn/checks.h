@@ -1,4 +1,4 @@
-// The rules that RnnBatchStep's functions, cell and operators share. Each throws InvalidArgument.
+// The argument checks that RnnBatchStep, RnnCell and the RNN operators share. Each throws InvalidArgument.
 #pragma once
 
 #include <array>
@@ -11,16 +11,16 @@
 
 namespace walnut::ops {
 
-// In the order of their codes.
+// The activations' names, indexed by the values of Activation.
 inline constexpr std::array<std::string_view, 7> kActivationNames = {"none", "relu",     "relu_n1_to_1", "relu6",
                                                                      "tanh", "sign_bit", "sigmoid"};
 
 void CheckActivation(Activation activation);
 
-// That the exact sum over this many int8 columns fits an int32.
+// Checks that an exact sum over this many int8 columns fits an int32.
 void CheckInt8Columns(std::string_view weights, int64_t columns);
 
-// One of the caller's buffers, under the name of its parameter.
+// One of the caller's buffers, with its parameter's name for the message if it overlaps another.
 class NamedBuffer {
  public:
   template <typename T>
@@ -48,7 +48,7 @@ class NamedBuffer {
 
 [[noreturn]] void ThrowWrongSize(std::string_view name, size_t size, int64_t rows, int64_t cols);
 
-// The buffer as a matrix of exactly these sizes, which are not negative.
+// Returns the buffer as a matrix, after checking that it has exactly rows · cols elements. Requires both sizes >= 0.
 template <typename T>
 MatrixView<T> AsMatrix(std::string_view name, std::span<T> buffer, int64_t rows, int64_t cols) {
   int64_t count = 0;

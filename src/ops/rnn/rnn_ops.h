@@ -6,7 +6,7 @@
 
 namespace walnut::ops {
 
-// RnnBatchStep and RnnSequence, and the gradient operator of each.
+// Returns RnnBatchStep and RnnSequence, and the gradient operator of each.
 std::vector<OpDef> RnnOps();
 
 }  // namespace walnut::ops

@@ -29,7 +29,7 @@ Shape ProductShape(const ShapeContext& ctx) {
 }
 
 // The vectors that one column of the mask picks from: an operand's rows, or its columns.
-struct Side {
+struct MaskedOperand {
   int64_t count() const { return matrix.shape()[in_columns ? 1 : 0]; }
 
   // Whether copying all the columns would cost more than O(nnz·d).
@@ -55,13 +55,13 @@ Tensor ColumnsAsRows(KernelContext& ctx, MatrixView<const float> matrix, int64_t
   return copy;
 }
 
-// The side's vectors as rows, which the kernel needs. Where each entry gets a copy of its own, it is renumbered in a
+// The operand's vectors as rows, which the kernel needs. Where each entry gets a copy of its own, it is renumbered in a
 // copy of the mask.
-Tensor AsRows(KernelContext& ctx, const Side& side, Tensor& mask, int axis) {
-  if (!side.in_columns) return side.matrix;
-  const MatrixView matrix = side.matrix.Matrix<float>();
+Tensor AsRows(KernelContext& ctx, const MaskedOperand& operand, Tensor& mask, int axis) {
+  if (!operand.in_columns) return operand.matrix;
+  const MatrixView matrix = operand.matrix.Matrix<float>();
   const int64_t nnz = mask.shape()[0];
-  if (!side.IsCopiedByEntry(nnz)) return ColumnsAsRows(ctx, matrix, side.count(), [](int64_t i) { return i; });
+  if (!operand.IsCopiedByEntry(nnz)) return ColumnsAsRows(ctx, matrix, operand.count(), [](int64_t i) { return i; });
   mask = mask.Clone();
   const MatrixView pairs = mask.Matrix<int64_t>();
   Tensor rows = ColumnsAsRows(ctx, matrix, nnz, [&](int64_t e) { return pairs(e, axis); });
@@ -81,8 +81,8 @@ void CheckMask(const KernelContext& ctx, int64_t rows, int64_t columns, int64_t 
 }
 
 void RunMaskedMatmul(KernelContext& ctx) {
-  const Side left = {ctx.Input("a"), ctx.InputScalar<bool>("transpose_a")};
-  const Side right = {ctx.Input("b"), !ctx.InputScalar<bool>("transpose_b")};
+  const MaskedOperand left = {ctx.Input("a"), ctx.InputScalar<bool>("transpose_a")};
+  const MaskedOperand right = {ctx.Input("b"), !ctx.InputScalar<bool>("transpose_b")};
   const std::span out = ctx.OutputFlat<float>("prod_values");
   const int64_t nnz = std::ssize(out);
 

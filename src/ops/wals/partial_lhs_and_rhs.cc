@@ -92,9 +92,9 @@ class Entries {
 };
 
 // The entries grouped by row, in their order.
-class Rows {
+class EntriesByRow {
  public:
-  Rows(KernelContext& ctx, const Entries& entries, int64_t rows)
+  EntriesByRow(KernelContext& ctx, const Entries& entries, int64_t rows)
       : offsets_(ctx.Scratch(DType::kInt64, {rows + 1})),
         columns_(ctx.Scratch(DType::kInt32, {entries.size()})),
         weights_(ctx.Scratch(DType::kFloat32, {entries.size()})),
@@ -132,7 +132,7 @@ void RunPartial(KernelContext& ctx) {
   if (factors.rows() > std::numeric_limits<int32_t>::max()) {
     throw ctx.Error("expected factors to have fewer than 2^31 rows, got ", factors.rows());
   }
-  const Rows rows(ctx, entries, rhs.rows());
+  const EntriesByRow rows(ctx, entries, rhs.rows());
   kernels::PartialLhsAndRhs(rows.view(), factors, ctx.InputScalar<float>("unobserved_weights"), lhs, rhs);
 }
 

@@ -1,4 +1,4 @@
-// Adds up the lists of one ranker into its Scores.
+// Accumulates the ranking metrics of one ranker's lists into its Scores.
 #pragma once
 
 #include <cstdint>
@@ -13,6 +13,7 @@
 
 namespace walnut::eval {
 
+// The running mean of each ranking metric over users.
 class MetricMeans {
  public:
   explicit MetricMeans(const Blocks& blocks);
@@ -25,16 +26,16 @@ class MetricMeans {
   Mean recall_, precision_, ndcg_, map_, mrr_, hit_rate_;
 };
 
-class Scorer {
+class MetricAccumulator {
  public:
-  // `catalogue` is how many items the ranker has. The test set and the groups must outlive this.
-  Scorer(const TestSet& test, const Groups& groups, int64_t catalogue, const EvaluateOptions& options);
+  // `catalogue` is the number of items that the ranker has. The test set and the groups must outlive this object.
+  MetricAccumulator(const TestSet& test, const Groups& groups, int64_t catalogue, const EvaluateOptions& options);
 
-  // Once for each test user. `list` has at most k items, as rows of the test set.
+  // Call this once for each test user, from one thread at a time. `list` has at most k items, as rows of the test set.
   void Add(int64_t user, std::span<const int32_t> list);
 
   Scores Summary() const;
-  Lead Over(const Scorer& rival) const { return all_.ndcg().Over(rival.all_.ndcg()); }
+  Lead Over(const MetricAccumulator& rival) const { return all_.ndcg().Over(rival.all_.ndcg()); }
 
  private:
   void AddApart(int64_t user, std::span<const int32_t> list);
@@ -44,9 +45,9 @@ class Scorer {
   int64_t catalogue_;
   EvaluateOptions options_;
   MetricMeans all_, new_, repeated_;
-  std::vector<bool> listed_;          // By item.
-  std::vector<double> ndcg_sums_;     // By group of users.
-  std::vector<double> hits_;          // By group of items.
+  std::vector<bool> listed_;          // Whether each item has been in a list.
+  std::vector<double> ndcg_sums_;     // The sum of NDCG in each group of users.
+  std::vector<double> hits_;          // The number of hits in each group of items.
   std::vector<int32_t> some_wanted_;  // Scratch.
 };
 

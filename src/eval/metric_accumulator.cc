@@ -1,4 +1,4 @@
-#include "eval/scorer.h"
+#include "eval/metric_accumulator.h"
 
 #include <algorithm>
 #include <iterator>
@@ -35,7 +35,8 @@ Metrics MetricMeans::Summary() const {
           .hit_rate = hit_rate_.Summary()};
 }
 
-Scorer::Scorer(const TestSet& test, const Groups& groups, int64_t catalogue, const EvaluateOptions& options)
+MetricAccumulator::MetricAccumulator(const TestSet& test, const Groups& groups, int64_t catalogue,
+                                     const EvaluateOptions& options)
     : test_(test),
       groups_(groups),
       catalogue_(catalogue),
@@ -46,7 +47,7 @@ Scorer::Scorer(const TestSet& test, const Groups& groups, int64_t catalogue, con
       ndcg_sums_(groups.users().size()),
       hits_(groups.items().size()) {}
 
-void Scorer::Add(int64_t user, std::span<const int32_t> list) {
+void MetricAccumulator::Add(int64_t user, std::span<const int32_t> list) {
   const std::span<const int32_t> wanted = test_.Wanted(user);
   const ListMetrics metrics = MeasureList(list, wanted, options_.k);
   all_.Add(user, metrics);
@@ -59,7 +60,7 @@ void Scorer::Add(int64_t user, std::span<const int32_t> list) {
   if (options_.include_seen) AddApart(user, list);
 }
 
-void Scorer::AddApart(int64_t user, std::span<const int32_t> list) {
+void MetricAccumulator::AddApart(int64_t user, std::span<const int32_t> list) {
   const auto add_some_to = [&](MetricMeans& means) {
     if (!some_wanted_.empty()) means.Add(user, MeasureList(list, some_wanted_, options_.k));
     some_wanted_.clear();
@@ -70,7 +71,7 @@ void Scorer::AddApart(int64_t user, std::span<const int32_t> list) {
   add_some_to(repeated_);
 }
 
-Scores Scorer::Summary() const {
+Scores MetricAccumulator::Summary() const {
   Scores scores = {all_.Summary()};
   const auto listed = std::count(listed_.begin(), listed_.end(), true);
   scores.coverage = listed == 0 ? 0 : static_cast<double>(listed) / static_cast<double>(catalogue_);
