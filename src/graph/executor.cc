@@ -75,8 +75,9 @@ class Plan {
         step.invocation.wanted.push_back(node->binding->HasOutput(output) &&
                                          !(unread && node->def().outputs[output].optional));
         cells[node->first_slot + output] = &step.invocation.outputs[output];
-        if (reader != Needs::kFetched)
+        if (reader != Needs::kFetched) {
           dying[unread ? node->position : reader].push_back(&step.invocation.outputs[output]);
+        }
       }
       step.dying = std::move(dying[node->position]);
     }
@@ -87,8 +88,9 @@ class Plan {
     const Cleanup cleanup{*this};
     Place(feeds);
     for (Step& step : steps_) {
-      for (size_t index = 0; index < step.operands.size(); ++index)
+      for (size_t index = 0; index < step.operands.size(); ++index) {
         step.invocation.operands[index] = &**step.operands[index];
+      }
       step.invocation.binding->instance->Attributed([&] { step.invocation.Run(); });
       for (Cell* cell : step.dying) cell->reset();
     }

@@ -38,8 +38,9 @@ NamedTensors CallOnce(graph::Instance& instance, const std::vector<Argument<Tens
     invocation.wanted = WantedOutputs(binding, requested);
     invocation.Run();
     for (size_t index = 0; index < invocation.outputs.size(); ++index) {
-      if (invocation.wanted[index])
+      if (invocation.wanted[index]) {
         outputs.emplace(instance.def().outputs[index].name, std::move(*invocation.outputs[index]));
+      }
     }
   });
   instance.ExchangePool(std::move(pool));
