@@ -23,7 +23,7 @@ function(walnut_layer name)
   target_sources(walnut PRIVATE $<TARGET_OBJECTS:walnut_${name}>)
 endfunction()
 
-foreach(layer core io kernels tables graph ops als data models eval jobs serve)
+foreach(layer core io kernels tables formats graph ops als data models eval jobs serve)
   add_subdirectory(${layer})
 endforeach()
 if(MPI_CXX_FOUND)

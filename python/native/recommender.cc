@@ -2,7 +2,7 @@
 #include "binding.h"
 #include "jobs/jobs.h"
 #include "jobs/training_job.h"
-#include "models/retrieval/queries.h"
+#include "models/history.h"
 #include "sources.h"
 #include "walnut/session.h"
 
@@ -313,8 +313,7 @@ void BindModel(nb::module_& module) {
       .def("size", [](const Model& model) { return std::tuple(model.info().users, model.info().items); })
       .def("attribute_columns", [](const Model& model) { return ToStrs(model.info().attribute_columns); })
       .def("title_column", [](const Model& model) { return ToStr(model.info().title_column); })
-      .def("lacks_type",
-           [](const Model& model, nb::handle type) { return LacksType(models::DataOf(model), ToText(type)); })
+      .def("lacks_type", [](const Model& model, nb::handle type) { return models::LacksType(model, ToText(type)); })
       .def("ids", Ids)
       .def("item_column", ItemColumn)
       .def("factors", Factors)

@@ -31,8 +31,7 @@ std::string Flags(const Command& command) {
   if (!command.job) return text;
   for (const jobs::Option* option : OptionsOf(*command.job)) {
     const std::string flag = (option->group == jobs::OptionGroup::kOutput ? "-o, " : "") + FlagOf(*option);
-    add_under(HeadingOf(option->group),
-              FlagHelp(flag, option->value, option->type == jobs::OptionType::kIds, option->help));
+    add_under(HeadingOf(*option), FlagHelp(flag, option->value, option->type == jobs::OptionType::kIds, option->help));
   }
   return text;
 }

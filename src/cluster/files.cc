@@ -45,7 +45,7 @@ void SaveModel(const World& world, models::ModelData shard, const std::filesyste
   shard.users = GatherIds(world, shard.users);
   Rebase(world, shard.pairs.offsets);
   SpellOut(world, shard.pairs.strengths, shard.pairs.items.size(), 1.0F);
-  if (models::Timelines& timelines = shard.timelines; shard.is_sequence()) {
+  if (models::Timelines& timelines = shard.timelines; shard.has_timelines()) {
     Rebase(world, timelines.offsets);
     SpellOut(world, timelines.types, timelines.items.size(), data::kNoType);
     SpellOut(world, timelines.sessions, timelines.items.size(), data::kNoSession);

@@ -5,7 +5,7 @@
 #include "cluster/partition.h"
 #include "core/counting_sort.h"
 #include "data/read/read_log.h"
-#include "eval/tuning/validation.h"
+#include "eval/validation.h"
 
 namespace walnut::cluster {
 namespace {

@@ -6,16 +6,15 @@
 #include <utility>
 
 #include "cluster/files.h"
-#include "cluster/sequence/train.h"
+#include "cluster/kinds.h"
 #include "cluster/shard.h"
-#include "cluster/wals/fit.h"
 #include "core/parallel.h"
 #include "core/run_scope.h"
 #include "core/stopwatch.h"
 #include "eval/fallback.h"
 #include "eval/report/page.h"
-#include "eval/tuning/search.h"
-#include "eval/tuning/validation.h"
+#include "eval/search.h"
+#include "eval/validation.h"
 #include "eval/wording.h"
 #include "jobs/files.h"
 #include "jobs/kinds.h"
@@ -42,21 +41,24 @@ int64_t PeakBytes() {
 
 // What the first rank decides for all.
 struct Decisions {
-  std::optional<eval::Candidate> choice;
+  std::optional<Settings> choice;
   double fallback_window_seconds = 0;
 };
 
 class ClusterTraining {
  public:
   ClusterTraining(const World& world, const jobs::Options& options, const ClusterOptions& cluster)
-      : world_(world), options_(options), cluster_(cluster), train_(options.train), kind_(jobs::KindOf(train_)) {}
+      : world_(world),
+        options_(options),
+        cluster_(cluster),
+        train_(options.train),
+        model_(jobs::ModelOf(train_)),
+        kind_(ClusterKindOf(jobs::KindFor(model_, train_))) {}
 
   jobs::Summary Run(std::span<const std::filesystem::path> paths) {
     const RunScope scope(WithThreads(options_.threads > 0 ? options_.threads : world_.ThreadShare()));
     Plan();
-    models::ModelData shard = Prepare(paths);
-    Fit(shard);
-    Save(std::move(shard));
+    Save(Fit(Prepare(paths)));
     facts_.cluster->threads = ThreadCount();
     const int64_t peak = PeakBytes();
     const Buffer<int64_t> peaks = world_.AllGather(std::span(&peak, 1)).elements;
@@ -66,24 +68,22 @@ class ClusterTraining {
   }
 
  private:
-  // All that can be checked before the log is read.
+  // Checks all that can be checked before the log is read.
   void Plan() {
-    if (cluster_.delay_compensation && kind_ != ModelKind::kSequence) {
+    if (cluster_.delay_compensation && !kind_.compensates_delay) {
       throw jobs::UsageError("--delay-compensation goes with --model sequence");
     }
-    if (cluster_.block_rows > 0 && kind_ != ModelKind::kWals)
-      throw jobs::UsageError("--block-rows goes with --model wals");
-    if (kind_ == ModelKind::kPopular && (checkpoint_.resume || !checkpoint_.path.empty())) {
-      throw jobs::UsageError("--model popular has no epochs, and so no checkpoint");
+    if (cluster_.block_rows > 0 && !kind_.fits_by_blocks) throw jobs::UsageError("--block-rows goes with --model wals");
+    if (kind_.checkpoint_format.empty() && (checkpoint_.resume || !checkpoint_.path.empty())) {
+      throw jobs::UsageError(fmt::format("--model {} has no epochs, and so no checkpoint", kind_.kind->name));
     }
-    if (kind_ != ModelKind::kSequence) train_.checkpoint = {};  // One process keeps none, and would refuse the flags.
+    if (!kind_.kind->has_checkpoints) train_.checkpoint = {};  // A single process would refuse the flags.
     settings_ = jobs::GivenSettings(train_);
-    warnings_ = jobs::WarnOfIdleSettings(train_, {&kind_, 1});
+    warnings_ = jobs::WarnOfIdleSettings(train_, {&model_, 1});
     jobs::RequireOneKind(options_);
     if (world_.is_first()) {
       jobs::RequireOutputs(options_);
-      if (kind_ == ModelKind::kWals) checkpoint_ = jobs::ChooseCheckpoint(options_, kWalsCheckpoint.name);
-      if (kind_ == ModelKind::kSequence) checkpoint_ = jobs::ChooseCheckpoint(options_);
+      if (!kind_.checkpoint_format.empty()) checkpoint_ = jobs::ChooseCheckpoint(options_, kind_.checkpoint_format);
       if (!checkpoint_.resume && std::filesystem::exists(checkpoint_.path)) {
         cluster_.say(
             fmt::format("starting afresh, which replaces {}; --resume goes on from it", checkpoint_.path.string()));
@@ -91,7 +91,7 @@ class ClusterTraining {
       items_ = jobs::ReadItemTable(options_);
     }
     checkpoint_.path = world_.AllGather({checkpoint_.path.string()}).front().front();
-    if (kind_ != ModelKind::kWals || !checkpoint_.resume) return;
+    if (!kind_.fits_by_blocks || !checkpoint_.resume) return;
     train_.settings_from = resumed_.emplace(world_, checkpoint_.path).settings();
     settings_ = jobs::GivenSettings(train_);
   }
@@ -101,14 +101,14 @@ class ClusterTraining {
     Log log = jobs::ReadBesideOutputs(source, options_.read, options_);
     report_.log = facts_.log = jobs::SummaryForTraining(log, options_);
     const auto [choice, fallback_window_seconds] = world_.Broadcast(Decide(log));
-    models::TrainingData data = models::Prepare(Log(std::move(log)), choice ? choice->settings : settings_, world_);
-    if (choice) settings_ = eval::Resolve(*choice, data.pairs, train_, world_);
+    models::TrainingData data = models::Prepare(Log(std::move(log)), choice.value_or(settings_), world_);
+    if (choice) settings_ = kind_.kind->tuner->Resolve(*choice, data.pairs, train_, world_);
     return models::Unfitted(std::move(data), settings_, fallback_window_seconds, world_);
   }
 
-  // On the sample of the users that one process would tune on. The other ranks sleep, so the first takes their cores.
+  // Tunes on the same sample of the users as one process would. The other ranks sleep, so the first takes their cores.
   Decisions Decide(const Log& log) {
-    const eval::Workload whole = eval::WorkloadOf(data::EventsOf(log), world_);
+    const models::LogSize whole = models::SizeOf(data::EventsOf(log), world_);
     const std::string reason =
         resumed_ ? "The settings are those of the checkpoint." : jobs::ReasonNotToTune(settings_, train_);
     // The fallback's window alone needs few events, and none of a log without times.
@@ -120,12 +120,11 @@ class ClusterTraining {
     const RunScope scope(WithThreads(options_.threads));
 
     const Stopwatch watch;
-    eval::SearchResult search = {.record = {.note = reason}};
+    models::SearchResult search = {.record = {.note = reason}};
     if (reason.empty()) search = eval::SearchSample(sample, whole, settings_, train_);
     facts_.record = {.tuning = std::move(search.record), .tuning_seconds = watch.seconds()};
 
-    const data::Interactions pairs =
-        data::BuildInteractions(sample, search.choice ? search.choice->settings : settings_);
+    const data::Interactions pairs = data::BuildInteractions(sample, search.choice.value_or(settings_));
     if (!options_.report.empty()) ScoreStandIn(data::MakeLog(std::move(sample), log.options()), share);
     return {.choice = search.choice, .fallback_window_seconds = eval::ChooseFallbackWindow(pairs)};
   }
@@ -140,29 +139,16 @@ class ClusterTraining {
                           eval::Percent(share));
   }
 
-  void Fit(models::ModelData& shard) {
-    WalsRecord record;
-    if (kind_ == ModelKind::kPopular) {
-      models::FitPopular(shard, world_);
-    } else if (kind_ == ModelKind::kSequence) {
-      record.epochs = FitSequence(world_, shard, {checkpoint_, cluster_.delay_compensation});
-    } else {
-      record =
-          FitWals(world_, shard, {cluster_.block_rows, checkpoint_, resumed_ ? &*resumed_ : nullptr, cluster_.say});
-      facts_.cluster->epoch_bytes = world_.Sum(record.epoch_bytes);
-    }
-    models::RequireFinite(shard);
-    for (const als::EpochRecord& epoch : record.epochs) {
-      shard.info.losses.push_back(epoch.loss);
-      facts_.record.epoch_seconds.push_back(epoch.seconds);
-    }
+  // Returns a model of this rank's users.
+  Model Fit(models::ModelData shard) {
+    auto [fitted, epoch_bytes] = kind_.fit({world_, shard, cluster_, checkpoint_, resumed_ ? &*resumed_ : nullptr});
+    facts_.cluster->epoch_bytes = epoch_bytes;
+    return models::Finish(std::move(shard), std::move(fitted), &facts_.record.epoch_seconds);
   }
 
-  // To the first rank, its shard is a model of some of the users.
-  void Save(models::ModelData shard) {
-    const int64_t pairs = world_.Sum(shard.pairs.size());
-    const bool has_sessions = world_.Any(!shard.timelines.sessions.empty());
-    Model model = models::MakeModel(std::move(shard));
+  void Save(Model model) {
+    const int64_t pairs = world_.Sum(model.info().pairs);
+    const bool has_sessions = world_.Any(model.info().has_sessions);
     if (items_) {
       model = model.UpdateItems(*items_).model;
       facts_.items = jobs::MatchItems(*items_, model, warnings_);
@@ -190,12 +176,13 @@ class ClusterTraining {
   const ClusterOptions& cluster_;
   Stopwatch watch_;
   TrainOptions train_;
-  ModelKind kind_;
+  ModelKind model_;
+  const ClusterKind& kind_;
   Settings settings_;
   CheckpointOptions checkpoint_ = options_.train.checkpoint;
   std::optional<Checkpoint> resumed_;
 
-  // These count on the first rank alone.
+  // Only the first rank uses these.
   std::optional<ItemTable> items_;
   jobs::TrainingFacts facts_ = {.cluster = jobs::ClusterFacts()};
   jobs::Warnings warnings_;

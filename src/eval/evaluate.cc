@@ -10,6 +10,7 @@
 #include "eval/metric_accumulator.h"
 #include "eval/ratings.h"
 #include "eval/warnings.h"
+#include "models/kind.h"
 
 namespace walnut {
 namespace eval {
@@ -19,7 +20,7 @@ namespace {
 constexpr int64_t kBatchUsers = 8192;
 constexpr int64_t kBatchEntries = 1 << 22;
 
-bool PredictsRatings(const Model& model) { return model.info().settings.feedback == Feedback::kExplicit; }
+bool PredictsRatings(const Model& model) { return models::KindOf(model.info().settings).predicts_ratings(); }
 
 std::span<const int32_t> ListOf(const Rankings& lists, int64_t index) {
   return std::span(lists.rows).subspan(lists.offsets[index], lists.offsets[index + 1] - lists.offsets[index]);
@@ -151,7 +152,7 @@ Evaluation Evaluate(const Model& model, const Log& test, const EvaluateOptions& 
   const data::EventLog& log = data::EventsOf(test);
   const bool rates = eval::PredictsRatings(model) && !log.value.empty();
   const data::Interactions pairs =
-      data::BuildInteractions(log, {.feedback = rates ? Feedback::kExplicit : Feedback::kImplicit});
+      data::BuildInteractions(log, {.feedback = (rates ? model.info().settings : Settings()).feedback});
   if (pairs.size() == 0) {
     throw InvalidArgument("the test log has nothing to score: {}",
                           log.size() == 0 ? "it is empty" : "returns cancel every pair in it");

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "models/retrieval/retrieval.h"
+#include "models/model_data.h"
+#include "models/retrieval/lists.h"
 
 namespace walnut::eval {
 namespace {
@@ -55,7 +56,7 @@ RatingTrial TryRatings(const Model& model, const data::EventLog& log, const data
       items[pair] = models::DataOf(model).items.Find(log.items.Key(ratings.items[pair]));
     }
   }
-  const std::vector<float> predictions = models::ScorePairs(models::DataOf(model), users, items);
+  const std::vector<float> predictions = models::ScorePairs(model, users, items);
   const Biases biases(models::DataOf(model).pairs);
   const Blocks blocks(ratings.user_count(), seed);
   RatingTrial trial = {.model = ErrorMeans(blocks), .biases = ErrorMeans(blocks)};

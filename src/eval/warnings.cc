@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "eval/wording.h"
+#include "models/kind.h"
 
 namespace walnut::eval {
 namespace {
@@ -38,13 +39,13 @@ void WarnOfRatings(const std::optional<RatingScores>& ratings, std::vector<std::
   }
 }
 
-void WarnOfBaselines(const Evaluation& evaluation, const Settings& settings, std::vector<std::string>& warnings) {
+void WarnOfBaselines(const Evaluation& evaluation, const models::KindDef& kind, std::vector<std::string>& warnings) {
   for (const Baseline& baseline : evaluation.baselines) {
-    const bool is_the_model = settings.model == ModelKind::kPopular && baseline.lead.difference.value == 0;
+    const bool is_the_model = !kind.is_personal && baseline.lead.difference.value == 0;
     if (baseline.lead.verdict == Verdict::kBetter || is_the_model) continue;
     warnings.push_back(NotBeaten(Spaced(baseline.name), Ndcg(evaluation), evaluation.scores.ndcg.value,
                                  baseline.scores.ndcg.value, baseline.lead.verdict));
-    if (settings.feedback == Feedback::kExplicit) {
+    if (kind.predicts_ratings()) {
       warnings.back() += " It is fitted to predict ratings; for lists, train without --feedback explicit.";
       return;
     }
@@ -78,10 +79,11 @@ void WarnOfTestLog(const Evaluation& evaluation, std::vector<std::string>& warni
 }  // namespace
 
 std::vector<std::string> Warnings(const Evaluation& evaluation, const Settings& settings) {
+  const models::KindDef& kind = models::KindOf(settings);
   std::vector<std::string> warnings;
   WarnOfEarlierModel(evaluation, warnings);
-  if (settings.feedback == Feedback::kExplicit) WarnOfRatings(evaluation.ratings, warnings);
-  WarnOfBaselines(evaluation, settings, warnings);
+  if (kind.predicts_ratings()) WarnOfRatings(evaluation.ratings, warnings);
+  WarnOfBaselines(evaluation, kind, warnings);
   WarnOfTestLog(evaluation, warnings);
   return warnings;
 }

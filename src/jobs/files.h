@@ -11,12 +11,14 @@
 
 namespace walnut::jobs {
 
+inline constexpr std::string_view kCheckpointFormat = "walnut checkpoint";
+
 // Throws if the model or the report could not be written, so that a job fails before its work and not after.
 void RequireOutputs(const Options& options);
 
 // Chooses the checkpoint file: the one that the options name, or else one beside the output. Throws if it could not be
 // written, or would replace anything but a checkpoint of this format.
-CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view format = "walnut checkpoint");
+CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view format = kCheckpointFormat);
 
 // Reads the log. Throws if an output would overwrite one of the log's files.
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options);

@@ -1,9 +1,9 @@
 #include "jobs/flags.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <type_traits>
+#include <optional>
 
 #include "jobs/parse.h"
 #include "models/settings.h"
@@ -11,72 +11,56 @@
 namespace walnut::jobs {
 namespace {
 
-template <typename Value>
-Spelled Setting(std::string_view name, const Value& value) {
-  const Option* option = &FindOption(Job::kTrain, name);
-  if constexpr (std::is_enum_v<Value>) {
-    return {option, std::string(models::NameOf(value))};
-  } else {
-    return {option, fmt::format("{}", value)};
-  }
+using models::KindDef;
+using models::KindSetting;
+using models::Setting;
+
+std::string_view FeedbackOf(const KindDef& kind) {
+  return models::kFeedbackNames.at(static_cast<size_t>(kind.defaults.feedback));
 }
 
-// What is left to the training has no flag.
-std::vector<Spelled> SpellSequence(const Settings& settings) {
-  const SequenceSettings& sequence = settings.sequence;
-  std::vector<Spelled> spelled = {Setting("model", settings.model), Setting("factors", settings.factors)};
-  const auto add_if_set = [&](std::string_view name, auto value) {
-    if (value != 0) spelled.push_back(Setting(name, value));
-  };
-  add_if_set("epochs", settings.epochs);
-  add_if_set("learning_rate", sequence.learning_rate);
-  if (sequence.dropout) spelled.push_back(Setting("dropout", *sequence.dropout));
-  add_if_set("history_length", sequence.history_length);
-  add_if_set("batch_size", sequence.batch_size);
-  spelled.push_back(Setting("softmax", sequence.softmax));
-  add_if_set("negatives", sequence.negatives);
-  spelled.push_back(Setting("precision", sequence.precision));
-  spelled.push_back(Setting("seed", settings.seed));
-  return spelled;
+// Returns nothing for a setting that the kind ignores, or whose value is left for the fit to choose.
+std::optional<std::string> FlagText(const KindSetting& row, const Settings& settings) {
+  const Setting& setting = *row.setting;
+  const std::optional<double> value = setting.value.get(settings);
+  if (row.is_ignored() || !value || !setting.Accepts(*value)) return std::nullopt;
+  return setting.type == Setting::Type::kDuration ? SpellDuration(*value) : setting.Text(*value);
 }
 
 }  // namespace
 
-std::vector<Spelled> Spell(const Settings& settings) {
-  if (settings.model == ModelKind::kSequence) return SpellSequence(settings);
-  const Spelled half_life = Setting("half_life", SpellDuration(settings.half_life_seconds));
-  if (settings.model == ModelKind::kPopular) return {Setting("model", settings.model), half_life};
-  std::vector<Spelled> spelled = {Setting("model", settings.model), Setting("feedback", settings.feedback),
-                                  Setting("factors", settings.factors), Setting("epochs", settings.epochs),
-                                  Setting("regularization", settings.regularization)};
-  const bool has_weights = settings.feedback == Feedback::kImplicit;
-  if (has_weights) spelled.push_back(Setting("unobserved_weight", settings.unobserved_weight));
-  spelled.push_back(Setting("frequency_scaling", settings.frequency_scaling));
-  if (has_weights) spelled.push_back(Setting("weighting", settings.weighting));
-  spelled.push_back(half_life);
-  if (has_weights) spelled.push_back(Setting("solver", settings.solver));
-  spelled.push_back(Setting("seed", settings.seed));
+std::vector<SpelledSetting> Spell(const Settings& settings) {
+  const KindDef& kind = models::KindOf(settings);
+  std::vector<SpelledSetting> spelled = {{"model", std::string(kind.name)}};
+  if (std::ranges::count(models::Kinds(), kind.name, &KindDef::name) > 1) {
+    spelled.push_back({"feedback", std::string(FeedbackOf(kind))});
+  }
+  for (const KindSetting& row : kind.settings) {
+    const bool is_number = row.setting->type != Setting::Type::kDuration && row.setting->type != Setting::Type::kChoice;
+    if (const auto text = FlagText(row, settings)) spelled.push_back({row.setting->name, *text, is_number});
+  }
+  if (kind.is_seeded) spelled.push_back({"seed", std::to_string(settings.seed), true});
   return spelled;
 }
 
+std::string SelectingFlags(const KindDef& kind) {
+  std::vector<std::string> flags;
+  if (kind.defaults.model != Settings().model) flags.push_back(fmt::format("--model {}", kind.name));
+  if (kind.defaults.feedback != Settings().feedback) flags.push_back(fmt::format("--feedback {}", FeedbackOf(kind)));
+  return fmt::to_string(fmt::join(flags, " "));
+}
+
 std::string RepeatFlags(const Settings& settings) {
-  // What --no-tune gives anyway is left out, but for the numbers that a search always chooses.
-  const bool is_sequence = settings.model == ModelKind::kSequence;
-  const std::vector<Spelled> defaults =
-      Spell(is_sequence ? models::DefaultSequenceSettings() : models::DefaultSettings(settings.feedback));
-  std::string flags = is_sequence ? "--model sequence" : "--no-tune";
-  for (const Spelled& setting : Spell(settings)) {
-    const auto is_same = [&](const Spelled& other) {
-      return other.option == setting.option && other.text == setting.text;
-    };
-    const std::string_view name = setting.option->name;
-    const bool is_always_shown = name == "factors" || name == "epochs" || name == "regularization" ||
-                                 name == (settings.feedback == Feedback::kExplicit ? "feedback" : "unobserved_weight");
-    if (is_always_shown || std::ranges::none_of(defaults, is_same)) {
-      flags += fmt::format(" {} {}", FlagOf(*setting.option), setting.text);
-    }
+  const KindDef& kind = models::KindOf(settings);
+  std::vector<std::string> flags = {kind.shows_no_tune ? "--no-tune" : "", SelectingFlags(kind)};
+  std::erase(flags, "");
+  for (const KindSetting& row : kind.settings) {
+    const std::optional<std::string> text = FlagText(row, settings);
+    if (!text || (row.role != KindSetting::Role::kMain && text == FlagText(row, kind.defaults))) continue;
+    flags.push_back(fmt::format("{} {}", row.setting->Flag(), *text));
   }
-  return flags;
+  if (kind.is_seeded && settings.seed != kind.defaults.seed) flags.push_back(fmt::format("--seed {}", settings.seed));
+  return fmt::to_string(fmt::join(flags, " "));
 }
 
 }  // namespace walnut::jobs

@@ -1,23 +1,28 @@
-// Settings, spelled as the options that give them.
+// A model's settings, spelled as the options that give them.
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "jobs/options.h"
+#include "models/kind.h"
 #include "walnut/settings.h"
 
 namespace walnut::jobs {
 
-struct Spelled {
-  const Option* option;
-  std::string text;  // Options::Set reads it back exactly.
+struct SpelledSetting {
+  std::string_view name;  // The name of its option.
+  std::string text;       // Options::Set reads this back exactly.
+  bool is_number = false;
 };
 
-// Every setting that matters to this kind of model.
-std::vector<Spelled> Spell(const Settings& settings);
+// Returns every setting that matters to this kind of model, except those that were left for the fit to choose.
+std::vector<SpelledSetting> Spell(const Settings& settings);
 
-// The flags with which `walnut train` fits the same model again without a search: "--no-tune --factors 96 ...".
+// Returns the flags that ask for the kind, such as "--model popular". The default kind needs none.
+std::string SelectingFlags(const models::KindDef& kind);
+
+// Returns the flags with which `walnut train` fits the same model again without a search: "--no-tune --factors 96 ...".
 std::string RepeatFlags(const Settings& settings);
 
 }  // namespace walnut::jobs

@@ -3,86 +3,102 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <string_view>
+#include <optional>
 
+#include "jobs/flags.h"
 #include "jobs/options.h"
 
 namespace walnut::jobs {
 namespace {
 
-// Clears what the sequence model, or else every other kind, lacks. Returns the flag of one such option, if any.
-std::string_view DropForeign(bool is_sequence, TrainOptions& options) {
-  std::string_view dropped;
-  const auto drop = [&](std::string_view flag, auto& option) {
-    if (option) dropped = flag;
-    option = {};
-  };
-  if (is_sequence) {
-    drop("--regularization", options.regularization);
-    drop("--unobserved-weight", options.unobserved_weight);
-    drop("--frequency-scaling", options.frequency_scaling);
-    drop("--solver", options.solver);
-    drop("--weighting", options.weighting);
-    drop("--half-life", options.half_life_seconds);
-  } else {
-    drop("--learning-rate", options.learning_rate);
-    drop("--dropout", options.dropout);
-    drop("--history-length", options.history_length);
-    drop("--batch-size", options.batch_size);
-    drop("--softmax", options.softmax);
-    drop("--negatives", options.negatives);
-    drop("--precision", options.precision);
-    if (!options.checkpoint.path.empty()) dropped = "--checkpoint";
-    if (options.checkpoint.every_seconds != CheckpointOptions().every_seconds) dropped = "--checkpoint-every";
-    drop("--resume", options.checkpoint.resume);
+using models::KindDef;
+using models::KindSetting;
+using models::Setting;
+using KindList = std::vector<const KindDef*>;
+
+KindList KindsFor(std::span<const ModelKind> models, const TrainOptions& options) {
+  KindList kinds;
+  for (const ModelKind model : models) kinds.push_back(&KindFor(model, options));
+  return kinds;
+}
+
+bool AnyTakes(const KindList& kinds, const Setting& setting) {
+  return std::ranges::any_of(kinds, [&](const KindDef* kind) { return kind->Find(setting) != nullptr; });
+}
+
+// An option that was given to a kind that does not take it.
+struct ForeignOption {
+  std::string flag;
+  const KindDef* owner;  // A kind that does take it.
+};
+
+// Clears the options that none of the kinds takes, and returns the last of them.
+std::optional<ForeignOption> DropForeign(const KindList& kinds, TrainOptions& options) {
+  std::optional<ForeignOption> foreign;
+  for (const Setting* setting : models::AllSettings()) {
+    if (!setting->given.get(options) || AnyTakes(kinds, *setting)) continue;
+    foreign = {setting->Flag(), &models::OwnerOf(*setting)};
+    setting->given.set(options, std::nullopt);
+  }
+  if (std::ranges::none_of(kinds, &KindDef::has_checkpoints)) {
+    const KindDef* owner = &models::FirstKindWith(&KindDef::has_checkpoints);
+    if (!options.checkpoint.path.empty()) foreign = {"--checkpoint", owner};
+    if (options.checkpoint.every_seconds != CheckpointOptions().every_seconds) foreign = {"--checkpoint-every", owner};
+    if (options.checkpoint.resume) foreign = {"--resume", owner};
     options.checkpoint = {};
   }
-  if (options.settings_from && (options.settings_from->model == ModelKind::kSequence) != is_sequence) {
-    drop("--settings-from with this model", options.settings_from);
+  if (!options.settings_from) return foreign;
+  for (const KindSetting& row : KindFor(options.settings_from->model, options).settings) {
+    if (row.is_ignored() || AnyTakes(kinds, *row.setting)) continue;
+    options.settings_from.reset();
+    return ForeignOption{"--settings-from with this model", &models::OwnerOf(*row.setting)};
   }
-  return dropped;
+  return foreign;
 }
 
 }  // namespace
 
-ModelKind KindOf(const TrainOptions& options) {
-  return options.model.value_or(options.settings_from ? options.settings_from->model : ModelKind::kWals);
+ModelKind ModelOf(const TrainOptions& options) {
+  return options.model.value_or(options.settings_from.value_or(Settings()).model);
 }
 
-void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> kinds) {
-  const int64_t sequences = std::ranges::count(kinds, ModelKind::kSequence);
-  if (sequences > 0 && sequences < std::ssize(kinds)) return;
-  TrainOptions rest = options;
-  const std::string_view flag = DropForeign(sequences > 0, rest);
-  if (flag.empty()) return;
-  throw UsageError(sequences > 0 ? fmt::format("{} is for --model wals, and means nothing to the sequence model", flag)
-                                 : fmt::format("{} goes with --model sequence", flag));
-}
-
-std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> kinds) {
-  const bool has_wals = std::ranges::count(kinds, ModelKind::kWals) > 0;
-  const bool has_factors = has_wals || std::ranges::count(kinds, ModelKind::kSequence) > 0;
+const KindDef& KindFor(ModelKind model, const TrainOptions& options) {
   const Feedback feedback = options.feedback.value_or(options.settings_from.value_or(Settings()).feedback);
-  const bool has_weights = has_wals && feedback == Feedback::kImplicit;
-  std::vector<std::string_view> idle;
-  const auto check = [&](std::string_view flag, const auto& given, bool is_used) {
-    if (given && !is_used) idle.push_back(flag);
-  };
-  check("--factors", options.factors, has_factors);
-  check("--epochs", options.epochs, has_factors);
-  check("--regularization", options.regularization, has_wals);
-  check("--frequency-scaling", options.frequency_scaling, has_wals);
-  check("--unobserved-weight", options.unobserved_weight, has_weights);
-  check("--weighting", options.weighting, has_weights);
-  check("--solver", options.solver, has_weights);
-  if (idle.empty()) return {};
-  return {fmt::format("With {} these settings do nothing: {}.", has_wals ? "--feedback explicit" : "--model popular",
-                      fmt::join(idle, ", "))};
+  const KindDef* kind = models::FindKind(model, feedback);
+  return kind != nullptr ? *kind : models::KindOf(model);
 }
 
-TrainOptions OptionsFor(ModelKind kind, TrainOptions options) {
-  DropForeign(kind == ModelKind::kSequence, options);
-  options.model = kind;
+void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> models) {
+  const KindList kinds = KindsFor(models, options);
+  TrainOptions rest = options;
+  const std::optional<ForeignOption> foreign = DropForeign(kinds, rest);
+  if (!foreign) return;
+  if (foreign->owner->defaults.model != Settings().model) {
+    throw UsageError(fmt::format("{} goes with --model {}", foreign->flag, foreign->owner->name));
+  }
+  throw UsageError(fmt::format("{} is for --model {}, and means nothing to the {} model", foreign->flag,
+                               foreign->owner->name, kinds.front()->name));
+}
+
+std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> models) {
+  const KindList kinds = KindsFor(models, options);
+  const auto is_used = [&](const Setting& setting) {
+    return std::ranges::any_of(kinds, [&](const KindDef* kind) { return kind->Uses(setting); });
+  };
+  for (const KindDef* kind : kinds) {
+    std::vector<std::string> idle;
+    for (const KindSetting& row : kind->settings) {
+      if (row.setting->given.get(options) && !is_used(*row.setting)) idle.push_back(row.setting->Flag());
+    }
+    if (idle.empty()) continue;
+    return {fmt::format("With {} these settings do nothing: {}.", SelectingFlags(*kind), fmt::join(idle, ", "))};
+  }
+  return {};
+}
+
+TrainOptions OptionsFor(ModelKind model, TrainOptions options) {
+  DropForeign({&KindFor(model, options)}, options);
+  options.model = model;
   return options;
 }
 

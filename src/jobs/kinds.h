@@ -1,25 +1,29 @@
-// Which options go with which kind of model.
+// Which options go with which kind of model, as the kinds' tables of settings say.
 #pragma once
 
 #include <span>
 #include <string>
 #include <vector>
 
+#include "models/kind.h"
 #include "walnut/train.h"
 
 namespace walnut::jobs {
 
-// The one that was given, else that of `settings_from`, else WALS.
-ModelKind KindOf(const TrainOptions& options);
+// Returns the model that was given, else that of `settings_from`, else the default.
+ModelKind ModelOf(const TrainOptions& options);
 
-// Throws UsageError for an option that means nothing to any of these kinds.
-void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> kinds);
+// Returns the kind that `model` means under these options' feedback. If there is none, it returns the first kind of
+// that name, and leaves the error to models::Validate.
+const models::KindDef& KindFor(ModelKind model, const TrainOptions& options);
 
-// A warning if some of the settings of WALS are given and do nothing, as under popularity or explicit feedback. These
-// are no error, so that a command can be tried with another kind as it stands.
-std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> kinds);
+// Throws UsageError for an option that none of these models takes.
+void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> models);
 
-// For one of several kinds that were asked for together: the options without those that are for the others.
-TrainOptions OptionsFor(ModelKind kind, TrainOptions options);
+// Returns a warning if these models take some of the given settings only to ignore them.
+std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> models);
+
+// Returns the options for one of several models that were asked for together, without those meant for the others.
+TrainOptions OptionsFor(ModelKind model, TrainOptions options);
 
 }  // namespace walnut::jobs

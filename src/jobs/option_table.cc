@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "jobs/kind_options.h"
 #include "jobs/parse.h"
 #include "models/settings.h"
 
@@ -11,224 +12,168 @@ namespace {
 
 using enum OptionGroup;
 using enum OptionType;
-using Text = std::string_view;
+using Given = std::string_view;  // An option's value, as the user gave it.
 
 constexpr int64_t kMostEvents = int64_t{1} << 53;
 
 // The choices stand in the order of the enum's values.
 template <typename Enum, typename... Names>
-Enum Choice(Text text, Names... names) {
-  return static_cast<Enum>(ParseChoice(text, std::array{Text(names)...}));
-}
-
-template <typename Enum>
-Enum Setting(Text text) {
-  return static_cast<Enum>(ParseChoice(text, models::NamesOf(Enum{})));
-}
-
-std::filesystem::path Path(Text text) {
-  if (text.empty()) throw UsageError("the name of a file");
-  return text;
+Enum Choice(Given text, Names... names) {
+  return static_cast<Enum>(ParseChoice(text, std::array{Given(names)...}));
 }
 
 std::vector<std::string>& Only(Options& options) {
   return options.list.only ? *options.list.only : options.list.only.emplace();
 }
 
-void AppendIds(Text file, std::vector<std::string>& ids) {
-  std::ranges::move(ReadIds(Path(file)), std::back_inserter(ids));
+void AppendIds(Given file, std::vector<std::string>& ids) {
+  std::ranges::move(ReadIds(ParsePath(file)), std::back_inserter(ids));
 }
 
-void SetItems(Options& options, Text file) {
-  options.items_file = Path(file);
+void SetItems(Options& options, Given file) {
+  options.items_file = ParsePath(file);
   options.items = [path = options.items_file](const ReadOptions& read) { return ReadItems(path, read); };
 }
 
-void AddEventWeights(Options& options, Text text) {
+void AddEventWeights(Options& options, Given text) {
   for (const auto& [event, weight] : ParseEventWeights(text)) options.read.event_weights[event] = weight;
 }
 
 // The search should hold events out as the test will. By time is its default anyway, wherever that works.
-void SetSplit(Options& options, Text text) {
+void SetSplit(Options& options, Given text) {
   options.split.kind = Choice<SplitKind>(text, "time", "last", "random");
   options.train.tuning_split = options.split.kind == SplitKind::kTime ? std::nullopt : options.split.kind;
 }
 
-void SetKinds(Options& options, Text text) {
-  options.kinds.clear();
-  for (size_t begin = 0; begin <= text.size();) {
-    const size_t end = std::min(text.find(',', begin), text.size());
-    const auto kind = Setting<ModelKind>(text.substr(begin, end - begin));
-    if (std::ranges::count(options.kinds, kind) == 0) options.kinds.push_back(kind);
-    begin = end + 1;
-  }
-  options.train.model = options.kinds.size() == 1 ? std::optional(options.kinds[0]) : std::nullopt;
-}
-
-void SetLearningRate(Options& options, Text text) {
-  options.train.learning_rate = ParseNumber(text, 0);
-  if (options.train.learning_rate == 0) throw UsageError("a number above 0");
-}
-
-void SetCheckpointInterval(Options& options, Text text) {
-  options.train.checkpoint.every_seconds = ParseDuration(text);
-  if (options.train.checkpoint.every_seconds == 0) throw UsageError("a duration above zero, such as 10m");
-}
-
-void SetSeed(Options& options, Text text) {
+void SetSeed(Options& options, Given text) {
   options.train.seed = options.split.seed = options.evaluate.seed = options.sample.seed = ParseSeed(text);
 }
 
-constexpr auto kOptions = std::to_array<Option>({
-    {"output", kPath, "PATH", "Where to write. An earlier file is replaced in one step, or not at all.", kOutput,
-     [](Options& o, Text t) { o.output = Path(t); }},
+// Every option but the kinds' settings, which follow these in their groups.
+std::vector<Option> CommonOptions() {
+  return {
+      {"output", kPath, "PATH", "Where to write. An earlier file is replaced in one step, or not at all.", kOutput,
+       [](Options& o, Given t) { o.output = ParsePath(t); }},
 
-    {"users", kInteger, "N", "How many users. A size that is left out follows from the others.", kSample,
-     [](Options& o, Text t) { o.sample.users = ParseInteger(t, 1); }},
-    {"items", kInteger, "N", "How many items.", kSample,
-     [](Options& o, Text t) { o.sample.items = ParseInteger(t, 1); }},
-    {"events", kInteger, "N", "How many rows. Default: 100000.", kSample,
-     [](Options& o, Text t) { o.sample.events = ParseInteger(t, 1, kMostEvents); }},
-    {"drift", kNumber, "TIMES", "How often in the log's year each user takes up new tastes. Default: 0.", kSample,
-     [](Options& o, Text t) { o.sample.drift = ParseNumber(t, 0); }},
+      {"users", kInteger, "N", "How many users. A size that is left out follows from the others.", kSample,
+       [](Options& o, Given t) { o.sample.users = ParseInteger(t, 1); }},
+      {"items", kInteger, "N", "How many items.", kSample,
+       [](Options& o, Given t) { o.sample.items = ParseInteger(t, 1); }},
+      {"events", kInteger, "N", "How many rows. Default: 100000.", kSample,
+       [](Options& o, Given t) { o.sample.events = ParseInteger(t, 1, kMostEvents); }},
+      {"drift", kNumber, "TIMES", "How often in the log's year each user takes up new tastes. Default: 0.", kSample,
+       [](Options& o, Given t) { o.sample.drift = ParseNumber(t, 0); }},
 
-    {"model", kText, "wals|sequence|popular",
-     "Factors by weighted ALS (the default), what comes next in a visit, or one list for everyone. "
-     "To evaluate several side by side, join them with commas.",
-     kTraining, SetKinds},
-    {"feedback", kText, "implicit|explicit", "Whether events show interest (the default), or are ratings to predict.",
-     kTraining, [](Options& o, Text t) { o.train.feedback = Setting<Feedback>(t); }},
-    {"effort", kText, "quick|normal|thorough", "How much work to spend on tuning and fitting. Default: normal.",
-     kTraining, [](Options& o, Text t) { o.train.effort = Choice<Effort>(t, "quick", "normal", "thorough"); }},
-    {"no_tune", kSwitch, "", "Skip the search: settings that are left out get fixed defaults.", kTraining,
-     [](Options& o, Text t) { o.train.tune = !ParseSwitch(t); }},
-    {"settings_from", kModel, "MODEL", "Skip the search: settings that are left out come from this model.", kTraining,
-     [](Options& o, Text t) { o.train.settings_from = Model::Load(Path(t)).info().settings; }},
-    {"factors", kInteger, "K", "The length of each user's and item's vector. Default: tuned.", kTraining,
-     [](Options& o, Text t) { o.train.factors = static_cast<int>(ParseInteger(t, 1)); }},
-    {"epochs", kInteger, "N", "Passes over the users and the items. Default: tuned.", kTraining,
-     [](Options& o, Text t) { o.train.epochs = static_cast<int>(ParseInteger(t, 1)); }},
-    {"regularization", kNumber, "L", "The pull of the factors towards zero. Default: tuned.", kTraining,
-     [](Options& o, Text t) { o.train.regularization = ParseNumber(t, 0); }},
-    {"unobserved_weight", kNumber, "W", "The weight of a pair that is not in the log. Default: tuned.", kTraining,
-     [](Options& o, Text t) { o.train.unobserved_weight = ParseNumber(t, 0); }},
-    {"frequency_scaling", kNumber, "NU", "How regularization grows with a row's weight. Default: 1.", kTraining,
-     [](Options& o, Text t) { o.train.frequency_scaling = ParseNumber(t, 0, 2); }},
-    {"weighting", kText, "binary|log|linear", "How a pair's summed values become its weight. Default: tuned.",
-     kTraining, [](Options& o, Text t) { o.train.weighting = Setting<Weighting>(t); }},
-    {"half_life", kDuration, "14d|none", "The age at which an event counts half. Default: tuned.", kTraining,
-     [](Options& o, Text t) { o.train.half_life_seconds = ParseDuration(t); }},
-    {"solver", kText, "cg|exact", "Conjugate gradients (the default), or a slower Cholesky solve.", kTraining,
-     [](Options& o, Text t) { o.train.solver = Setting<Solver>(t); }},
+      ModelOption(),
+      {"feedback", kText, "implicit|explicit", "Whether events show interest (the default), or are ratings to predict.",
+       kTraining,
+       [](Options& o, Given t) { o.train.feedback = static_cast<Feedback>(ParseChoice(t, models::kFeedbackNames)); }},
+      {"effort", kText, "quick|normal|thorough", "How much work to spend on tuning and fitting. Default: normal.",
+       kTraining, [](Options& o, Given t) { o.train.effort = Choice<Effort>(t, "quick", "normal", "thorough"); }},
+      {"no_tune", kSwitch, "", "Skip the search: settings that are left out get fixed defaults.", kTraining,
+       [](Options& o, Given t) { o.train.tune = !ParseSwitch(t); }},
+      {"settings_from", kModel, "MODEL", "Skip the search: settings that are left out come from this model.", kTraining,
+       [](Options& o, Given t) { o.train.settings_from = Model::Load(ParsePath(t)).info().settings; }},
 
-    {"learning_rate", kNumber, "RATE", "The size of Adam's steps. This and the next five are chosen if left out.",
-     kSequence, SetLearningRate},
-    {"dropout", kNumber, "SHARE", "The share of the activations that each training step leaves out.", kSequence,
-     [](Options& o, Text t) { o.train.dropout = ParseNumber(t, 0, 1); }},
-    {"history_length", kInteger, "N", "Longer histories are trained on in windows of this many events.", kSequence,
-     [](Options& o, Text t) { o.train.history_length = static_cast<int>(ParseInteger(t, 2)); }},
-    {"batch_size", kInteger, "N", "The events in each training step.", kSequence,
-     [](Options& o, Text t) { o.train.batch_size = static_cast<int>(ParseInteger(t, 1)); }},
-    {"softmax", kText, "auto|full|sampled", "Whether the next item is told from all others, or from a sample.",
-     kSequence, [](Options& o, Text t) { o.train.softmax = Setting<Softmax>(t); }},
-    {"negatives", kInteger, "N", "The size of that sample.", kSequence,
-     [](Options& o, Text t) { o.train.negatives = static_cast<int>(ParseInteger(t, 1)); }},
-    {"checkpoint", kPath, "FILE", "Where a long training saves its progress. Default: MODEL.checkpoint.", kSequence,
-     [](Options& o, Text t) { o.train.checkpoint.path = Path(t); }},
-    {"checkpoint_every", kDuration, "60s", "How often it does so.", kSequence, SetCheckpointInterval},
-    {"resume", kSwitch, "", "Go on from the checkpoint, to the result of an unbroken training.", kSequence,
-     [](Options& o, Text t) { o.train.checkpoint.resume = ParseSwitch(t); }},
+      {"items", kTable, "FILE", "A table of titles and attributes, to store in the model.", kItems, SetItems},
+      {"items_id_column", kText, "COLUMN", "The column of that table with the items' ids.", kItems,
+       [](Options& o, Given t) { o.items_id_column = t; }},
+      {"title_column", kText, "COLUMN", "The name of its column with the titles.", kItems,
+       [](Options& o, Given t) { o.title_column = t; }},
 
-    {"precision", kText, "int8|float", "Of the RNN's weights when it answers. Default: int8, or as it was trained.",
-     kPrecision, [](Options& o, Text t) { o.train.precision = Setting<Precision>(t); }},
+      {"n", kInteger, "N", "The length of each list. Default: 10.", kList,
+       [](Options& o, Given t) { o.list.n = ParseInteger(t, 1); }},
+      {"only", kIds, "ITEM", "List nothing but these.", kList, [](Options& o, Given t) { Only(o).emplace_back(t); }},
+      {"only_file", kPath, "FILE", "The same for the ids in a file, such as a stock list.", kList,
+       [](Options& o, Given t) { AppendIds(t, Only(o)); }},
+      {"exclude", kIds, "ITEM", "Never list these.", kList,
+       [](Options& o, Given t) { o.list.exclude.emplace_back(t); }},
+      {"exclude_file", kPath, "FILE", "The same for the ids in a file.", kList,
+       [](Options& o, Given t) { AppendIds(t, o.list.exclude); }},
+      {"where", kPairs, "COLUMN=VALUE",
+       "List only items with this attribute. A|B allows either; repeat it to need both.", kList,
+       [](Options& o, Given t) { o.list.where.push_back(ParseCondition(t)); }},
 
-    {"items", kTable, "FILE", "A table of titles and attributes, to store in the model.", kItems, SetItems},
-    {"items_id_column", kText, "COLUMN", "The column of that table with the items' ids.", kItems,
-     [](Options& o, Text t) { o.items_id_column = t; }},
-    {"title_column", kText, "COLUMN", "The name of its column with the titles.", kItems,
-     [](Options& o, Text t) { o.title_column = t; }},
+      {"include_seen", kSwitch, "", "Let a list hold items that the user already has.", kSeen,
+       [](Options& o, Given t) { o.list.include_seen = o.evaluate.include_seen = ParseSwitch(t); }},
 
-    {"n", kInteger, "N", "The length of each list. Default: 10.", kList,
-     [](Options& o, Text t) { o.list.n = ParseInteger(t, 1); }},
-    {"only", kIds, "ITEM", "List nothing but these.", kList, [](Options& o, Text t) { Only(o).emplace_back(t); }},
-    {"only_file", kPath, "FILE", "The same for the ids in a file, such as a stock list.", kList,
-     [](Options& o, Text t) { AppendIds(t, Only(o)); }},
-    {"exclude", kIds, "ITEM", "Never list these.", kList, [](Options& o, Text t) { o.list.exclude.emplace_back(t); }},
-    {"exclude_file", kPath, "FILE", "The same for the ids in a file.", kList,
-     [](Options& o, Text t) { AppendIds(t, o.list.exclude); }},
-    {"where", kPairs, "COLUMN=VALUE", "List only items with this attribute. A|B allows either; repeat it to need both.",
-     kList, [](Options& o, Text t) { o.list.where.push_back(ParseCondition(t)); }},
+      {"k", kInteger, "K", "The length of the lists that are scored. Default: 10.", kScoring,
+       [](Options& o, Given t) { o.evaluate.k = static_cast<int>(ParseInteger(t, 1)); }},
+      {"against", kModel, "MODEL", "An earlier model to compare with.", kScoring,
+       [](Options& o, Given t) { o.against = Model::Load(ParsePath(t)); }},
 
-    {"include_seen", kSwitch, "", "Let a list hold items that the user already has.", kSeen,
-     [](Options& o, Text t) { o.list.include_seen = o.evaluate.include_seen = ParseSwitch(t); }},
+      {"split", kText, "time|last|random",
+       "Hold out the latest events, each user's last, or some at random. Default: time if there are times, else "
+       "random.",
+       kSplit, SetSplit},
+      {"test_fraction", kNumber, "SHARE", "The share of the events to hold out. Default: 0.2.", kSplit,
+       [](Options& o, Given t) { o.split.test_fraction = ParseNumber(t, 0, 1); }},
+      {"test_from", kTime, "DATE", "Hold out everything from this moment on, such as 2024-03-01.", kSplit,
+       [](Options& o, Given t) { o.split.test_from = ParseTime(t); }},
 
-    {"k", kInteger, "K", "The length of the lists that are scored. Default: 10.", kScoring,
-     [](Options& o, Text t) { o.evaluate.k = static_cast<int>(ParseInteger(t, 1)); }},
-    {"against", kModel, "MODEL", "An earlier model to compare with.", kScoring,
-     [](Options& o, Text t) { o.against = Model::Load(Path(t)); }},
+      {"report", kPath, "FILE.html", "Write one page on the model for a colleague to read.", kReport,
+       [](Options& o, Given t) { o.report = ParsePath(t); }},
+      {"report_users", kSwitch, "", "Show a few real users there, with their histories.", kReport,
+       [](Options& o, Given t) { o.report_users = ParseSwitch(t); }},
 
-    {"split", kText, "time|last|random",
-     "Hold out the latest events, each user's last, or some at random. Default: time if there are times, else random.",
-     kSplit, SetSplit},
-    {"test_fraction", kNumber, "SHARE", "The share of the events to hold out. Default: 0.2.", kSplit,
-     [](Options& o, Text t) { o.split.test_fraction = ParseNumber(t, 0, 1); }},
-    {"test_from", kTime, "DATE", "Hold out everything from this moment on, such as 2024-03-01.", kSplit,
-     [](Options& o, Text t) { o.split.test_from = ParseTime(t); }},
+      {"user_column", kText, "COLUMN", "Who: a name, or a position from 1.", kColumns,
+       [](Options& o, Given t) { o.read.user_column = t; }},
+      {"item_column", kText, "COLUMN", "What.", kColumns, [](Options& o, Given t) { o.read.item_column = t; }},
+      {"value_column", kText, "COLUMN", "How much: a rating or a quantity. none turns the guess off.", kColumns,
+       [](Options& o, Given t) { o.read.value_column = t; }},
+      {"time_column", kText, "COLUMN", "When. none turns the guess off.", kColumns,
+       [](Options& o, Given t) { o.read.time_column = t; }},
+      {"session_column", kText, "COLUMN", "Which visit, for the sequence model. It is never guessed.", kColumns,
+       [](Options& o, Given t) { o.read.session_column = t; }},
 
-    {"report", kPath, "FILE.html", "Write one page on the model for a colleague to read.", kReport,
-     [](Options& o, Text t) { o.report = Path(t); }},
-    {"report_users", kSwitch, "", "Show a few real users there, with their histories.", kReport,
-     [](Options& o, Text t) { o.report_users = ParseSwitch(t); }},
+      {"event_column", kText, "COLUMN", "The column with the kind of event.", kSignals,
+       [](Options& o, Given t) { o.read.event_column = t; }},
+      {"event_weights", kPairs, "view=1,buy=5", "What each kind of event counts. Other kinds are skipped.", kSignals,
+       AddEventWeights},
+      {"min_value", kNumber, "V", "Skip rows with a lower value, so that a poor rating is not a like.", kSignals,
+       [](Options& o, Given t) { o.read.min_value = ParseNumber(t); }},
+      {"min_user_events", kInteger, "N", "Drop users with fewer events.", kSignals,
+       [](Options& o, Given t) { o.read.min_user_events = ParseInteger(t, 0); }},
+      {"min_item_events", kInteger, "N", "Drop items with fewer events.", kSignals,
+       [](Options& o, Given t) { o.read.min_item_events = ParseInteger(t, 0); }},
 
-    {"user_column", kText, "COLUMN", "Who: a name, or a position from 1.", kColumns,
-     [](Options& o, Text t) { o.read.user_column = t; }},
-    {"item_column", kText, "COLUMN", "What.", kColumns, [](Options& o, Text t) { o.read.item_column = t; }},
-    {"value_column", kText, "COLUMN", "How much: a rating or a quantity. none turns the guess off.", kColumns,
-     [](Options& o, Text t) { o.read.value_column = t; }},
-    {"time_column", kText, "COLUMN", "When. none turns the guess off.", kColumns,
-     [](Options& o, Text t) { o.read.time_column = t; }},
-    {"session_column", kText, "COLUMN", "Which visit, for the sequence model. It is never guessed.", kColumns,
-     [](Options& o, Text t) { o.read.session_column = t; }},
+      {"skip_bad_rows", kSwitch, "", "Count a malformed row, where it would be an error.", kForm,
+       [](Options& o, Given t) { o.read.skip_bad_rows = ParseSwitch(t); }},
+      {"delimiter", kText, "TEXT", "What stands between cells: any text, or tab or space.", kForm,
+       [](Options& o, Given t) { o.read.delimiter = t; }},
+      {"header", kText, "auto|yes|no", "Whether a row names the columns.", kForm,
+       [](Options& o, Given t) { o.read.header = Choice<Header>(t, "auto", "yes", "no"); }},
+      {"encoding", kText, "NAME", "The text's encoding, such as shift_jis.", kForm,
+       [](Options& o, Given t) { o.read.encoding = t; }},
+      {"decimal_mark", kText, "auto|point|comma", "Whether a half is 0.5 or 0,5.", kForm,
+       [](Options& o, Given t) { o.read.decimal_mark = Choice<DecimalMark>(t, "auto", "point", "comma"); }},
+      {"date_order", kText, "auto|day-first|month-first|year-first",
+       "Whether 01/02/03 is 1 February, 2 January or in 2001.", kForm,
+       [](Options& o, Given t) {
+         o.read.date_order = Choice<DateOrder>(t, "auto", "day-first", "month-first", "year-first");
+       }},
+      {"time_unit", kText, "auto|s|ms|us|ns|excel|digits",
+       "What a time that is a number counts. excel is days from 1899-12-30, and digits is YYYYMMDD.", kForm,
+       [](Options& o, Given t) {
+         o.read.time_unit = Choice<TimeUnit>(t, "auto", "s", "ms", "us", "ns", "excel", "digits");
+       }},
 
-    {"event_column", kText, "COLUMN", "The column with the kind of event.", kSignals,
-     [](Options& o, Text t) { o.read.event_column = t; }},
-    {"event_weights", kPairs, "view=1,buy=5", "What each kind of event counts. Other kinds are skipped.", kSignals,
-     AddEventWeights},
-    {"min_value", kNumber, "V", "Skip rows with a lower value, so that a poor rating is not a like.", kSignals,
-     [](Options& o, Text t) { o.read.min_value = ParseNumber(t); }},
-    {"min_user_events", kInteger, "N", "Drop users with fewer events.", kSignals,
-     [](Options& o, Text t) { o.read.min_user_events = ParseInteger(t, 0); }},
-    {"min_item_events", kInteger, "N", "Drop items with fewer events.", kSignals,
-     [](Options& o, Text t) { o.read.min_item_events = ParseInteger(t, 0); }},
+      {"seed", kInteger, "S", "Fixes every random choice. Default: 0.", kSeed, SetSeed},
 
-    {"skip_bad_rows", kSwitch, "", "Count a malformed row, where it would be an error.", kForm,
-     [](Options& o, Text t) { o.read.skip_bad_rows = ParseSwitch(t); }},
-    {"delimiter", kText, "TEXT", "What stands between cells: any text, or tab or space.", kForm,
-     [](Options& o, Text t) { o.read.delimiter = t; }},
-    {"header", kText, "auto|yes|no", "Whether a row names the columns.", kForm,
-     [](Options& o, Text t) { o.read.header = Choice<Header>(t, "auto", "yes", "no"); }},
-    {"encoding", kText, "NAME", "The text's encoding, such as shift_jis.", kForm,
-     [](Options& o, Text t) { o.read.encoding = t; }},
-    {"decimal_mark", kText, "auto|point|comma", "Whether a half is 0.5 or 0,5.", kForm,
-     [](Options& o, Text t) { o.read.decimal_mark = Choice<DecimalMark>(t, "auto", "point", "comma"); }},
-    {"date_order", kText, "auto|day-first|month-first|year-first",
-     "Whether 01/02/03 is 1 February, 2 January or in 2001.", kForm,
-     [](Options& o,
-        Text t) { o.read.date_order = Choice<DateOrder>(t, "auto", "day-first", "month-first", "year-first"); }},
-    {"time_unit", kText, "auto|s|ms|us|ns|excel|digits",
-     "What a time that is a number counts. excel is days from 1899-12-30, and digits is YYYYMMDD.", kForm,
-     [](Options& o, Text t) {
-       o.read.time_unit = Choice<TimeUnit>(t, "auto", "s", "ms", "us", "ns", "excel", "digits");
-     }},
-
-    {"seed", kInteger, "S", "Fixes every random choice. Default: 0.", kSeed, SetSeed},
-
-    {"threads", kInteger, "N", "Default: one for each core. Results never depend on it.", kThreads,
-     [](Options& o, Text t) { o.threads = static_cast<int>(ParseInteger(t, 0, 1024)); }},
-});
+      {"threads", kInteger, "N", "Default: one for each core. Results never depend on it.", kThreads,
+       [](Options& o, Given t) { o.threads = static_cast<int>(ParseInteger(t, 0, 1024)); }},
+  };
+}
 
 }  // namespace
 
-std::span<const Option> OptionTable() { return kOptions; }
+std::span<const Option> OptionTable() {
+  static const std::vector<Option> table = [] {
+    std::vector<Option> options = CommonOptions();
+    std::ranges::move(SettingOptions(), std::back_inserter(options));
+    return options;
+  }();
+  return table;
+}
 
 }  // namespace walnut::jobs

@@ -18,18 +18,19 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kInspect:
       return {kColumns, kSignals, kForm, kThreads};
     case Job::kTrain:
-      return {kOutput, kTraining, kSequence, kPrecision, kItems, kReport, kColumns, kSignals, kForm, kSeed, kThreads};
+      return {kOutput,  kTraining, kKindTraining, kKindAnswers, kItems,  kReport,
+              kColumns, kSignals,  kForm,         kSeed,        kThreads};
     case Job::kRecommend:
-      return {kList, kSeen, kPrecision, kThreads};
+      return {kList, kSeen, kKindAnswers, kThreads};
     case Job::kPredict:
-      return {kPrecision, kColumns, kForm, kThreads};
+      return {kKindAnswers, kColumns, kForm, kThreads};
     case Job::kSimilar:
       return {kList, kThreads};
     case Job::kExplain:
     case Job::kServe:
-      return {kPrecision, kThreads};
+      return {kKindAnswers, kThreads};
     case Job::kEvaluate:
-      return {kScoring, kSeen,    kReport,  kSplit, kTraining, kSequence, kPrecision,
+      return {kScoring, kSeen,    kReport,  kSplit, kTraining, kKindTraining, kKindAnswers,
               kItems,   kColumns, kSignals, kForm,  kSeed,     kThreads};
     case Job::kUpdate:
       return {kOutput, kItems, kColumns, kSignals, kForm, kThreads};
@@ -73,13 +74,11 @@ std::string FlagOf(const Option& option) {
   return (name.size() == 1 ? "-" : "--") + name;
 }
 
-std::string_view HeadingOf(OptionGroup group) {
-  switch (group) {
+std::string_view HeadingOf(const Option& option) {
+  if (!option.heading.empty()) return option.heading;
+  switch (option.group) {
     case kTraining:
       return "Training";
-    case kSequence:
-    case kPrecision:
-      return "The sequence model";
     case kItems:
       return "Titles and attributes";
     case kSplit:

@@ -21,7 +21,7 @@
 
 namespace walnut::jobs {
 
-// A wrong call, as against wrong data. The command exits with status 2 for it.
+// A mistake in the call, and not in the data. The command exits with status 2 for it.
 class UsageError : public Error {
  public:
   explicit UsageError(const std::string& message) : Error(ErrorCode::kInvalidArgument, message) {}
@@ -62,8 +62,8 @@ enum class OptionGroup {
   kOutput,
   kSample,
   kTraining,
-  kSequence,
-  kPrecision,
+  kKindTraining,  // The settings of a kind other than the default.
+  kKindAnswers,   // Those of them that also apply to a trained model.
   kItems,
   kList,
   kSeen,
@@ -82,27 +82,28 @@ class Options;
 struct Option {
   std::string_view name;  // As Python spells it: "user_column".
   OptionType type;
-  std::string_view value;  // What stands for the value in help: "COLUMN", or the choices, as in "cg|exact".
-  std::string_view help;   // One sentence or two.
+  std::string value;  // What stands for the value in help: "COLUMN", or the choices, as in "cg|exact".
+  std::string help;   // One sentence or two.
   OptionGroup group;
-  void (*set)(Options& options, std::string_view text);  // For Options::Set.
+  std::function<void(Options& options, std::string_view text)> set;  // Options::Set calls this.
+  std::string heading;  // Its heading in help, where that is not its group's.
 
   bool is_list() const { return type == OptionType::kIds || type == OptionType::kPairs; }
 };
 
-// In the order of help.
+// Returns the job's options, in the order in which help lists them.
 std::vector<const Option*> OptionsOf(Job job);
 
-// Throws UsageError, with the nearest name, for one that the job does not take.
+// Throws UsageError, with the nearest name, for an option that the job does not take.
 const Option& FindOption(Job job, std::string_view name);
 
-// "--user-column", or "-n" for a name of one letter.
+// Returns "--user-column", or "-n" for a name of one letter.
 std::string FlagOf(const Option& option);
 
-// Such as "Training".
-std::string_view HeadingOf(OptionGroup group);
+// Returns the heading under which help lists the option, such as "Training".
+std::string_view HeadingOf(const Option& option);
 
-// Data is read by the job that needs it, after the checks that cost nothing, and at most twice.
+// A job calls a source only after the checks that cost nothing, and at most twice.
 using LogSource = std::function<Log(const ReadOptions&)>;
 using ItemSource = std::function<ItemTable(const ReadOptions&)>;
 
@@ -114,20 +115,20 @@ class Options {
   void Set(const Option& option, std::span<const std::string> texts);
   void Set(const Option& option, const std::string& text) { Set(option, {&text, 1}); }
 
-  // The first option of the group that was set, or null. Lists of ids are not recorded.
+  // Returns the first option of the group that was set, or null. Lists of ids are not recorded.
   const Option* FirstGiven(OptionGroup group) const;
 
-  // `base`, such as a model's later_read_options(), with the reading options that were set laid over it.
+  // Returns `base`, such as a model's later_read_options(), with the reading options that were set laid over it.
   ReadOptions ReadOptionsOver(ReadOptions base) const;
 
-  std::filesystem::path output;  // Where a job that makes a model also saves it. Empty for nowhere.
-  int threads = 0;               // For the RunScope that the caller opens around the job.
+  std::filesystem::path output;  // Where a job that makes a model also saves it. If empty, it is not saved.
+  int threads = 0;               // The caller opens a RunScope with this around the job.
 
   ReadOptions read;
   TrainOptions train;            // "settings_from" is train.settings_from.
-  std::vector<ModelKind> kinds;  // All that "model" names. If that is one, it is train.model too.
+  std::vector<ModelKind> kinds;  // Every model that "model" names. A single one is also train.model.
   SplitOptions split;
-  EvaluateOptions evaluate;  // Its `against` stays null: see below.
+  EvaluateOptions evaluate;  // Its `against` stays null, because the member `against` here owns that model.
   ListOptions list;
   SampleOptions sample;
 

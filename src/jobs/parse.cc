@@ -78,6 +78,11 @@ int64_t ParseInteger(std::string_view text, int64_t least, int64_t most) {
   return static_cast<int64_t>(*value);
 }
 
+std::filesystem::path ParsePath(std::string_view text) {
+  if (text.empty()) throw UsageError("the name of a file");
+  return text;
+}
+
 uint64_t ParseSeed(std::string_view text) {
   uint64_t seed = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), seed);

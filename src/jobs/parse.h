@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <limits>
 #include <map>
 #include <span>
@@ -16,6 +17,7 @@ namespace walnut::jobs {
 bool ParseSwitch(std::string_view text);
 int64_t ParseInteger(std::string_view text, int64_t least, int64_t most = std::numeric_limits<int32_t>::max());
 uint64_t ParseSeed(std::string_view text);
+std::filesystem::path ParsePath(std::string_view text);
 
 // The result is never NaN or infinite.
 double ParseNumber(std::string_view text, double least = std::numeric_limits<double>::lowest(),

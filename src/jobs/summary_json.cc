@@ -17,9 +17,8 @@ Object TextOrNull(const std::string& text) { return text.empty() ? Object() : Ob
 // Keyed by the options' names, and with values that those options take.
 Object ToObject(const Settings& settings) {
   Object object;
-  for (const auto& [option, text] : Spell(settings)) {
-    const bool is_number = option->type == OptionType::kInteger || option->type == OptionType::kNumber;
-    object[std::string(option->name)] = is_number ? Object::parse(text) : Object(text);
+  for (const auto& [name, text, is_number] : Spell(settings)) {
+    object[std::string(name)] = is_number ? Object::parse(text) : Object(text);
   }
   return object;
 }

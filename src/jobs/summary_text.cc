@@ -15,7 +15,7 @@
 #include "jobs/score_tables.h"
 #include "jobs/summaries.h"
 #include "jobs/text_table.h"
-#include "models/settings.h"
+#include "models/kind.h"
 
 namespace walnut::jobs {
 namespace {
@@ -44,16 +44,11 @@ std::string Sizes(int64_t users, int64_t items, int64_t pairs) {
   return fmt::format("{}, {} and {}", Counted(users, "user"), Counted(items, "item"), Counted(pairs, "pair"));
 }
 
-std::string Kind(const Settings& settings) {
-  if (settings.model == ModelKind::kPopular) return "popular items";
-  if (settings.model == ModelKind::kSequence) return "a sequence model with " + Counted(settings.factors, "factor");
-  return fmt::format("{} with {}", settings.feedback == Feedback::kExplicit ? "ratings by WALS" : "WALS",
-                     Counted(settings.factors, "factor"));
-}
+std::string KindPhrase(const Settings& settings) { return models::KindOf(settings).describe(settings); }
 
-// What a sequence model goes by.
+// Says what a model that reads events in their order goes by.
 std::string Inputs(const ModelInfo& model) {
-  if (model.settings.model != ModelKind::kSequence) return "";
+  if (!models::KindOf(model.settings).needs_timelines) return "";
   std::string text = model.has_sessions ? "the items of the latest visit" : "each user's items";
   text += model.latest_time ? ", in order of time, with the gaps between them" : ", in the order of the log's rows";
   if (!model.event_types.empty()) text += fmt::format("; the kinds of event {}", fmt::join(model.event_types, ", "));
@@ -79,7 +74,7 @@ std::string Items(const std::optional<ItemFacts>& items, const ModelInfo& model)
 std::string Search(const TrainingFacts& facts) {
   const Tuning& tuning = facts.record.tuning;
   if (tuning.best_trial < 0) return tuning.note.empty() ? "" : Entry("tuning", tuning.note);
-  const bool is_explicit = facts.model.settings.feedback == Feedback::kExplicit;
+  const bool is_explicit = models::KindOf(facts.model.settings).predicts_ratings();
   return Entry("tuned", fmt::format("{} in {}: {} {:.4f}, against {:.4f} for {}",
                                     Counted(std::ssize(tuning.trials), "trial"), Seconds(facts.record.tuning_seconds),
                                     tuning.metric, tuning.trials.at(tuning.best_trial).score, tuning.baseline_score,
@@ -99,8 +94,8 @@ std::string Ranks(const std::optional<ClusterFacts>& cluster) {
 std::string Fit(const TrainingFacts& facts) {
   const ModelInfo& model = facts.model;
   const std::vector<double>& epochs = facts.record.epoch_seconds;
-  std::string text =
-      Entry("trained", fmt::format("{}, on {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
+  std::string text = Entry(
+      "trained", fmt::format("{}, on {}", KindPhrase(model.settings), Sizes(model.users, model.items, model.pairs)));
   if (!model.losses.empty()) {
     text += Entry("", fmt::format("{} in {}; the loss went from {} to {}", Counted(std::ssize(epochs), "epoch"),
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
@@ -172,7 +167,8 @@ std::string Changes(const ChangeReport& report) {
 }
 
 std::string Overview(const ModelInfo& model) {
-  return Entry("model", fmt::format("{}: {}", Kind(model.settings), Sizes(model.users, model.items, model.pairs)));
+  return Entry("model",
+               fmt::format("{}: {}", KindPhrase(model.settings), Sizes(model.users, model.items, model.pairs)));
 }
 
 }  // namespace
@@ -229,7 +225,7 @@ std::string Text(const EvaluationFacts& facts) {
 }
 
 std::string_view ComparisonFacts::NameOf(size_t kind) const {
-  return models::NameOf(kinds[kind].training->model.settings.model);
+  return models::KindOf(kinds[kind].training->model.settings).name;
 }
 
 std::string Text(const ComparisonFacts& facts) {

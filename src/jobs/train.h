@@ -1,4 +1,4 @@
-// The first steps of Train.
+// The first steps of Train, which the cluster shares.
 #pragma once
 
 #include <string>
@@ -7,10 +7,11 @@
 
 namespace walnut::jobs {
 
-// What the options give, and defaults for the rest. Throws for options that are bad, or that the kind of model lacks.
+// Returns what the options give, with defaults for the rest. Throws for an option that is bad, or that the kind of
+// model does not take.
 Settings GivenSettings(const TrainOptions& options);
 
-// A sentence, or nothing if there is to be a search.
+// Returns a sentence for the summary, or an empty text if there is to be a search.
 std::string ReasonNotToTune(const Settings& settings, const TrainOptions& options);
 
 }  // namespace walnut::jobs

@@ -16,12 +16,18 @@
 namespace walnut::jobs {
 namespace {
 
-bool HasSequence(const Options& options) { return std::ranges::count(KindsOf(options), ModelKind::kSequence) > 0; }
+// Returns the first of the kinds that the options ask for that has the property, or null.
+const models::KindDef* AskedKindWith(bool models::KindDef::* property, const Options& options) {
+  for (const ModelKind model : KindsOf(options)) {
+    if (const models::KindDef& kind = KindFor(model, options.train); kind.*property) return &kind;
+  }
+  return nullptr;
+}
 
 }  // namespace
 
 std::vector<ModelKind> KindsOf(const Options& options) {
-  return options.kinds.size() > 1 ? options.kinds : std::vector{KindOf(options.train)};
+  return options.kinds.size() > 1 ? options.kinds : std::vector{ModelOf(options.train)};
 }
 
 void RequireOneKind(const Options& options) {
@@ -31,16 +37,20 @@ void RequireOneKind(const Options& options) {
 TrainOptions PlanTraining(const Options& options) {
   RequireMeaningful(options.train, KindsOf(options));
   TrainOptions train = options.train;
-  if (HasSequence(options)) train.checkpoint = ChooseCheckpoint(options);
+  if (AskedKindWith(&models::KindDef::has_checkpoints, options) != nullptr)
+    train.checkpoint = ChooseCheckpoint(options);
   return train;
 }
 
 LogSummary SummaryForTraining(const Log& log, const Options& options) {
   LogSummary summary = log.summary();
-  if (HasSequence(options) && !summary.earliest_time) {
-    summary.notes.emplace_back("the log has no times, so the sequence model goes by the order of its rows");
-  } else if (!HasSequence(options) && !summary.session_column.empty()) {
-    summary.notes.emplace_back("only --model sequence uses the sessions");
+  const models::KindDef* ordered = AskedKindWith(&models::KindDef::needs_timelines, options);
+  if (ordered != nullptr && !summary.earliest_time) {
+    summary.notes.push_back(
+        fmt::format("the log has no times, so the {} model goes by the order of its rows", ordered->name));
+  } else if (ordered == nullptr && !summary.session_column.empty()) {
+    summary.notes.push_back(fmt::format("only --model {} uses the sessions",
+                                        models::FirstKindWith(&models::KindDef::needs_timelines).name));
   }
   return summary;
 }
@@ -48,8 +58,8 @@ LogSummary SummaryForTraining(const Log& log, const Options& options) {
 // Holding out at random would test a sequence model on events from the middle of the histories that it has read.
 Split SplitFor(const Log& log, const Options& options) {
   SplitOptions split = options.split;
-  if (HasSequence(options) && !split.kind && !split.test_from && !log.summary().earliest_time)
-    split.kind = SplitKind::kLast;
+  const bool reads_order = AskedKindWith(&models::KindDef::needs_timelines, options) != nullptr;
+  if (reads_order && !split.kind && !split.test_from && !log.summary().earliest_time) split.kind = SplitKind::kLast;
   return SplitLog(log, split);
 }
 

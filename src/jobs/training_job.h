@@ -13,16 +13,19 @@
 namespace walnut::jobs {
 
 // The options that mean nothing where a model is evaluated and not a log.
-inline constexpr std::array kGroupsForTraining = {OptionGroup::kSplit, OptionGroup::kTraining, OptionGroup::kSequence,
-                                                  OptionGroup::kItems};
+inline constexpr std::array kGroupsForTraining = {OptionGroup::kSplit, OptionGroup::kTraining,
+                                                  OptionGroup::kKindTraining, OptionGroup::kItems};
 
+// Returns every model that the options ask for. There is at least one.
 std::vector<ModelKind> KindsOf(const Options& options);
+
+// Throws UsageError if the options ask for several models.
 void RequireOneKind(const Options& options);
 
 // Checks the options for training before anything is read, and settles where the checkpoints go.
 TrainOptions PlanTraining(const Options& options);
 
-// With notes on what the kind of model makes of the log.
+// Returns the log's summary, with notes on what the kind of model makes of the log.
 LogSummary SummaryForTraining(const Log& log, const Options& options);
 
 struct Fitted {
@@ -34,12 +37,13 @@ Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& o
 
 Split SplitFor(const Log& log, const Options& options);
 
-// Which events a split tests on, in words.
+// Returns which events a split tests on, in words.
 std::string HeldOut(const Split& split);
 
 Evaluation Score(const Model& model, const Log& test, const Options& options);
 
-// Scores for the report of a model that is trained on the whole log, and so has nothing left to be tested on.
+// A model that is trained on the whole log has no events left to be tested on. For its report, this trains a second
+// model on a split and scores that.
 void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings);
 
 }  // namespace walnut::jobs

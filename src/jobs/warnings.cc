@@ -4,6 +4,7 @@
 
 #include "data/event_log.h"
 #include "data/read/values/dates.h"
+#include "models/kind.h"
 
 namespace walnut::jobs {
 namespace {
@@ -16,7 +17,7 @@ void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings) {
   const Tuning& tuning = facts.record.tuning;
   if (tuning.best_trial < 0 || tuning.beats_baseline) return;
   const double best = tuning.trials.at(tuning.best_trial).score;
-  const bool is_explicit = facts.model.settings.feedback == Feedback::kExplicit;
+  const bool is_explicit = models::KindOf(facts.model.settings).predicts_ratings();
   warnings.push_back(fmt::format(
       "The model does not beat {} clearly: its {} on held-out events is {:.4f} against {:.4f}. The log may hold "
       "little to learn from.",

@@ -5,20 +5,20 @@
 #include <utility>
 
 #include "core/errors.h"
-#include "models/kind.h"
 #include "models/popularity.h"
 #include "models/settings.h"
 
 namespace walnut::models {
 namespace {
 
-void CheckWarmStart(const ModelData& model, const FitOptions& options) {
-  if (options.warm_start == nullptr) return;
-  const ModelData& start = DataOf(*options.warm_start);
+const Scorer* CheckedWarmStart(const ModelData& model, const Model* warm_start) {
+  if (warm_start == nullptr) return nullptr;
+  const ModelData& start = DataOf(*warm_start);
   if (&KindOf(start.settings()) != &KindOf(model.settings()) || start.users.size() != model.users.size() ||
       start.items.size() != model.items.size()) {
     throw InvalidArgument("a warm start needs a model of the same kind, users and items");
   }
+  return start.scorer.get();
 }
 
 }  // namespace
@@ -36,7 +36,7 @@ TrainingData Prepare(const data::EventLog& events, const Settings& settings, con
     if (!source.journal) data.digests.push_back(source.digest);
   }
   AdvanceJournals(events, data.journal_positions);
-  if (settings.model == ModelKind::kSequence) {
+  if (KindOf(settings).needs_timelines) {
     data.event_types = ChooseEventTypes(events, peers);
     data.timelines = BuildTimelines(events, data.pairs, data.event_types);
   }
@@ -65,10 +65,10 @@ ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_
       .users = std::move(data.users),
       .items = std::move(data.items),
       .pairs = std::move(data.pairs),
-      .digests = std::move(data.digests),
-      .journal_positions = std::move(data.journal_positions),
       .timelines = std::move(data.timelines),
-      .event_types = std::move(data.event_types)};
+      .event_types = std::move(data.event_types),
+      .digests = std::move(data.digests),
+      .journal_positions = std::move(data.journal_positions)};
   std::ranges::sort(model.digests);
   model.trained_items = model.items.size();
   if (peers.Any(!model.pairs.times.empty())) {
@@ -79,16 +79,23 @@ ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_
   return model;
 }
 
-Model Fit(TrainingData data, const Settings& settings, const FitOptions& options) {
-  ModelData model = Unfitted(std::move(data), settings, options.fallback_window_seconds);
-  CheckWarmStart(model, options);
-  const ModelData* warm_start = options.warm_start == nullptr ? nullptr : &DataOf(*options.warm_start);
-  for (const als::EpochRecord& epoch : KindOf(settings).Fit(model, {warm_start, options.checkpoint})) {
+Model Finish(ModelData model, FittedScorer fitted, std::vector<double>* epoch_seconds) {
+  model.scorer = std::move(fitted.scorer);
+  model.info.settings = fitted.settings;
+  for (const als::EpochRecord& epoch : fitted.epochs) {
     model.info.losses.push_back(epoch.loss);
-    if (options.epoch_seconds != nullptr) options.epoch_seconds->push_back(epoch.seconds);
+    if (epoch_seconds != nullptr) epoch_seconds->push_back(epoch.seconds);
   }
   RequireFinite(model);
   return MakeModel(std::move(model));
+}
+
+Model Fit(TrainingData data, const Settings& settings, const FitOptions& options) {
+  ModelData model = Unfitted(std::move(data), settings, options.fallback_window_seconds);
+  const FitContext context = {.warm_start = CheckedWarmStart(model, options.warm_start),
+                              .checkpoint = options.checkpoint};
+  FittedScorer fitted = KindOf(settings).fit(model, settings, context);
+  return Finish(std::move(model), std::move(fitted), options.epoch_seconds);
 }
 
 Model Fit(Log log, const Settings& settings, const FitOptions& options) {

@@ -1,4 +1,4 @@
-// Fitting one fully decided Settings.
+// Fits a model of any kind with settings that are all decided.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +8,9 @@
 #include "core/peers.h"
 #include "data/event_log.h"
 #include "data/interactions.h"
-#include "models/kinds/sequence/timelines.h"
+#include "models/kind.h"
 #include "models/model_data.h"
+#include "models/timelines.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
 #include "walnut/settings.h"
@@ -27,13 +28,13 @@ struct TrainingData {
   std::map<uint64_t, uint64_t> journal_positions;
   ReadOptions read_options;
 
-  // For a sequence model.
+  // Both are empty unless the kind has KindDef::needs_timelines.
   Timelines timelines;
   data::Ids event_types;
 };
 
-// The result serves all settings with the same feedback and half-life, but a sequence model needs its own. Peers
-// have users of their own, and the same items and event types.
+// Sums the events into pairs. The result serves any settings with the same feedback, half-life and need for timelines.
+// Each peer has users of its own, and all have the same items and event types.
 TrainingData Prepare(const data::EventLog& events, const Settings& settings, const Peers& peers = kAlone);
 TrainingData Prepare(const Log& log, const Settings& settings, const Peers& peers = kAlone);
 
@@ -41,18 +42,21 @@ struct FitOptions {
   // The fallback counts the users of this last stretch of the log. Zero means all time.
   double fallback_window_seconds = 0;
 
-  // A model of the same kind on the same ids, whose factors take the place of the first random ones. It may have fewer.
+  // A model of the same kind on the same ids, for the fit to start from. It may have fewer factors.
   const Model* warm_start = nullptr;
 
-  // If given, gets the duration of each epoch, which a model does not hold.
+  // If not null, this receives the duration of each epoch, which a model does not hold.
   std::vector<double>* epoch_seconds = nullptr;
 
   CheckpointOptions checkpoint;
 };
 
-// All of a model that is the same for every kind. Throws InvalidArgument for bad settings or a log without pairs.
+// Returns a model that lacks only its scorer. Throws InvalidArgument for bad settings or a log without pairs.
 ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_window_seconds,
                    const Peers& peers = kAlone);
+
+// Gives an Unfitted model its scorer. Throws InvalidArgument if the fit has overflowed.
+Model Finish(ModelData model, FittedScorer fitted, std::vector<double>* epoch_seconds = nullptr);
 
 // Throws InvalidArgument for bad settings or a log without pairs, and ResourceExhausted, before allocating, for
 // factors that would not fit in memory. Model::UpdateItems adds the items' attributes.

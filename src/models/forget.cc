@@ -1,8 +1,10 @@
+// Model::Forget.
+
 #include <algorithm>
 #include <utility>
 
 #include "core/errors.h"
-#include "models/kind.h"
+#include "models/model_data.h"
 #include "models/pairs_builder.h"
 #include "models/popularity.h"
 #include "walnut/model.h"
@@ -16,8 +18,8 @@ constexpr int32_t kGone = tables::StringIndex::kAbsent;
 // One side without some of its ids.
 struct Remainder {
   data::Ids ids;
-  std::vector<int32_t> old_rows;  // Of each that stays.
-  std::vector<int32_t> new_rows;  // Of each that there was, or kGone.
+  std::vector<int32_t> old_rows;  // The earlier row of each id that stays.
+  std::vector<int32_t> new_rows;  // The new row of each earlier id, or kGone.
 };
 
 Remainder Without(const data::Ids& ids, const std::vector<std::string>& forgotten) {
@@ -76,14 +78,12 @@ ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vec
   model.users = user_rest.ids;
   model.items = item_rest.ids;
   model.pairs = PairsAmong(data_->pairs, user_rest, item_rest);
-  if (model.is_sequence()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);
-  model.user_factors = models::Factors(models::GatherRows(user_factors(), user_rest.old_rows));
-  model.item_factors = models::Factors(models::GatherRows(item_factors(), item_rest.old_rows));
+  if (model.has_timelines()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);
   model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
   model.trained_items = static_cast<int32_t>(std::ranges::lower_bound(item_rest.old_rows, model.trained_items) -
                                              item_rest.old_rows.begin());
   if (!items.empty()) model.attributes = Without(model.attributes, items);
-  models::KindOf(model.settings()).Refresh(model, {});
+  model.scorer = data_->scorer->AfterForget(model, {.users = user_rest.old_rows, .items = item_rest.old_rows});
 
   report.removed_users = info().users - model.users.size();
   report.removed_items = info().items - model.items.size();

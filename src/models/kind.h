@@ -1,98 +1,117 @@
-// What differs between kinds of model: how the vectors are made. Ids, lists, filters and the file are common to all.
+// The definition of a kind of model. With its Scorer, this is all that the rest of Walnut knows about a kind.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
-#include "als/factorize.h"
-#include "models/model_data.h"
+#include "als/epochs.h"
+#include "models/model_part.h"
+#include "models/scorer.h"
+#include "models/setting.h"
+#include "models/tuning.h"
 #include "walnut/settings.h"
 #include "walnut/train.h"
 
 namespace walnut::models {
 
-// A stored pair counts as one event, of its strength and at its latest time.
-struct PastEvent {
-  int32_t item = 0;
-  float value = 1;
-  int64_t time = 0;  // One that is later than the model's latest has not aged.
+// A row of a kind's table of settings. The table gives the kind's flags and Python keywords, the keys in its files,
+// and what the summary and the report say about it. A setting that the table lacks is an error to give.
+struct KindSetting {
+  enum class Role {
+    kMain,      // The report shows it, and so do the summary's flags.
+    kReported,  // The report shows it, and the summary's flags do unless it has its default.
+    kMinor,     // Only the summary's flags show it, unless it has its default.
+    kIgnored,   // It draws a warning and not an error, so that a command can be tried as it stands with this kind.
+  };
 
-  // For the sequence model.
-  int32_t type = data::kNoType;  // See FindType.
-  bool is_timed = true;          // If not, `time` only stands in for one.
-  bool starts_visit = false;
+  const Setting* setting = nullptr;
+  Role role = Role::kMinor;
+
+  bool is_ignored() const { return role == Role::kIgnored; }
 };
 
 struct FitContext {
-  const ModelData* warm_start = nullptr;  // A model of this kind with the same ids.
+  const Scorer* warm_start = nullptr;  // A scorer of the same kind on the same ids, for the fit to start from.
   CheckpointOptions checkpoint;
 };
 
-// A score in parts.
-struct Shares {
-  float base = 0;
-  std::vector<int32_t> items;
-  std::vector<float> amounts;
+struct FittedScorer {
+  std::shared_ptr<const Scorer> scorer;
+  Settings settings;  // The given settings, with whatever the fit chose for itself.
+  std::vector<als::EpochRecord> epochs;
 };
 
-// The rows whose factors no longer fit their pairs, ascending. They include all that have no factors yet.
-struct StaleRows {
-  std::vector<int32_t> users;
-  std::vector<int32_t> items;
+struct KindDef {
+  std::string_view name;  // The value of --model, and of "model" in the file.
+  std::string_view help;  // A phrase for the help of --model, such as "one list for everyone".
+
+  // `defaults.model` and `defaults.feedback` identify the kind. Two kinds may share a name if their feedback differs.
+  Settings defaults;
+  std::vector<KindSetting> settings;  // In the order in which they are shown.
+
+  bool needs_timelines = false;  // Whether the model keeps each user's events in order, with their types and sessions.
+  bool is_seeded = true;         // Whether the fit depends on --seed.
+  bool has_checkpoints = false;  // Whether the fit takes CheckpointOptions.
+  bool shows_no_tune = true;     // Whether the flags that repeat a training start with --no-tune.
+
+  bool is_personal = true;  // False if every user gets the same list.
+  bool has_neighbours = false;
+  bool has_explanations = false;
+  std::string_view explanation_base = "its base score";  // What Explanation::base stands for, said of the item.
+
+  // Returns a phrase for the summary, such as "WALS with 64 factors".
+  std::string (*describe)(const Settings& settings) = nullptr;
+
+  // Optional. Throws InvalidArgument for a bad value of one of the kind's own settings.
+  void (*validate)(const Settings& settings) = nullptr;
+
+  // Optional. A kind without a tuner may say why it needs none, in a sentence for the summary.
+  const Tuner* tuner = nullptr;
+  std::string (*explain_no_tuning)(const Settings& settings, Effort effort) = nullptr;
+
+  // `model` has its ids, pairs and timelines, and no scorer yet. Both read `settings` and not the model's own, so that
+  // a scorer can be one part of a model of another kind.
+  FittedScorer (*fit)(const ModelData& model, const Settings& settings, const FitContext& context) = nullptr;
+  std::shared_ptr<const Scorer> (*load)(const ModelData& model, const Settings& settings,
+                                        const PartReader& part) = nullptr;
+
+  bool predicts_ratings() const { return defaults.feedback == Feedback::kExplicit; }
+
+  // Returns the table's row for the setting, or null if it has none.
+  const KindSetting* Find(const Setting& setting) const;
+
+  // Whether the table has the setting, and does not ignore it.
+  bool Uses(const Setting& setting) const;
 };
 
-// A user's vector, kept in step with events as they arrive. It borrows its model.
-class Follower {
- public:
-  virtual ~Follower() = default;
+// Every kind, with the default first. kinds/list.cc has the list.
+std::span<const KindDef* const> Kinds();
 
-  virtual void Add(const PastEvent& event) = 0;
+// Adds a kind from outside the library. Call it before any model or option is used, with a definition that is never
+// destroyed. Throws InvalidArgument if the definition is incomplete or clashes with another.
+void RegisterKind(const KindDef& kind);
 
-  // What FoldIn gives for all the events so far.
-  virtual void Vector(std::span<float> vector) = 0;
-};
+// Returns null if no kind has this model and this feedback.
+const KindDef* FindKind(ModelKind model, Feedback feedback);
 
-// Has no state: a model's numbers are all in its ModelData.
-class Kind {
- public:
-  virtual ~Kind() = default;
+// Both throw InvalidArgument if there is no such kind. A ModelKind alone gives the first kind that has it.
+const KindDef& KindOf(const Settings& settings);
+const KindDef& KindOf(ModelKind model);
 
-  // Whether users differ. If not, nothing is similar to anything, and there is nothing to explain.
-  virtual bool is_personal() const { return true; }
+// Returns the first kind of each name: the choices of --model.
+std::vector<const KindDef*> NamedKinds();
 
-  // The columns of the factors.
-  virtual int64_t Width(const Settings& settings) const = 0;
+// Returns the first kind that makes use of the setting, whose name help and errors give for it.
+const KindDef& OwnerOf(const Setting& setting);
 
-  // Those of them by which rows are alike.
-  virtual MatrixView<const float> Tastes(MatrixView<const float> factors) const { return factors; }
+// Returns the first kind for which the member is true.
+const KindDef& FirstKindWith(bool KindDef::* property);
 
-  // Makes the factors from the ids, the events and the settings.
-  virtual std::vector<als::EpochRecord> Fit(ModelData& model, const FitContext& context) const = 0;
-
-  // Brings the factors into step with changed pairs, and gives them a row for each id.
-  virtual void Refresh(ModelData& model, const StaleRows& stale) const = 0;
-
-  // The vector of a user with this history, which is in the order of its events.
-  virtual void FoldIn(const ModelData& model, std::span<const PastEvent> history, std::span<float> vector) const = 0;
-
-  // One without events, or null if this kind has no faster way to take an event than another FoldIn.
-  virtual std::unique_ptr<Follower> Follow(const ModelData&) const { return nullptr; }
-
-  // The parts of that vector's score for the item.
-  virtual Shares Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const = 0;
-};
-
-const Kind& WalsKind();
-const Kind& RatingsKind();
-const Kind& PopularKind();
-const Kind& SequenceKind();
-
-inline const Kind& KindOf(const Settings& settings) {
-  if (settings.model == ModelKind::kPopular) return PopularKind();
-  if (settings.model == ModelKind::kSequence) return SequenceKind();
-  return settings.feedback == Feedback::kExplicit ? RatingsKind() : WalsKind();
-}
+// Returns the settings of all kinds, each once.
+std::vector<const Setting*> AllSettings();
 
 }  // namespace walnut::models

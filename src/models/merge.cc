@@ -103,11 +103,11 @@ int64_t DropOverlaps(std::vector<NewEvent>& events) {
 // Walks the stored pairs and the new events side by side, both sorted by user and item.
 class Merger {
  public:
-  Merger(const ModelData& model, std::span<const NewEvent> events, bool skips_earlier, ChangeReport& report)
+  Merger(const ModelData& model, std::span<const NewEvent> events, bool skips_repeats, ChangeReport& report)
       : model_(model),
         stored_(model.pairs),
         events_(events),
-        skips_earlier_(skips_earlier),
+        skips_repeats_(skips_repeats),
         report_(report),
         merged_(stored_.size() + std::ssize(events), model.info.latest_time.has_value()),
         latest_time_(stored_.latest_time),
@@ -149,10 +149,10 @@ class Merger {
     if (is_stored) sum.Add(stored_.strength(pair_), stored_.time(pair_));
     int64_t taken = 0;
     for (const NewEvent& event : events) {
-      if (is_stored && skips_earlier_ && event.time <= stored_.time(pair_)) continue;
+      if (is_stored && skips_repeats_ && IsRepeat(stored_, pair_, event.time)) continue;
       sum.Add(event.value, event.time);
       ++taken;
-      if (model_.is_sequence()) arrivals_.push_back({event.user, event.item, event.time, event.event});
+      if (model_.has_timelines()) arrivals_.push_back({event.user, event.item, event.time, event.event});
     }
     report_.repeated_events += std::ssize(events) - taken;
     if (taken == 0) return false;
@@ -175,12 +175,12 @@ class Merger {
   const data::Interactions& stored_;
   std::span<const NewEvent> events_;  // Those still to come.
   int64_t pair_ = 0;                  // The next of the stored pairs.
-  bool skips_earlier_;
+  bool skips_repeats_;
   ChangeReport& report_;
   PairsBuilder merged_;
   int64_t latest_time_;
   std::vector<bool> item_changed_;
-  std::vector<Arrival> arrivals_;  // The events that were no repeats, for a sequence model.
+  std::vector<Arrival> arrivals_;  // The events that were no repeats, if the model has timelines.
 };
 
 }  // namespace
@@ -197,7 +197,7 @@ StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport&
   CheckCancelled();
 
   StaleRows stale;
-  Merger merger(model, events, /*skips_earlier=*/UsesTimes(log, model), report);
+  Merger merger(model, events, /*skips_repeats=*/UsesTimes(log, model), report);
   for (int32_t user = 0; user < model.users.size(); ++user) {
     if (merger.MergeUser(user) || user >= earlier_users) stale.users.push_back(user);
   }
@@ -210,7 +210,7 @@ StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport&
   }
   std::vector<Arrival> arrivals = merger.TakeArrivals();
   model.pairs = std::move(merger).Finish();
-  if (model.is_sequence()) model.timelines = WithArrivals(model, log, std::move(arrivals));
+  if (model.has_timelines()) model.timelines = WithArrivals(model, log, std::move(arrivals));
   return stale;
 }
 

@@ -11,14 +11,19 @@
 namespace walnut {
 namespace {
 
-std::optional<int32_t> Find(const data::Ids& ids, std::string_view id) {
+std::optional<int32_t> FindRow(const data::Ids& ids, std::string_view id) {
   const int32_t row = ids.Find(id);
   return row == tables::StringIndex::kAbsent ? std::nullopt : std::optional(row);
 }
 
-int32_t Checked(int64_t row, const data::Ids& ids, std::string_view what) {
+int32_t CheckedRow(int64_t row, const data::Ids& ids, std::string_view what) {
   if (0 <= row && row < ids.size()) return static_cast<int32_t>(row);
   throw OutOfRange("there is no row {} among the model's {} {}", row, ids.size(), what);
+}
+
+MatrixView<const float> FactorsOf(const models::ModelData& model, models::Side side) {
+  const models::Factors* factors = model.scorer->factors(side);
+  return factors != nullptr ? factors->view() : MatrixView<const float>(nullptr, model.ids(side).size(), 0);
 }
 
 }  // namespace
@@ -32,10 +37,7 @@ class models::ModelAccess {
 const models::ModelData& models::DataOf(const Model& model) { return ModelAccess::Data(model); }
 
 void models::RequireFinite(const ModelData& model) {
-  if (kernels::AllFinite(model.user_factors.elements()) && kernels::AllFinite(model.item_factors.elements()) &&
-      kernels::AllFinite(model.pairs.strengths.span())) {
-    return;
-  }
+  if (model.scorer->IsFinite() && kernels::AllFinite(model.pairs.strengths.span())) return;
   throw InvalidArgument("the log's values are so large that the model overflows; scale them down");
 }
 
@@ -53,8 +55,9 @@ Model models::MakeModel(ModelData data) {
   }
   info.title_column = attributes.title_column < 0 ? "" : info.attribute_columns[attributes.title_column];
   info.event_types.clear();
-  for (int32_t type = 0; type < data.event_types.size(); ++type)
+  for (int32_t type = 0; type < data.event_types.size(); ++type) {
     info.event_types.emplace_back(data.event_types.Key(type));
+  }
   info.has_sessions = !data.timelines.sessions.empty();
   return ModelAccess::Make(std::move(data));
 }
@@ -74,19 +77,19 @@ ReadOptions Model::later_read_options() const {
   return options;
 }
 
-std::optional<int32_t> Model::FindUser(std::string_view id) const { return Find(data_->users, id); }
-std::optional<int32_t> Model::FindItem(std::string_view id) const { return Find(data_->items, id); }
+std::optional<int32_t> Model::FindUser(std::string_view id) const { return FindRow(data_->users, id); }
+std::optional<int32_t> Model::FindItem(std::string_view id) const { return FindRow(data_->items, id); }
 
 std::string_view Model::UserId(int64_t user_row) const {
-  return data_->users.Key(Checked(user_row, data_->users, "users"));
+  return data_->users.Key(CheckedRow(user_row, data_->users, "users"));
 }
 
 std::string_view Model::ItemId(int64_t item_row) const {
-  return data_->items.Key(Checked(item_row, data_->items, "items"));
+  return data_->items.Key(CheckedRow(item_row, data_->items, "items"));
 }
 
 std::span<const int32_t> Model::SeenItems(int64_t user_row) const {
-  return data_->pairs.ItemsOf(Checked(user_row, data_->users, "users"));
+  return data_->pairs.ItemsOf(CheckedRow(user_row, data_->users, "users"));
 }
 
 std::string_view Model::Title(int64_t item_row) const {
@@ -97,7 +100,7 @@ std::string_view Model::Attribute(int64_t item_row, std::string_view column) con
   return data_->attributes.Cell(ItemId(item_row), data_->attributes.Column(column));
 }
 
-MatrixView<const float> Model::user_factors() const { return data_->user_factors.view(); }
-MatrixView<const float> Model::item_factors() const { return data_->item_factors.view(); }
+MatrixView<const float> Model::user_factors() const { return FactorsOf(*data_, models::Side::kUsers); }
+MatrixView<const float> Model::item_factors() const { return FactorsOf(*data_, models::Side::kItems); }
 
 }  // namespace walnut

@@ -1,77 +1,57 @@
-// What a Model is made of. Under every kind of model, a score is the dot product of a user's vector and an item's.
+// What a Model is made of: the parts that every kind shares, and a scorer for the rest.
 #pragma once
 
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <string>
 #include <vector>
 
-#include "als/side.h"
-#include "core/buffer.h"
-#include "core/lazy.h"
 #include "data/ids.h"
 #include "data/interactions.h"
 #include "models/catalogue/attributes.h"
 #include "models/factors.h"
-#include "models/kinds/sequence/timelines.h"
+#include "models/scorer.h"
+#include "models/timelines.h"
 #include "walnut/model.h"
 
 namespace walnut::models {
 
-namespace sequence {
-class Encoder;
-}
-
-using Side = als::Side;
-
-// Copies share the large arrays, so a changed model starts as a copy of the old one.
+// Copies share the large arrays and the scorer, so a changed model starts as a copy of the old one.
 struct ModelData {
   ModelInfo info;
   data::Ids users;
   data::Ids items;
   data::Interactions pairs;
-  Factors user_factors;
-  Factors item_factors;
+
+  // Both are empty unless the kind has KindDef::needs_timelines.
+  Timelines timelines;
+  data::Ids event_types;
+
   Factors fallback;  // [items, 1]: the scores for a user of whom nothing is known.
   Attributes attributes;
 
-  // Of the training, under explicit feedback.
-  double mean_rating = 0;
-  double top_rating = 0;
-  double rating_deviation = 1;
-
   int32_t trained_items = 0;                       // Items from this row on came with an update.
-  std::vector<uint64_t> digests;                   // Of the files applied, ascending.
-  std::map<uint64_t, uint64_t> journal_positions;  // Up to which each server's journal is applied, by its origin.
+  std::vector<uint64_t> digests;                   // The digests of the files that the model holds, ascending.
+  std::map<uint64_t, uint64_t> journal_positions;  // How far the model holds each server's journal, by its origin.
 
-  // Of a sequence model.
-  Timelines timelines;
-  data::Ids event_types;
-  std::map<std::string, Factors, std::less<>> layers;  // Its network, but for the items' rows.
-
-  Lazy<std::shared_ptr<const sequence::Encoder>> encoder;
-  Lazy<Model> in_other_precision;
-  Lazy<Matrix<float>> item_gramian;
-  Lazy<Buffer<float>> inverse_user_norms;
-  Lazy<Buffer<float>> inverse_item_norms;
+  std::shared_ptr<const Scorer> scorer;  // Null until the model is fitted or loaded.
 
   const Settings& settings() const { return info.settings; }
-  bool is_sequence() const { return info.settings.model == ModelKind::kSequence; }
   const data::Ids& ids(Side side) const { return side == Side::kUsers ? users : items; }
-  const Factors& factors(Side side) const { return side == Side::kUsers ? user_factors : item_factors; }
+  bool has_timelines() const { return !timelines.offsets.empty(); }
 
   uint64_t JournalPosition(uint64_t origin) const {
     return journal_positions.contains(origin) ? journal_positions.at(origin) : 0;
   }
 };
 
-// Throws InvalidArgument if a solve or a sum has overflowed, which would make a model that cannot be loaded.
+// Throws InvalidArgument if a weight or a strength has overflowed, which would make a model that cannot be loaded.
 void RequireFinite(const ModelData& model);
 
-// Fills in those parts of `data.info` that follow from the rest.
+// Wraps the data as a Model, and fills in the parts of `data.info` that follow from the rest.
 Model MakeModel(ModelData data);
 
+// The result is valid while any copy of the model lives.
 const ModelData& DataOf(const Model& model);
 
 }  // namespace walnut::models

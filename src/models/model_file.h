@@ -1,3 +1,4 @@
+// A model's file. Model::Save and Model::Load are in model_file.cc.
 #pragma once
 
 #include <cstdint>
@@ -6,15 +7,15 @@
 
 namespace walnut::models {
 
-// docs/model-file.md describes it.
+// docs/model-file.md describes the format.
 inline constexpr io::FileFormat kModelFormat = {.name = "walnut model", .version = 1};
 
-// The most events, or updates, that a file may claim. Adding a log's to it cannot overflow.
+// The most events, or updates, that a file may claim. Adding a log's events to it cannot overflow.
 inline constexpr int64_t kMaxCount = int64_t{1} << 60;
 
 struct ModelData;
 
-// Borrows the model's arrays.
+// Returns a writer that holds the whole model. It borrows the model's arrays.
 io::SafetensorsWriter WriterFor(const ModelData& model);
 
 }  // namespace walnut::models

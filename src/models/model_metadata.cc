@@ -5,13 +5,15 @@
 #include <type_traits>
 
 #include "core/errors.h"
+#include "core/number_text.h"
 #include "io/percent_decoding.h"
+#include "models/kind.h"
 #include "models/settings.h"
 
 namespace walnut::models {
 namespace {
 
-using models::NamesOf;
+constexpr auto NamesOf(Feedback) { return kFeedbackNames; }
 constexpr auto NamesOf(bool) { return std::to_array<std::string_view>({"false", "true"}); }
 constexpr auto NamesOf(IdType) { return std::to_array<std::string_view>({"text", "integer"}); }
 constexpr auto NamesOf(Header) { return std::to_array<std::string_view>({"auto", "yes", "no"}); }
@@ -26,30 +28,11 @@ constexpr auto NamesOf(TimeUnit) {
 constexpr std::string_view kEventWeightPrefix = "read.event_weight.";
 constexpr std::string_view kJournalPrefix = "journal_position.";
 
-// The one list of keys, for both directions. `Data` is ModelData, const or not.
+// Visits every value but the kind and its settings, for both writing and reading. `Data` is ModelData, const or not.
 template <typename Data, typename Visit>
 void ForEachField(Data& model, const Visit& visit) {
-  auto& settings = model.info.settings;
-  visit("model", settings.model);
-  visit("feedback", settings.feedback);
-  visit("factors", settings.factors);
-  visit("epochs", settings.epochs);
-  visit("regularization", settings.regularization);
-  visit("unobserved_weight", settings.unobserved_weight);
-  visit("frequency_scaling", settings.frequency_scaling);
-  visit("solver", settings.solver);
-  visit("weighting", settings.weighting);
-  visit("half_life_seconds", settings.half_life_seconds);
-  visit("seed", settings.seed);
-  if (model.is_sequence()) {
-    visit("learning_rate", settings.sequence.learning_rate);
-    visit("dropout", settings.sequence.dropout);
-    visit("history_length", settings.sequence.history_length);
-    visit("batch_size", settings.sequence.batch_size);
-    visit("softmax", settings.sequence.softmax);
-    visit("negatives", settings.sequence.negatives);
-    visit("precision", settings.sequence.precision);
-  }
+  visit("feedback", model.info.settings.feedback);
+  visit("seed", model.info.settings.seed);
 
   auto& read = model.info.read_options;
   visit("read.user_column", read.user_column);
@@ -76,9 +59,6 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("latest_time", model.info.latest_time);
   visit("fallback_window_seconds", model.info.fallback_window_seconds);
   visit("title_column", model.attributes.title_column);
-  visit("mean_rating", model.mean_rating);
-  visit("top_rating", model.top_rating);
-  visit("rating_deviation", model.rating_deviation);
   visit("trained_items", model.trained_items);
 }
 
@@ -117,8 +97,9 @@ bool FromText(std::string_view text, T& value) {
     if (index < kNames.size()) value = static_cast<T>(index);
     return index < kNames.size();
   } else {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc() && end == text.data() + text.size();
+    const std::optional<T> number = NumberIn<T>(text);
+    value = number.value_or(value);
+    return number.has_value();
   }
 }
 
@@ -133,9 +114,55 @@ bool FromText(std::string_view text, std::string& value) {
   return decoded.has_value();
 }
 
+std::vector<const Setting*> StoredSettings(const KindDef& kind) {
+  std::vector<const Setting*> stored(kSharedSettings.begin(), kSharedSettings.end());
+  for (const KindSetting& row : kind.settings) {
+    if (std::ranges::find(stored, row.setting) == stored.end()) stored.push_back(row.setting);
+  }
+  return stored;
+}
+
+std::string KeyOf(const Setting& setting) {
+  return std::string(setting.file_key.empty() ? setting.name : setting.file_key);
+}
+
+Error BadValue(const io::SafetensorsReader& file, std::string_view key, std::string_view text) {
+  return file.Damaged(fmt::format("{} cannot be {}", Quoted(key), Quoted(text)));
+}
+
+// Requires the feedback, which has its part in telling the kind, to have been read.
+void ReadSettings(const io::SafetensorsReader& file, Settings& settings) {
+  const io::Metadata& metadata = file.metadata();
+  if (const auto named = metadata.find("model"); named != metadata.end()) {
+    const auto kind = std::ranges::find(Kinds(), named->second, &KindDef::name);
+    if (kind == Kinds().end()) throw BadValue(file, named->first, named->second);
+    settings.model = (*kind)->defaults.model;
+  }
+  const KindDef* kind = FindKind(settings.model, settings.feedback);
+  if (kind == nullptr) throw BadValue(file, "feedback", ToText(settings.feedback));
+  for (const Setting* setting : StoredSettings(*kind)) {
+    const auto found = metadata.find(KeyOf(*setting));
+    if (found == metadata.end()) continue;
+    const std::optional<double> value = setting->FromText(found->second);
+    setting->value.set(settings, value);
+    const bool is_left_open = found->second.empty() && !setting->value.get(settings);
+    if (!value && !is_left_open) throw BadValue(file, found->first, found->second);
+  }
+}
+
 }  // namespace
 
 void WriteMetadata(const ModelData& model, io::SafetensorsWriter& file) {
+  const KindDef& kind = KindOf(model.settings());
+  file.Set("model", std::string(kind.name));
+  for (const Setting* setting : StoredSettings(kind)) {
+    const std::optional<double> value = setting->value.get(model.settings());
+    file.Set(KeyOf(*setting), value ? setting->Text(*value) : "");
+  }
+  // The format has these keys under every kind. A scorer of ratings gives them their values.
+  for (const auto& [key, text] : {std::pair{"mean_rating", "0"}, {"top_rating", "0"}, {"rating_deviation", "1"}}) {
+    file.Set(key, text);
+  }
   ForEachField(model, [&](const char* key, const auto& value) { file.Set(key, ToText(value)); });
   for (const auto& [event, weight] : model.info.read_options.event_weights) {
     file.Set(std::string(kEventWeightPrefix) + ToText(event), ToText(weight));
@@ -146,24 +173,22 @@ void WriteMetadata(const ModelData& model, io::SafetensorsWriter& file) {
 }
 
 void ReadMetadata(const io::SafetensorsReader& file, ModelData& model) {
-  const auto bad_value = [&](std::string_view key, std::string_view text) {
-    return file.Damaged(fmt::format("{} cannot be {}", Quoted(key), Quoted(text)));
-  };
   ForEachField(model, [&](const char* key, auto& value) {
     const auto found = file.metadata().find(key);
-    if (found != file.metadata().end() && !FromText(found->second, value)) throw bad_value(key, found->second);
+    if (found != file.metadata().end() && !FromText(found->second, value)) throw BadValue(file, key, found->second);
   });
+  ReadSettings(file, model.info.settings);
   for (const auto& [key, text] : file.metadata()) {
     if (uint64_t origin = 0;
         key.starts_with(kJournalPrefix) && !(FromText(std::string_view(key).substr(kJournalPrefix.size()), origin) &&
                                              FromText(text, model.journal_positions[origin]))) {
-      throw bad_value(key, text);
+      throw BadValue(file, key, text);
     }
     if (!key.starts_with(kEventWeightPrefix)) continue;
     std::string event;
     if (!FromText(std::string_view(key).substr(kEventWeightPrefix.size()), event) ||
         !FromText(text, model.info.read_options.event_weights[event])) {
-      throw bad_value(key, text);
+      throw BadValue(file, key, text);
     }
   }
 }

@@ -6,6 +6,7 @@
 
 namespace walnut::models {
 
+// Writes all values but the scorer's own.
 void WriteMetadata(const ModelData& model, io::SafetensorsWriter& file);
 
 // A key that the file lacks leaves its field alone, so that later releases can add keys. Throws DataLoss for a value

@@ -9,7 +9,7 @@
 
 namespace walnut::models {
 
-// Makes a changed copy of a matrix, pair by pair and in order.
+// Builds a matrix of pairs, which must be added in order of user and then of item.
 class PairsBuilder {
  public:
   PairsBuilder(int64_t most_pairs, bool has_times) : has_times_(has_times) {

@@ -1,8 +1,11 @@
+// Model::Update and Model::UpdateItems.
+
 #include <algorithm>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/progress.h"
+#include "models/kind.h"
 #include "models/merge.h"
 #include "models/model_file.h"
 #include "models/popularity.h"
@@ -38,7 +41,7 @@ std::vector<std::string> NewlyErased(const ModelData& model, const data::EventLo
   return users;
 }
 
-void Describe(const ItemTable& table, ModelData& model, ChangeReport& report) {
+void TakeItemTable(const ItemTable& table, ModelData& model, ChangeReport& report) {
   if (table.ids.empty() && table.columns.empty()) return;
   models::Attributes merged = Merged(model.attributes, table);
   report.described_items = CountChanges(model.attributes, merged);
@@ -53,7 +56,7 @@ void Describe(const ItemTable& table, ModelData& model, ChangeReport& report) {
 
 ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
   const data::EventLog& events = data::EventsOf(log);
-  if (info().settings.feedback == Feedback::kExplicit && events.value.empty() && events.size() > 0) {
+  if (models::KindOf(info().settings).predicts_ratings() && events.value.empty() && events.size() > 0) {
     throw InvalidArgument("the model predicts ratings, and the log has none; name their column with --value-column");
   }
   const Stage stage("updating", 0);
@@ -61,13 +64,13 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
   ModelData model = models::DataOf(without_erased);
   const models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
-  Describe(items, model, report);
+  TakeItemTable(items, model, report);
 
   const bool has_news = !stale.users.empty() || !stale.items.empty();
   report.changed |= has_news || report.described_items > 0;
   if (!report.changed) return {*this, std::move(report)};
   if (has_news) {
-    models::KindOf(model.settings()).Refresh(model, stale);
+    model.scorer = model.scorer->AfterUpdate(model, stale);
     RequireFinite(model);
     model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
     model.info.events = std::min(model.info.events + report.events, models::kMaxCount);
@@ -80,7 +83,7 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
 ChangedModel Model::UpdateItems(const ItemTable& items) const {
   ModelData model = *data_;
   ChangeReport report;
-  Describe(items, model, report);
+  TakeItemTable(items, model, report);
   report.changed = report.described_items > 0;
   return {report.changed ? MakeModel(std::move(model)) : *this, std::move(report)};
 }

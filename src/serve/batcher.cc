@@ -40,7 +40,7 @@ void Batcher::RunPass(std::span<PendingList> batch) {
       queries.push_back(std::move(pending.query));
       n = std::max(n, pending.n);
     }
-    const Rankings lists = served.Recommend(queries, {.n = n});
+    const Rankings lists = served.Recommend(queries, {.limits = {.n = n}});
     for (; answered < batch.size(); ++answered)
       batch[answered].respond(batch[answered].answer(served, lists, answered));
   } catch (const std::exception& error) {

@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "data/read/journal_log.h"
+#include "models/kind.h"
 #include "serve/json.h"
 #include "serve/routes.h"
 
@@ -65,7 +66,7 @@ void PostEvents(const RequestContext& context) {
                            .id = given["id"].text,
                            .session = given["session"].text};
     if (const Argument* value = given.Find("value")) event.value = static_cast<float>(value->number);
-    if (!event.value && model.info().settings.feedback == Feedback::kExplicit) {
+    if (!event.value && models::KindOf(model.info().settings).predicts_ratings()) {
       throw FailedPrecondition("the model predicts ratings, so each event needs a value");
     }
     if (!model.FindItem(event.item)) unknown.push_back(event.item);

@@ -2,14 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <sstream>
-#include <tuple>
 
 #include "core/errors.h"
-#include "data/read/text/text.h"
 #include "jobs/parse.h"
-#include "kernels/dot.h"
-#include "models/retrieval/queries.h"
+#include "models/retrieval/questions.h"
 #include "serve/json.h"
 #include "serve/routes.h"
 
@@ -34,18 +30,18 @@ Filter FilterOf(const RequestContext& context) {
   for (const Argument& condition : context.given["where"].parts)
     options.where.push_back(jobs::ParseCondition(condition.text));
   try {
-    return Filter(models::DataOf(context.served->model()), options);
+    return Filter(context.served->model(), options);
   } catch (const Error& error) {  // The request is well formed, and it is the model that lacks the column.
     throw NotFound("{}", error.what());
   }
 }
 
-// The user, if there is one, and then the history.
+// Returns the request's user, if it names one, with the request's history added to their events.
 Visitor VisitorOf(const RequestContext& context, Strings& unknown) {
   const Argument* user = context.given.Find("user");
   Visitor visitor = user != nullptr ? context.served->Find(user->text) : Visitor();
-  const models::ModelData& model = models::DataOf(context.served->model());
-  const int64_t now = visitor.news.empty() ? model.pairs.latest_time : visitor.news.back().time;
+  const Model& model = context.served->model();
+  const int64_t now = visitor.news.empty() ? model.info().latest_time.value_or(0) : visitor.news.back().time;
   for (const Argument& step : context.given["history"].parts) {
     History one = {.items = {step["item"].text}, .types = {step["type"].text}};
     if (const Argument* value = step.Find("value")) one.values = {static_cast<float>(value->number)};
@@ -56,7 +52,7 @@ Visitor VisitorOf(const RequestContext& context, Strings& unknown) {
     }
     visitor.id.clear();  // This is not the user as the server knows them.
   }
-  models::DropRepeats(unknown);
+  models::DropRepeatedNames(unknown);
   return visitor;
 }
 
@@ -84,7 +80,7 @@ Response Finish(JsonWriter& json, const Strings& unknown) {
   return json.Finish();
 }
 
-// `queries` keeps each user's, since a fold-in costs far more than a score.
+// `queries` caches each user's query, since a fold-in costs far more than a score.
 void AddPrediction(const ServedModel& served, const Argument& pair, std::map<std::string, Query>& queries,
                    JsonWriter& json) {
   const Model& model = served.model();
@@ -98,14 +94,9 @@ void AddPrediction(const ServedModel& served, const Argument& pair, std::map<std
   } else {
     const auto [place, is_new] = queries.try_emplace(visitor.id);
     if (is_new) place->second = served.QueryOf(visitor);
-    const Query& query = place->second;
-    json.Set("score", kernels::Dot(query.vector, model.item_factors().Row(*item)));
+    json.Set("score", models::ScoreItem(model, place->second, *item));
     json.Set("source", Name(Source::kFoldIn));
   }
-}
-
-bool Contains(std::string_view text, std::string_view word) {
-  return !std::ranges::search(text, word, {}, data::ToLower, data::ToLower).empty();
 }
 
 }  // namespace
@@ -117,14 +108,15 @@ void Recommend(const RequestContext& context) {
   Query query = context.served->QueryOf(VisitorOf(context, unknown));
   if (options.include_seen) query.seen.clear();
   unknown.insert(unknown.end(), filter.unknown().begin(), filter.unknown().end());
-  auto answer = [n = options.n, unknown = std::move(unknown)](const ServedModel& served, const Rankings& lists,
-                                                              int64_t q) {
+  auto answer = [n = options.limits.n, unknown = std::move(unknown)](const ServedModel& served, const Rankings& lists,
+                                                                     int64_t q) {
     JsonWriter json;
     AddList(served.model(), lists, q, n, json);
     return Finish(json, unknown);
   };
-  if (options.allowed.empty() && options.n <= Batcher::kLongestList) {
-    context.backend.batcher.Submit({context.served, std::move(query), options.n, std::move(answer), context.respond});
+  if (options.limits.allowed.empty() && options.limits.n <= Batcher::kLongestList) {
+    context.backend.batcher.Submit(
+        {context.served, std::move(query), options.limits.n, std::move(answer), context.respond});
   } else {
     context.respond(answer(*context.served, context.served->Recommend({&query, 1}, options), 0));
   }
@@ -152,11 +144,10 @@ void RecommendBatch(const RequestContext& context) {
 
 void SimilarItems(const RequestContext& context) {
   const Model& model = context.served->model();
-  models::RequirePersonal(models::DataOf(model), "neighbours");
-  const int32_t row = models::RequireRow(context.given["item"].text, models::DataOf(model).items, "item");
+  const int32_t row = models::RowForNeighbours(model, models::Side::kItems, context.given["item"].text);
   const Filter filter = FilterOf(context);
   JsonWriter json;
-  AddList(model, context.served->Similar(row, filter.rows()), 0, CountOf(context), json);
+  AddList(model, context.served->Similar(row, filter.rows().limits), 0, CountOf(context), json);
   context.respond(Finish(json, filter.unknown()));
 }
 
@@ -202,8 +193,7 @@ void Explain(const RequestContext& context) {
   Strings unknown;
   const Visitor visitor = VisitorOf(context, unknown);
   if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(context);
-  const Explanation why =
-      models::ExplainEvents(models::DataOf(model), context.served->HistoryOf(visitor), context.given["item"].text);
+  const Explanation why = models::ExplainEvents(model, context.served->HistoryOf(visitor), context.given["item"].text);
   JsonWriter json;
   AddItem(model, *model.FindItem(context.given["item"].text), why.score, json);
   json.Set("base", why.base).Array("contributions");
@@ -216,27 +206,10 @@ void Explain(const RequestContext& context) {
 
 void SearchItems(const RequestContext& context) {
   const Model& model = context.served->model();
-  const std::string& text = context.given["q"].text;
-  std::istringstream stream(text);
-  Strings words(std::istream_iterator<std::string>(stream), {});
-  std::ranges::sort(words);
-  words.erase(std::unique(words.begin(), words.end()), words.end());
-
-  std::vector<std::tuple<bool, float, int32_t>> matches;  // The least is the best.
-  for (int32_t row = 0; row < model.info().items; ++row) {
-    const std::string_view id = model.ItemId(row);
-    const std::string_view title = words.empty() ? "" : model.Title(row);
-    if (std::ranges::all_of(words,
-                            [&](const std::string& word) { return Contains(title, word) || Contains(id, word); })) {
-      const bool is_exact = !words.empty() && (id == text || data::SameIgnoringCase(title, text));
-      matches.emplace_back(!is_exact, -models::DataOf(model).fallback.elements()[row], row);
-    }
-  }
-  const int64_t count = std::min(std::ssize(matches), CountOf(context));
-  std::ranges::partial_sort(matches, matches.begin() + count);
+  const models::ItemMatches matches = models::FindItems(model, context.given["q"].text, CountOf(context));
   JsonWriter json;
-  json.Set("matches", matches.size()).Array("items");
-  for (const auto& [is_inexact, unpopularity, row] : std::span(matches).first(count)) {
+  json.Set("matches", matches.count).Array("items");
+  for (const int32_t row : matches.best) {
     AddItem(model, row, std::nullopt, json.Object());
     json.End();
   }

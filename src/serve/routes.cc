@@ -28,8 +28,7 @@ void ShowModel(const RequestContext& context) {
   const LiveState::Counts live = context.backend.recorder.live().counts();
   JsonWriter json;
   json.Raw("model", jobs::InspectModel(context.served->model()).json).Set("version", Version());
-  json.Set("scan", context.served->scans_int8() ? "int8" : "float")
-      .Set("reloads", context.backend.models.counts().reloads);
+  json.Set("scan", context.served->scan()).Set("reloads", context.backend.models.counts().reloads);
   json.Object("live").Set("journal", context.backend.recorder.has_journal()).Set("users", live.users);
   json.Set("events", live.events).Set("blocked_items", live.blocked_items).Set("erased_users", live.erased_users);
   context.respond(json.Finish());

@@ -7,35 +7,20 @@
 
 #include "core/hash.h"
 #include "data/read/journal_log.h"
-#include "models/retrieval/queries.h"
+#include "models/history.h"
 
 namespace walnut::serve {
 namespace {
 
 using models::kUnknownRow;
-using models::ModelData;
 using models::PastEvent;
 
 constexpr size_t kFollowedUsers = 1 << 14;
 
-struct LiveEvent : PastEvent {
-  uint64_t session;
-};
-
-uint64_t LastSession(const ModelData& model, int32_t user) {
-  const models::Timelines& timelines = model.timelines;
-  if (user == kUnknownRow || timelines.sessions.empty()) return data::kNoSession;
-  const int64_t end = timelines.offsets[user + 1];
-  return end > timelines.offsets[user] ? timelines.sessions[end - 1] : data::kNoSession;
-}
-
-// By the rule of an update: the model may have the event from the site's own log.
-bool HasAlready(const ModelData& model, int32_t user, const PastEvent& event) {
-  if (user == kUnknownRow || !model.info.latest_time) return false;
-  const std::span<const int32_t> items = model.pairs.ItemsOf(user);
-  const auto place = std::ranges::lower_bound(items, event.item);
-  return place != items.end() && *place == event.item &&
-         event.time <= model.pairs.time(model.pairs.offsets[user] + (place - items.begin()));
+uint64_t LatestSession(const Model& model, int32_t user) {
+  if (user == kUnknownRow || !model.info().has_sessions) return data::kNoSession;
+  const std::vector<PastEvent> history = models::HistoryOf(model, user);
+  return history.empty() ? data::kNoSession : history.back().session;
 }
 
 uint64_t DigestOf(const Visitor& visitor, size_t news) {
@@ -52,12 +37,12 @@ uint64_t DigestOf(const Visitor& visitor, size_t news) {
 ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
     : model_(std::move(model)),
       live_(live),
-      position_(models::DataOf(model_).JournalPosition(live.origin())),
-      followed_(models::KindOf(model_.info().settings).Follow(models::DataOf(model_)) ? kFollowedUsers : 0) {
-  const MatrixView<const float> items = model_.item_factors();
-  if (!exact && kernels::Int8Items::Suits(items)) int8_items_.emplace(items);
-  // So that no request waits for what the first fold-in computes.
-  if (items.rows() > 0) QueryOf({.news = {{.time = models::DataOf(model_).pairs.latest_time}}});
+      position_(models::JournalPosition(model_, live.origin())),
+      expected_lists_(exact ? 1 : models::kEndlessLists),
+      scan_(models::PrepareScan(model_, expected_lists_)),
+      followed_(models::Follow(model_) ? kFollowedUsers : 0) {
+  // The first fold-in computes what later ones share, and no request should wait for that.
+  if (model_.info().items > 0) QueryOf({.news = {{.time = model_.info().latest_time.value_or(0)}}});
 }
 
 std::string ServedModel::UserId(const std::string& id) const {
@@ -71,22 +56,26 @@ std::string ServedModel::ItemId(const std::string& id) const {
 }
 
 Visitor ServedModel::Find(const std::string& user) const {
-  const ModelData& model = models::DataOf(model_);
-  Visitor visitor = {.id = UserId(user), .row = model.users.Find(user)};
-  std::vector<LiveEvent> events;
+  const ModelInfo& info = model_.info();
+  Visitor visitor = {.id = UserId(user), .row = model_.FindUser(user).value_or(kUnknownRow)};
+  std::vector<PastEvent> events;
   const bool may_use_row = live_.Read(visitor.id, position_, [&](const io::JournalRecord& record) {
-    const int32_t item = model.items.Find(record.item);
-    const std::optional<float> value = data::ValueOf(record, model.info.read_options);
-    if (item == kUnknownRow || !value) return;
-    const bool is_timed = model.info.latest_time.has_value();
-    events.push_back({{item, *value, is_timed ? record.time : 0, FindType(model, record.type), is_timed},
-                      model.info.has_sessions ? data::SessionKey(record.session) : data::kNoSession});
+    const std::optional<int32_t> item = model_.FindItem(record.item);
+    const std::optional<float> value = data::ValueOf(record, info.read_options);
+    if (!item || !value) return;
+    events.push_back({.item = *item,
+                      .value = *value,
+                      .time = info.latest_time ? record.time : 0,
+                      .type = models::FindType(model_, record.type),
+                      .is_timed = info.latest_time.has_value(),
+                      .session = info.has_sessions ? data::SessionKey(record.session) : data::kNoSession});
   });
   if (!may_use_row) visitor.row = kUnknownRow;
+  if (events.empty()) return visitor;
   std::ranges::stable_sort(events, {}, &PastEvent::time);
-  uint64_t session = LastSession(model, visitor.row);
-  for (LiveEvent& event : events) {
-    if (HasAlready(model, visitor.row, event)) continue;
+  uint64_t session = LatestSession(model_, visitor.row);
+  for (PastEvent& event : events) {
+    if (models::HoldsEvent(model_, visitor.row, event)) continue;
     event.starts_visit = std::exchange(session, event.session) != event.session;
     visitor.news.push_back(event);
   }
@@ -95,34 +84,32 @@ Visitor ServedModel::Find(const std::string& user) const {
 
 std::vector<PastEvent> ServedModel::HistoryOf(const Visitor& visitor) const {
   std::vector<PastEvent> history;
-  if (visitor.row != kUnknownRow) history = models::HistoryOf(models::DataOf(model_), visitor.row);
+  if (visitor.row != kUnknownRow) history = models::HistoryOf(model_, visitor.row);
   history.insert(history.end(), visitor.news.begin(), visitor.news.end());
   return history;
 }
 
 models::Query ServedModel::QueryOf(const Visitor& visitor) const {
-  if (visitor.news.empty()) return models::QueryOfUser(models::DataOf(model_), visitor.row);
-  if (followed_.empty() || visitor.id.empty())
-    return models::QueryOfHistory(models::DataOf(model_), HistoryOf(visitor));
-  return models::QueryOfVector(models::DataOf(model_), Follow(visitor), HistoryOf(visitor));
+  if (visitor.news.empty()) return models::QueryOfUser(model_, visitor.row);
+  if (followed_.empty() || visitor.id.empty()) return models::QueryOfHistory(model_, HistoryOf(visitor));
+  return models::QueryOfEncoding(model_, Follow(visitor), HistoryOf(visitor));
 }
 
-std::vector<float> ServedModel::Follow(const Visitor& visitor) const {
+models::Encoding ServedModel::Follow(const Visitor& visitor) const {
   Followed& place = followed_[Hash(visitor.id) % followed_.size()];
   const std::lock_guard lock(place.mutex);
   std::unique_ptr<models::Follower> follower = std::move(place.follower);
   if (follower && place.news <= visitor.news.size() && place.digest == DigestOf(visitor, place.news)) {
     for (const PastEvent& event : std::span(visitor.news).subspan(place.news)) follower->Add(event);
   } else {
-    follower = models::KindOf(model_.info().settings).Follow(models::DataOf(model_));
+    follower = models::Follow(model_);
     for (const PastEvent& event : HistoryOf(visitor)) follower->Add(event);
   }
-  std::vector<float> vector(model_.item_factors().cols());
-  follower->Vector(vector);
+  models::Encoding encoding = follower->Encode();
   place.follower = std::move(follower);
   place.news = visitor.news.size();
   place.digest = DigestOf(visitor, place.news);
-  return vector;
+  return encoding;
 }
 
 std::shared_ptr<const ServedModel::Mask> ServedModel::InStock(std::span<const uint8_t> allowed) const {
@@ -147,19 +134,17 @@ std::shared_ptr<const ServedModel::Mask> ServedModel::InStock(std::span<const ui
   return std::make_shared<const Mask>(std::move(both));
 }
 
-Rankings ServedModel::Recommend(std::span<const models::Query> queries, const models::RowOptions& options) const {
-  const std::shared_ptr<const Mask> allowed = InStock(options.allowed);
-  return models::TopItemsFor(models::DataOf(model_), queries,
-                             {.n = options.n,
-                              .include_seen = options.include_seen,
-                              .allowed = *allowed,
-                              .int8_items = int8_items_ ? &*int8_items_ : nullptr});
+Rankings ServedModel::Recommend(std::span<const models::Query> queries, models::RowOptions options) const {
+  const std::shared_ptr<const Mask> allowed = InStock(options.limits.allowed);
+  options.limits.allowed = *allowed;
+  options.limits.expected_lists = expected_lists_;
+  return models::ListsFor(model_, queries, options);
 }
 
-Rankings ServedModel::Similar(int32_t item, const models::RowOptions& options) const {
-  const std::shared_ptr<const Mask> allowed = InStock(options.allowed);
-  return models::Neighbours(models::DataOf(model_), models::Side::kItems, {&item, 1},
-                            {.n = options.n, .allowed = *allowed});
+Rankings ServedModel::Similar(int32_t item, models::ListLimits limits) const {
+  const std::shared_ptr<const Mask> allowed = InStock(limits.allowed);
+  limits.allowed = *allowed;
+  return models::NeighbourLists(model_, models::Side::kItems, {&item, 1}, limits);
 }
 
 }  // namespace walnut::serve

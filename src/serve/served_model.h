@@ -4,14 +4,12 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "kernels/int8_screen.h"
-#include "models/retrieval/retrieval.h"
+#include "models/retrieval/lists.h"
 #include "serve/live_state.h"
 #include "walnut/model.h"
 
@@ -21,22 +19,22 @@ namespace walnut::serve {
 struct Visitor {
   std::string id;
   int32_t row = models::kUnknownRow;
-  std::vector<models::PastEvent> news;  // What the model does not hold.
+  std::vector<models::PastEvent> news;  // The user's events that the model does not hold.
 
   bool is_known() const { return row != models::kUnknownRow || !news.empty(); }
 };
 
-// Any thread may call any method. A request keeps the one that it began with, whatever is loaded meanwhile.
+// Any thread may call any method. A request keeps the ServedModel that it began with, even across a reload.
 class ServedModel {
  public:
-  // `live` outlives it. Unless `exact`, a large catalogue gets an int8 copy.
+  // `live` must outlive it. With `exact`, the scorer is told to expect one list at a time, so it makes no int8 copy.
   ServedModel(Model model, const LiveState& live, bool exact);
 
   const Model& model() const { return model_; }
-  uint64_t position() const { return position_; }  // Up to which the model holds the journal.
-  bool scans_int8() const { return int8_items_.has_value(); }
+  uint64_t position() const { return position_; }  // How far the model holds the journal.
+  std::string_view scan() const { return scan_; }  // The precision in which the items are scanned.
 
-  // The model's own spelling of an id, if it has one.
+  // Each returns the model's own spelling of the id, or the id as it is if the model lacks it.
   std::string UserId(const std::string& id) const;
   std::string ItemId(const std::string& id) const;
 
@@ -44,28 +42,29 @@ class ServedModel {
   std::vector<models::PastEvent> HistoryOf(const Visitor& visitor) const;
   models::Query QueryOf(const Visitor& visitor) const;
 
-  // A list for each query, among the items that `options` allows and that are not blocked.
-  Rankings Recommend(std::span<const models::Query> queries, const models::RowOptions& options) const;
-  Rankings Similar(int32_t item, const models::RowOptions& options) const;
+  // Returns a list for each query, among the items that `options` allows and that are not blocked.
+  Rankings Recommend(std::span<const models::Query> queries, models::RowOptions options) const;
+  Rankings Similar(int32_t item, models::ListLimits limits) const;
 
  private:
   using Mask = std::vector<uint8_t>;
 
-  // A place in a cache of users whose vectors advance event by event. A user has one place, and may lose it to another.
+  // A slot in a cache of users whose encodings advance event by event. A user hashes to one slot, and may lose it.
   struct Followed {
     std::mutex mutex;
     std::unique_ptr<models::Follower> follower;
-    size_t news = 0;      // How many of the visitor's it has had.
-    uint64_t digest = 0;  // Of the visitor, as far as those.
+    size_t news = 0;      // How many of the visitor's news the follower has had.
+    uint64_t digest = 0;  // A hash of the visitor and of those news.
   };
 
-  std::vector<float> Follow(const Visitor& visitor) const;
+  models::Encoding Follow(const Visitor& visitor) const;
   std::shared_ptr<const Mask> InStock(std::span<const uint8_t> allowed) const;
 
   Model model_;
   const LiveState& live_;
   uint64_t position_;
-  std::optional<kernels::Int8Items> int8_items_;
+  int64_t expected_lists_;
+  std::string_view scan_;
   mutable std::vector<Followed> followed_;  // Empty if the model's kind has no followers.
 
   mutable std::mutex stock_mutex_;

@@ -56,7 +56,7 @@ TEST_P(EveryAlternatingKind, TheSeedMattersAndTheOrderOfRowsDoesNot) {
   EXPECT_GT(std::abs(*models::Fit(Log::FromEvents(events), reseeded).Predict("u3", "i3") - score), 1e-3);
 }
 
-TEST_P(EveryKind, DegenerateLogsGiveFiniteFactors) {
+TEST_P(EveryKindWithFactors, DegenerateLogsGiveFiniteFactors) {
   Settings long_fit = settings();
   long_fit.factors = 15;
   long_fit.epochs = 100;

@@ -34,6 +34,7 @@ std::vector<KindCase> KindsBut(const std::set<ModelKind>& left_out) {
 }  // namespace
 
 INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(KindsBut({})), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryKindWithFactors, testing::ValuesIn(KindsBut({})), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(KindsBut({ModelKind::kPopular})),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, EveryAlternatingKind,

@@ -48,10 +48,13 @@ class EveryKind : public testing::TestWithParam<KindCase> {
   const Model model_ = Fit(Log::FromEvents(TasteEvents()));
 };
 
-// The same without popularity, which knows nothing of a user.
+// The kinds whose score is a dot product.
+class EveryKindWithFactors : public EveryKind {};
+
+// Those kinds, without popularity, which knows nothing of a user.
 class EveryPersonalKind : public EveryKind {};
 
-// And without the sequence model: those that alternating least squares fits.
+// The kinds that alternating least squares fits.
 class EveryAlternatingKind : public EveryKind {};
 
 }  // namespace walnut::test

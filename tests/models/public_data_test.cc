@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "kinds.h"
-#include "models/settings.h"
+#include "models/kinds/list.h"
 #include "support/files.h"
 #include "walnut/split.h"
 
@@ -69,7 +69,7 @@ TEST(Ratings, TheDefaultsBeatBiasesOnARandomFifthOfMovieLens) {
   const auto file = PublicData("ml-latest-small/ratings.csv");
   if (!file) GTEST_SKIP();
   const Split split = SplitLog(ReadLog(*file, {.time_column = "none"}), {.kind = SplitKind::kRandom});
-  const Model model = models::Fit(split.train, models::DefaultSettings(Feedback::kExplicit));
+  const Model model = models::Fit(split.train, models::RatingsKind().defaults);
   PlainBiases biases(split.train, 4);
   double model_squares = 0;
   double bias_squares = 0;

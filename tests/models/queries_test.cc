@@ -25,7 +25,6 @@ TEST_P(EveryKind, AListIsTheUnseenItemsSortedByTheirPredictions) {
     for (int32_t item = 0; item < model_.info().items; ++item) {
       const std::string id(model_.ItemId(item));
       const float score = *model_.Predict(user, id);
-      EXPECT_NEAR(score, PlainDot(model_.user_factors().Row(row), model_.item_factors().Row(item)), 1e-5);
       if (std::ranges::count(model_.SeenItems(row), item) == 0) expected.push_back({id, item, score});
     }
     std::ranges::sort(expected, RanksAbove);
@@ -33,6 +32,15 @@ TEST_P(EveryKind, AListIsTheUnseenItemsSortedByTheirPredictions) {
     expected.resize(10);
     EXPECT_EQ(model_.Recommend(user).items, expected);
     EXPECT_EQ(model_.Recommend(user).source, Source::kModel);
+  }
+}
+
+TEST_P(EveryKindWithFactors, AScoreIsTheDotProductOfTheFactors) {
+  for (const int32_t user : {0, 43, 89}) {
+    for (int32_t item = 0; item < model_.info().items; ++item) {
+      EXPECT_NEAR(*model_.Predict(model_.UserId(user), model_.ItemId(item)),
+                  PlainDot(model_.user_factors().Row(user), model_.item_factors().Row(item)), 1e-5);
+    }
   }
 }
 

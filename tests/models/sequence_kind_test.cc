@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "kinds.h"
-#include "models/retrieval/queries.h"
+#include "models/retrieval/query.h"
 #include "ops/harness/allocations.h"
 #include "support/matrices.h"
 #include "walnut/session.h"
@@ -25,7 +25,7 @@ Model FitBriefly(const std::vector<Event>& events) {
 // Such as "a b | c", where a visit starts at c.
 std::string TimelineOf(const Model& model, std::string_view user) {
   std::string text;
-  for (const models::PastEvent& event : HistoryOf(models::DataOf(model), model.FindUser(user).value())) {
+  for (const models::PastEvent& event : models::HistoryOf(model, model.FindUser(user).value())) {
     text.append(text.empty() ? "" : event.starts_visit ? " | " : " ").append(model.ItemId(event.item));
   }
   return text;
@@ -156,10 +156,9 @@ TEST(Session, AndAFollowerGoOnAsAnUpdateDoes) {
   session.Advance("a", {"buy", 40 * kDay});
   EXPECT_EQ(session.Recommend().items, updated.Recommend("1").items);
 
-  const auto follower = models::SequenceKind().Follow(models::DataOf(Maze()));
-  for (const models::PastEvent& event : HistoryOf(models::DataOf(updated), 1)) follower->Add(event);
-  std::vector<float> vector(session.Vector().size());
-  follower->Vector(vector);
+  const auto follower = models::Follow(Maze());
+  for (const models::PastEvent& event : models::HistoryOf(updated, 1)) follower->Add(event);
+  const auto vector = std::any_cast<std::vector<float>>(follower->Encode().state);
   EXPECT_TRUE(std::ranges::equal(vector, updated.user_factors().Row(1)));
 }
 

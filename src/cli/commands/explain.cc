@@ -4,6 +4,7 @@
 #include "cli/row_printer.h"
 #include "core/counted.h"
 #include "jobs/cells.h"
+#include "models/kind.h"
 
 namespace walnut::cli {
 namespace {
@@ -38,8 +39,7 @@ Status RunExplain(const Invocation& invocation, Console& console) {
     const std::string label = Counted(std::ssize(parts.subspan(shown)), "other");
     rows.Text(fmt::format("({})", label)).Number(rest).Missing();
   }
-  const bool is_sequence = model.info().settings.model == ModelKind::kSequence;
-  const std::string_view base = is_sequence ? "(its popularity)" : "(its mean rating)";
+  const std::string base = fmt::format("({})", models::KindOf(model.info().settings).explanation_base);
   if (why.base != 0) (is_table ? rows.Text(base) : rows.Missing()).Number(why.base).Missing();
   rows.Finish();
   console.Warn(jobs::UnknownWarning(why.unknown));

@@ -10,7 +10,7 @@
 #include "core/errors.h"
 #include "core/progress.h"
 #include "core/stopwatch.h"
-#include "models/kinds/sequence/sequence_kind.h"
+#include "models/kinds/sequence/sequence.h"
 
 namespace walnut::cluster {
 namespace {
@@ -143,21 +143,21 @@ sequence::Training Train(const World& world, const models::ModelData& shard, con
   const uint64_t fingerprint = Fingerprint({}, items, shard.event_types.size(), chosen) +
                                world.Sum(std::accumulate(hashes.begin(), hashes.end(), uint64_t{0}));
   if (chosen.epochs == 0) held_out = HoldOut(world, histories, hashes, all.targets, chosen.seed);
-  Course course(histories, ArchitectureOf(shard), chosen, held_out, Summed(world, {histories, items, held_out}));
+  Course course(histories, ArchitectureOf(shard, shard.settings()), chosen, held_out,
+                Summed(world, {histories, items, held_out}));
   const double compensation = options.delay_compensation.value_or(DefaultCompensation(chosen.batch_size));
   return Trainer(world, course, compensation, fingerprint, options.checkpoint).Run(ItemsWithoutEvents(all));
 }
 
 }  // namespace
 
-std::vector<als::EpochRecord> FitSequence(const World& world, models::ModelData& shard,
-                                          const SequenceOptions& options) {
+models::FittedScorer FitSequence(const World& world, const models::ModelData& shard, const SequenceOptions& options) {
   if (const double given = options.delay_compensation.value_or(0); !(given >= 0 && std::isfinite(given))) {
     throw InvalidArgument("expected a delay compensation of 0 or more, got {}", given);
   }
   Validate(models::TrainSettingsOf(shard.settings()));
-  RequireMemoryForUsers(shard);
-  return Adopt(Train(world, shard, options), {}, shard);
+  RequireMemoryForUsers(shard, shard.settings());
+  return Adopt(shard, shard.settings(), Train(world, shard, options), {});
 }
 
 }  // namespace walnut::cluster

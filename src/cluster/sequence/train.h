@@ -3,7 +3,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "cluster/world.h"
 #include "models/kind.h"
@@ -16,8 +15,8 @@ struct SequenceOptions {
   std::optional<double> delay_compensation;  // See ParameterServer. Zero turns it off; unset means the default.
 };
 
-// Collective. `shard` has this rank's users, if any, and is otherwise the same on every rank. Stores in it what a fit
-// in one process would: the chosen settings, the whole network, and the vectors of the shard's users.
-std::vector<als::EpochRecord> FitSequence(const World& world, models::ModelData& shard, const SequenceOptions& options);
+// Collective. `shard` has this rank's users, if any, and is otherwise the same on every rank. Returns what a fit in
+// one process would: the chosen settings, the whole network, and the vectors of the shard's users.
+models::FittedScorer FitSequence(const World& world, const models::ModelData& shard, const SequenceOptions& options);
 
 }  // namespace walnut::cluster

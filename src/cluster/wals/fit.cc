@@ -6,37 +6,26 @@
 
 #include "cluster/wals/factorization.h"
 #include "core/stopwatch.h"
-#include "models/kinds/alternating.h"
-#include "models/kinds/ratings/ratings_kind.h"
+#include "models/kinds/alternating/pairs.h"
 
 namespace walnut::cluster {
 
-WalsRecord FitWals(const World& world, models::ModelData& shard, const WalsOptions& options) {
-  const Settings& settings = shard.settings();
-  const bool is_ratings = settings.feedback == Feedback::kExplicit;
-  if (is_ratings) models::SettleRatings(shard, world);
-  const als::AnyObjective objective =
-      is_ratings ? als::AnyObjective(models::RatingObjectiveOf(shard)) : models::ObjectiveOf(settings);
-
-  // The ranks start from the same factors as one process would.
-  const auto start = [&](als::Side side, int32_t first_row, MatrixView<float> rows) {
-    if (!is_ratings) {
-      models::Start(shard, side, {.first_row = first_row}, rows);
-    } else if (side == als::Side::kItems) {
-      models::StartRatedItems(shard, nullptr, rows, first_row);
-    }
-  };
-  const models::WeightedPairs by_user(shard);
+WalsRecord FitWals(const World& world, const models::ModelData& shard, const models::AlternatingPlan& plan,
+                   const WalsOptions& options) {
+  const Settings& settings = plan.settings;
+  models::ModelData settled = shard;
+  settled.info.settings = settings;  // A checkpoint records these, and compares them on resuming.
+  const models::WeightedPairs by_user(shard.pairs, settings);
   Factorization factors(world, by_user.view(), shard.items.size(),
-                        {.objective = objective,
+                        {.objective = plan.objective,
                          .solver = settings.solver,
                          .factors = settings.factors,
                          .block_rows = options.block_rows},
-                        start);
+                        plan.start);
 
   std::vector<als::EpochRecord> resumed;
   if (options.resumed != nullptr) {
-    resumed = options.resumed->Restore(shard, factors);
+    resumed = options.resumed->Restore(settled, factors);
     options.say(fmt::format("resuming after epoch {} of {}", resumed.size(), settings.epochs));
   }
 
@@ -49,18 +38,19 @@ WalsRecord FitWals(const World& world, models::ModelData& shard, const WalsOptio
     const bool saves =
         world.Broadcast(!options.checkpoint.path.empty() && unsaved.seconds() >= options.checkpoint.every_seconds);
     if (saves) {
-      SaveCheckpoint(world, shard, factors, epochs, options.checkpoint.path);
+      SaveCheckpoint(world, settled, factors, epochs, options.checkpoint.path);
       unsaved = {};
     }
     options.say(fmt::format("epoch {} of {}: loss {:.7g} in {:.2f} s{}", epochs.size(), settings.epochs,
                             epochs.back().loss, epochs.back().seconds, saves ? ", checkpoint saved" : ""));
     bytes_before = world.bytes_sent();
   };
-  record.epochs = als::RunEpochs(factors, settings.epochs, std::move(resumed), after_epoch);
+  record.fitted.epochs = als::RunEpochs(factors, settings.epochs, std::move(resumed), after_epoch);
 
   const int64_t width = factors.items().cols();
-  shard.user_factors = models::Factors(std::move(factors.users()));
-  shard.item_factors = {SharedArray(world.Gather<float>(std::move(factors.items()).Release()).elements), width};
+  SharedArray<float> all_items(world.Gather<float>(std::move(factors.items()).Release()).elements);
+  record.fitted.scorer = plan.make_scorer({models::Factors(std::move(factors.users())), {std::move(all_items), width}});
+  record.fitted.settings = settings;
   return record;
 }
 

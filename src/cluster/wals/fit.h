@@ -3,11 +3,10 @@
 #include <cstdint>
 #include <functional>
 #include <string_view>
-#include <vector>
 
-#include "als/factorize.h"
 #include "cluster/wals/checkpoint.h"
 #include "cluster/world.h"
+#include "models/kinds/alternating/fit.h"
 #include "models/model_data.h"
 #include "walnut/train.h"
 
@@ -21,12 +20,13 @@ struct WalsOptions {
 };
 
 struct WalsRecord {
-  std::vector<als::EpochRecord> epochs;
+  models::FittedScorer fitted;
   int64_t epoch_bytes = 0;  // The bytes that this rank sends in one epoch.
 };
 
-// Fits implicit feedback or ratings. Stores in each rank's shard the factors of its users, and in the first rank's
-// shard also those of all items. Collective.
-WalsRecord FitWals(const World& world, models::ModelData& shard, const WalsOptions& options);
+// Fits implicit feedback or ratings. Each rank's scorer has the factors of its own users, and the first rank's also has
+// those of all items. Collective.
+WalsRecord FitWals(const World& world, const models::ModelData& shard, const models::AlternatingPlan& plan,
+                   const WalsOptions& options);
 
 }  // namespace walnut::cluster

@@ -5,7 +5,7 @@
 #include "eval/baselines.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"
-#include "models/model_data.h"
+#include "models/kind.h"
 
 namespace walnut::eval {
 namespace {
@@ -32,7 +32,7 @@ Html Cards(std::string_view note, const Html& cards) {
 }  // namespace
 
 Html ItemsSection(const Model& model, std::span<const float> users) {
-  if (model.info().settings.model == ModelKind::kPopular) return {};
+  if (!models::KindOf(model.info().settings).has_neighbours) return {};
   const std::vector<int32_t> chart = Chart(model, users);
   Html cards;
   // Places 1, 3, 9, ..., or closer in a small catalogue: items that a reader knows, and some from further down.

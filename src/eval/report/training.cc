@@ -11,7 +11,7 @@
 #include "eval/report/charts.h"
 #include "eval/report/sections.h"
 #include "eval/wording.h"
-#include "models/settings.h"
+#include "models/kind.h"
 
 namespace walnut::eval {
 namespace {
@@ -60,29 +60,25 @@ Html LogPart(std::string_view title, const LogSummary& log) {
 }
 
 struct NamedSetting {
-  const char* label;
+  std::string_view label;
   std::string value;
 };
 
+std::string ValueText(const models::Setting& setting, double value) {
+  using enum models::Setting::Type;
+  if (setting.type == kDuration) return value > 0 ? Duration(value) : "none";
+  return setting.type == kInteger || setting.type == kChoice ? setting.Text(value) : fmt::format("{:.3g}", value);
+}
+
 std::vector<NamedSetting> Listed(const Settings& settings) {
-  if (settings.model == ModelKind::kPopular) return {{"Model", "popular"}};
-  if (settings.model == ModelKind::kSequence) {
-    const SequenceSettings& sequence = settings.sequence;
-    return {{"Model", "sequence"},
-            {"Factors", std::to_string(settings.factors)},
-            {"Learning rate", fmt::format("{:.3g}", sequence.learning_rate)},
-            {"Dropout", fmt::format("{:.3g}", sequence.dropout.value_or(0))},
-            {"Softmax", std::string(models::NameOf(sequence.softmax))},
-            {"Precision", std::string(models::NameOf(sequence.precision))}};
+  using enum models::KindSetting::Role;
+  const models::KindDef& kind = models::KindOf(settings);
+  std::vector<NamedSetting> listed;
+  if (settings.model != Settings().model) listed.push_back({"Model", std::string(kind.name)});
+  for (const auto& [setting, role] : kind.settings) {
+    if (role != kMain && role != kReported) continue;
+    listed.push_back({setting->label, ValueText(*setting, setting->value.get(settings).value_or(0))});
   }
-  std::vector<NamedSetting> listed = {{"Factors", std::to_string(settings.factors)},
-                                      {"Epochs", std::to_string(settings.epochs)},
-                                      {"Regularisation", fmt::format("{:.3g}", settings.regularization)}};
-  if (settings.feedback == Feedback::kImplicit) {
-    listed.push_back({"Unobserved weight", fmt::format("{:.3g}", settings.unobserved_weight)});
-    listed.push_back({"Weighting", std::string(models::NameOf(settings.weighting))});
-  }
-  listed.push_back({"Half-life", settings.half_life_seconds > 0 ? Duration(settings.half_life_seconds) : "none"});
   return listed;
 }
 

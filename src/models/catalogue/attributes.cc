@@ -13,8 +13,8 @@ namespace {
 
 using tables::StringIndex;
 
-Attributes Build(StringIndex ids, StringIndex columns, int32_t title_column,
-                 FunctionRef<std::string_view(std::string_view, int32_t)> cell) {
+Attributes BuildTable(StringIndex ids, StringIndex columns, int32_t title_column,
+                      FunctionRef<std::string_view(std::string_view, int32_t)> cell) {
   StringIndex texts;
   Buffer<int32_t> cells;
   cells.reserve(int64_t{ids.size()} * columns.size());
@@ -102,7 +102,7 @@ Attributes Merged(const Attributes& older, const ItemTable& newer) {
   for (size_t column = 0; column < places.size(); ++column) newer_cells[places[column]] = &newer.cells[column];
 
   const int32_t title_column = newer.title_column ? places[*newer.title_column] : older.title_column;
-  return Build(std::move(ids), std::move(columns), title_column, [&](std::string_view id, int32_t column) {
+  return BuildTable(std::move(ids), std::move(columns), title_column, [&](std::string_view id, int32_t column) {
     const int32_t row = newer_cells[column] == nullptr ? StringIndex::kAbsent : newer_ids.Find(id);
     if (row != StringIndex::kAbsent) return std::string_view((*newer_cells[column])[row]);
     return column < older.columns.size() ? older.Cell(id, column) : std::string_view();
@@ -131,8 +131,8 @@ Attributes Without(const Attributes& attributes, std::span<const std::string> id
   for (int32_t row = 0; row < attributes.ids.size(); ++row) {
     if (!goes[row]) kept.Add(attributes.ids.Key(row));
   }
-  return Build(std::move(kept), attributes.columns.index(), attributes.title_column,
-               [&](std::string_view id, int32_t column) { return attributes.Cell(id, column); });
+  return BuildTable(std::move(kept), attributes.columns.index(), attributes.title_column,
+                    [&](std::string_view id, int32_t column) { return attributes.Cell(id, column); });
 }
 
 std::vector<uint8_t> Matches(const Attributes& attributes, const Condition& condition, const data::Ids& items) {

@@ -1,4 +1,4 @@
-// Items' titles and attributes.
+// The items' titles and attributes, and the conditions that filter lists by them.
 #pragma once
 
 #include <cstdint>
@@ -24,23 +24,23 @@ struct Attributes {
 
   int32_t TextAt(int32_t row, int32_t column) const { return cells[int64_t{row} * columns.size() + column]; }
 
-  // Empty if the table lacks the id, or `column` is negative.
+  // Returns an empty text if the table lacks the id, or `column` is negative.
   std::string_view Cell(std::string_view id, int32_t column) const;
 
-  // By its name, in any case. Throws InvalidArgument with the names that there are.
+  // Finds a column by its name, in any case. Throws InvalidArgument, listing the columns, if there is none.
   int32_t Column(std::string_view name) const;
 };
 
-// The cells of `newer`, and those of `older` that it does not cover. Throws InvalidArgument for a ragged table.
+// Returns the cells of `newer`, and those of `older` that it does not cover. Throws InvalidArgument for a ragged table.
 Attributes Merged(const Attributes& older, const ItemTable& newer);
 
-// How many ids are new or have a different cell. `newer` must have been merged from `older`.
+// Returns how many ids are new or have a different cell. `newer` must have been merged from `older`.
 int64_t CountChanges(const Attributes& older, const Attributes& newer);
 
-// No text of the rows that go stays behind, unless another row has it too.
+// Returns the table without these ids. None of their texts stays behind, unless another row has it too.
 Attributes Without(const Attributes& attributes, std::span<const std::string> ids);
 
-// For each of `items`, 1 if it meets the condition and otherwise 0.
+// Returns, for each of `items`, 1 if it meets the condition and otherwise 0.
 std::vector<uint8_t> Matches(const Attributes& attributes, const Condition& condition, const data::Ids& items);
 
 }  // namespace walnut::models

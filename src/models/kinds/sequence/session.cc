@@ -8,37 +8,38 @@
 #include "core/hash.h"
 #include "io/safetensors.h"
 #include "kernels/finite.h"
-#include "models/kinds/sequence/sequence_kind.h"
-#include "models/retrieval/queries.h"
+#include "models/kinds/sequence/scorer.h"
+#include "models/model_data.h"
+#include "models/retrieval/questions.h"
 
 namespace walnut {
 namespace {
 
 using models::kUnknownRow;
-using models::ModelData;
 using models::PastEvent;
 
-constexpr io::FileFormat kFormat = {.name = "walnut session", .version = 1};
+constexpr io::FileFormat kSessionFormat = {.name = "walnut session", .version = 1};
 
-const models::sequence::Encoder& EncoderFor(const Model& model) {
-  if (models::DataOf(model).is_sequence()) return EncoderOf(models::DataOf(model));
+const models::SequenceScorer& ScorerOf(const Model& model) {
+  const auto* scorer = dynamic_cast<const models::SequenceScorer*>(models::DataOf(model).scorer.get());
+  if (scorer != nullptr) return *scorer;
   throw FailedPrecondition("only a model trained with --model sequence has sessions; give this one a history instead");
 }
 
-// Tells one training from another. Updates leave the layers alone.
-uint64_t NetworkDigest(const ModelData& model) {
-  const std::span<const float> weights = model.layers.at("rnn/recurrent_weights").elements();
+// The digest tells one training from another, and stays the same through updates, which leave the layers alone.
+uint64_t NetworkDigest(const Model& model) {
+  const std::span<const float> weights = ScorerOf(model).weights().layers.at("rnn/recurrent_weights").elements();
   return Hash({reinterpret_cast<const char*>(weights.data()), weights.size_bytes()});
 }
 
 }  // namespace
 
 struct Session::State {
-  explicit State(const Model& owner) : model(owner), encoder(EncoderFor(owner)), rnn(encoder.Start()) {}
+  explicit State(const Model& owner) : model(owner), encoder(ScorerOf(owner).encoder()), rnn(encoder.Start()) {}
 
   void Remember(int32_t item) { recent[events++ % kRememberedEvents] = item; }
 
-  // Oldest first.
+  // Returns the items of the latest events, oldest first.
   std::vector<int32_t> Remembered() const {
     std::vector<int32_t> items;
     for (int64_t event = std::max<int64_t>(events - kRememberedEvents, 0); event < events; ++event) {
@@ -48,7 +49,7 @@ struct Session::State {
   }
 
   Model model;
-  const models::sequence::Encoder& encoder;  // The model's.
+  const models::sequence::Encoder& encoder;  // The model's scorer owns it.
   models::sequence::State rnn;
   int32_t user = kUnknownRow;
   int64_t events = 0;
@@ -69,14 +70,14 @@ Session Session::OfUser(const Model& model, std::string_view user) {
   State& state = *session.state_;
   state.user = models::DataOf(model).users.Find(user);
   if (state.user == kUnknownRow) return session;
-  for (const PastEvent& event : TimelineOf(models::DataOf(model), state.user)) {
+  for (const PastEvent& event : models::HistoryOf(model, state.user)) {
     Step(state.encoder, event, state.rnn);
   }
   if (state.rnn.last_item != models::sequence::State::kNoItem) state.Remember(state.rnn.last_item);
   return session;
 }
 
-// Ids stand in place of rows, which Forget renumbers.
+// The bytes hold ids and not rows, because Forget renumbers the rows.
 std::string Session::ToBytes() const {
   const State& state = *state_;
   std::string ids;
@@ -85,9 +86,9 @@ std::string Session::ToBytes() const {
     ids += state.model.ItemId(item);
     lengths.push_back(static_cast<uint32_t>(state.model.ItemId(item).size()));
   }
-  const uint64_t network = NetworkDigest(models::DataOf(state.model));
+  const uint64_t network = NetworkDigest(state.model);
   const std::string_view user = state.user == kUnknownRow ? "" : state.model.UserId(state.user);
-  io::SafetensorsWriter file(kFormat);
+  io::SafetensorsWriter file(kSessionFormat);
   file.Add<uint64_t>("network", {&network, 1});
   file.Add<float>("hidden", state.rnn.hidden);
   file.Add<int64_t>("time", {&state.rnn.last_time, 1});
@@ -100,8 +101,9 @@ std::string Session::ToBytes() const {
 Session Session::FromBytes(const Model& model, std::string_view bytes) {
   Session session(model);
   State& state = *session.state_;
-  const io::SafetensorsReader file(SharedArray(Buffer<char>(bytes.begin(), bytes.end())), kFormat, "the given data");
-  if (!std::ranges::equal(file.Array<uint64_t>("network"), std::array{NetworkDigest(models::DataOf(model))})) {
+  const io::SafetensorsReader file(SharedArray(Buffer<char>(bytes.begin(), bytes.end())), kSessionFormat,
+                                   "the given data");
+  if (!std::ranges::equal(file.Array<uint64_t>("network"), std::array{NetworkDigest(model)})) {
     throw FailedPrecondition("the session was saved with a model from another training; start a new one");
   }
   const auto hidden = file.Array<float>("hidden");
@@ -132,7 +134,7 @@ bool Session::Advance(std::string_view item, const EventContext& context) {
   if (!row) return false;
   const PastEvent event = {.item = *row,
                            .time = context.time.value_or(0),
-                           .type = FindType(models::DataOf(state.model), context.type),
+                           .type = models::FindType(state.model, context.type),
                            .is_timed = context.time.has_value()};
   Step(state.encoder, event, state.rnn);
   state.Remember(*row);
@@ -149,17 +151,17 @@ std::span<const float> Session::Vector() { return state_->encoder.Query(state_->
 
 Ranking Session::Recommend(const ListOptions& options) const {
   const State& state = *state_;
-  const ModelData& model = models::DataOf(state.model);
-  const models::Filter filter(model, options);
+  const models::Filter filter(state.model, options);
+  if (state.events == 0) return models::RankingFor(state.model, {}, filter);
   std::vector<PastEvent> seen;
-  if (state.user != kUnknownRow) seen = TimelineOf(model, state.user);
+  if (state.user != kUnknownRow) seen = models::HistoryOf(state.model, state.user);
   for (const int32_t item : state.Remembered()) seen.push_back({.item = item});
 
-  models::sequence::State rnn = state.rnn;  // A query is made in its scratch.
+  models::sequence::State rnn = state.rnn;  // Making a query writes to the state's scratch space.
   const std::span<const float> vector = state.encoder.Query(rnn);
   const models::Query query =
-      state.events == 0 ? QueryOfHistory(model, {}) : QueryOfVector(model, {vector.begin(), vector.end()}, seen);
-  return filter.One(TopItemsFor(model, {&query, 1}, filter.rows()));
+      models::QueryOfEncoding(state.model, models::EncodingOfVector({vector.begin(), vector.end()}), seen);
+  return models::RankingFor(state.model, query, filter);
 }
 
 const Model& Session::model() const { return state_->model; }

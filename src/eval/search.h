@@ -1,0 +1,18 @@
+// Runs a kind's tuner on a sample of a log, and gives it held-out events to score on. docs/tuning.md has the method.
+#pragma once
+
+#include "data/event_log.h"
+#include "models/tuning.h"
+#include "walnut/train.h"
+
+namespace walnut::eval {
+
+// Chooses the settings that `options` leaves open. `settings` holds what the options give and defaults for the rest,
+// and its kind must have a tuner.
+models::SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options);
+
+// Does the same for a caller who has drawn the SampleOfUsers already, at the SampleShare of a log of size `whole`.
+models::SearchResult SearchSample(const data::EventLog& sample, const models::LogSize& whole, const Settings& settings,
+                                  const TrainOptions& options);
+
+}  // namespace walnut::eval

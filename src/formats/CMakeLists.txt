@@ -1,0 +1,1 @@
+walnut_layer(formats)

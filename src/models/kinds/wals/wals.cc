@@ -1,0 +1,70 @@
+// Weighted alternating least squares on implicit feedback, the default kind.
+
+#include "models/kinds/wals/wals.h"
+
+#include <utility>
+
+#include "core/counted.h"
+#include "models/kinds/alternating/scorer.h"
+#include "models/kinds/alternating/search.h"
+#include "models/kinds/list.h"
+#include "models/settings.h"
+
+namespace walnut::models {
+namespace {
+
+als::Objective ImplicitObjective(const Settings& settings) {
+  return {.unobserved_weight = settings.unobserved_weight,
+          .regularization = settings.regularization,
+          .frequency_scaling = settings.frequency_scaling};
+}
+
+std::shared_ptr<const Scorer> MakeWalsScorer(FactorPair factors, const Settings& settings) {
+  return std::make_shared<AlternatingScorer>(std::move(factors), settings, ImplicitObjective(settings));
+}
+
+FittedScorer FitWals(const ModelData& model, const Settings& settings, const FitContext& context) {
+  return FitAlternating(model, PlanWals(model, settings, context.warm_start));
+}
+
+std::shared_ptr<const Scorer> LoadWals(const ModelData& model, const Settings& settings, const PartReader& part) {
+  return MakeWalsScorer(LoadFactors(model, part, settings.factors), settings);
+}
+
+}  // namespace
+
+AlternatingPlan PlanWals(const ModelData& model, const Settings& settings, const Scorer* warm_start) {
+  const auto start = [&model, seed = settings.seed, warm_start](Side side, int32_t first_row, MatrixView<float> rows) {
+    StartTastes(model, side, {.seed = seed, .warm = warm_start, .first_row = first_row}, rows);
+  };
+  return {.settings = settings,
+          .objective = ImplicitObjective(settings),
+          .start = start,
+          .make_scorer = [settings](FactorPair factors) { return MakeWalsScorer(std::move(factors), settings); }};
+}
+
+const KindDef& WalsKind() {
+  using enum KindSetting::Role;
+  static const KindDef kind = {
+      .name = "wals",
+      .help = "factors by weighted ALS",
+      .defaults = {},
+      .settings = {{&kFactors, kMain},
+                   {&kEpochs, kMain},
+                   {&kRegularization, kMain},
+                   {&kUnobservedWeight, kMain},
+                   {&kFrequencyScaling, kMinor},
+                   {&kWeighting, kReported},
+                   {&kHalfLife, kReported},
+                   {&kSolver, kMinor}},
+      .has_neighbours = true,
+      .has_explanations = true,
+      .describe = [](const Settings& settings) { return "WALS with " + Counted(settings.factors, "factor"); },
+      .validate = [](const Settings& settings) { RequirePositive(kEpochs, settings); },
+      .tuner = &AlternatingTuner(),
+      .fit = FitWals,
+      .load = LoadWals};
+  return kind;
+}
+
+}  // namespace walnut::models

@@ -1,0 +1,35 @@
+// The first step of a list: a user, a history or a followed visit becomes a query.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "models/history.h"
+#include "models/scorer.h"
+#include "walnut/model.h"
+
+namespace walnut::models {
+
+// All that one list depends on, apart from the filter. It is only for the model that made it.
+struct Query {
+  Encoding encoding;
+  std::vector<int32_t> seen;  // The items of the history, ascending.
+  Source source = Source::kFallback;
+};
+
+// A user who is kUnknownRow, or of whom the model has learnt nothing, gets the fallback.
+Query QueryOfUser(const Model& model, int32_t user);
+
+// Throws InvalidArgument if the history's values are so large that its encoding overflows.
+Query QueryOfHistory(const Model& model, std::span<const PastEvent> history);
+
+// For a caller who has encoded the history already, event by event.
+Query QueryOfEncoding(const Model& model, Encoding encoding, std::span<const PastEvent> history);
+
+// Returns a follower with an empty history, or null if this kind of model cannot update an encoding incrementally. The
+// model must outlive it.
+std::unique_ptr<Follower> Follow(const Model& model);
+
+}  // namespace walnut::models

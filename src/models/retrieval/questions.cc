@@ -1,0 +1,176 @@
+// Questions by id: the ids become rows, lists.h answers, and the rows become ids again.
+
+#include "models/retrieval/questions.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "core/errors.h"
+#include "core/parallel.h"
+#include "models/kind.h"
+#include "models/model_data.h"
+
+namespace walnut {
+namespace models {
+namespace {
+
+int32_t RequireRow(const Model& model, Side side, std::string_view id) {
+  const data::Ids& known = DataOf(model).ids(side);
+  const int32_t row = known.Find(id);
+  if (row != kUnknownRow) return row;
+  const std::string_view what = side == Side::kItems ? "item" : "user";
+  if (known.size() == 0) throw NotFound("the model has no {} {}, nor any other", what, Quoted(id));
+  throw NotFound("the model has no {0} {1}; its {0} ids look like {2}", what, Quoted(id), Quoted(known.Key(0)));
+}
+
+void RequireAbility(const Model& model, bool KindDef::* ability, std::string_view answers) {
+  const KindDef& kind = KindOf(model.info().settings);
+  if (kind.*ability) return;
+  const std::string subject =
+      kind.is_personal ? fmt::format("the {} model", kind.name) : "a popularity model gives everyone one list, so it";
+  throw FailedPrecondition("{} has no {}; train with --model wals", subject, answers);
+}
+
+std::vector<int32_t> RowsOf(std::span<const std::string> ids, const data::Ids& known) {
+  std::vector<int32_t> rows(ids.size());
+  ParallelFor(std::ssize(ids), 4096, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) rows[i] = known.Find(ids[i]);
+  });
+  return rows;
+}
+
+std::vector<int32_t> RowsOf(RowRange range, const data::Ids& known) {
+  if (range.begin < 0 || range.end < range.begin) {
+    throw InvalidArgument("a range of rows needs 0 <= begin <= end, got {} and {}", range.begin, range.end);
+  }
+  const auto begin = static_cast<int32_t>(std::min<int64_t>(range.begin, known.size()));
+  std::vector<int32_t> rows(std::min<int64_t>(range.end, known.size()) - begin);
+  std::iota(rows.begin(), rows.end(), begin);
+  return rows;
+}
+
+Rankings WithUnknown(Rankings rankings, const Filter& filter) {
+  rankings.unknown = filter.unknown();
+  return rankings;
+}
+
+Ranking OnlyListOf(const Rankings& rankings, const data::Ids& ids, const Filter& filter) {
+  Ranking ranking = {.source = rankings.sources.front(), .unknown = filter.unknown()};
+  for (size_t i = 0; i < rankings.rows.size(); ++i) {
+    ranking.items.push_back({std::string(ids.Key(rankings.rows[i])), rankings.rows[i], rankings.scores[i]});
+  }
+  return ranking;
+}
+
+Ranking NeighboursOf(const Model& model, Side side, std::string_view id, const ListOptions& options) {
+  const int32_t row = RowForNeighbours(model, side, id);
+  const Filter filter(model, options, side);
+  return OnlyListOf(NeighbourLists(model, side, {&row, 1}, filter.rows().limits), DataOf(model).ids(side), filter);
+}
+
+}  // namespace
+
+Ranking RankingFor(const Model& model, const Query& query, const Filter& filter) {
+  return OnlyListOf(ListsFor(model, {&query, 1}, filter.rows()), DataOf(model).items, filter);
+}
+
+int32_t RowForNeighbours(const Model& model, Side side, std::string_view id) {
+  RequireAbility(model, &KindDef::has_neighbours, "neighbours");
+  return RequireRow(model, side, id);
+}
+
+Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item) {
+  RequireAbility(model, &KindDef::has_explanations, "explanations");
+  const ModelData& data = DataOf(model);
+  const ScoreParts parts = data.scorer->Explain(data, history, RequireRow(model, Side::kItems, item));
+  const double score = std::accumulate(parts.amounts.begin(), parts.amounts.end(), double{parts.base});
+  if (!std::isfinite(score)) throw InvalidArgument("the history's values are too large to fold in");
+
+  Explanation explanation = {.score = static_cast<float>(score), .base = parts.base};
+  for (size_t i = 0; i < parts.items.size(); ++i) {
+    const int32_t row = parts.items[i];
+    explanation.contributions.push_back({std::string(data.items.Key(row)), row, parts.amounts[i]});
+  }
+  std::ranges::sort(explanation.contributions, [](const Scored& a, const Scored& b) {
+    return a.score != b.score ? a.score > b.score : a.id < b.id;
+  });
+  return explanation;
+}
+
+ItemMatches FindItems(const Model& model, std::string_view text, int64_t n) {
+  const ModelData& data = DataOf(model);
+  return SearchCatalogue(data.items, data.attributes, data.fallback.elements(), text, n);
+}
+
+}  // namespace models
+
+Ranking Model::Recommend(std::string_view user, const ListOptions& options) const {
+  const models::Filter filter(*this, options);
+  return models::RankingFor(*this, models::QueryOfUser(*this, data_->users.Find(user)), filter);
+}
+
+Ranking Model::RecommendForHistory(const History& history, const ListOptions& options) const {
+  const models::Filter filter(*this, options);
+  std::vector<std::string> unknown;
+  Ranking ranking =
+      models::RankingFor(*this, models::QueryOfHistory(*this, models::EventsOf(*this, history, unknown)), filter);
+  models::DropRepeatedNames(unknown);
+  ranking.unknown.insert(ranking.unknown.begin(), unknown.begin(), unknown.end());
+  return ranking;
+}
+
+Rankings Model::RecommendBatch(std::span<const std::string> users, const ListOptions& options) const {
+  const models::Filter filter(*this, options);
+  return models::WithUnknown(models::ListsForUsers(*this, models::RowsOf(users, data_->users), filter.rows()), filter);
+}
+
+Rankings Model::RecommendAll(const ListOptions& options, RowRange users) const {
+  const models::Filter filter(*this, options);
+  return models::WithUnknown(models::ListsForUsers(*this, models::RowsOf(users, data_->users), filter.rows()), filter);
+}
+
+Ranking Model::Similar(std::string_view item, const ListOptions& options) const {
+  return models::NeighboursOf(*this, models::Side::kItems, item, options);
+}
+
+Ranking Model::SimilarUsers(std::string_view user, const ListOptions& options) const {
+  return models::NeighboursOf(*this, models::Side::kUsers, user, options);
+}
+
+Rankings Model::SimilarAll(const ListOptions& options, RowRange items) const {
+  models::RequireAbility(*this, &models::KindDef::has_neighbours, "neighbours");
+  const models::Filter filter(*this, options);
+  const std::vector<int32_t> rows = models::RowsOf(items, data_->items);
+  return models::WithUnknown(models::NeighbourLists(*this, models::Side::kItems, rows, filter.rows().limits), filter);
+}
+
+std::optional<float> Model::Predict(std::string_view user, std::string_view item) const {
+  const std::optional<int32_t> user_row = FindUser(user);
+  const std::optional<int32_t> item_row = FindItem(item);
+  if (!user_row || !item_row) return std::nullopt;
+  return models::ScorePairs(*this, {&*user_row, 1}, {&*item_row, 1}).front();
+}
+
+std::vector<float> Model::PredictBatch(std::span<const std::string> users, std::span<const std::string> items) const {
+  if (users.size() != items.size()) {
+    throw InvalidArgument("pairs need as many users as items, got {} and {}", users.size(), items.size());
+  }
+  return models::ScorePairs(*this, models::RowsOf(users, data_->users), models::RowsOf(items, data_->items));
+}
+
+Explanation Model::Explain(std::string_view user, std::string_view item) const {
+  const int32_t row = models::RequireRow(*this, models::Side::kUsers, user);
+  return models::ExplainEvents(*this, models::HistoryOf(*this, row), item);
+}
+
+Explanation Model::ExplainForHistory(const History& history, std::string_view item) const {
+  std::vector<std::string> unknown;
+  Explanation explanation = models::ExplainEvents(*this, models::EventsOf(*this, history, unknown), item);
+  models::DropRepeatedNames(unknown);
+  explanation.unknown = std::move(unknown);
+  return explanation;
+}
+
+}  // namespace walnut

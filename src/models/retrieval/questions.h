@@ -1,0 +1,27 @@
+// The steps of Model's questions that others share: a session, and a server, which adds live events and blocked items.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "models/catalogue/search.h"
+#include "models/retrieval/lists.h"
+#include "walnut/model.h"
+
+namespace walnut::models {
+
+// Returns the query's list with its ids, and with whatever the filter did not know.
+Ranking RankingFor(const Model& model, const Query& query, const Filter& filter);
+
+// Returns the row whose neighbours are asked for. Throws FailedPrecondition if the kind of model has no neighbours, and
+// NotFound if the model lacks the id.
+int32_t RowForNeighbours(const Model& model, Side side, std::string_view id);
+
+// Throws FailedPrecondition if the kind of model has no explanations, and NotFound if the model lacks the item.
+Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item);
+
+// Searches the model's items by id and title, with the fallback's favourites first.
+ItemMatches FindItems(const Model& model, std::string_view text, int64_t n);
+
+}  // namespace walnut::models

@@ -1,0 +1,59 @@
+#include "models/scorer.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/errors.h"
+#include "core/parallel.h"
+#include "models/model_data.h"
+
+namespace walnut::models {
+
+Encoding Scorer::EncodeUser(const ModelData& model, int32_t user) const {
+  return EncodeHistory(model, HistoryOf(model, user));
+}
+
+std::vector<ItemList> Scorer::TopItems(const ModelData& model, std::span<const ListQuery> queries,
+                                       const ListLimits& limits) const {
+  std::vector<int32_t> items(model.items.size());
+  std::iota(items.begin(), items.end(), 0);
+  std::vector<ItemList> lists(queries.size());
+  ParallelFor(std::ssize(queries), 1, [&](int64_t q, int64_t) {
+    std::vector<float> scores(items.size());
+    Score(model, *queries[q].encoding, items, scores);
+    lists[q] = std::move(TopByScore(scores, model.items, {&queries[q].hidden, 1}, limits).front());
+  });
+  return lists;
+}
+
+void Scorer::ScorePairs(const ModelData& model, MatrixView<const int64_t> pairs, std::span<float> scores) const {
+  Encoding user;
+  for (int64_t i = 0; i < pairs.rows(); ++i) {
+    if (i == 0 || pairs(i, 0) != pairs(i - 1, 0)) user = EncodeUser(model, static_cast<int32_t>(pairs(i, 0)));
+    const auto item = static_cast<int32_t>(pairs(i, 1));
+    Score(model, user, {&item, 1}, scores.subspan(i, 1));
+  }
+}
+
+std::vector<ItemList> Scorer::Neighbours(const ModelData&, Side, std::span<const int32_t>, const ListLimits&) const {
+  throw Unimplemented("this kind of model sets has_neighbours, and its scorer lacks Neighbours");
+}
+
+ScoreParts Scorer::Explain(const ModelData&, std::span<const PastEvent>, int32_t) const {
+  throw Unimplemented("this kind of model sets has_explanations, and its scorer lacks Explain");
+}
+
+kernels::Catalogue CatalogueOf(MatrixView<const float> vectors, const data::Ids& ids, const ListLimits& limits) {
+  return {.items = vectors, .allowed = limits.allowed, .before = [&ids](int32_t a, int32_t b) {
+            return ids.Key(a) < ids.Key(b);
+          }};
+}
+
+std::vector<ItemList> TopByScore(std::span<const float> scores, const data::Ids& ids,
+                                 std::span<const std::span<const int32_t>> hidden, const ListLimits& limits) {
+  const Matrix<float> ones(std::ssize(hidden), 1, 1);
+  return kernels::TopK(ones.view(), CatalogueOf({scores.data(), std::ssize(scores), 1}, ids, limits),
+                       std::min<int64_t>(limits.n, ids.size()), hidden);
+}
+
+}  // namespace walnut::models
