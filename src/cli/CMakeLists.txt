@@ -6,6 +6,8 @@ target_link_libraries(walnut_cli PRIVATE walnut_internal)
 walnut_compile_by_folder(walnut_cli)
 # CLI11 is slow to compile, so an edit to another source should not compile it again.
 set_source_files_properties(parser.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The parser runs once, so its speed matters less than the time to optimise it.
+set_source_files_properties(parser.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
 
 add_executable(walnut_command walnut.cc)
 set_target_properties(walnut_command PROPERTIES OUTPUT_NAME walnut)
