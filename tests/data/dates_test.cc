@@ -35,7 +35,7 @@ TEST(Dates, AreReadInEveryCombinationOfDateClockAndZone) {
     std::string format;
     int64_t step;  // The seconds that it can tell apart.
   };
-  const std::vector<ClockFormat> clocks = {{"T%H:%M:%S", 1}, {" %H:%M", 60},        {":%H:%M:%S", 1},
+  const std::vector<ClockFormat> clocks = {{"T%H:%M:%S", 1}, {" %H:%M", 60},        {"_%H:%M:%S", 1},
                                            {"T%H%M%S", 1},   {", %-I:%M:%S %p", 1}, {" %I:%M%P", 60}};
   Random random(14);
   for (const std::string date : {"%Y-%m-%d", "%Y/%-m/%-d", "%Y%m%d", "%Y-%b-%d", "%d-%b-%y", "%d/%b/%Y", "%-d %B %Y",
