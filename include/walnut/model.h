@@ -24,7 +24,7 @@ struct ModelData;
 }  // namespace models
 
 // Keeps the items whose cell in `column` is `value`, or has it among several values, as "Comedy|Drama" has "Drama".
-// A `value` with bars gives alternatives.
+// Vertical bars in `value` separate alternatives.
 struct Condition {
   std::string column;
   std::string value;
@@ -34,7 +34,7 @@ struct Condition {
 struct ListOptions {
   int64_t n = 10;                                // A list is shorter only if fewer items qualify.
   bool include_seen = false;                     // Whether a recommendation may be an item of the user's own history.
-  std::optional<std::vector<std::string>> only;  // If given, nothing else; so an empty one gives empty lists.
+  std::optional<std::vector<std::string>> only;  // If given, no other item is listed, even if it is empty.
   std::vector<std::string> exclude;
   std::vector<Condition> where;  // An item must meet all of them.
 };
@@ -45,13 +45,14 @@ struct RowRange {
   int64_t end = std::numeric_limits<int64_t>::max();
 };
 
-// What a visitor did. An item may come more than once. The sequence model takes them as oldest first.
+// What a visitor did. An item may come more than once. The sequence model takes the first as the oldest.
 struct History {
   std::vector<std::string> items;
   std::vector<float> values;  // One for each item, or none. Under explicit feedback these are the ratings.
 
-  // Again one for each item or none. The sequence model uses both, and one with a half-life the times.
-  std::vector<std::string> types;  // One that is not among ModelInfo::event_types is reported, and left out.
+  // These also have one element for each item, or none. The sequence model uses both, and a model with a half-life
+  // uses the times.
+  std::vector<std::string> types;  // A type that ModelInfo::event_types lacks is reported, and ignored.
   std::vector<int64_t> times;      // In microseconds since 1970.
 };
 
@@ -68,27 +69,27 @@ struct ModelInfo {
   int64_t users = 0;
   int64_t items = 0;
   int64_t pairs = 0;
-  int64_t events = 0;                  // All that training and updates have taken in.
-  int64_t updates = 0;                 // Since the training.
+  int64_t events = 0;                  // How many events the training and the updates have taken in.
+  int64_t updates = 0;                 // How many updates there have been since the training.
   std::optional<int64_t> latest_time;  // In microseconds since 1970, if the log had times.
   double fallback_window_seconds = 0;  // The fallback counts the users of this last stretch. Zero means all time.
-  std::vector<double> losses;          // After each epoch of the training.
+  std::vector<double> losses;          // The training's loss after each epoch.
   std::vector<std::string> attribute_columns;  // The attributes that `where` may name.
-  std::string title_column;                    // One of them, or empty.
-  std::vector<std::string> event_types;        // Those that a sequence model tells apart, in lower case.
-  bool has_sessions = false;                   // Whether it parts a user's events into visits.
+  std::string title_column;                    // The attribute that holds the titles, or empty.
+  std::vector<std::string> event_types;        // The types that a sequence model tells apart, in lower case.
+  bool has_sessions = false;                   // Whether the model divides a user's events into visits.
 };
 
 struct ChangedModel;
 
-// Comes from Train or Load, and is immutable. Copies share their state, and all methods may run concurrently. Views
-// that a model returns stay valid while any copy of it lives.
+// A model comes from Train or Load, and is immutable. Copies share their state, and all methods may run concurrently.
+// Views that a model returns stay valid while any copy of it lives.
 //
 // Users and items are numbered by rows from 0, in order of first appearance. Lists come best first, with equal scores
 // in the byte order of their ids, and a list is the same alone and within a batch.
 class Model {
  public:
-  // Both check every byte, and throw DataLoss for a model that is cut short or altered.
+  // Load and FromBytes check every byte, and throw DataLoss for a model that is cut short or altered.
   static Model Load(const std::filesystem::path& file, LoadMode mode = LoadMode::kMapped);
   static Model FromBytes(std::string_view bytes);
 
@@ -105,34 +106,35 @@ class Model {
   Rankings RecommendBatch(std::span<const std::string> users, const ListOptions& options = {}) const;
   Rankings RecommendAll(const ListOptions& options = {}, RowRange users = {}) const;
 
-  // By the cosine of the factors, shrunk for few ratings; nothing is its own neighbour. An unknown id throws NotFound,
-  // and a model without factors FailedPrecondition. For users, `only`, `exclude` and the results name users.
+  // Neighbours are ranked by the cosine of the factors, shrunk for rows with few ratings. Nothing is its own neighbour.
+  // An unknown id throws NotFound, and a kind of model without neighbours throws FailedPrecondition.
+  // For users, `only`, `exclude` and the results name users.
   Ranking Similar(std::string_view item, const ListOptions& options = {}) const;
   Ranking SimilarUsers(std::string_view user, const ListOptions& options = {}) const;
   Rankings SimilarAll(const ListOptions& options = {}, RowRange items = {}) const;
 
-  // The score that a list would show, which under explicit feedback is a rating. An unknown id gives nothing for one
-  // pair, and NaN in a batch.
+  // Returns the score that a list would show, which under explicit feedback is a rating. An unknown id gives nothing
+  // for one pair, and NaN in a batch.
   std::optional<float> Predict(std::string_view user, std::string_view item) const;
   std::vector<float> PredictBatch(std::span<const std::string> users, std::span<const std::string> items) const;
 
-  // Both throw NotFound for an unknown `user` or `item`, and FailedPrecondition for a model that is not personal.
+  // These throw NotFound for an unknown `user` or `item`, and FailedPrecondition for a kind without explanations.
   Explanation Explain(std::string_view user, std::string_view item) const;
   Explanation ExplainForHistory(const History& history, std::string_view item) const;
 
-  // A model with the log's events folded in: the users whose pairs changed and the new items are solved again, and all
-  // other factors stay. Files and events that the model already holds count only once. Read the log with
+  // Returns a model with the log's events folded in: the users whose pairs changed and the new items are solved again,
+  // and all other factors stay. Files and events that the model already holds count only once. Read the log with
   // later_read_options(), unless its form has changed.
   ChangedModel Update(const Log& log, const ItemTable& items = {}) const;
 
-  // A model with these titles and attributes. Items and columns that the table lacks keep what they had.
+  // Returns a model with these titles and attributes. Items and columns that the table lacks keep what they had.
   ChangedModel UpdateItems(const ItemTable& items) const;
 
-  // A model without these ids, their factors, their events and their attributes.
+  // Returns a model without these ids, their factors, their events and their attributes.
   ChangedModel Forget(const std::vector<std::string>& users, const std::vector<std::string>& items = {}) const;
 
-  // The same sequence model with its RNN in that precision. The first call for the other one runs every user's history
-  // again. Throws FailedPrecondition for another kind of model.
+  // Returns the same sequence model with its RNN in that precision. The first change of precision runs every user's
+  // history again. Throws FailedPrecondition for another kind of model.
   Model WithPrecision(Precision precision) const;
 
   // Writes the factors as NumPy arrays and the ids as lists, making the folder if need be. Returns the files.
@@ -140,7 +142,7 @@ class Model {
 
   const ModelInfo& info() const;
 
-  // The training's, without the least numbers of events, which make no sense for a part of a log.
+  // Returns the training's options, without the minimum numbers of events, which make no sense for a part of a log.
   ReadOptions later_read_options() const;
 
   std::optional<int32_t> FindUser(std::string_view id) const;
@@ -153,7 +155,8 @@ class Model {
   std::string_view Title(int64_t item_row) const;              // Empty if it has none.
   std::string_view Attribute(int64_t item_row, std::string_view column) const;
 
-  // [users, k] and [items, k]. A pair's score is the dot product of its rows.
+  // These are [users, k] and [items, k], and a pair's score is the dot product of its rows. For a kind of model whose
+  // score is no dot product, k is zero.
   MatrixView<const float> user_factors() const;
   MatrixView<const float> item_factors() const;
 

@@ -15,12 +15,12 @@ enum class Source : uint8_t {
   kFallback,  // Popularity, because nothing is known of the user.
 };
 
-// "model", "fold-in" or "fallback".
+// Returns "model", "fold-in" or "fallback".
 std::string_view Name(Source source);
 
 struct Scored {
   std::string id;
-  int32_t row = 0;  // In the model.
+  int32_t row = 0;  // The id's row in the model.
   float score = 0;
 
   bool operator==(const Scored&) const = default;
@@ -30,15 +30,15 @@ struct Ranking {
   std::vector<Scored> items;
   Source source = Source::kModel;
 
-  // What was given and the model lacks: ids, conditions that no item meets as "genre=polka", and a sequence model's
-  // event types as "type=click".
+  // Whatever the question named and the model lacks: ids, conditions that no item meets as "genre=polka", and a
+  // sequence model's event types as "type=click".
   std::vector<std::string> unknown;
 };
 
 // Many lists as columns, in the order of the queries. List q has the entries [offsets[q], offsets[q + 1]).
 struct Rankings {
   std::vector<int64_t> offsets = {0};
-  std::vector<int32_t> rows;  // Of items: Model::ItemId gives their ids.
+  std::vector<int32_t> rows;  // Rows of items. Model::ItemId gives their ids.
   std::vector<float> scores;
   std::vector<Source> sources;       // One for each list.
   std::vector<std::string> unknown;  // As in a Ranking.
@@ -48,7 +48,7 @@ struct Rankings {
 
 // Why an item scores as it does.
 struct Explanation {
-  float score = 0;                    // That of the history's fold-in: `base` plus the contributions.
+  float score = 0;                    // The item's score for the history: `base` plus the contributions.
   float base = 0;                     // What is not due to the history: a mean rating, a prior, or zero.
   std::vector<Scored> contributions;  // One for each item of the history, largest first.
   std::vector<std::string> unknown;   // As in a Ranking.
@@ -58,10 +58,10 @@ struct Explanation {
 struct ChangeReport {
   bool changed = false;  // If not, the new model is the old one.
 
-  int64_t events = 0;            // Taken in.
-  int64_t repeated_events = 0;   // Skipped, because the model held them already.
-  int64_t repeated_files = 0;    // Skipped whole, for the same reason.
-  int64_t cancelled_events = 0;  // Skipped, because returns in the same log cancel a pair that the model lacks.
+  int64_t events = 0;            // Events that were taken in.
+  int64_t repeated_events = 0;   // Events that were skipped, because the model held them already.
+  int64_t repeated_files = 0;    // Files that were skipped whole, for the same reason.
+  int64_t cancelled_events = 0;  // Events of new pairs that returns in the same log cancel.
   int64_t new_users = 0;
   int64_t new_items = 0;
   int64_t new_pairs = 0;
@@ -70,7 +70,7 @@ struct ChangeReport {
 
   int64_t removed_users = 0;
   int64_t removed_items = 0;
-  int64_t removed_pairs = 0;         // Cancelled by returns, or forgotten.
+  int64_t removed_pairs = 0;         // Pairs that were cancelled by returns, or forgotten.
   std::vector<std::string> unknown;  // Ids to forget that the model lacks.
 
   std::vector<std::string> notes;  // Sentences on anything that the user may not expect.

@@ -18,15 +18,15 @@ struct EventContext {
   std::optional<int64_t> time;  // In microseconds since 1970.
 };
 
-// The state of the model's RNN, whose size does not grow with the visit. After any events, a session's list is exactly
-// the model's for that history, except that it hides only the items of the last kRememberedEvents.
+// A session holds the state of the model's RNN, whose size does not grow with the visit. After any events, a session's
+// list is exactly the model's for that history, except that it hides only the items of the last kRememberedEvents.
 //
-// It keeps its model alive, and a copy goes its own way. Only const methods may run concurrently.
+// It keeps its model alive, and copies are independent. Only const methods may run concurrently.
 class Session {
  public:
   static constexpr int64_t kRememberedEvents = 1024;
 
-  // An empty one. All three makers throw FailedPrecondition for another kind of model.
+  // Starts an empty session. This, OfUser and FromBytes throw FailedPrecondition unless the model is a sequence model.
   explicit Session(const Model& model);
 
   // Goes on from the user's latest visit, and hides all of the user's items. For an unknown user it is empty.
@@ -41,17 +41,18 @@ class Session {
   Session& operator=(const Session& other);
   ~Session();
 
-  // One step of the RNN. Returns false, and changes nothing, for an item that the model lacks. This and the next two
-  // allocate nothing.
+  // Takes one step of the RNN. Returns false, and changes nothing, for an item that the model lacks. Advance, Reset and
+  // Vector allocate nothing.
   bool Advance(std::string_view item, const EventContext& context = {});
 
-  // Makes it empty.
+  // Makes the session empty.
   void Reset();
 
-  // Its dot product with a row of Model::item_factors is that item's score. Valid until the session next changes.
+  // Returns the vector whose dot product with a row of Model::item_factors is that item's score. It is valid until the
+  // session next changes.
   std::span<const float> Vector();
 
-  // What comes next. An empty session gets the fallback.
+  // Returns the items most likely to come next. An empty session gets the fallback.
   Ranking Recommend(const ListOptions& options = {}) const;
 
   const Model& model() const;

@@ -25,17 +25,17 @@ enum class Feedback {
   kExplicit,  // A value is a rating to predict, with a bias for each user and item. Unobserved pairs show nothing.
 };
 
-// How the sequence model tells the item that came next from the others.
+// Which items the sequence model compares with the item that really came next.
 enum class Softmax {
   kAuto,
-  kFull,     // From every other item.
-  kSampled,  // From a sample of them, with a correction for how often each is drawn.
+  kFull,     // Every other item.
+  kSampled,  // A sample of them, with a correction for how often each is drawn.
 };
 
-// Of the sequence model's RNN weights when it answers. It is always trained in float.
+// The precision of the sequence model's RNN weights when it answers. It is always trained in float.
 enum class Precision { kInt8, kFloat };
 
-// What only the sequence model has. A zero, an absent value or kAuto leaves the choice to the training.
+// The settings that only the sequence model has. A zero, an absent value or kAuto leaves the choice to the training.
 struct SequenceSettings {
   double learning_rate = 0;
   std::optional<double> dropout;

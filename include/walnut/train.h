@@ -1,4 +1,4 @@
-// From a log to a model.
+// Trains a model on a log.
 #pragma once
 
 #include <cstdint>
@@ -14,10 +14,10 @@
 
 namespace walnut {
 
-// Lets a sequence model's training outlive its process. The file stays, for the caller to remove.
+// Lets a sequence model's training outlive its process. The caller removes the file afterwards.
 struct CheckpointOptions {
-  std::filesystem::path path;  // Empty for none.
-  double every_seconds = 60;   // One is also written when the training is cancelled.
+  std::filesystem::path path;  // If empty, no checkpoint is written.
+  double every_seconds = 60;   // A checkpoint is also written when the training is cancelled.
 
   // Continues from the file, to the result of an unbroken run. Throws NotFound if there is none, and FailedPrecondition
   // if it was made from another log or other settings.
@@ -25,8 +25,9 @@ struct CheckpointOptions {
 };
 
 // What is given here stays fixed. The rest comes from `settings_from` if there is one, else from a search on held-out
-// events, else from fixed defaults. See Settings for the meaning of each. The sequence model refuses those of WALS, and
-// the other kinds refuse its own. Popularity and explicit feedback do without those of WALS that they have no use for.
+// events, else from fixed defaults. See Settings for the meaning of each. The sequence model refuses the settings of
+// WALS, and the other kinds refuse the sequence model's. Popularity and explicit feedback ignore the settings of WALS
+// that they have no use for.
 struct TrainOptions {
   std::optional<ModelKind> model;
   std::optional<Feedback> feedback;
@@ -40,7 +41,7 @@ struct TrainOptions {
   std::optional<double> half_life_seconds;
   std::optional<uint64_t> seed;
 
-  // For the sequence model alone, which also has `factors` and `epochs`, and needs no search.
+  // These are for the sequence model alone. It also takes `factors` and `epochs`, and needs no search.
   std::optional<double> learning_rate;
   std::optional<double> dropout;
   std::optional<int> history_length;
@@ -60,10 +61,10 @@ struct TrainOptions {
 struct TrainingRecord {
   Tuning tuning;
   double tuning_seconds = 0;
-  std::vector<double> epoch_seconds;  // Of the final fit.
+  std::vector<double> epoch_seconds;  // The duration of each epoch of the final fit.
 };
 
-// Tunes, and then fits on all of the log. Move the log in, and its events are freed before the fit. Throws
+// Tunes, and then fits on all of the log. If the log is moved in, its events are freed before the fit. Throws
 // InvalidArgument for bad options or a log without pairs, and ResourceExhausted for factors that would not fit.
 Model Train(Log log, const TrainOptions& options = {}, TrainingRecord* record = nullptr);
 

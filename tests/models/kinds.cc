@@ -1,9 +1,11 @@
 #include "kinds.h"
 
+#include <algorithm>
 #include <set>
 #include <sstream>
 
 #include "core/random.h"
+#include "models/kinds/list.h"
 
 namespace walnut::test {
 namespace {
@@ -31,9 +33,19 @@ std::vector<KindCase> KindsBut(const std::set<ModelKind>& left_out) {
   return kinds;
 }
 
+// A kind that has no row above is tested with its defaults.
+std::vector<KindCase> AllKinds() {
+  std::vector<KindCase> cases = KindsBut({});
+  for (const models::KindDef* kind : models::BuiltinKinds()) {
+    const auto is_of_kind = [&](const KindCase& row) { return &models::KindOf(row.settings) == kind; };
+    if (std::ranges::none_of(cases, is_of_kind)) cases.push_back({std::string(kind->name), kind->defaults});
+  }
+  return cases;
+}
+
 }  // namespace
 
-INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(KindsBut({})), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(AllKinds()), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, EveryKindWithFactors, testing::ValuesIn(KindsBut({})), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(KindsBut({ModelKind::kPopular})),
                          testing::PrintToStringParamName());
