@@ -10,10 +10,6 @@
 #include "core/errors.h"
 
 namespace walnut::cluster {
-namespace {
-
-// A tag is twice the type, and one more for integers.
-MPI_Datatype TypeOf(int tag) { return tag % 2 == 1 ? MPI_INT64_T : MPI_FLOAT; }
 
 struct Transfer {
   bool Test() {
@@ -25,6 +21,11 @@ struct Transfer {
   Message message;
   MPI_Request request = MPI_REQUEST_NULL;
 };
+
+namespace {
+
+// A tag is twice the type, and one more for integers.
+MPI_Datatype TypeOf(int tag) { return tag % 2 == 1 ? MPI_INT64_T : MPI_FLOAT; }
 
 // Returns whether a message was waiting.
 bool StartReceiving(std::list<Transfer>& incoming) {
