@@ -22,4 +22,4 @@ endfunction()
 
 walnut_fuzzer(vocabulary core tables)
 walnut_fuzzer(log core io tables data)
-walnut_fuzzer(model core io kernels tables graph ops data models)
+walnut_fuzzer(model core io kernels tables formats graph ops als data models)
