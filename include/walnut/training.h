@@ -12,7 +12,7 @@
 
 namespace walnut {
 
-// These work element by element, and require equal shapes.
+// These work element by element, and broadcast as NumPy does.
 Value operator+(Value x, Value y);
 Value operator-(Value x, Value y);
 Value operator*(Value x, Value y);

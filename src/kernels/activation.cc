@@ -19,18 +19,16 @@ HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::ScalableTag<float> d;
-using Floats = hn::Vec<decltype(d)>;
-
 // Sets each element of `to` to `function` of itself and the matching element of `with`.
-template <typename Function>
-HWY_INLINE void Update(std::span<float> to, const float* with, const Function& function) {
-  for (int64_t i = 0; i < std::ssize(to); i += kLanesOf<float>) {
-    const int64_t count = std::ssize(to) - i;
-    const bool is_whole = count >= kLanesOf<float>;
-    const Floats result = function(is_whole ? hn::LoadU(d, &to[i]) : LoadFirst(d, &to[i], count),
-                                   is_whole ? hn::LoadU(d, with + i) : LoadFirst(d, with + i, count));
-    is_whole ? hn::StoreU(result, d, &to[i]) : StoreFirst(result, d, &to[i], count);
+template <typename T, typename Function>
+HWY_INLINE void Update(std::span<T> to, const T* with, const Function& function) {
+  constexpr hn::ScalableTag<T> d;
+  int64_t i = 0;
+  for (; i + kLanesOf<T> <= std::ssize(to); i += kLanesOf<T>) {
+    hn::StoreU(function(hn::LoadU(d, &to[i]), hn::LoadU(d, with + i)), d, &to[i]);
+  }
+  if (const int64_t rest = std::ssize(to) - i; rest > 0) {
+    StoreFirst(function(LoadFirst(d, &to[i], rest), LoadFirst(d, with + i, rest)), d, &to[i], rest);
   }
 }
 
@@ -47,63 +45,81 @@ struct Bounds {
 };
 
 // Min and Max treat a NaN differently from target to target, so this compares.
-HWY_INLINE Floats Clamp(Floats z, float low, float high) {
-  const Floats raised = hn::IfThenElse(hn::Le(z, hn::Set(d, low)), hn::Set(d, low), z);
+template <class D, class V>
+HWY_INLINE V Clamp(D d, V z, float low, float high) {
+  const V raised = hn::IfThenElse(hn::Le(z, hn::Set(d, low)), hn::Set(d, low), z);
   return hn::IfThenElse(hn::Gt(z, hn::Set(d, high)), hn::Set(d, high), raised);
 }
 
-HWY_INLINE Floats Tanh(Floats z) {
+template <class D, class V>
+HWY_INLINE V TanhOrNan(D d, V z) {
   const auto is_number = hn::Eq(z, z);
   return hn::IfThenElse(is_number, hn::Tanh(d, hn::IfThenElseZero(is_number, z)), z);
 }
 
 // The exponent is never positive, so nothing overflows and the far negative side keeps its precision.
-HWY_INLINE Floats Sigmoid(Floats z) {
-  constexpr float kUnderflow = -105;
+template <class D, class V>
+HWY_INLINE V Sigmoid(D d, V z) {
+  constexpr float kUnderflow = sizeof(hn::TFromD<D>) == 4 ? -105 : -745;
   const auto is_number = hn::Eq(z, z);
-  const Floats one = hn::Set(d, 1);
-  const Floats power = hn::Exp(d, hn::Max(hn::Neg(hn::Abs(hn::IfThenElseZero(is_number, z))), hn::Set(d, kUnderflow)));
+  const V one = hn::Set(d, 1);
+  const V power = hn::Exp(d, hn::Max(hn::Neg(hn::Abs(hn::IfThenElseZero(is_number, z))), hn::Set(d, kUnderflow)));
   return hn::IfThenElse(is_number, hn::Div(hn::IfThenElse(hn::Lt(z, hn::Zero(d)), power, one), hn::Add(one, power)), z);
 }
 
-HWY_INLINE Floats SignBit(Floats z) {
+template <class D, class V>
+HWY_INLINE V SignBit(D d, V z) {
   return hn::IfThenElseZero(hn::Lt(hn::CopySign(hn::Set(d, 1), z), hn::Zero(d)), hn::Set(d, 1));
 }
 
-void Activate(Activation activation, std::span<float> values) {
+template <typename T>
+void Activate(Activation activation, std::span<T> values) {
+  static constexpr hn::ScalableTag<T> d;
+  using V = hn::Vec<decltype(d)>;
   switch (activation) {
     case Activation::kNone:
       return;
     case Activation::kTanh:
-      return Update(values, values.data(), [](Floats z, Floats) HWY_ATTR { return Tanh(z); });
+      return Update(values, values.data(), [](V z, V) HWY_ATTR { return TanhOrNan(d, z); });
     case Activation::kSigmoid:
-      return Update(values, values.data(), [](Floats z, Floats) HWY_ATTR { return Sigmoid(z); });
+      return Update(values, values.data(), [](V z, V) HWY_ATTR { return Sigmoid(d, z); });
     case Activation::kSignBit:
-      return Update(values, values.data(), [](Floats z, Floats) HWY_ATTR { return SignBit(z); });
+      return Update(values, values.data(), [](V z, V) HWY_ATTR { return SignBit(d, z); });
     default:
       const Bounds bounds(activation);
-      return Update(values, values.data(),
-                    [bounds](Floats z, Floats) HWY_ATTR { return Clamp(z, bounds.low, bounds.high); });
+      return Update(values, values.data(), [bounds](V z, V) HWY_ATTR { return Clamp(d, z, bounds.low, bounds.high); });
   }
 }
 
-void ApplySlope(Activation activation, std::span<const float> outputs, std::span<float> gradients) {
+template <typename T>
+void ApplySlope(Activation activation, std::span<const T> outputs, std::span<T> gradients) {
+  static constexpr hn::ScalableTag<T> d;
+  using V = hn::Vec<decltype(d)>;
   switch (activation) {
     case Activation::kNone:
       return;
     case Activation::kTanh:
       return Update(gradients, outputs.data(),
-                    [](Floats g, Floats y) HWY_ATTR { return hn::Mul(g, hn::NegMulAdd(y, y, hn::Set(d, 1))); });
+                    [](V g, V y) HWY_ATTR { return hn::Mul(g, hn::NegMulAdd(y, y, hn::Set(d, 1))); });
     case Activation::kSigmoid:
-      return Update(gradients, outputs.data(),
-                    [](Floats g, Floats y) HWY_ATTR { return hn::Mul(g, hn::NegMulAdd(y, y, y)); });
+      return Update(gradients, outputs.data(), [](V g, V y) HWY_ATTR { return hn::Mul(g, hn::NegMulAdd(y, y, y)); });
     case Activation::kSignBit:
-      return std::fill(gradients.begin(), gradients.end(), 0.0f);
+      return std::fill(gradients.begin(), gradients.end(), T{0});
     default:
-      return Update(gradients, outputs.data(), [bounds = Bounds(activation)](Floats g, Floats y) HWY_ATTR {
+      return Update(gradients, outputs.data(), [bounds = Bounds(activation)](V g, V y) HWY_ATTR {
         return hn::IfThenZeroElse(hn::Or(hn::Le(y, hn::Set(d, bounds.low)), hn::Ge(y, hn::Set(d, bounds.high))), g);
       });
   }
+}
+
+void ActivateFloats(Activation activation, std::span<float> values) { Activate(activation, values); }
+void ActivateDoubles(Activation activation, std::span<double> values) { Activate(activation, values); }
+
+void SlopeFloats(Activation activation, std::span<const float> outputs, std::span<float> gradients) {
+  ApplySlope(activation, outputs, gradients);
+}
+void SlopeDoubles(Activation activation, std::span<const double> outputs, std::span<double> gradients) {
+  ApplySlope(activation, outputs, gradients);
 }
 
 }  // namespace
@@ -113,13 +129,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace walnut::kernels {
 
-HWY_EXPORT(Activate);
-HWY_EXPORT(ApplySlope);
+HWY_EXPORT(ActivateFloats);
+HWY_EXPORT(ActivateDoubles);
+HWY_EXPORT(SlopeFloats);
+HWY_EXPORT(SlopeDoubles);
 
-void Activate(Activation activation, std::span<float> values) { WALNUT_DISPATCH(Activate)(activation, values); }
+void Activate(Activation activation, std::span<float> values) { WALNUT_DISPATCH(ActivateFloats)(activation, values); }
+
+void Activate(Activation activation, std::span<double> values) { WALNUT_DISPATCH(ActivateDoubles)(activation, values); }
 
 void ApplySlope(Activation activation, std::span<const float> outputs, std::span<float> gradients) {
-  WALNUT_DISPATCH(ApplySlope)(activation, outputs, gradients);
+  WALNUT_DISPATCH(SlopeFloats)(activation, outputs, gradients);
+}
+
+void ApplySlope(Activation activation, std::span<const double> outputs, std::span<double> gradients) {
+  WALNUT_DISPATCH(SlopeDoubles)(activation, outputs, gradients);
 }
 
 }  // namespace walnut::kernels

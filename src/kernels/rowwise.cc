@@ -1,7 +1,6 @@
 #include "kernels/rowwise.h"
 
 #include <cmath>
-#include <numbers>
 
 #include "core/dispatch.h"
 
@@ -10,46 +9,16 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "kernels/vector-inl.h"
+#include "kernels/columns-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
 namespace {
 
-constexpr hn::ScalableTag<float> d;
-constexpr int64_t kLanes = kLanesOf<float>;
-using Floats = hn::Vec<decltype(d)>;
-
-// One vector's worth of columns. Past the end of a row, it reads zeros and writes nothing.
-template <bool kWhole>
-struct Columns {
-  HWY_INLINE Floats Of(std::span<const float> row) const {
-    return kWhole ? hn::LoadU(d, &row[first]) : LoadFirst(d, &row[first], count);
-  }
-  HWY_INLINE void Set(std::span<float> row, Floats values) const {
-    kWhole ? hn::StoreU(values, d, &row[first]) : StoreFirst(values, d, &row[first], count);
-  }
-  HWY_INLINE Floats Only(Floats values) const {
-    return kWhole ? values : hn::IfThenElseZero(hn::FirstN(d, count), values);
-  }
-
-  int64_t first;
-  int64_t count;
-};
-
-template <typename Body>
-HWY_INLINE void Across(int64_t width, const Body& body) {
-  int64_t j = 0;
-  for (; j + kLanes <= width; j += kLanes) body(Columns<true>{j, kLanes});
-  if (j < width) body(Columns<false>{j, width - j});
-}
-
-// In every lane.
+// Returns the mean in every lane.
 template <typename Term>
 HWY_INLINE Floats MeanAcross(int64_t width, const Term& term) {
-  Floats sum = hn::Zero(d);
-  Across(width, [&](auto at) HWY_ATTR { sum = hn::Add(sum, at.Only(term(at))); });
-  return hn::Mul(hn::SumOfLanes(d, sum), hn::Set(d, 1 / static_cast<float>(width)));
+  return hn::Mul(SumAcross(width, term), hn::Set(d, 1 / static_cast<float>(width)));
 }
 
 void Combine(float a, std::span<const float> x, float b, std::span<const float> y, std::span<float> out) {
@@ -62,6 +31,23 @@ void ScaleRows(MatrixView<const float> x, std::span<const float> factors, Matrix
     const Floats factor = hn::Set(d, factors[i]);
     Across(x.cols(), [&](auto at) HWY_ATTR { at.Set(out.Row(i), hn::Mul(factor, at.Of(x.Row(i)))); });
   }
+}
+
+void PoolRows(MatrixView<const float> rows, float factor, std::span<float> sum) {
+  Across(std::ssize(sum), [&](auto at) HWY_ATTR {
+    Floats total = hn::Zero(d);
+    for (int64_t i = 0; i < rows.rows(); ++i) total = hn::Add(total, at.Of(rows.Row(i)));
+    at.Set(sum, hn::Mul(total, hn::Set(d, factor)));
+  });
+}
+
+int64_t FindAbove(std::span<const float> values, int64_t begin, float threshold) {
+  const int64_t size = std::ssize(values);
+  while (begin + kLanes <= size && hn::AllTrue(d, hn::Le(hn::LoadU(d, &values[begin]), hn::Set(d, threshold)))) {
+    begin += kLanes;
+  }
+  while (begin < size && values[begin] <= threshold) ++begin;
+  return begin;
 }
 
 // A row, shifted to a mean of zero and scaled to a variance of one.
@@ -110,21 +96,6 @@ void NormalizeBackward(const LayerNorm& norm, MatrixView<const float> x, MatrixV
   }
 }
 
-// For x <= 0, in half the instructions of Highway's, which serves every x. The floor keeps subnormal numbers, which are
-// slow, out of the products that follow. A NaN stays one.
-HWY_INLINE Floats ExpOfNegative(Floats x) {
-  const Floats floor = hn::Set(d, -40);
-  const Floats exponent = hn::Mul(hn::IfThenElse(hn::Lt(x, floor), floor, x), hn::Set(d, std::numbers::log2e_v<float>));
-  const Floats rounder = hn::Set(d, 0x1.8p23F + 127);  // Leaves the nearest integer, biased, in a sum's last bits.
-  const Floats whole = hn::Add(exponent, rounder);
-  const Floats fraction = hn::Sub(exponent, hn::Sub(whole, rounder));
-  Floats power = hn::Set(d, 1.5403530e-4F);  // The Taylor series of 2^fraction.
-  WALNUT_UNROLL for (const float term : {1.3333558e-3F, 9.6181291e-3F, 5.5504109e-2F, 0.24022651F, 0.69314718F, 1.0F}) {
-    power = hn::MulAdd(power, fraction, hn::Set(d, term));
-  }
-  return hn::Mul(power, hn::BitCast(d, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(d)>(), whole))));
-}
-
 void ExponentiateColumns(MatrixView<float> scores, std::span<const float> bias, const RunningSoftmax& running) {
   constexpr int kVectors = 4;  // Side by side, so that no maximum or sum waits for the one before it.
   for (int64_t j = 0; j < kExponentColumns; j += kVectors * kLanes) {
@@ -165,6 +136,8 @@ namespace walnut::kernels {
 
 HWY_EXPORT(Combine);
 HWY_EXPORT(ScaleRows);
+HWY_EXPORT(PoolRows);
+HWY_EXPORT(FindAbove);
 HWY_EXPORT(Normalize);
 HWY_EXPORT(NormalizeBackward);
 HWY_EXPORT(ExponentiateColumns);
@@ -175,6 +148,14 @@ void Combine(float a, std::span<const float> x, float b, std::span<const float> 
 
 void ScaleRows(MatrixView<const float> x, std::span<const float> factors, MatrixView<float> out) {
   WALNUT_DISPATCH(ScaleRows)(x, factors, out);
+}
+
+void PoolRows(MatrixView<const float> rows, float factor, std::span<float> sum) {
+  WALNUT_DISPATCH(PoolRows)(rows, factor, sum);
+}
+
+int64_t FindAbove(std::span<const float> values, int64_t begin, float threshold) {
+  return WALNUT_DISPATCH(FindAbove)(values, begin, threshold);
 }
 
 void Normalize(const LayerNorm& norm, MatrixView<const float> x, MatrixView<float> y) {

@@ -15,6 +15,12 @@ void Combine(float a, std::span<const float> x, float b, std::span<const float> 
 // Sets row i of `out` to factors[i] times row i of `x`.
 void ScaleRows(MatrixView<const float> x, std::span<const float> factors, MatrixView<float> out);
 
+// Sets `sum` to `factor` times the sum of the rows, which are added in order.
+void PoolRows(MatrixView<const float> rows, float factor, std::span<float> sum);
+
+// Returns the first position from `begin` on whose value is above `threshold` or NaN, or else the size of `values`.
+int64_t FindAbove(std::span<const float> values, int64_t begin, float threshold);
+
 inline constexpr double kLayerNormEpsilon = 1e-5;
 
 struct LayerNorm {

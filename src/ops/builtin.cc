@@ -3,6 +3,7 @@
 #include "graph/builtin_ops.h"
 #include "ops/fc/fc.h"
 #include "ops/lookup/lookup.h"
+#include "ops/network/network_ops.h"
 #include "ops/rnn/rnn_ops.h"
 #include "ops/trainer/ref_by_trainer_id.h"
 #include "ops/training/training_ops.h"
@@ -19,10 +20,16 @@ std::vector<OpDef> BuiltinOps() {
   add({ops::RefByTrainerIdOp()});
   add({ops::FcOp(), ops::FcGradOp()});
   add(ops::RnnOps());
+  add(ops::BroadcastingOps());
   add(ops::ArithmeticOps());
   add(ops::RowOps());
   add(ops::LayerOps());
-  add({ops::SoftmaxCrossEntropyOp()});
+  add(ops::ActivationOps());
+  add(ops::LayoutOps());
+  add({ops::TransposeOp(), ops::MatMulOp()});
+  add(ops::TopKOps());
+  add(ops::SequencePoolOps());
+  add({ops::SoftmaxCrossEntropyOp(), ops::SigmoidCrossEntropyOp(), ops::ListSoftmaxCrossEntropyOp()});
   add(ops::UpdateOps());
   add(ops::TableCreatorOps());
   add(ops::TableAccessOps());

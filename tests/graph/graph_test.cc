@@ -55,9 +55,10 @@ class GraphTest : public testing::Test {
 TEST_F(GraphTest, InfersShapesAsItIsBuilt) {
   const Value wide = graph.Input("wide", kFloat, {kUnknown, 4});
   EXPECT_EQ((wide + graph.Input("tall", kFloat, {3, kUnknown})).shape(), (Shape{3, 4}));
-  EXPECT_EQ((graph.Input("any", kFloat) * wide).shape(), (Shape{kUnknown, 4}));
+  EXPECT_EQ((graph.Input("any", kFloat) * wide).shape(), Shape::Unknown());
+  const Value narrow = graph.Input("narrow", kFloat, {3});
   const std::string before = graph.ToDot();
-  EXPECT_TRUE(Fails([&] { wide + x; }, kInvalid, {"Add \"Add_1\": expected y to have the shape [?,4], got [?]"}));
+  EXPECT_TRUE(Fails([&] { wide + narrow; }, kInvalid, {"Add \"Add_1\": expected x and y", "got [?,4] and [3]"}));
   EXPECT_TRUE(Fails([&] { graph.Apply("Plus"); }, ErrorCode::kNotFound));
   EXPECT_EQ(graph.ToDot(), before);
 }

@@ -251,12 +251,24 @@ TEST(EveryOp, HasAGradientThatMatchesFiniteDifferences) {
   std::set<const OpDef*> checked;
   ForEachSample(8, 0, [&](const OpDef& def, const Sample& sample, Random&) {
     if (!def.gradient || !sample.has_gradient) return;
-    NamedTensors inputs;
-    for (const auto& [name, items] : sample.inputs) inputs.emplace(name, items.at(0));
+    std::vector<Tensor> inputs;
+    for (const auto& [name, items] : sample.inputs) inputs.insert(inputs.end(), items.begin(), items.end());
+    const auto apply = [&](Graph& graph, const std::vector<Value>& values) {
+      std::vector<Argument<Value>> arguments;
+      auto next = values.begin();
+      for (const auto& [name, items] : sample.inputs) {
+        arguments.emplace_back(name, std::vector(next, next + std::ssize(items)));
+        next += std::ssize(items);
+      }
+      return graph.Apply(def.name, arguments, sample.attrs);
+    };
     for (const auto& [output, tensor] : CallOperator(def, sample)) {
-      if (!IsFloat(tensor.dtype()) || !std::ranges::find(def.outputs, output, &OutputDef::name)->differentiable)
-        continue;
-      EXPECT_TRUE(test::GradientsMatch(def.name, inputs, output, sample.attrs));
+      const OutputDef& defined = def.outputs[graph::OutputIndex(def, output)];
+      if (!IsFloat(tensor.dtype()) || !defined.differentiable) continue;
+      const auto build = [&](Graph& graph, const std::vector<Value>& values) {
+        return apply(graph, values)[defined.name];
+      };
+      EXPECT_TRUE(test::GradientsMatch(build, inputs));
       if (tensor.size() > 0) checked.insert(&def);
     }
   });

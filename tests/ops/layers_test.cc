@@ -159,7 +159,7 @@ TEST(Fc, PassesOnTheLodAndAnUnknownBatch) {
 
 TEST(Fc, RefusesShapesThatDoNotFit) {
   const std::vector<std::pair<const char*, Shapes>> cases = {
-      {"Input to be", {{"Input", {2, 3, 4}}, {"W", {12, 5}}}},
+      {"Input to be", {{"Input", {2, 1, 1, 3, 4}}, {"W", {12, 5}}}},
       {"W to be", {{"Input", {2, 3}}, {"W", {3}}}},
       {"take the 3 elements", {{"Input", {2, 3}}, {"W", {5, 3}}}},
       {"take the 3 elements", {{"Input", {0, 3}}, {"W", {5, 1, 2, 2}}}},

@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "kernels/parallel_matmul.h"
 #include "kernels/rnn.h"
+#include "ops/common/definitions.h"
 #include "ops/rnn/checks.h"
 #include "walnut/gradient.h"
 
@@ -49,13 +50,7 @@ Shape OutputShape(const ShapeContext& ctx) {
   if (ctx.Has("aux_input_weights")) units = ctx.Expect("aux_input_weights", {units, aux[1]})[0];
   if (kForm == Form::kStep) return ctx.Expect("hidden_state", {aux[0], units});
 
-  const Tensor* sequences = ctx.Known("input");
-  if (sequences != nullptr && sequences->lod().empty()) {
-    throw ctx.Error(
-        "expected input to have a LoD that groups its rows into sequences; for a single sequence, give it [[0,",
-        input[0], "]]");
-  }
-  const int64_t count = sequences != nullptr ? std::ssize(sequences->lod().back()) - 1 : kUnknown;
+  const int64_t count = SequenceCount(ctx, "input");
   return {aux[0], ctx.Has("hidden_state") ? ctx.Expect("hidden_state", {count, units})[1] : units};
 }
 
@@ -71,8 +66,6 @@ Shape StepShape(const ShapeContext& ctx) {
   }
   return shape;
 }
-
-Activation ActivationOf(const OpContext& ctx) { return ParseActivation(ctx.Attr<std::string>("activation")); }
 
 // Empty if it is not given.
 template <typename T>
@@ -212,12 +205,6 @@ void RnnGradient(GradientBuilder& g) {
   for (const char* input : kFloatInputs) {
     if (g.Wants(input)) g.Accumulate(input, gradients[GradientOf(input)]);
   }
-}
-
-AttrDef ActivationAttr() {
-  AttrDef attr = {.name = "activation", .doc = "What is applied to each unit's sum.", .type = AttrType::kString};
-  for (const std::string_view name : kActivationNames) attr.allowed.emplace_back(std::string(name));
-  return attr;
 }
 
 OpDef StepOp() {

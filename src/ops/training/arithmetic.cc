@@ -8,45 +8,6 @@
 namespace walnut::ops {
 namespace {
 
-Shape CommonShape(const ShapeContext& ctx) { return ctx.Expect("y", ctx.Input("x")); }
-
-template <typename T, typename Combine>
-void RunBinary(KernelContext& ctx) {
-  const std::span x = ctx.InputFlat<T>("x");
-  const std::span y = ctx.InputFlat<T>("y");
-  const std::span z = ctx.OutputFlat<T>("z");
-  ParallelFor(std::ssize(z), kElementGrain, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin; i < end; ++i) z[i] = Combine()(x[i], y[i]);
-  });
-}
-
-template <typename Combine>
-OpDef BinaryOp(const char* name, const char* doc, void (*gradient)(GradientBuilder&)) {
-  return {.name = name,
-          .doc = doc,
-          .inputs = {{"x", "Any shape."}, {"y", "The same shape: nothing is broadcast."}},
-          .outputs = {{.name = "z", .doc = "The same shape.", .lod_from = "x"}},
-          .shape = CommonShape,
-          .kernels = {{DType::kFloat32, RunBinary<float, Combine>}, {DType::kFloat64, RunBinary<double, Combine>}},
-          .gradient = gradient};
-}
-
-void AddGradient(GradientBuilder& g) {
-  g.Accumulate("x", g.OutputGradient("z"));
-  g.Accumulate("y", g.OutputGradient("z"));
-}
-
-void SubtractGradient(GradientBuilder& g) {
-  g.Accumulate("x", g.OutputGradient("z"));
-  if (g.Wants("y")) g.Accumulate("y", -1 * g.OutputGradient("z"));
-}
-
-void MultiplyGradient(GradientBuilder& g) {
-  const Value dz = g.OutputGradient("z");
-  if (g.Wants("x")) g.Accumulate("x", dz * g.Input("y"));
-  if (g.Wants("y")) g.Accumulate("y", dz * g.Input("x"));
-}
-
 Shape ScaleShape(const ShapeContext& ctx) {
   ctx.Expect("factor", {});
   return ctx.Input("x");
@@ -127,13 +88,6 @@ OpDef FillLikeOp() {
 
 }  // namespace
 
-std::vector<OpDef> ArithmeticOps() {
-  return {BinaryOp<std::plus<>>("Add", "Adds two tensors, element by element.", AddGradient),
-          BinaryOp<std::minus<>>("Subtract", "Subtracts `y` from `x`, element by element.", SubtractGradient),
-          BinaryOp<std::multiplies<>>("Multiply", "Multiplies two tensors, element by element.", MultiplyGradient),
-          ScaleOp(),
-          SumOp(),
-          FillLikeOp()};
-}
+std::vector<OpDef> ArithmeticOps() { return {ScaleOp(), SumOp(), FillLikeOp()}; }
 
 }  // namespace walnut::ops

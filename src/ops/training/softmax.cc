@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "ops/common/definitions.h"
 #include "ops/training/training_ops.h"
 #include "walnut/training.h"
 
@@ -55,10 +56,6 @@ void SoftmaxGradient(GradientBuilder& g) {
   for (const char* input : {"table", "bias"}) {
     if (g.Wants(input)) g.AccumulateRows(input, g.Output("rows"), scaled(input));
   }
-}
-
-OutputDef GradientOutput(std::string name, std::string doc) {
-  return {.name = std::move(name), .doc = std::move(doc), .optional = true, .differentiable = false};
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 namespace walnut::ops {
 
+std::vector<OpDef> BroadcastingOps();
 std::vector<OpDef> ArithmeticOps();
 std::vector<OpDef> RowOps();
 std::vector<OpDef> LayerOps();

@@ -90,13 +90,15 @@ Sample Dense(Draw& draw, bool is_gradient) {
   const int64_t n = draw.Size(), width = draw.Size();
   const Shape image = {draw.Size(), draw.Size(), 2};
   const int64_t depth = image.ElementCount();
-  Sample sample = {{{"Input", draw.Real(draw.Flag() ? Concat({n}, image) : Shape{n, depth})},
+  const Shape rows = draw.Flag() ? Shape{n} : Shape{n, draw.Size()};
+  Sample sample = {{{"Input", draw.Real(Concat(rows, rows.rank() == 1 && draw.Flag() ? image : Shape{depth}))},
                     {"W", draw.Real(draw.Flag() ? Concat({width}, image) : Shape{depth, width})}},
-                   {{"use_mkldnn", draw.Flag() && ops::HasOneDnn()}}};
+                   {{"use_mkldnn", draw.Flag() && ops::HasOneDnn()}, {"in_num_col_dims", rows.rank()}}};
   const bool has_bias = draw.Flag();
   if (has_bias) sample.inputs.emplace_back("Bias", draw.Real(draw.Flag() ? Shape{width} : Shape{1, width}));
-  if (is_gradient) sample.inputs.emplace_back("Out@GRAD", draw.Real({n, width}));
-  if (!is_gradient) sample.free = {"Input:0"};
+  if (is_gradient) sample.inputs.emplace_back("Out@GRAD", draw.Real(Concat(rows, {width})));
+  if (!is_gradient) sample.attrs["activation_type"] = draw.Flag() ? "none" : "tanh";
+  if (!is_gradient) sample.free = {"Input:0", rows.rank() == 2 ? "Input:1" : ""};
   if (!is_gradient && !has_bias) sample.free.insert(sample.inputs[1].items[0].rank() == 4 ? "W:0" : "W:1");
   return sample;
 }
@@ -126,6 +128,120 @@ Sample Rnn(Draw& draw, RnnForm form, bool is_gradient) {
 Sample Alike(Draw& draw, const char* first, const char* second) {
   const Shape shape = draw.AnyShape();
   return {{{first, draw.Real(shape)}, {second, draw.Real(shape)}}};
+}
+
+// One input may lack the first axis, and each may have a size of 1 where the other has more.
+Sample Broadcast(Draw& draw) {
+  const Shape full = {draw.Size(), draw.Size(), draw.Size()};
+  const auto part = [&] {
+    std::vector<int64_t> sizes;
+    for (const int64_t size : full.sizes()) sizes.push_back(draw.Flag() || draw.Flag() ? size : 1);
+    return draw.Real(Shape(sizes).Slice(draw.Flag() ? 1 : 0));
+  };
+  return {.inputs = {{"x", part()}, {"y", part()}}, .free = {"x", "y"}};
+}
+
+Sample SumLike(Draw& draw) {
+  const Shape x = {draw.Size(), draw.Size()};
+  return {.inputs = {{"x", draw.Real(x)}, {"like", draw.Real({x[0], draw.Flag() ? 1 : x[1]})}}, .free = {"x", "like"}};
+}
+
+// Whole numbers and a half, all different, so that finite differences cross no kink and change no order.
+Tensor Spaced(Draw& draw, const Shape& shape) {
+  Tensor tensor = draw.Of(kFloat, shape);
+  const std::vector<double> drawn = Doubles(tensor);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    const auto below = std::ranges::count_if(drawn, [&](double other) { return other < drawn[i]; });
+    tensor.Flat<float>()[i] = static_cast<float>(below) - 2.5F;
+  }
+  return tensor;
+}
+
+Sample Rectified(Draw& draw) { return {.inputs = {{"x", Spaced(draw, draw.AnyShape())}}, .free = {"x"}}; }
+
+Sample OneReal(Draw& draw) { return {.inputs = {{"x", draw.Real(draw.AnyShape())}}, .free = {"x"}}; }
+
+Sample ActivationGrad(Draw& draw) {
+  Sample sample = Alike(draw, "y", "y@GRAD");
+  sample.attrs = {{"activation", "tanh"}};
+  return sample;
+}
+
+Sample FloatsAlike(Draw& draw, const char* first, const char* second) {
+  const Shape shape = Concat(draw.AnyShape(), {draw.Size()});
+  return {{{first, draw.Of(kFloat, shape)}, {second, draw.Of(kFloat, shape)}}};
+}
+
+Sample RowSoftmax(Draw& draw) {
+  return {.inputs = {{"x", draw.Of(kFloat, Concat(draw.AnyShape(), {draw.Size()}))}}, .free = {"x"}};
+}
+
+Sample Concatenated(Draw& draw, bool is_gradient) {
+  const int64_t other = draw.Size(), first = draw.Size(), second = draw.Size();
+  const bool down = draw.Flag();
+  const auto part = [&](int64_t size) { return draw.Real(down ? Shape{size, other} : Shape{other, size}); };
+  Sample sample = {{{"values", {part(first), part(second)}}}, {{"axis", down ? 0 : -1}}};
+  if (!is_gradient) sample.free = {down ? "values:0" : "values:1"};
+  if (is_gradient) sample.inputs.emplace_back("output@GRAD", part(first + second));
+  if (is_gradient) sample.attrs["index"] = draw.Flag() ? 1 : 0;
+  return sample;
+}
+
+Sample Reshaped(Draw& draw, bool has_like) {
+  const int64_t rows = draw.Size(), cols = draw.Size(1);
+  const Tensor x = draw.Real({rows, 2, cols});
+  if (has_like) return {.inputs = {{"x", x}, {"like", draw.Real({cols * rows, 2})}}, .free = {"x", "like"}};
+  return {{{"x", x}}, {{"shape", Shape{draw.Flag() ? kUnknown : 2 * rows, cols}}}, {"x"}};
+}
+
+Sample Transposed(Draw& draw) {
+  const Shape perm = draw.Flag() ? Shape{1, 2, 0} : Shape{1, 0, 2};
+  return {{{"x", draw.Real({draw.Size(), draw.Size(), draw.Size()})}},
+          {{"perm", draw.Flag() ? perm : Shape{2, 1, 0}}},
+          {"x:0", "x:1", "x:2"}};
+}
+
+Sample MatrixProduct(Draw& draw) {
+  const int64_t m = draw.Size(), k = draw.Size(), n = draw.Size();
+  const Shape batch = draw.Flag() ? Shape() : Shape{draw.Size()};
+  const bool flip_a = draw.Flag(), flip_b = draw.Flag();
+  const auto axis = [&](bool is_last) { return std::to_string(batch.rank() + (is_last ? 1 : 0)); };
+  return {{{"a", draw.Real(Concat(batch, flip_a ? Shape{k, m} : Shape{m, k}))},
+           {"b", draw.Real(Concat(batch, flip_b ? Shape{n, k} : Shape{k, n}))}},
+          {{"transpose_a", flip_a}, {"transpose_b", flip_b}},
+          {"a:" + axis(flip_a), "b:" + axis(!flip_b)}};
+}
+
+Sample Top(Draw& draw, bool is_gradient) {
+  const int64_t rows = draw.Size(), width = draw.Size(2);
+  Sample sample = {{{"x", Spaced(draw, {rows, width})}}};
+  if (!is_gradient) return {sample.inputs, {{"k", 2}}, {"x"}};
+  sample.inputs.emplace_back("indices", draw.Indices({rows, 2}, {width}));
+  sample.inputs.emplace_back("values@GRAD", draw.Of(kFloat, {rows, 2}));
+  sample.free = {"x"};
+  sample.indices = {"indices"};
+  return sample;
+}
+
+// Three lists, of which the second is empty.
+Tensor InLists(Tensor tensor) {
+  const int64_t rows = tensor.shape()[0];
+  tensor.set_lod({{0, rows / 3, rows / 3, rows}});
+  return tensor;
+}
+
+Sample Pooled(Draw& draw, bool is_gradient) {
+  const int64_t width = draw.Size();
+  const char* pooling = draw.Flag() ? "mean" : "last";
+  Sample sample = {
+      {{"x", InLists(draw.Of(kFloat, {draw.Size(), width}))}}, {{"pooling", draw.Flag() ? pooling : "sum"}}, {"x"}};
+  if (is_gradient) sample.inputs.emplace_back("y@GRAD", draw.Of(kFloat, {3, width}));
+  return sample;
+}
+
+Sample ListLoss(Draw& draw) {
+  const Shape shape = Concat({draw.Size()}, draw.Flag() ? Shape() : Shape{1});
+  return {{{"scores", InLists(draw.Of(kFloat, shape))}, {"targets", draw.Of(kFloat, shape)}}};
 }
 
 Sample WithScalar(Draw& draw, const char* tensor, const char* scalar) {
@@ -279,11 +395,12 @@ const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"RnnBatchStepGrad", [](Draw& draw) { return Rnn(draw, RnnForm::kStep, true); }},
     {"RnnSequence", [](Draw& draw) { return Rnn(draw, RnnForm::kSequence, false); }},
     {"RnnSequenceGrad", [](Draw& draw) { return Rnn(draw, RnnForm::kSequence, true); }},
-    {"Add", [](Draw& draw) { return Alike(draw, "x", "y"); }},
-    {"Subtract", [](Draw& draw) { return Alike(draw, "x", "y"); }},
-    {"Multiply", [](Draw& draw) { return Alike(draw, "x", "y"); }},
+    {"Add", Broadcast},
+    {"Subtract", Broadcast},
+    {"Multiply", Broadcast},
     {"Scale", [](Draw& draw) { return WithScalar(draw, "x", "factor"); }},
-    {"Sum", [](Draw& draw) { return Sample{.inputs = {{"x", draw.Real(draw.AnyShape())}}, .free = {"x"}}; }},
+    {"SumLike", SumLike},
+    {"Sum", OneReal},
     {"FillLike", [](Draw& draw) { return WithScalar(draw, "like", "value"); }},
     {"Gather", Gather},
     {"ScatterAdd", Scatter},
@@ -292,7 +409,26 @@ const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"LayerNormGrad", [](Draw& draw) { return Norm(draw, true); }},
     {"Dropout", Dropout},
     {"ClipFactor", Clip},
+    {"Relu", Rectified},
+    {"Relu6", Rectified},
+    {"Tanh", OneReal},
+    {"Sigmoid", OneReal},
+    {"ActivationGrad", ActivationGrad},
+    {"Softmax", RowSoftmax},
+    {"SoftmaxGrad", [](Draw& draw) { return FloatsAlike(draw, "y", "y@GRAD"); }},
+    {"Concat", [](Draw& draw) { return Concatenated(draw, false); }},
+    {"ConcatGrad", [](Draw& draw) { return Concatenated(draw, true); }},
+    {"Reshape", [](Draw& draw) { return Reshaped(draw, false); }},
+    {"ReshapeLike", [](Draw& draw) { return Reshaped(draw, true); }},
+    {"Transpose", Transposed},
+    {"MatMul", MatrixProduct},
+    {"TopK", [](Draw& draw) { return Top(draw, false); }},
+    {"TopKGrad", [](Draw& draw) { return Top(draw, true); }},
+    {"SequencePool", [](Draw& draw) { return Pooled(draw, false); }},
+    {"SequencePoolGrad", [](Draw& draw) { return Pooled(draw, true); }},
     {"SoftmaxCrossEntropy", Softmax},
+    {"SigmoidCrossEntropy", [](Draw& draw) { return FloatsAlike(draw, "logits", "targets"); }},
+    {"ListSoftmaxCrossEntropy", ListLoss},
     {"Assign", [](Draw& draw) { return Alike(draw, "variable", "value"); }},
     {"Sgd", Sgd},
     {"Adam", Adam},
