@@ -5,12 +5,15 @@
 
 #include <atomic>
 #include <charconv>
+#include <cstdio>
 #include <optional>
 #include <ostream>
 #include <streambuf>
 #include <vector>
 
 #include "core/errors.h"
+#include "io/file_lock.h"
+#include "io/permissions.h"
 
 namespace walnut::io {
 namespace {
@@ -104,21 +107,21 @@ void AtomicFile::OpenTemporary() {
   if (replaces && access(target_.c_str(), W_OK) != 0) throw CannotWrite(path_);
 
   static std::atomic<uint64_t> serial = 0;
-  const mode_t mode = replaces ? earlier.st_mode & 0777 : 0666;
+  const mode_t mode = replaces ? 0600 : 0666;  // Nobody else may open it before it has its permissions.
   const fs::path folder = FolderOf(target_);
   while (!descriptor_.is_open()) {
     temporary_ = folder / fmt::format(".walnut-{}-{}.tmp", getpid(), serial++);
-    const int number = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    const int number = open(temporary_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (number < 0 && errno == ENOENT) {
       throw CannotWrite(path_, fmt::format("the folder {} does not exist; make it first", folder.string()));
     }
     if (number < 0 && errno != EEXIST) throw CannotWrite(path_);
     descriptor_ = Descriptor(number);
   }
-  if (!replaces) return;
-  fchmod(descriptor_.get(), mode);  // The umask has narrowed it.
-  [[maybe_unused]] const int not_permitted = fchown(descriptor_.get(), earlier.st_uid, earlier.st_gid);
+  if (replaces) CopyPermissionsOf(target_);
 }
+
+void AtomicFile::CopyPermissionsOf(const fs::path& other) { CopyPermissions(other, descriptor_); }
 
 void AtomicFile::Write(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -129,11 +132,42 @@ void AtomicFile::Write(std::string_view bytes) {
   }
 }
 
-void AtomicFile::Commit() {
-  if (temporary_.empty()) return;
-  if (fsync(descriptor_.get()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) throw CannotWrite(path_);
+// Returns zero, or the errno of a rename that was refused.
+int AtomicFile::Rename() {
+  if (temporary_.empty()) return 0;
+  if (fsync(descriptor_.get()) != 0) throw CannotWrite(path_);
+  const FileLock turn(target_);
+  if (rename(temporary_.c_str(), target_.c_str()) != 0) return errno;
   temporary_.clear();
   SyncFolder(FolderOf(target_));
+  return 0;
+}
+
+// Gives the file a name that nobody takes for litter, if it can, and returns where the file is.
+fs::path AtomicFile::KeepTemporary() {
+  fs::path kept = std::exchange(temporary_, {});
+  for (int number = 1;; ++number) {
+    const fs::path name =
+        fs::path(target_).replace_extension(fmt::format("new-{}{}", number, target_.extension().string()));
+    const bool is_renamed = renameat2(AT_FDCWD, kept.c_str(), AT_FDCWD, name.c_str(), RENAME_NOREPLACE) == 0;
+    if (is_renamed) kept = name;
+    if (is_renamed || errno != EEXIST) break;
+  }
+  SyncFolder(FolderOf(target_));
+  return kept;
+}
+
+void AtomicFile::Commit() {
+  const int error = Rename();
+  if (error == 0) return;
+  if (!descriptor_.IsAt(temporary_)) throw CannotWrite(path_, SystemMessage(error));
+  throw IoError("cannot replace {}: {}. The new file is complete, and is kept as {}", path_.string(),
+                SystemMessage(error), KeepTemporary().string());
+}
+
+Descriptor AtomicFile::CommitOrDiscard() {
+  if (const int error = Rename(); error != 0) throw CannotWrite(path_, SystemMessage(error));
+  return std::move(descriptor_);
 }
 
 void WriteAtomically(const fs::path& path, FunctionRef<void(std::ostream&)> write) {

@@ -20,12 +20,23 @@ class AtomicFile {
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
 
+  // Gives the new file the permissions of `other`, for contents that come from there.
+  void CopyPermissionsOf(const std::filesystem::path& other);
+
   // Write is unbuffered, so give it large pieces.
   void Write(std::string_view bytes);
+
+  // Waits while another writer holds a FileLock on the target. If the rename is refused, as it is for a file that is a
+  // mount point, the finished file stays in the folder and the error names it.
   void Commit();
+
+  // Commits a file that is cheap to write again, so a failure leaves nothing. Returns the file, open to read and write.
+  Descriptor CommitOrDiscard();
 
  private:
   void OpenTemporary();
+  int Rename();
+  std::filesystem::path KeepTemporary();
 
   std::filesystem::path path_;       // The path as the user gave it.
   std::filesystem::path target_;     // The path after following links.

@@ -1,9 +1,11 @@
 // Helpers for POSIX file calls.
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
+#include <filesystem>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -25,6 +27,14 @@ class Descriptor {
 
   int get() const { return number_; }
   bool is_open() const { return number_ >= 0; }
+
+  // Whether `path` still leads to this file, which may have been renamed, replaced or removed since it was opened.
+  bool IsAt(const std::filesystem::path& path) const {
+    struct stat own = {};
+    struct stat named = {};
+    return fstat(number_, &own) == 0 && stat(path.c_str(), &named) == 0 && own.st_dev == named.st_dev &&
+           own.st_ino == named.st_ino;
+  }
 
  private:
   int number_;

@@ -2,14 +2,16 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
-#include <sys/resource.h>
+#include <grp.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
-#include <csignal>
+#include <array>
 #include <ostream>
 #include <string>
 
 #include "io/file_bytes.h"
+#include "support/disk_limit.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -19,24 +21,6 @@ namespace {
 namespace fs = std::filesystem;
 using test::Contents;
 using test::Fails;
-
-// While it lives, a write past `bytes` fails part-way, as on a full disk.
-class DiskLimit {
- public:
-  explicit DiskLimit(rlim_t bytes) {
-    getrlimit(RLIMIT_FSIZE, &earlier_);
-    const rlimit limit = {bytes, earlier_.rlim_max};
-    setrlimit(RLIMIT_FSIZE, &limit);
-  }
-  ~DiskLimit() {
-    setrlimit(RLIMIT_FSIZE, &earlier_);
-    std::signal(SIGXFSZ, earlier_handler_);
-  }
-
- private:
-  rlimit earlier_ = {};
-  void (*earlier_handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
-};
 
 class AtomicFileTest : public testing::Test {
  protected:
@@ -82,7 +66,7 @@ TEST_F(AtomicFileTest, AWriterThatThrowsLeavesTheOldFile) {
 TEST_F(AtomicFileTest, AFullDiskLeavesTheOldFile) {
   for (const size_t size : {2'000, 2'000'000}) {  // Found on the last flush, and in mid-stream.
     const auto write = [&] {
-      const DiskLimit limit(1000);
+      const test::DiskLimit limit(1000);
       Write(file_, std::string(size, 'x'));
     };
     EXPECT_TRUE(Fails(write, ErrorCode::kIo, {"cannot write", file_.string()}));
@@ -103,6 +87,54 @@ TEST_F(AtomicFileTest, KeepsPermissionsAndLinks) {
   fs::create_symlink("later", folder_ / "dangling");
   Write(folder_ / "dangling", "made");
   EXPECT_EQ(Contents(folder_ / "later"), "made");
+}
+
+TEST_F(AtomicFileTest, KeepsTheAccessControlListAndInheritsNoOther) {
+  // Linux's form of user::rw- user:1234:r-- group::--- mask::r-- other::---
+  constexpr std::array<uint32_t, 11> kList = {2, 0x6'0001, ~0U, 0x4'0002, 1234, 0x04, ~0U, 0x4'0010, ~0U, 0x20, ~0U};
+  constexpr const char* kName = "system.posix_acl_access";
+  const fs::path plain = folder_.Write("plain", "old");
+  if (setxattr(file_.c_str(), kName, kList.data(), sizeof(kList), 0) != 0) GTEST_SKIP() << SystemMessage();
+  Write(file_, "new");
+  std::array<uint32_t, kList.size()> list = {};
+  getxattr(file_.c_str(), kName, list.data(), sizeof(list));
+  EXPECT_EQ(list, kList);
+
+  ASSERT_EQ(setxattr(folder_.path().c_str(), "system.posix_acl_default", kList.data(), sizeof(kList), 0), 0);
+  Write(plain, "new");
+  EXPECT_EQ(getxattr(plain.c_str(), kName, nullptr, 0), -1);
+}
+
+TEST_F(AtomicFileTest, KeepsTheGroupWhenAnotherMemberWrites) {
+  constexpr gid_t kTeam = 4321;
+  if (geteuid() != 0 || chown(file_.c_str(), 1234, kTeam) != 0) GTEST_SKIP() << "only root can act as two users";
+  fs::permissions(folder_.path(), fs::perms::all);
+  fs::permissions(file_, fs::perms::owner_all | fs::perms::group_all);
+  const auto write_as_member = [&] {
+    if (chdir(folder_.path().c_str()) != 0 || setgroups(1, &kTeam) != 0 || setgid(1235) != 0 || setuid(1235) != 0) {
+      _exit(1);
+    }
+    Write("file", "new");
+    _exit(0);
+  };
+  EXPECT_EXIT(write_as_member(), testing::ExitedWithCode(0), "");
+  struct stat status = {};
+  ASSERT_EQ(stat(file_.c_str(), &status), 0);
+  EXPECT_EQ(std::tuple(status.st_uid, status.st_gid, status.st_mode & 0777), std::tuple(1235U, kTeam, 0770U));
+}
+
+TEST_F(AtomicFileTest, ARefusedRenameKeepsTheFinishedFileAndNamesIt) {
+  const fs::path target = folder_ / "m.walnut";
+  for (const std::string name : {"m.new-1.walnut", "m.new-2.walnut"}) {
+    AtomicFile file(target);
+    file.Write(name);
+    fs::create_directory(target);
+    EXPECT_TRUE(Fails([&] { file.Commit(); }, ErrorCode::kIo, {"cannot replace", (folder_ / name).string()}));
+    fs::remove(target);
+  }
+  EXPECT_EQ(Contents(folder_ / "m.new-1.walnut"), "m.new-1.walnut");
+  EXPECT_EQ(Contents(folder_ / "m.new-2.walnut"), "m.new-2.walnut");
+  EXPECT_EQ(FileCount(), 3);
 }
 
 TEST_F(AtomicFileTest, WritesIntoAPipeWithoutReplacingIt) {
