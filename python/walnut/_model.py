@@ -210,7 +210,11 @@ class Model:
         return summarised(_native.inspect_model(self._native))
 
     def save(self, path: PathLike) -> None:
-        """Writes the file that the command and walnut.load read. An earlier one is replaced in one step."""
+        """Writes the file that the command and walnut.load read. An earlier one is replaced in one step.
+
+        Raises an Error with the code "Aborted" if this model is a change to what the file held, and another writer has
+        changed the file since. Load it and make the change again.
+        """
         self._native.save(_arrays.path(path, "path"))
 
     def export(self, folder: PathLike) -> list[Path]:

@@ -106,7 +106,8 @@ void SafetensorsWriter::Replace(const std::string& name, int64_t rows, Stream st
   streams_[name] = std::move(stream);
 }
 
-void SafetensorsWriter::Write(FunctionRef<void(std::string_view)> write) const {
+// Returns the checksums.
+std::string SafetensorsWriter::Write(FunctionRef<void(std::string_view)> write) const {
   SafetensorsHeader header = {.metadata = metadata_};
   std::map<std::string_view, std::string_view> paddings;  // Before each tensor.
   for (const auto& [name, tensor] : tensors_) paddings[name] = Place(name, tensor, header.entries);
@@ -136,13 +137,16 @@ void SafetensorsWriter::Write(FunctionRef<void(std::string_view)> write) const {
     streams_.contains(name) ? Reblock(streams_.at(name), write_bytes) : write_bytes(tensor.bytes);
   }
   write_bytes(paddings[kChecksums]);
-  write({reinterpret_cast<const char*>(sums.data()), sums.size() * sizeof(uint64_t)});
+  std::string checksums(reinterpret_cast<const char*>(sums.data()), sums.size() * sizeof(uint64_t));
+  write(checksums);
+  return checksums;
 }
 
-void SafetensorsWriter::Save(const std::filesystem::path& path) const {
+std::string SafetensorsWriter::Save(const std::filesystem::path& path) const {
   AtomicFile file(path);
-  Write([&](std::string_view bytes) { file.Write(bytes); });
+  std::string checksums = Write([&](std::string_view bytes) { file.Write(bytes); });
   file.Commit();
+  return checksums;
 }
 
 std::string SafetensorsWriter::ToBytes() const {
@@ -178,6 +182,7 @@ SafetensorsReader::SafetensorsReader(SharedArray<char> bytes, FileFormat format,
     const std::string_view contents = data.substr(entry.begin, entry.end - entry.begin);
     if (entry.name == kChecksums) {
       CheckSums(blocks, contents);
+      checksums_ = contents;
       break;
     }
     AppendBlocks(contents, blocks);
@@ -249,6 +254,13 @@ bool HasFormat(const std::filesystem::path& path, FileFormat format) {
   std::string start(kLengthBytes + expected.size(), '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
   return start.ends_with(expected);
+}
+
+bool HasChecksums(const std::filesystem::path& path, std::string_view checksums) {
+  if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) return false;
+  std::string end(checksums.size(), '\0');
+  std::ifstream(path, std::ios::binary).seekg(-std::ssize(end), std::ios::end).read(end.data(), std::ssize(end));
+  return end == checksums;
 }
 
 }  // namespace walnut::io

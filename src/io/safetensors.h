@@ -77,12 +77,12 @@ class SafetensorsWriter {
 
   const StoredTensors& tensors() const { return tensors_; }
 
-  // Writes the file atomically, through an AtomicFile.
-  void Save(const std::filesystem::path& path) const;
+  // Writes the file atomically, through an AtomicFile. Returns its checksums, as SafetensorsReader::checksums does.
+  std::string Save(const std::filesystem::path& path) const;
   std::string ToBytes() const;
 
  private:
-  void Write(FunctionRef<void(std::string_view)> write) const;
+  std::string Write(FunctionRef<void(std::string_view)> write) const;
 
   Metadata metadata_;
   StoredTensors tensors_;
@@ -103,6 +103,9 @@ class SafetensorsReader {
   const StoredTensors& tensors() const { return tensors_; }  // Leaves out the reserved tensors.
   const std::string& Get(std::string_view key) const;
   const StoredTensor& Find(std::string_view name) const;
+
+  // Returns the bytes that end the file. They depend on all the rest, so they identify its contents.
+  std::string_view checksums() const { return checksums_; }
 
   // Returns a tensor's elements as a flat array, without a copy. The array keeps the file's memory alive.
   template <typename T>
@@ -126,9 +129,13 @@ class SafetensorsReader {
   void (*checked_)(std::string_view);
   Metadata metadata_;
   StoredTensors tensors_;
+  std::string_view checksums_;
 };
 
 // Returns whether `path` is a regular file that starts like a file of this format, in any version.
 bool HasFormat(const std::filesystem::path& path, FileFormat format);
+
+// Returns whether `path` is a regular file that ends in these checksums. It reads nothing else.
+bool HasChecksums(const std::filesystem::path& path, std::string_view checksums);
 
 }  // namespace walnut::io

@@ -70,7 +70,7 @@ std::vector<std::string> UnknownIds(const ModelData& model, const std::vector<st
 ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vector<std::string>& items) const {
   ChangeReport report = {.unknown = UnknownIds(*data_, users, items)};
   report.changed = report.unknown.size() < users.size() + items.size();
-  if (!report.changed) return {*this, std::move(report)};
+  if (!report.changed) return {MakeModel(*data_), std::move(report)};
 
   const Remainder user_rest = Without(data_->users, users);
   const Remainder item_rest = Without(data_->items, items);

@@ -10,6 +10,7 @@
 #include "data/interactions.h"
 #include "models/catalogue/attributes.h"
 #include "models/factors.h"
+#include "models/known_files.h"
 #include "models/scorer.h"
 #include "models/timelines.h"
 #include "walnut/model.h"
@@ -35,6 +36,8 @@ struct ModelData {
   std::map<uint64_t, uint64_t> journal_positions;  // How far the model holds each server's journal, by its origin.
 
   std::shared_ptr<const Scorer> scorer;  // Null until the model is fitted or loaded.
+
+  std::shared_ptr<KnownFiles> known_files = std::make_shared<KnownFiles>();
 
   const Settings& settings() const { return info.settings; }
   const data::Ids& ids(Side side) const { return side == Side::kUsers ? users : items; }

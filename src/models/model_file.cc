@@ -11,6 +11,7 @@
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "io/file_bytes.h"
+#include "io/file_lock.h"
 #include "kernels/finite.h"
 #include "models/kind.h"
 #include "models/model_data.h"
@@ -59,6 +60,8 @@ class ModelLoader {
  public:
   ModelLoader(SharedArray<char> bytes, std::string source)
       : file_(std::move(bytes), models::kModelFormat, std::move(source)), part_(file_) {}
+
+  std::string_view checksums() const { return file_.checksums(); }
 
   Model Load() && {
     ReadMetadata(file_, model_);
@@ -181,7 +184,11 @@ io::SafetensorsWriter models::WriterFor(const ModelData& model) {
 }
 
 Model Model::Load(const std::filesystem::path& file, LoadMode mode) {
-  return ModelLoader(mode == LoadMode::kMapped ? io::MapFile(file) : io::CopyOfFile(file), file.string()).Load();
+  ModelLoader loader(mode == LoadMode::kMapped ? io::MapFile(file) : io::CopyOfFile(file), file.string());
+  const std::string checksums(loader.checksums());
+  Model model = std::move(loader).Load();
+  model.data_->known_files->Note(file, model.data_, checksums);
+  return model;
 }
 
 Model Model::FromBytes(std::string_view bytes) {
@@ -190,7 +197,11 @@ Model Model::FromBytes(std::string_view bytes) {
   return ModelLoader(SharedArray(std::move(aligned)), "the given data").Load();
 }
 
-void Model::Save(const std::filesystem::path& file) const { WriterFor(*data_).Save(file); }
+void Model::Save(const std::filesystem::path& file) const {
+  const io::FileLock turn(file);
+  data_->known_files->RequireUnchanged(file, data_);
+  data_->known_files->Note(file, data_, WriterFor(*data_).Save(file));
+}
 
 std::string Model::ToBytes() const { return WriterFor(*data_).ToBytes(); }
 

@@ -68,7 +68,9 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
 
   const bool has_news = !stale.users.empty() || !stale.items.empty();
   report.changed |= has_news || report.described_items > 0;
-  if (!report.changed) return {*this, std::move(report)};
+  // A server trims its journal only as far as the model's position, so that must advance even without news.
+  const bool has_read_on = model.journal_positions != data_->journal_positions;
+  if (!report.changed && !has_read_on) return {MakeModel(*data_), std::move(report)};
   if (has_news) {
     model.scorer = model.scorer->AfterUpdate(model, stale);
     RequireFinite(model);
@@ -85,7 +87,7 @@ ChangedModel Model::UpdateItems(const ItemTable& items) const {
   ChangeReport report;
   TakeItemTable(items, model, report);
   report.changed = report.described_items > 0;
-  return {report.changed ? MakeModel(std::move(model)) : *this, std::move(report)};
+  return {report.changed ? MakeModel(std::move(model)) : MakeModel(*data_), std::move(report)};
 }
 
 }  // namespace walnut

@@ -142,6 +142,16 @@ def test_inspect_and_export(model, tmp_path):
     assert_array_equal(np.load(tmp_path / "out/item_factors.npy"), model.item_factors)
 
 
+def test_a_save_does_not_undo_another_writers_change(model, tmp_path):
+    model.save(file := tmp_path / "model")
+    first, second = walnut.load(file), walnut.load(file)
+    first.forget(users=5).save(file)
+    with pytest.raises(walnut.Error, match="another writer") as refusal:
+        second.forget(users=6).save(file)
+    assert refusal.value.code == "Aborted"
+    assert 5 not in walnut.load(file).user_ids
+
+
 def test_factors_are_read_only_views_that_keep_the_model_alive(model, tmp_path):
     model.save(tmp_path / "model")
     loaded = walnut.load(tmp_path / "model")

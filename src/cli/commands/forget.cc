@@ -1,4 +1,5 @@
 #include "cli/command.h"
+#include "cli/output_lock.h"
 
 namespace walnut::cli {
 namespace {
@@ -6,6 +7,7 @@ namespace {
 Status RunForget(const Invocation& invocation, Console& console) {
   if (!invocation.Has("--user") && !invocation.Has("--item"))
     throw jobs::UsageError("name what to forget with --user or --item");
+  const io::FileLock turn = LockOutput(invocation, console);
   const Model model = Model::Load(invocation.One("MODEL"));
   console.Show(jobs::Forget(model, invocation.All("--user"), invocation.All("--item"), invocation.options).summary,
                invocation);

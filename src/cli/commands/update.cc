@@ -1,10 +1,12 @@
 #include "cli/command.h"
+#include "cli/output_lock.h"
 
 namespace walnut::cli {
 namespace {
 
 Status RunUpdate(const Invocation& invocation, Console& console) {
   const jobs::LogSource log = invocation.Has("LOG") ? jobs::LogFiles(invocation.Paths("LOG")) : nullptr;
+  const io::FileLock turn = LockOutput(invocation, console);
   console.Show(jobs::UpdateModel(Model::Load(invocation.One("MODEL")), log, invocation.options).summary, invocation);
   return kSuccess;
 }
