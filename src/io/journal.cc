@@ -14,6 +14,7 @@
 #include "core/hash.h"
 #include "core/progress.h"
 #include "io/atomic_file.h"
+#include "io/file_bytes.h"
 
 namespace walnut::io {
 namespace {
@@ -24,6 +25,8 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr uint32_t kVersion = 1;
 constexpr std::string_view kFileName = "journal";
+constexpr std::string_view kTornEndPrefix =
+    ".torn-";  // The dot hides these files from whoever reads the folder as a log.
 constexpr std::array<char, 12> kFileMark = {'\x89', 'w', 'a', 'l', 'n', 'u', 't', '-', 'j', 'n', 'l', '\n'};
 constexpr std::array<char, 4> kBlockMark = {'\x89', 'b', 'l', 'k'};
 
@@ -53,6 +56,10 @@ static_assert(sizeof(FileHeader) == 32 && sizeof(BlockHeader) == 16 && sizeof(Re
 
 constexpr std::array kTexts = {&JournalRecord::user, &JournalRecord::item, &JournalRecord::type, &JournalRecord::id,
                                &JournalRecord::session};
+
+Error CannotWriteJournal(const fs::path& path, std::string_view reason = SystemMessage()) {
+  return IoError("cannot write {}: {}", path.string(), reason);
+}
 
 template <typename T>
 std::string_view BytesOf(const T& value) {
@@ -116,6 +123,30 @@ std::optional<std::string_view> RecordsOf(std::string_view bytes, uint64_t origi
   return Hash(bytes, origin) == header->checksum ? std::optional(bytes) : std::nullopt;
 }
 
+// Whether the bytes from a bad block to the end of the file can be a single write that a crash cut short. A block is
+// written only after the one before it has reached the disk, so any sign of a second block means damage.
+bool CanBeOneTornWrite(std::string_view rest) {
+  constexpr size_t kPageBytes = 4096;   // A file system may fill up the last page with zeros.
+  constexpr size_t kSectorBytes = 512;  // Without a header to give the size, no more than this passes for one write.
+  const std::string_view mark = BytesOf(kBlockMark);
+  const size_t zeros = rest.size() - (rest.find_last_not_of('\0') + 1);
+  const size_t written = rest.size() - std::min(zeros, kPageBytes);
+  const std::optional<BlockHeader> header = Take<BlockHeader>(rest);
+  if (!header) return true;
+  const bool has_size = header->mark == kBlockMark && header->size <= Journal::kMostBlockBytes;
+  if (written > (has_size ? sizeof(BlockHeader) + header->size : kSectorBytes)) return false;
+
+  // The size may be what is damaged, so look for another header. Whole records are skipped, since an id may mimic one.
+  JournalRecord record;
+  for (std::string_view next = rest; has_size && !next.starts_with(mark) && Decode(next, record);) rest = next;
+  for (size_t at = rest.find(mark); at != std::string_view::npos; at = rest.find(mark, at + 1)) {
+    std::string_view bytes = rest.substr(at);
+    const std::optional<BlockHeader> later = Take<BlockHeader>(bytes);
+    if (later && later->size <= Journal::kMostBlockBytes) return false;
+  }
+  return true;
+}
+
 // Also clears away what a crash in a rewrite has left, since it may hold the events of someone who is erased later.
 Descriptor TakeFolder(const fs::path& folder) {
   std::error_code error;
@@ -168,7 +199,6 @@ JournalReader::JournalReader(fs::path file) : path_(std::move(file)), file_(open
   origin_ = header->origin;
 }
 
-// Fewer, if the file ends first.
 std::string JournalReader::BytesAt(int64_t offset, int64_t count) const {
   std::string bytes(std::min(count, size_ - offset), '\0');
   int64_t filled = 0;
@@ -212,17 +242,13 @@ int64_t JournalReader::Read(FunctionRef<void(JournalRecord&)> visit) const {
   return offset;
 }
 
-// A block is written only after the one before it has reached the disk, so a crash can spoil the last alone.
 void JournalReader::RequireTornEnd(int64_t offset) const {
-  const std::string rest = BytesAt(offset, Journal::kMostBlockBytes);
-  const std::string_view mark = BytesOf(kBlockMark);
-  bool has_more = size_ - offset > Journal::kMostBlockBytes;
-  for (size_t at = rest.find(mark, 1); at != std::string::npos && !has_more; at = rest.find(mark, at + 1)) {
-    has_more = RecordsOf(std::string_view(rest).substr(at), origin_).has_value();
-  }
-  if (!has_more) return;
-  throw DataLoss("{0} is damaged at byte {1}. Restore it from a backup, or give up what follows with `truncate -s {1}`",
-                 path_.string(), offset);
+  const int64_t rest = size_ - offset;
+  if (rest <= Journal::kMostBlockBytes && CanBeOneTornWrite(BytesAt(offset, rest))) return;
+  throw DataLoss(
+      "{0} is damaged at byte {1} of {2}. Restore it from a backup. Or copy it to another folder, and then give up "
+      "the changes from that byte on by running `truncate -s {1}` on it",
+      path_.string(), offset, size_);
 }
 
 Journal::Journal(const fs::path& folder) : path_(folder / kFileName), lock_(TakeFolder(folder)) {
@@ -230,30 +256,72 @@ Journal::Journal(const fs::path& folder) : path_(folder / kFileName), lock_(Take
     std::random_device random;
     AtomicFile file(path_);
     WriteHeader(std::uniform_int_distribution<uint64_t>(1)(random), file);
-    file.Commit();
+    file.CommitOrDiscard();
     fsync(Descriptor(openat(lock_.get(), "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());  // For a new folder.
   }
   origin_ = JournalReader(path_).origin();
 }
 
+// The sync matters after a crash: a block that was written and not synced is about to count as held.
 int64_t Journal::Replay(FunctionRef<void(JournalRecord&)> visit) {
+  file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file_.is_open()) throw CannotWriteJournal(path_);
   const JournalReader reader(path_);
   end_ = reader.Read(visit);
-  Open();
-  return reader.size() - end_;
+  torn_end_ = reader.BytesAt(end_, reader.size() - end_);
+  size_ = reader.size();
+  if (fdatasync(file_.get()) != 0) throw CannotWriteJournal(path_);
+  return std::ssize(torn_end_);
 }
 
-// The sync matters after a crash too: a block that was written and not synced is about to count as held.
-void Journal::Open() {
-  Descriptor file(open(path_.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file.is_open() || ftruncate(file.get(), end_) != 0 || fdatasync(file.get()) != 0) {
-    throw IoError("cannot write {}: {}", path_.string(), SystemMessage());
+// The name depends on the bytes, so a second crash at the same offset does not overwrite the first one's.
+fs::path Journal::SetTornEndAside() {
+  if (torn_end_.empty()) return {};
+  fs::path copy = path_.parent_path() / fmt::format("{}{}-{:016x}", kTornEndPrefix, end_, Hash(torn_end_));
+  AtomicFile file(copy);
+  file.CopyPermissionsOf(path_);
+  file.Write(torn_end_);
+  file.CommitOrDiscard();
+  torn_end_ = std::string();
+  CutToEnd();
+  return copy;
+}
+
+void Journal::RemoveTornEndsWith(std::string_view text) {
+  for (const fs::directory_entry& entry : fs::directory_iterator(path_.parent_path())) {
+    if (!entry.path().filename().native().starts_with(kTornEndPrefix)) continue;
+    const SharedArray<char> bytes = CopyOfFile(entry.path());
+    if (std::string_view(bytes.data(), bytes.size()).find(text) != std::string_view::npos) fs::remove(entry.path());
   }
-  file_ = std::move(file);
+}
+
+// The size and the origin give away a file that was overwritten in place, as by cp.
+void Journal::RequireInPlace() const {
+  if (!file_.IsAt(path_)) {
+    throw IoError(
+        "{} has been removed or replaced. Until this server stops, its own journal can be copied from "
+        "/proc/{}/fd/{}. Put the right one in place, and restart the server",
+        path_.string(), getpid(), file_.get());
+  }
+  FileHeader header;
+  if (lseek(file_.get(), 0, SEEK_END) != size_ || pread(file_.get(), &header, sizeof(header), 0) < 0 ||
+      header.origin != origin_) {
+    throw IoError("another program has written to {}; restart the server to use what it holds now", path_.string());
+  }
+}
+
+// Removes what an unfinished or failed write has left.
+void Journal::CutToEnd() {
+  RequireInPlace();
+  if (size_ == end_) return;
+  if (ftruncate(file_.get(), end_) != 0) throw CannotWriteJournal(path_);
+  size_ = end_;
+  if (fdatasync(file_.get()) != 0) throw CannotWriteJournal(path_);
 }
 
 void Journal::Append(std::span<const JournalRecord> records) {
-  if (!file_.is_open()) Open();
+  SetTornEndAside();
+  CutToEnd();
   std::string encoded;
   for (const JournalRecord& record : records) Encode(record, encoded);
   const std::string block = BlockOf(encoded, origin_);
@@ -263,17 +331,20 @@ void Journal::Append(std::span<const JournalRecord> records) {
     if (written < 0 && errno != EINTR) break;
     done += std::max<ssize_t>(written, 0);
   }
+  size_ = end_ + done;
   if (done < std::ssize(block) || fdatasync(file_.get()) != 0) {
     const std::string reason = SystemMessage();
-    if (ftruncate(file_.get(), end_) != 0) file_ = Descriptor();
-    throw IoError("cannot write {}: {}", path_.string(), reason);
+    if (ftruncate(file_.get(), end_) == 0) size_ = end_;
+    throw CannotWriteJournal(path_, reason);
   }
-  end_ += done;
+  RequireInPlace();  // The file may have been replaced during the sync.
+  end_ = size_;
 }
 
 void Journal::Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<const JournalRecord> added) {
   constexpr size_t kBlockBytes = 1 << 18;
-  if (!file_.is_open()) Open();
+  SetTornEndAside();
+  CutToEnd();
   AtomicFile file(path_);
   WriteHeader(origin_, file);
   int64_t size = sizeof(FileHeader);
@@ -291,9 +362,9 @@ void Journal::Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<co
   for (const JournalRecord& record : added) Encode(record, encoded);
   end_block();
   end_block();  // An empty one, so that damage to the one before cannot pass for a torn end.
-  file.Commit();
-  file_ = Descriptor();
-  end_ = size;
+  RequireInPlace();
+  file_ = file.CommitOrDiscard();
+  end_ = size_ = size;
 }
 
 }  // namespace walnut::io

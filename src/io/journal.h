@@ -43,7 +43,7 @@ uint64_t RetryKey(const JournalRecord& event);
 bool IsJournal(const std::filesystem::path& file);
 
 // Reads the records that a journal held when it was opened, even if its server writes meanwhile. Throws DataLoss for
-// damage. An incomplete last block is not damage: it was never acknowledged, so it is left out.
+// damage. An end that can be one unfinished write is not damage: it was never acknowledged, so it is left out.
 class JournalReader {
  public:
   explicit JournalReader(std::filesystem::path file);
@@ -56,8 +56,10 @@ class JournalReader {
 
   int64_t size() const { return size_; }
 
- private:
+  // Returns fewer than `count` bytes if the file ends first.
   std::string BytesAt(int64_t offset, int64_t count) const;
+
+ private:
   void RequireTornEnd(int64_t offset) const;
 
   std::filesystem::path path_;
@@ -79,9 +81,20 @@ class Journal {
 
   uint64_t origin() const { return origin_; }
 
-  // Visits the stored records, cuts an incomplete last block off the file, and returns how many bytes it cut. Call it
-  // before the first Append or Rewrite.
+  // Visits the stored records, and returns how many bytes of an unfinished write follow them. Call it before any of the
+  // methods below.
   int64_t Replay(FunctionRef<void(JournalRecord&)> visit);
+
+  // Moves the bytes of that unfinished write to a file of their own in the folder, and returns its path, or an empty
+  // one if there are none. Append and Rewrite do this first if it is still to do.
+  std::filesystem::path SetTornEndAside();
+
+  // Removes the files that were set aside and that contain `text`.
+  void RemoveTornEndsWith(std::string_view text);
+
+  // Throws Io if another program has removed, replaced or resized the file, since a restart would not find what is
+  // written to it. Append and Rewrite check this too.
+  void RequireInPlace() const;
 
   // Appends the records atomically: after a crash, the file has all of them or none.
   void Append(std::span<const JournalRecord> records);
@@ -90,13 +103,15 @@ class Journal {
   void Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<const JournalRecord> added);
 
  private:
-  void Open();
+  void CutToEnd();
 
   std::filesystem::path path_;
   Descriptor lock_;
-  Descriptor file_;  // Closed whenever the file may not end at `end_`.
+  Descriptor file_;
   uint64_t origin_ = 0;
-  int64_t end_ = 0;
+  int64_t end_ = 0;       // Where the last complete block ends.
+  int64_t size_ = 0;      // Where the file ends, which is later after a write that failed.
+  std::string torn_end_;  // What Replay found between the two, until that is set aside.
 };
 
 }  // namespace walnut::io

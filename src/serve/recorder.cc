@@ -43,11 +43,18 @@ int64_t Now() {
 Recorder::Recorder(const ServeOptions& options)
     : log_(options.log), journal_(OpenJournal(options)), live_(options.live_bytes, journal_ ? journal_->origin() : 0) {
   if (!journal_) return;
-  const int64_t cut = journal_->Replay([this](JournalRecord& record) {
+  const int64_t torn = journal_->Replay([this](JournalRecord& record) {
     position_ = record.position;
     live_.Apply(std::move(record));
   });
-  if (cut > 0) log_(fmt::format("dropped {} bytes of an unfinished write at the end of the journal", cut));
+  if (torn == 0) return;
+  const std::string found = fmt::format("the journal ends in {} bytes of an unfinished write", torn);
+  try {
+    log_(fmt::format("{}; moved them to {}", found, journal_->SetTornEndAside().string()));
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kIo) throw;
+    log_(fmt::format("{}, and takes no changes until they can be set aside: {}", found, error.what()));
+  }
 }
 
 void Recorder::SkipTo(uint64_t position) {
@@ -57,11 +64,15 @@ void Recorder::SkipTo(uint64_t position) {
 
 // The events of an erased user stay, as the proof that the user has come back.
 void Recorder::Trim(uint64_t position) {
-  journal_->Rewrite(
-      [&](const JournalRecord& record) {
-        return record.action != RecordAction::kEvent || record.position > position || live_.WasErased(record.user);
-      },
-      {});
+  const auto stays = [&](const JournalRecord& record) {
+    return record.action != RecordAction::kEvent || record.position > position || live_.WasErased(record.user);
+  };
+  try {
+    journal_->Rewrite(stays, {});
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kIo) throw;
+    log_(fmt::format("the journal stays untrimmed: {}", error.what()));
+  }
 }
 
 // Positions follow the clock, so a journal that is restored from a backup does not give out those of its lost records.
@@ -114,6 +125,8 @@ void Recorder::Commit(std::vector<Change> group) {
         journal_->Append(records);
       }
       if (std::exchange(is_failing_, false)) log_("the journal can be written again");
+    } else if (journal_ && !group.empty()) {
+      journal_->RequireInPlace();  // The answer to a retry says that its event is stored.
     }
     for (JournalRecord& record : records) live_.Apply(std::move(record));
   } catch (const std::exception& error) {
@@ -130,6 +143,8 @@ void Recorder::Erase(std::vector<JournalRecord>& erasures) {
     users.insert(std::exchange(erasure.user, io::Tombstone(erasure.user, live_.origin())));
   }
   if (journal_) {
+    journal_->SetTornEndAside();
+    for (const std::string& user : users) journal_->RemoveTornEndsWith(user);
     journal_->Rewrite(
         [&](const JournalRecord& record) {
           return record.action != RecordAction::kEvent || !users.contains(record.user);

@@ -41,7 +41,8 @@ class Recorder {
   // has been restored from an older copy.
   void SkipTo(uint64_t position);
 
-  // Removes the events up to `position` from the journal. It may be called only before the first Submit.
+  // Removes the events up to `position` from the journal, or logs why it cannot, as on a full disk. It may be called
+  // only before the first Submit.
   void Trim(uint64_t position);
 
   void Submit(Change change);

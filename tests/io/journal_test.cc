@@ -2,8 +2,10 @@
 
 #include <gmock/gmock.h>
 
+#include <functional>
 #include <vector>
 
+#include "support/disk_limit.h"
 #include "support/errors.h"
 #include "support/files.h"
 
@@ -67,6 +69,85 @@ TEST_F(JournalTest, AFlippedByteBeforeTheLastBlockIsRefused) {
     damaged[at] ^= 0x10;
     folder_.Write("journal", damaged);
     ASSERT_TRUE(Fails([&] { Read(); }, ErrorCode::kDataLoss, {"damaged"})) << at;
+  }
+}
+
+TEST_F(JournalTest, DamageOverSeveralBlocksIsNoTornEnd) {
+  const std::string bytes = Contents(file_);
+  const auto flipped = [&](std::initializer_list<size_t> places) {
+    std::string damaged = bytes;
+    for (const size_t at : places) damaged[at] ^= 0x10;
+    return damaged;
+  };
+  const size_t second = ends_[0];
+  const size_t third = ends_[1];
+  const std::string first = bytes.substr(0, second);
+  for (const std::string& damaged :
+       {flipped({second + 30, third + 30}),  // The records of both.
+        flipped({second + 30, third}),       // The last block's mark.
+        flipped({second + 5, third + 30}),   // A size that covers the last block.
+        flipped({second, third + 30}), first + std::string(600, 'x'), first + std::string(5000, '\0')}) {
+    folder_.Write("journal", damaged);
+    const std::string advice = "truncate -s " + std::to_string(second);
+    EXPECT_TRUE(Fails([&] { Journal(folder_.path()).Replay([](JournalRecord&) {}); }, ErrorCode::kDataLoss, {advice}));
+    EXPECT_EQ(Contents(file_), damaged);
+  }
+}
+
+TEST_F(JournalTest, AnIdThatMimicsABlockDoesNotMakeATornEndDamage) {
+  Journal journal(folder_.path());
+  journal.Replay([](JournalRecord&) {});
+  journal.Append(Records{{kEvent, 10, 0, std::nullopt,
+                          "\x89"
+                          "blk" +
+                              std::string(12, '\0'),
+                          "a"},
+                         records_[1]});
+  std::filesystem::resize_file(file_, Contents(file_).size() - 1);
+  EXPECT_EQ(Read(), records_);
+}
+
+TEST_F(JournalTest, ATornEndIsCutOnlyOnceItIsCopied) {
+  const std::string bytes = Contents(file_).substr(0, ends_[2] - 1);
+  folder_.Write("journal", bytes);
+  std::filesystem::permissions(file_, std::filesystem::perms::owner_all);
+  Journal journal(folder_.path());
+  journal.Replay([](JournalRecord&) {});
+  const auto append_on_a_full_disk = [&] {
+    const test::DiskLimit limit(0);
+    journal.Append(records_);
+  };
+  EXPECT_TRUE(Fails(append_on_a_full_disk, ErrorCode::kIo));
+  EXPECT_EQ(Contents(file_), bytes);
+
+  const std::filesystem::path copy = journal.SetTornEndAside();
+  EXPECT_EQ(Contents(file_), bytes.substr(0, ends_[1]));
+  EXPECT_EQ(std::filesystem::status(copy).permissions(), std::filesystem::perms::owner_all);
+  journal.RemoveTornEndsWith("bob");
+  EXPECT_EQ(Contents(copy), bytes.substr(ends_[1]));
+  journal.RemoveTornEndsWith("ann");
+  EXPECT_FALSE(std::filesystem::exists(copy));
+}
+
+TEST_F(JournalTest, NothingIsWrittenOnceAnotherProgramHasTouchedTheFile) {
+  const std::string bytes = Contents(file_);
+  std::string another = bytes;
+  another[16] ^= 1;  // The origin.
+  const std::vector<std::function<void()>> mishaps = {
+      [&] { std::filesystem::remove(file_); }, [&] { std::filesystem::rename(folder_.Write("copy", bytes), file_); },
+      [&] { folder_.Write("journal", bytes.substr(0, ends_[0])); }, [&] { folder_.Write("journal", bytes + bytes); },
+      [&] { folder_.Write("journal", another); }};
+  const auto keep = [](const JournalRecord&) { return true; };
+  for (const bool is_rewritten : {false, true}) {
+    for (const std::function<void()>& mishap : mishaps) {
+      folder_.Write("journal", bytes);
+      Journal journal(folder_.path());
+      journal.Replay([](JournalRecord&) {});
+      if (is_rewritten) journal.Rewrite(keep, {});
+      mishap();
+      EXPECT_TRUE(Fails([&] { journal.Append(records_); }, ErrorCode::kIo, {"restart the server"}));
+      EXPECT_TRUE(Fails([&] { journal.Rewrite(keep, {}); }, ErrorCode::kIo, {"restart the server"}));
+    }
   }
 }
 

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "support/disk_limit.h"
 #include "support/errors.h"
 #include "support/files.h"
 #include "walnut/train.h"
@@ -237,6 +238,52 @@ TEST_F(ServiceTest, TheOldestEventsLeaveMemoryAndStayInTheJournalUntilItIsTrimme
   options_.trims_journal = true;
   Restart();
   EXPECT_EQ(ReadLog(options_.state).size(), 1);
+}
+
+TEST_F(ServiceTest, ATrimRemovesEventsThatTheModelHadFromAnotherLog) {
+  Post(R"({"user": "user0", "item": "i0", "time": 1600000000})");
+  const auto [model, report] = Updated(Saved());
+  EXPECT_FALSE(report.changed);
+  model.Save(options_.model);
+  options_.trims_journal = true;
+  Restart();
+  EXPECT_EQ(test::Contents(options_.state / "journal").find("user0"), std::string::npos);
+}
+
+TEST_F(ServiceTest, AFullDiskStopsNeitherATrimNorATornEndFromStarting) {
+  Post(R"({"user": "kept", "item": "i1"})");
+  Post(R"({"user": "torn", "item": "i1"})");
+  const std::filesystem::path journal = options_.state / "journal";
+  std::filesystem::resize_file(journal, std::filesystem::file_size(journal) - 1);
+  const std::string bytes = test::Contents(journal);
+  options_.trims_journal = true;
+  {
+    const test::DiskLimit limit(0);
+    Restart();
+  }
+  EXPECT_EQ(test::Contents(journal), bytes);
+  EXPECT_EQ(ListOf("kept")["source"], "fold-in");
+
+  const auto files = [&] { return std::distance(std::filesystem::directory_iterator(options_.state), {}); };
+  Post(R"({"user": "later", "item": "i1"})");
+  EXPECT_EQ(files(), 2);
+  EXPECT_EQ(ReadLog(options_.state).size(), 2);
+  Ask("DELETE", "/v1/users/torn");
+  EXPECT_EQ(files(), 1);
+}
+
+TEST_F(ServiceTest, NothingIsAcknowledgedWhileTheJournalIsAway) {
+  const std::string retry = R"({"user": "ann", "item": "i1", "id": 1})";
+  const std::string fresh = R"({"user": "bob", "item": "i1"})";
+  Post(retry);
+  std::filesystem::rename(options_.state, folder_ / "away");
+  for (const std::string& event : {retry, fresh}) {
+    EXPECT_EQ(Begin({.method = "POST", .target = "/v1/events", .body = event}).get().status, 503);
+  }
+  EXPECT_EQ(ListOf("bob")["source"], "fallback");
+  std::filesystem::rename(folder_ / "away", options_.state);
+  Post(fresh);
+  EXPECT_EQ(ReadLog(options_.state).size(), 2);
 }
 
 TEST_F(ServiceTest, WithoutAFolderChangesOutliveAReload) {
