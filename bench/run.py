@@ -32,6 +32,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         logs.read,
         logs.tuned,
         serving.serve,
+        serving.crowded,
         serving.retrieval,
         operators.tables,
         operators.rnn,

@@ -5,11 +5,14 @@ import http.client
 import json
 import random
 import shutil
+import threading
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
+from itertools import cycle, islice
 from pathlib import Path
-from statistics import fmean, median
+from statistics import fmean, median, quantiles
 from typing import Any
 
 from harness.arena import Arena, skip
@@ -17,6 +20,7 @@ from harness.processes import ROOT, BenchError, run
 from harness.rows import Row
 
 Lists = Sequence[Sequence[str]]
+_TITLE = "Reconsideration"  # Every item has it, so a search for all its parts can rule out none.
 
 
 def _model(arena: Arena, log: Path, epochs: int) -> tuple[Path, Path]:
@@ -32,10 +36,14 @@ def _first_users(folder: Path, count: int) -> list[str]:
     return (folder / "user_ids.txt").read_text().splitlines()[:count]
 
 
+def _connect(address: str) -> closing[http.client.HTTPConnection]:
+    return closing(http.client.HTTPConnection(address.removeprefix("http://"), timeout=60))
+
+
 def _ask(address: str, users: Sequence[str], options: str = "") -> tuple[Lists, float]:
     """Each user's list, asked for one after another, and the median time of an answer."""
     lists, seconds = [], []
-    with closing(http.client.HTTPConnection(address.removeprefix("http://"), timeout=60)) as connection:
+    with _connect(address) as connection:
         for user in users:
             start = time.perf_counter()
             connection.request("GET", f"/v1/recommend?user={user}&n=10{options}")
@@ -93,6 +101,80 @@ def serve(arena: Arena) -> Iterator[Row]:
     for job, key, target in (("serving, 1 / requests a second", "interval", 5), ("serving, 99th percentile", "p99", 1)):
         ours, theirs = (median(result[key] for result in turns) for turns in results.values())
         yield Row(job, "seconds", ours, theirs, "FastAPI with implicit", target)
+
+
+def _send(connection: http.client.HTTPConnection, target: str, body: bytes | None = None) -> None:
+    connection.request("GET" if body is None else "POST", target, body)
+    response = connection.getresponse()
+    text = response.read()
+    if response.status != 200:
+        raise BenchError(f"{target[:80]} got {response.status}: {text.decode()}")
+
+
+def _costly_requests(users: list[str], items: list[str], bots: list[str]) -> list[tuple[str, bytes | None]]:
+    """Requests at the server's limits. Each of `bots` has as many live events as an answer reads."""
+    history = list(islice(cycle(items), 10_000))
+    crowd = (bots + users)[:1000]
+    posts = [
+        ("/v1/recommend/batch", {"users": crowd, "n": 100, "exclude": history[::2]}),
+        ("/v1/recommend/batch", {"users": bots[:1] * 1000, "n": 100}),
+        ("/v1/predict", {"pairs": [{"user": user, "item": items[0]} for user in islice(cycle(bots), 1000)]}),
+        ("/v1/recommend", {"user": bots[0], "history": history, "n": 1000, "include_seen": True}),
+        ("/v1/recommend", {"history": [f"{step:0400}" for step in range(10_000)]}),
+        ("/v1/recommend", {"user": users[0], "where": ["title=" + "|".join(f"{k:03}" for k in range(250))] * 16}),
+        ("/v1/explain", {"user": bots[0], "history": history, "item": items[0]}),
+        ("/v1/events", {"events": [{"user": bots[0], "item": item} for item in history]}),
+    ]
+    words = {_TITLE[begin:end] for end in range(len(_TITLE) + 1) for begin in range(end)}
+    gets = [f"/v1/items?n=1000&q={'+'.join(sorted(words))}", f"/v1/similar/users?n=1000&user={users[0]}"]
+    return [(target, json.dumps(body).encode()) for target, body in posts] + [(target, None) for target in gets]
+
+
+def _p99_beside(address: str, costly: tuple[str, bytes | None], users: Sequence[str]) -> float:
+    """The 99th percentile of a plain request for each user, while four clients repeat a costly one.
+
+    A request is due every 5 ms, and its time counts from then, so a stall counts against all that it delays.
+    """
+    is_over = threading.Event()
+
+    def repeat() -> None:
+        with _connect(address) as connection:
+            while not is_over.is_set():
+                _send(connection, *costly)
+
+    seconds = []
+    with ThreadPoolExecutor(4) as pool, _connect(address) as connection:
+        clients = [pool.submit(repeat) for _ in range(4)]
+        try:
+            start = time.perf_counter()
+            for turn, user in enumerate(users, 1):
+                due = start + 0.005 * turn
+                time.sleep(max(0, due - time.perf_counter()))
+                _send(connection, f"/v1/recommend?user={user}")
+                seconds.append(time.perf_counter() - due)
+        finally:
+            is_over.set()
+        for client in clients:
+            client.result()
+    return quantiles(seconds, n=100, method="inclusive")[-1]
+
+
+def crowded(arena: Arena) -> Iterator[Row]:
+    """Plain requests beside four clients that send the costliest ones. The worst kind counts."""
+    model, folder = _model(arena, arena.sample(), epochs=4)
+    users, items = _first_users(folder, 1000), (folder / "item_ids.txt").read_text().splitlines()
+    titles, titled = arena.folder / "titles.csv", arena.folder / "titled.walnut"
+    titles.write_text("item,title\n" + "".join(f"{item},{_TITLE} {item}\n" for item in items))
+    arena.walnut("update", model, "-o", titled, items=titles)
+    bots = [f"bot-{number}" for number in range(arena.scaled(30))]
+    plain = list(islice(cycle(users), max(2, arena.scaled(400))))
+    with arena.walnut_server(titled, arena.threads) as address:
+        with _connect(address) as connection:
+            for bot in bots:
+                events = [{"user": bot, "item": item} for item in islice(cycle(items), 10_000)]
+                _send(connection, "/v1/events", json.dumps({"events": events}).encode())
+        worst = max(_p99_beside(address, costly, plain) for costly in _costly_requests(users, items, bots))
+    yield Row("99th percentile beside costly requests", "seconds", worst, 0.05, "the limit", 1)
 
 
 def _catalogue(arena: Arena) -> Path:

@@ -26,6 +26,17 @@ bool IsLoopbackName(std::string_view host) {
   return host == "[::1]" || SameIgnoringCase(host, "localhost");
 }
 
+// Probes and scrapers call each instance by its address. The check of Host guards against a name that another site
+// has pointed at this server, and an address cannot be pointed elsewhere.
+bool IsMonitorCallingByAddress(const Request& request) {
+  if (request.path() != "/healthz" && request.path() != "/metrics") return false;
+  std::string_view host = WithoutPort(request.host);
+  const bool is_v6 = data::TakePrefix(host, "[");
+  if (is_v6 && !data::TakeSuffix(host, "]")) return false;
+  in6_addr address = {};
+  return inet_pton(is_v6 ? AF_INET6 : AF_INET, std::string(host).c_str(), &address) == 1;
+}
+
 // Its time depends on the length of `given` alone.
 bool IsToken(std::string_view given, std::string_view token) {
   if (token.empty()) return false;
@@ -39,7 +50,7 @@ bool IsToken(std::string_view given, std::string_view token) {
 }  // namespace
 
 Access::Access(AccessOptions options, bool is_on_loopback)
-    : options_(std::move(options)), is_on_loopback_(is_on_loopback) {
+    : options_(std::move(options)), is_on_loopback_(is_on_loopback), cors_(options_.origins) {
   if (has_tokens() && options_.no_auth) throw jobs::UsageError("--no-auth contradicts the token that is given");
   if (has_tokens() && options_.read_token == options_.write_token) {
     throw jobs::UsageError("the read token is the write token, so every reader could write; make two");
@@ -48,6 +59,11 @@ Access::Access(AccessOptions options, bool is_on_loopback)
     throw jobs::UsageError(
         "other machines could reach this address. Give --read-token-file and --write-token-file, or "
         "WALNUT_READ_TOKEN and WALNUT_WRITE_TOKEN; or --no-auth to let anyone read, write and erase");
+  }
+  if (std::ranges::count(options_.origins, Cors::kEveryOrigin) > 0 && !has_tokens() && !options_.no_auth) {
+    throw jobs::UsageError(
+        "with --allow-origin *, any web page could read, write and erase. Name the origins, or give tokens, or "
+        "--no-auth");
   }
 }
 
@@ -60,15 +76,17 @@ bool Access::IsListed(std::string_view authority) const {
 std::optional<Response> Access::CheckSite(const Request& request) const {
   // A browser always sends a Host, and some health checks never do.
   const bool checks_host = !request.host.empty() && (is_on_loopback_ || !options_.hosts.empty());
-  if (checks_host && !IsLoopbackName(WithoutPort(request.host)) && !IsListed(request.host)) {
+  if (checks_host && !IsLoopbackName(WithoutPort(request.host)) && !IsListed(request.host) &&
+      !IsMonitorCallingByAddress(request)) {
     return ErrorResponse(403,
                          fmt::format("the Host {} is not this server's; --allow-host adds one", Quoted(request.host)));
   }
-  if (!request.origin) return std::nullopt;
+  if (!request.origin || !cors_.AllowedOrigin(request).empty()) return std::nullopt;
   std::string_view site = *request.origin;
   const bool is_web = data::TakePrefix(site, "http://") || data::TakePrefix(site, "https://");
   if (is_web && !site.empty() && (SameIgnoringCase(site, request.host) || IsListed(site))) return std::nullopt;
-  return ErrorResponse(403, fmt::format("pages from {} may not call this server", Quoted(*request.origin)));
+  return ErrorResponse(
+      403, fmt::format("pages from {} may not call this server; --allow-origin adds one", Quoted(*request.origin)));
 }
 
 std::optional<Response> Access::CheckToken(const Request& request, Permission needed) const {

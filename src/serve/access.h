@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "serve/cors.h"
 #include "serve/http.h"
 #include "serve/options.h"
 
@@ -16,6 +17,7 @@ class Access {
   Access(AccessOptions options, bool is_on_loopback);
 
   bool has_tokens() const { return !options_.read_token.empty() || !options_.write_token.empty(); }
+  const Cors& cors() const { return cors_; }
 
   // Each returns an error response, or nothing if the request may proceed. CheckSite stops pages of other sites from
   // reaching the server through a visitor's browser.
@@ -27,6 +29,7 @@ class Access {
 
   AccessOptions options_;
   bool is_on_loopback_;
+  Cors cors_;
 };
 
 }  // namespace walnut::serve

@@ -1,6 +1,7 @@
 // The one file that sees Boost, which is slow to compile. One thread serves all sockets, so nothing here has a lock.
 #include "serve/http.h"
 
+#include <poll.h>
 #include <sys/resource.h>
 
 #include <array>
@@ -19,6 +20,7 @@
 #include <boost/beast/http/string_body.hpp>
 
 #include "core/errors.h"
+#include "serve/http_text.h"
 
 // Asio returns each error code as well as setting the one that it is given.
 // NOLINTBEGIN(bugprone-unused-return-value)
@@ -33,7 +35,6 @@ using Failure = boost::system::error_code;
 
 constexpr std::chrono::milliseconds kSweepTime(100);   // How often deadlines are looked at.
 constexpr std::chrono::milliseconds kLingerTime(500);  // For a client to read a refusal while it is still sending.
-constexpr size_t kSmallBodyBytes = 16 << 10;           // These are always let in.
 constexpr int64_t kSpareFiles = 128;                   // Half for connections that are being turned away.
 
 // Returns how many connections there are descriptors for.
@@ -45,6 +46,27 @@ int64_t MakeRoomFor(int64_t connections) {
   return std::clamp<int64_t>(static_cast<int64_t>(files.rlim_cur) - kSpareFiles, 1, connections);
 }
 
+constexpr std::string_view kResponseStart = "HTTP/1.1 ";
+
+// Beast's string body reserves the whole Content-Length at once. This one grows with the bytes that arrive.
+struct GrowingBody : http::string_body {
+  struct reader : http::string_body::reader {
+    using http::string_body::reader::reader;
+    void init(const boost::optional<uint64_t>&, Failure& failure) { failure = {}; }
+  };
+};
+
+// Returns all of a request but its body.
+Request HeadOf(const http::request_header<>& header) {
+  Request head = {.method = std::string(header.method_string()),
+                  .target = std::string(header.target()),
+                  .host = std::string(header[http::field::host]),
+                  .authorization = std::string(header[http::field::authorization]),
+                  .has_requested_method = header.count(http::field::access_control_request_method) > 0};
+  if (header.count(http::field::origin) > 0) head.origin = std::string(header[http::field::origin]);
+  return head;
+}
+
 class Connection;
 
 // What all connections share.
@@ -54,8 +76,9 @@ struct Hub {
   Handler* handler = nullptr;
   std::list<Connection> connections;
   int64_t admitted = 0;   // The others are being turned away.
-  size_t body_bytes = 0;  // Promised to large bodies.
+  size_t body_bytes = 0;  // What has arrived of the large bodies that are not yet answered.
   bool is_stopping = false;
+  HttpDate date;
   std::array<char, 64 << 10> scratch;
 };
 
@@ -80,11 +103,26 @@ class Connection {
   // At a stop, an idle client gets a moment for a request that is already on its way.
   void Sweep(Clock::time_point now) {
     if (hub_.is_stopping && is_idle_) deadline_ = std::min(deadline_, now + kSweepTime);
+    if (is_with_handler_ && !is_abandoned_) is_abandoned_ = HasClientGone();
     Failure ignored;
     if (now >= deadline_) socket_.cancel(ignored);
   }
 
  private:
+  // A client that has closed its socket looks just like one that has only shut down its sending side, and still waits
+  // for the answer. Sending tells them apart, since a closed socket replies with a reset. Every response starts with
+  // the same bytes, so those can go ahead of the rest.
+  bool HasClientGone() {
+    pollfd state = {.fd = socket_.native_handle(), .events = POLLRDHUP};
+    if (poll(&state, 1, 0) <= 0) return false;
+    if (sent_ahead_ == 0) {
+      Failure ignored;
+      sent_ahead_ = socket_.write_some(asio::buffer(kResponseStart), ignored);
+      poll(&state, 1, 0);
+    }
+    return (state.revents & (POLLERR | POLLHUP)) != 0;
+  }
+
   void Begin() {
     parser_.emplace();
     parser_->header_limit(HttpOptions::kMostHeaderBytes);
@@ -107,6 +145,11 @@ class Connection {
   }
 
   void Parse() {
+    // Some clients send an empty line after a body. It starts no request (RFC 9112, section 2.2).
+    if (is_idle_) {
+      input_.erase(0, EmptyLineBytes(input_));
+      if (input_.empty() || input_ == "\r") return Clock::now() < deadline_ ? Read() : Close();
+    }
     if (std::exchange(is_idle_, false)) deadline_ = Clock::now() + hub_.options.transfer_time;
     Failure failure;
     size_t used = 0;
@@ -123,47 +166,59 @@ class Connection {
                     fmt::format("the URL and the headers pass the limit of {} bytes", HttpOptions::kMostHeaderBytes));
     }
     if (failure && failure != http::error::need_more) return Refuse(400, "this is not HTTP/1.1: " + failure.message());
+    if (!CountBody()) return Refuse(503, "too many large requests are arriving at once");
     if (parser_->is_done()) return Dispatch();
     Clock::now() < deadline_ ? Read() : RefuseAsSlow();
   }
 
-  // Returns false after a refusal.
+  // Returns false if the request has been answered without its body.
   bool AcceptHeader() {
     const auto& header = parser_->get();
     is_head_ = header.method() == http::verb::head;
-    const size_t size = parser_->chunked() ? HttpOptions::kMostBodyBytes : parser_->content_length().value_or(0);
+    request_ = HeadOf(header);
+    const uint64_t size = parser_->content_length().value_or(0);
+    // HTTP/1.0 has no interim responses (RFC 9110, section 10.1.1).
+    const bool awaits_continue = header.version() >= 11 && !parser_->is_done() &&
+                                 boost::beast::iequals(header[http::field::expect], "100-continue");
+    // An answer before the body ends the connection, which is not worth it for a small body that is on its way.
+    const bool is_screened = awaits_continue || parser_->chunked() || size > HttpOptions::kSmallBodyBytes;
     if (header.count(http::field::host) > 1 || header.count(http::field::origin) > 1) {
       Refuse(400, "the request has more than one Host or Origin");
     } else if (header.count(http::field::transfer_encoding) > 0 && !parser_->chunked()) {
       Refuse(400, "the only Transfer-Encoding that the server knows is chunked");
+    } else if (!SplitAbsoluteUrl(request_)) {
+      Refuse(400, "an absolute URL needs a host, and no user name");
     } else if (size > HttpOptions::kMostBodyBytes) {
       RefuseAsLarge();
-    } else if (size > kSmallBodyBytes && hub_.body_bytes + size > HttpOptions::kMostBytesOfAllBodies) {
-      Refuse(503, "too many large requests are arriving at once");
+    } else if (std::optional<Response> answer = is_screened ? hub_.handler->Screen(request_) : std::nullopt) {
+      Write(*std::move(answer), false);
     } else {
-      body_bytes_ = size > kSmallBodyBytes ? size : 0;
-      hub_.body_bytes += body_bytes_;
       Failure ignored;
-      if (boost::beast::iequals(header[http::field::expect], "100-continue")) {
-        socket_.write_some(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), ignored);
-      }
+      if (awaits_continue) socket_.write_some(asio::buffer(std::string_view("HTTP/1.1 100 Continue\r\n\r\n")), ignored);
       return true;
     }
     return false;
   }
 
+  // Adds what has arrived of a large body to the total of all connections. Returns false if that passes the limit.
+  bool CountBody() {
+    const size_t size = parser_->get().body().size();
+    if (size <= HttpOptions::kSmallBodyBytes) return true;
+    hub_.body_bytes += size - std::exchange(body_bytes_, size);
+    return hub_.body_bytes <= HttpOptions::kMostBytesOfAllBodies;
+  }
+
   void Dispatch() {
-    auto& message = parser_->get();
-    Request request = {.method = std::string(message.method_string()),
-                       .target = std::string(message.target()),
-                       .host = std::string(message[http::field::host]),
-                       .authorization = std::string(message[http::field::authorization]),
-                       .body = std::move(message.body())};
-    if (message.count(http::field::origin) > 0) request.origin = std::string(message[http::field::origin]);
+    request_.body = std::move(parser_->get().body());
+    request_.is_abandoned = &is_abandoned_;
     deadline_ = Clock::time_point::max();
-    hub_.handler->Handle(std::move(request), [this](Response response) {
-      asio::post(hub_.io, [this, response = std::move(response)] {
-        Write(response, parser_->keep_alive() && !hub_.is_stopping);
+    is_with_handler_ = true;
+    hub_.handler->Handle(std::move(request_), [this](Response response) {
+      asio::post(hub_.io, [this, response = std::move(response)]() mutable {
+        is_with_handler_ = false;
+        // HTTP/1.0 has no chunks, so whatever follows them cannot be trusted (RFC 9112, section 6.1).
+        const bool is_suspect = parser_->chunked() && parser_->get().version() < 11;
+        Write(std::move(response), parser_->keep_alive() && !is_suspect && !hub_.is_stopping);
       });
     });
   }
@@ -176,20 +231,29 @@ class Connection {
     Refuse(413, fmt::format("the body passes the limit of {} bytes", HttpOptions::kMostBodyBytes));
   }
 
-  void Refuse(int status, std::string_view message) { Write(hub_.handler->Refuse(status, message), false); }
+  void Refuse(int status, std::string_view message) {
+    Write(hub_.handler->Refuse(parser_ ? HeadOf(parser_->get()) : Request(), status, message), false);
+  }
 
-  void Write(const Response& response, bool keeps_alive) {
+  // The body is not copied, since a batch's has megabytes and all other connections would wait.
+  void Write(Response response, bool keeps_alive) {
     hub_.body_bytes -= std::exchange(body_bytes_, 0);
-    output_ = fmt::format(
-        "HTTP/1.1 {} {}\r\nContent-Type: {}\r\nContent-Length: {}\r\nCache-Control: no-store\r\n"
-        "X-Content-Type-Options: nosniff\r\nConnection: {}\r\n{}\r\n{}",
-        response.status, std::string_view(http::obsolete_reason(static_cast<http::status>(response.status))),
-        response.content_type, response.body.size(), keeps_alive ? "keep-alive" : "close", response.headers,
-        is_head_ ? std::string_view() : response.body);
+    parser_.reset();  // This frees the body of a refused request.
+    const std::string content = response.status == 204 ? std::string()
+                                                       : fmt::format("Content-Type: {}\r\nContent-Length: {}\r\n",
+                                                                     response.content_type, response.body.size());
+    output_head_ = fmt::format(
+        "{}{} {}\r\nDate: {}\r\n{}Cache-Control: no-store\r\nX-Content-Type-Options: nosniff\r\n"
+        "Connection: {}\r\n{}\r\n",
+        kResponseStart.substr(std::exchange(sent_ahead_, 0)), response.status,
+        std::string_view(http::obsolete_reason(static_cast<http::status>(response.status))),
+        hub_.date.Of(std::time(nullptr)), content, keeps_alive ? "keep-alive" : "close", response.headers);
+    if (!is_head_) output_body_ = std::move(response.body);
     deadline_ = Clock::now() + hub_.options.transfer_time;
-    asio::async_write(socket_, asio::buffer(output_), [this, keeps_alive](const Failure& failure, size_t) {
+    const std::array<asio::const_buffer, 2> output = {asio::buffer(output_head_), asio::buffer(output_body_)};
+    asio::async_write(socket_, output, [this, keeps_alive](const Failure& failure, size_t) {
       if (failure) return Close();
-      std::string().swap(output_);
+      std::string().swap(output_body_);
       if (keeps_alive) return Begin();
       Failure ignored;
       socket_.shutdown(tcp::socket::shutdown_send, ignored);
@@ -216,16 +280,21 @@ class Connection {
   tcp::socket socket_;
   std::list<Connection>::iterator place_;
   Clock::time_point deadline_;
-  std::optional<http::request_parser<http::string_body>> parser_;
+  std::optional<http::request_parser<GrowingBody>> parser_;
+  Request request_;  // It is filled in before the body, so that a trailer cannot pass for a header.
   std::array<char, 4096> chunk_;
   std::string input_;  // Read, and not yet parsed.
-  std::string output_;
+  std::string output_head_;
+  std::string output_body_;
+  size_t sent_ahead_ = 0;  // How much of the next response HasClientGone has sent.
   size_t header_bytes_ = 0;
   size_t body_bytes_ = 0;  // Its share of the hub's.
   bool is_admitted_ = false;
   bool is_idle_ = false;
   bool has_header_ = false;
   bool is_head_ = false;
+  bool is_with_handler_ = false;
+  std::atomic<bool> is_abandoned_ = false;  // The handler's threads read this.
 };
 
 }  // namespace

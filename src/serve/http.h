@@ -1,6 +1,7 @@
 // The HTTP/1.1 transport. The rest of the server sees plain requests and responses, and no sockets.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <functional>
@@ -14,10 +15,16 @@ namespace walnut::serve {
 struct Request {
   std::string method;
   std::string target;  // The path and the query, as they were sent.
-  std::string host;
+  std::string host;    // From the Host header, unless the request line has an absolute URL.
   std::optional<std::string> origin;
   std::string authorization;
   std::string body;
+  bool has_requested_method = false;  // Whether there is an Access-Control-Request-Method header.
+
+  // Becomes true once the client can no longer receive an answer. It may be null, and is valid until the response.
+  const std::atomic<bool>* is_abandoned = nullptr;
+
+  std::string_view path() const { return std::string_view(target).substr(0, target.find('?')); }
 };
 
 struct Response {
@@ -38,8 +45,12 @@ class Handler {
 
   virtual void Handle(Request request, Responder respond) = 0;
 
+  // Is called before a large body is read. Returns a response if the body is not needed, as after a wrong token.
+  virtual std::optional<Response> Screen(const Request& head) = 0;
+
   // Returns the response for a connection that fails before it yields a request, such as by sending malformed HTTP.
-  virtual Response Refuse(int status, std::string_view message) = 0;
+  // `head` has the headers that have arrived so far.
+  virtual Response Refuse(const Request& head, int status, std::string_view message) = 0;
 
   virtual void OnConnections(int64_t count) = 0;
   virtual void OnHangup() = 0;
@@ -48,7 +59,8 @@ class Handler {
 struct HttpOptions {
   static constexpr size_t kMostHeaderBytes = 16 << 10;  // Includes the request line.
   static constexpr size_t kMostBodyBytes = 4 << 20;
-  static constexpr size_t kMostBytesOfAllBodies = 256 << 20;
+  static constexpr size_t kSmallBodyBytes = 16 << 10;
+  static constexpr size_t kMostBytesOfAllBodies = 256 << 20;  // Small bodies do not count.
 
   std::string host = "127.0.0.1";
   uint16_t port = 8080;  // Zero lets the system pick.

@@ -1,5 +1,6 @@
 #include "serve/live_state.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace walnut::serve {
@@ -14,105 +15,156 @@ constexpr int64_t kMarkOverhead = 112;
 
 int64_t BytesOf(const JournalRecord& event) { return kEventOverhead + TextBytes(event) + std::ssize(event.user); }
 
+// Returns the first of the latest events that come after `position`, of which it takes no more than `most`.
+auto FirstAfter(const std::list<JournalRecord>& events, uint64_t position, int64_t most) {
+  auto event = events.end();
+  for (int64_t count = 0; count < most && event != events.begin(); ++count, --event) {
+    if (std::prev(event)->position <= position) break;
+  }
+  return event;
+}
+
 }  // namespace
 
+LiveState::Shard& LiveState::ShardOf(const std::string& tombstone) const {
+  return shards_[std::hash<std::string>()(tombstone) % shards_.size()];
+}
+
 void LiveState::Apply(JournalRecord record) {
-  const std::lock_guard lock(mutex_);
-  const int64_t block_bytes = kMarkOverhead + std::ssize(record.item);
+  const std::lock_guard lock(changes_mutex_);
   switch (record.action) {
     case RecordAction::kEvent:
       Add(std::move(record));
       break;
     case RecordAction::kBlock:
-      if (blocked_.insert(std::move(record.item)).second) mark_bytes_ += block_bytes;
-      ++stock_version_;
-      break;
     case RecordAction::kUnblock:
-      if (blocked_.erase(record.item) > 0) mark_bytes_ -= block_bytes;
-      ++stock_version_;
+      SetBlocked(std::move(record.item), record.action == RecordAction::kBlock);
       break;
     case RecordAction::kErasure:
-      if (erasures_.insert_or_assign(record.user, Erasure{record.position}).second) mark_bytes_ += kMarkOverhead;
+      MarkErased(record);
       break;
   }
-  for (; event_bytes_ + mark_bytes_ > most_bytes_ && !arrivals_.empty(); arrivals_.pop_front(), ++evicted_) {
-    Users::value_type& user = *arrivals_.front();
-    DropOldest(user);
-    if (user.second.empty()) users_.erase(users_.find(user.first));
-  }
+  while (event_bytes_ + mark_bytes_ > most_bytes_ && !arrivals_.empty()) EvictOldest();
 }
 
 void LiveState::Add(JournalRecord event) {
   if (!event.id.empty() && !retry_keys_.insert(RetryKey(event)).second) return;
-  if (const auto erasure = erasures_.find(io::Tombstone(event.user, origin_)); erasure != erasures_.end()) {
+  const std::string tombstone = io::Tombstone(event.user, origin_);
+  Shard& shard = ShardOf(tombstone);
+  const std::lock_guard lock(shard.mutex);
+  if (const auto erasure = shard.erasures.find(tombstone); erasure != shard.erasures.end()) {
     erasure->second.has_returned = true;
   }
-  event_bytes_ += BytesOf(event);
-  Users::value_type& user = *users_.try_emplace(event.user).first;
-  user.second.push_back(std::move(event));
-  arrivals_.push_back(&user);
+  const auto [user, is_new] = shard.users.try_emplace(event.user);
+  if (is_new) ++user_count_;
+  user->second.push_back(std::move(event));
+  arrivals_.push_back(&*user);
+  event_bytes_ += BytesOf(user->second.back());
+  ++event_count_;
+}
+
+void LiveState::SetBlocked(std::string item, bool is_blocked) {
+  const int64_t bytes = kMarkOverhead + std::ssize(item);
+  const std::lock_guard lock(blocked_mutex_);
+  if (!is_blocked) {
+    if (blocked_.erase(item) > 0) mark_bytes_ -= bytes;
+  } else if (blocked_.insert(std::move(item)).second) {
+    mark_bytes_ += bytes;
+  }
+  blocked_count_ = std::ssize(blocked_);
+  ++stock_version_;
+}
+
+void LiveState::MarkErased(const JournalRecord& erasure) {
+  Shard& shard = ShardOf(erasure.user);
+  const std::lock_guard lock(shard.mutex);
+  if (!shard.erasures.insert_or_assign(erasure.user, Erasure{erasure.position}).second) return;
+  mark_bytes_ += kMarkOverhead;
+  ++erased_count_;
+}
+
+void LiveState::EvictOldest() {
+  auto& [id, events] = *arrivals_.front();
+  Shard& shard = ShardOf(io::Tombstone(id, origin_));
+  const std::lock_guard lock(shard.mutex);
+  Discount(events.front());
+  events.pop_front();
+  arrivals_.pop_front();
+  ++evicted_count_;
+  if (!events.empty()) return;
+  shard.users.erase(shard.users.find(id));
+  --user_count_;
 }
 
 void LiveState::DropEventsOf(const std::string& id) {
-  const std::lock_guard lock(mutex_);
-  const auto user = users_.find(id);
-  if (user == users_.end()) return;
+  const std::lock_guard lock(changes_mutex_);
+  Shard& shard = ShardOf(io::Tombstone(id, origin_));
+  const auto user = shard.users.find(id);  // Only a change alters the shard, so reading it needs no second lock.
+  if (user == shard.users.end()) return;
   std::erase(arrivals_, &*user);
-  while (!user->second.empty()) DropOldest(*user);
-  users_.erase(user);
+  for (const JournalRecord& event : user->second) Discount(event);
+  --user_count_;
+  Users::node_type removed;  // Its events are freed after the shard is unlocked.
+  const std::lock_guard shard_lock(shard.mutex);
+  removed = shard.users.extract(user);
 }
 
-void LiveState::DropOldest(Users::value_type& user) {
-  const JournalRecord& event = user.second.front();
+// Takes an event that is leaving out of the totals and the retry keys.
+void LiveState::Discount(const JournalRecord& event) {
   if (!event.id.empty()) retry_keys_.erase(RetryKey(event));
   event_bytes_ -= BytesOf(event);
-  user.second.pop_front();
+  --event_count_;
 }
 
 bool LiveState::Holds(const JournalRecord& record) const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(changes_mutex_);
   if (record.action == RecordAction::kEvent) return !record.id.empty() && retry_keys_.contains(RetryKey(record));
   return record.action != RecordAction::kErasure &&
          blocked_.contains(record.item) == (record.action == RecordAction::kBlock);
 }
 
-bool LiveState::HasRoomForMarks() const {
-  const std::lock_guard lock(mutex_);
-  return mark_bytes_ < most_bytes_ / 2;
-}
+bool LiveState::HasRoomForMarks() const { return mark_bytes_ < most_bytes_ / 2; }
 
 bool LiveState::Read(const std::string& user, uint64_t position, FunctionRef<void(const JournalRecord&)> visit) const {
-  const std::lock_guard lock(mutex_);
-  if (const auto found = users_.find(user); found != users_.end()) {
+  const std::string tombstone = io::Tombstone(user, origin_);
+  Shard& shard = ShardOf(tombstone);
+  const std::lock_guard lock(shard.mutex);
+  if (const auto found = shard.users.find(user); found != shard.users.end()) {
     const std::list<JournalRecord>& events = found->second;
-    auto event = events.end();
-    for (int64_t count = 0; count < kMostEventsRead && event != events.begin(); ++count, --event) {
-      if (std::prev(event)->position <= position) break;
-    }
-    for (; event != events.end(); ++event) visit(*event);
+    std::for_each(FirstAfter(events, position, kMostEventsRead), events.end(), visit);
   }
-  const auto erasure = erasures_.find(io::Tombstone(user, origin_));
-  return erasure == erasures_.end() || (erasure->second.has_returned && erasure->second.position <= position);
+  const auto erasure = shard.erasures.find(tombstone);
+  return erasure == shard.erasures.end() || (erasure->second.has_returned && erasure->second.position <= position);
+}
+
+int64_t LiveState::Count(const std::string& user, uint64_t position, int64_t most) const {
+  Shard& shard = ShardOf(io::Tombstone(user, origin_));
+  const std::lock_guard lock(shard.mutex);
+  const auto found = shard.users.find(user);
+  if (found == shard.users.end()) return 0;
+  const std::list<JournalRecord>& events = found->second;
+  return std::distance(FirstAfter(events, position, std::min(most, kMostEventsRead)), events.end());
 }
 
 bool LiveState::WasErased(std::string_view user) const {
-  const std::lock_guard lock(mutex_);
-  return erasures_.contains(io::Tombstone(user, origin_));
+  const std::string tombstone = io::Tombstone(user, origin_);
+  Shard& shard = ShardOf(tombstone);
+  const std::lock_guard lock(shard.mutex);
+  return shard.erasures.contains(tombstone);
 }
 
 void LiveState::ReadBlocked(const std::string& after, FunctionRef<bool(const std::string&)> visit) const {
-  const std::lock_guard lock(mutex_);
+  const std::lock_guard lock(blocked_mutex_);
   for (auto item = blocked_.upper_bound(after); item != blocked_.end() && visit(*item);) ++item;
 }
 
 LiveState::Counts LiveState::counts() const {
-  const std::lock_guard lock(mutex_);
-  return {.users = std::ssize(users_),
-          .events = std::ssize(arrivals_),
-          .blocked_items = std::ssize(blocked_),
-          .erased_users = std::ssize(erasures_),
+  return {.users = user_count_,
+          .events = event_count_,
+          .blocked_items = blocked_count_,
+          .erased_users = erased_count_,
           .bytes = event_bytes_ + mark_bytes_,
-          .evicted_events = evicted_};
+          .evicted_events = evicted_count_};
 }
 
 }  // namespace walnut::serve

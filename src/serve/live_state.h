@@ -2,6 +2,7 @@
 // id and not by a model's rows, so reloading the model does not affect them.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <deque>
@@ -19,7 +20,8 @@
 
 namespace walnut::serve {
 
-// Any thread may call any method.
+// Any thread may call any method. Queries lock only the shard of their user, or only the blocked items, so they wait
+// neither for an erasure's scan nor for most other users' queries.
 class LiveState {
  public:
   static constexpr int64_t kMostEventsRead = 10'000;  // Read visits only this many of a user's latest events.
@@ -57,6 +59,9 @@ class LiveState {
   // has sent a new event and the model includes the erasure.
   bool Read(const std::string& user, uint64_t position, FunctionRef<void(const io::JournalRecord&)> visit) const;
 
+  // Returns how many events Read would visit, but counts no further than `most`.
+  int64_t Count(const std::string& user, uint64_t position, int64_t most) const;
+
   bool WasErased(std::string_view user) const;
 
   // Returns a number that changes whenever the set of blocked items does.
@@ -75,22 +80,44 @@ class LiveState {
     bool has_returned = false;
   };
 
+  struct Shard {
+    std::mutex mutex;
+    Users users;
+    std::unordered_map<std::string, Erasure> erasures;  // Keyed by the user's tombstone.
+  };
+
+  // The tombstone chooses the shard, since an erasure's record has no id.
+  Shard& ShardOf(const std::string& tombstone) const;
+
+  // These require `changes_mutex_`.
   void Add(io::JournalRecord event);
-  void DropOldest(Users::value_type& user);
+  void SetBlocked(std::string item, bool is_blocked);
+  void MarkErased(const io::JournalRecord& erasure);
+  void EvictOldest();
+  void Discount(const io::JournalRecord& event);
 
   const int64_t most_bytes_;
   const uint64_t origin_;
-  std::atomic<uint64_t> stock_version_ = 0;
 
-  mutable std::mutex mutex_;
-  Users users_;
+  // A change holds this lock throughout, and takes any other lock after it.
+  mutable std::mutex changes_mutex_;
   std::deque<Users::value_type*> arrivals_;  // The user of each event, oldest first.
   std::unordered_set<uint64_t> retry_keys_;
+
+  mutable std::array<Shard, 256> shards_;
+
+  mutable std::mutex blocked_mutex_;
   std::set<std::string> blocked_;
-  std::unordered_map<std::string, Erasure> erasures_;  // Keyed by the user's tombstone.
-  int64_t event_bytes_ = 0;
-  int64_t mark_bytes_ = 0;
-  int64_t evicted_ = 0;
+
+  // Only a change writes these, and they are read without a lock.
+  std::atomic<uint64_t> stock_version_ = 0;
+  std::atomic<int64_t> user_count_ = 0;
+  std::atomic<int64_t> event_count_ = 0;
+  std::atomic<int64_t> blocked_count_ = 0;
+  std::atomic<int64_t> erased_count_ = 0;
+  std::atomic<int64_t> evicted_count_ = 0;
+  std::atomic<int64_t> event_bytes_ = 0;
+  std::atomic<int64_t> mark_bytes_ = 0;
 };
 
 }  // namespace walnut::serve

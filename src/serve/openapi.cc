@@ -9,6 +9,10 @@
 namespace walnut::serve {
 namespace {
 
+constexpr std::string_view kApiDescription =
+    "Every GET route also takes HEAD. A page of another site may call these routes if --allow-origin names its origin. "
+    "The server then answers the browser's preflight without a token.";
+
 // What the routes give. Later releases may add members.
 constexpr std::string_view kSchemas = R"({
 "Source": {"type": "string", "enum": ["model", "fold-in", "fallback"],
@@ -156,7 +160,7 @@ void AddOperation(const Route& route, bool has_tokens, JsonWriter& json) {
   }
   AddResponse("200", "The answer.", route.gives, json.Object("responses"));
   AddResponse("4XX", "The request is wrong, is not allowed, or does not suit the model.", "Error", json);
-  AddResponse("503", "The server is at a limit, or cannot write its journal.", "Error", json);
+  AddResponse("503", "The server is at a limit, ran out of time, or cannot write its journal.", "Error", json);
   json.End().End();
 }
 
@@ -164,7 +168,8 @@ void AddOperation(const Route& route, bool has_tokens, JsonWriter& json) {
 
 void DescribeApi(const RequestContext& context) {
   JsonWriter json;
-  json.Set("openapi", "3.1.0").Object("info").Set("title", "Walnut").Set("version", Version()).End().Object("paths");
+  json.Set("openapi", "3.1.0").Object("info").Set("title", "Walnut").Set("version", Version());
+  json.Set("description", kApiDescription).End().Object("paths");
   const std::span<const Route> routes = Routes();
   for (auto route = routes.begin(); route != routes.end();) {  // Those of one path stand together.
     const std::string_view path = route->path;

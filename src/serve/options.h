@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <filesystem>
 #include <functional>
@@ -19,8 +20,9 @@ using Logger = std::function<void(std::string_view)>;
 struct AccessOptions {
   std::string read_token;  // Empty if there is no such token.
   std::string write_token;
-  bool no_auth = false;            // Allows any address to be served without tokens.
-  std::vector<std::string> hosts;  // Extra names to accept in Host and Origin, such as a proxy's.
+  bool no_auth = false;              // Allows any address to be served without tokens.
+  std::vector<std::string> hosts;    // Extra names to accept in Host and Origin, such as a proxy's.
+  std::vector<std::string> origins;  // The other sites whose pages may call the server, or "*" for all.
 };
 
 struct ServeOptions {
@@ -34,6 +36,7 @@ struct ServeOptions {
   HttpOptions http;
   AccessOptions access;
   Logger log = [](std::string_view) {};
+  std::chrono::milliseconds answer_time{30'000};  // For a question to wait in a queue and be computed.
 };
 
 }  // namespace walnut::serve

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "core/errors.h"
+#include "core/progress.h"
 #include "jobs/parse.h"
 #include "models/retrieval/questions.h"
 #include "serve/json.h"
@@ -80,24 +82,45 @@ Response Finish(JsonWriter& json, const Strings& unknown) {
   return json.Finish();
 }
 
-// `queries` caches each user's query, since a fold-in costs far more than a score.
-void AddPrediction(const ServedModel& served, const Argument& pair, std::map<std::string, Query>& queries,
-                   JsonWriter& json) {
-  const Model& model = served.model();
-  const Visitor visitor = served.Find(pair["user"].text);
-  const std::optional<int32_t> item = model.FindItem(pair["item"].text);
-  json.Set("user", pair["user"].text).Set("item", pair["item"].text);
-  if (!item || !visitor.is_known()) {
-    json.Raw("score", "null").Raw("source", "null");
-  } else if (visitor.news.empty()) {
-    json.Set("score", *model.Predict(visitor.id, pair["item"].text)).Set("source", Name(Source::kModel));
-  } else {
-    const auto [place, is_new] = queries.try_emplace(visitor.id);
-    if (is_new) place->second = served.QueryOf(visitor);
-    json.Set("score", models::ScoreItem(model, place->second, *item));
-    json.Set("source", Name(Source::kFoldIn));
+// Scores pairs. It looks up and folds in each user only once, since that costs far more than a score.
+class Predictor {
+ public:
+  explicit Predictor(const ServedModel& served) : served_(served) {}
+
+  void Add(const Argument& pair, JsonWriter& json) {
+    const Model& model = served_.model();
+    const std::optional<int32_t> item = model.FindItem(pair["item"].text);
+    const User* user = item ? &Find(pair["user"].text) : nullptr;
+    json.Set("user", pair["user"].text).Set("item", pair["item"].text);
+    if (user == nullptr || !user->is_known) {
+      json.Raw("score", "null").Raw("source", "null");
+    } else if (user->fold_in) {
+      json.Set("score", models::ScoreItem(model, *user->fold_in, *item)).Set("source", Name(Source::kFoldIn));
+    } else {
+      json.Set("score", *model.Predict(pair["user"].text, pair["item"].text)).Set("source", Name(Source::kModel));
+    }
   }
-}
+
+ private:
+  struct User {
+    bool is_known = false;
+    std::optional<Query> fold_in;  // Only for a user with live events.
+  };
+
+  const User& Find(const std::string& given) {
+    const auto [place, is_new] = users_.try_emplace(served_.UserId(given));
+    if (is_new) {
+      CheckCancelled();
+      const Visitor visitor = served_.Find(given);
+      place->second.is_known = visitor.is_known();
+      if (!visitor.news.empty()) place->second.fold_in = served_.QueryOf(visitor);
+    }
+    return place->second;
+  }
+
+  const ServedModel& served_;
+  std::map<std::string, User> users_;
+};
 
 }  // namespace
 
@@ -124,19 +147,31 @@ void Recommend(const RequestContext& context) {
 
 void RecommendBatch(const RequestContext& context) {
   constexpr int64_t kMostEntries = 100'000;
+  constexpr int64_t kListsPerPass = 256;  // The work can be cancelled between passes.
   const Filter filter = FilterOf(context);
   const Strings users = context.given["users"].texts();
   if (std::ssize(users) * std::min(CountOf(context), context.served->model().info().items) > kMostEntries) {
     throw FailedPrecondition("a batch gives at most {} items in all; ask for fewer users or a smaller n", kMostEntries);
   }
+  const ServedModel& served = *context.served;
+  std::map<std::string, int64_t> lists;  // The number of each user's list. A user who is repeated has only one.
+  std::vector<Rankings> passes;
   std::vector<Query> queries;
-  queries.reserve(users.size());
-  for (const std::string& user : users) queries.push_back(context.served->QueryOf(context.served->Find(user)));
-  const Rankings lists = context.served->Recommend(queries, filter.rows());
+  for (const std::string& user : users) {
+    if (!lists.try_emplace(served.UserId(user), std::ssize(lists)).second) continue;
+    CheckCancelled();
+    queries.push_back(served.QueryOf(served.Find(user)));
+    if (std::ssize(queries) == kListsPerPass)
+      passes.push_back(served.Recommend(std::exchange(queries, {}), filter.rows()));
+  }
+  if (!queries.empty()) passes.push_back(served.Recommend(queries, filter.rows()));
   JsonWriter json;
   json.Array("lists");
-  for (int64_t q = 0; q < lists.size(); ++q) {
-    AddList(context.served->model(), lists, q, CountOf(context), json.Object().Set("user", users[q]));
+  for (const std::string& user : users) {
+    CheckCancelled();
+    const int64_t list = lists.at(served.UserId(user));
+    AddList(served.model(), passes[list / kListsPerPass], list % kListsPerPass, CountOf(context),
+            json.Object().Set("user", user));
     json.End();
   }
   context.respond(Finish(json.End(), filter.unknown()));
@@ -160,7 +195,10 @@ void SimilarUsers(const RequestContext& context) {
   for (int64_t asked = CountOf(context);; asked *= 4) {
     users = served.model().SimilarUsers(visitor.id, {.n = asked}).items;
     const bool is_everyone = std::ssize(users) < asked;
-    std::erase_if(users, [&](const Scored& user) { return served.Find(user.id).row == kUnknownRow; });
+    std::erase_if(users, [&](const Scored& user) {
+      CheckCancelled();
+      return served.Find(user.id).row == kUnknownRow;
+    });
     if (is_everyone || std::ssize(users) >= CountOf(context)) break;
   }
   users.resize(std::min(std::ssize(users), CountOf(context)));
@@ -171,18 +209,17 @@ void SimilarUsers(const RequestContext& context) {
 }
 
 void PredictOne(const RequestContext& context) {
-  std::map<std::string, Query> queries;
   JsonWriter json;
-  AddPrediction(*context.served, context.given, queries, json);
+  Predictor(*context.served).Add(context.given, json);
   context.respond(json.Finish());
 }
 
 void PredictPairs(const RequestContext& context) {
-  std::map<std::string, Query> queries;
+  Predictor predictor(*context.served);
   JsonWriter json;
   json.Array("pairs");
   for (const Argument& pair : context.given["pairs"].parts) {
-    AddPrediction(*context.served, pair, queries, json.Object());
+    predictor.Add(pair, json.Object());
     json.End();
   }
   context.respond(json.Finish());

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "serve/arguments.h"
+#include "serve/queues.h"
 #include "serve/service.h"
 
 namespace walnut::serve {
@@ -24,9 +25,10 @@ struct Route {
   std::string_view name;
   std::string_view summary;
   Permission needs;
-  Field takes;                         // The arguments: in the body of a POST, and otherwise in the URL.
-  std::string_view gives;              // The response: the name of a schema, or a media type.
-  void (*run)(const RequestContext&);  // Either throws, or responds now or later.
+  Field takes;                                      // The arguments: in the body of a POST, and otherwise in the URL.
+  std::string_view gives;                           // The response: the name of a schema, or a media type.
+  void (*run)(const RequestContext&);               // Either throws, or responds now or later.
+  Queue (*queue)(const RequestContext&) = nullptr;  // Null if the route is quick whatever its arguments.
 
   bool has_body() const { return method == "POST"; }
   bool has_path_part() const { return path.ends_with('}'); }

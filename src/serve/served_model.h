@@ -38,6 +38,11 @@ class ServedModel {
   std::string UserId(const std::string& id) const;
   std::string ItemId(const std::string& id) const;
 
+  // Returns how many of the user's live events came after the model's position, but counts no further than `most`.
+  int64_t CountLiveEvents(const std::string& user, int64_t most) const {
+    return live_.Count(UserId(user), position_, most);
+  }
+
   Visitor Find(const std::string& user) const;
   std::vector<models::PastEvent> HistoryOf(const Visitor& visitor) const;
   models::Query QueryOf(const Visitor& visitor) const;

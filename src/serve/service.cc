@@ -5,6 +5,7 @@
 
 #include "core/counted.h"
 #include "core/errors.h"
+#include "core/progress.h"
 #include "serve/json.h"
 #include "serve/routes.h"
 
@@ -14,10 +15,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::string_view kNoRoute = "other";
-
-std::string_view PathOf(const Request& request) {
-  return std::string_view(request.target).substr(0, request.target.find('?'));
-}
+constexpr int kClientHasGone = 499;  // Only the metrics show this status, which is the one that nginx logs.
 
 bool HasPath(const Route& route, std::string_view path) {
   return route.has_path_part() ? path.starts_with(route.fixed_path()) : path == route.path;
@@ -25,29 +23,47 @@ bool HasPath(const Route& route, std::string_view path) {
 
 const Route* FindRoute(const Request& request) {
   const std::string_view method = request.method == "HEAD" ? std::string_view("GET") : request.method;
-  const std::string_view path = PathOf(request);
+  const std::string_view path = request.path();
   for (const Route& route : Routes()) {
     if (route.method == method && HasPath(route, path)) return &route;
   }
   return nullptr;
 }
 
-Response NoRoute(const Request& request) {
-  std::vector<std::string_view> methods;
+// Answers a request whose method and path are not a route's. A preflight is one of those.
+Response NoRoute(const Request& request, const Cors& cors) {
+  std::string methods;
   for (const Route& route : Routes()) {
-    if (HasPath(route, PathOf(request))) methods.push_back(route.method);
+    if (!HasPath(route, request.path())) continue;
+    methods.append(methods.empty() ? "" : ", ").append(route.method).append(route.method == "GET" ? ", HEAD" : "");
   }
   if (methods.empty()) {
-    return ErrorResponse(404, fmt::format("there is no route {}; /openapi.json lists them", Quoted(PathOf(request))));
+    return ErrorResponse(404, fmt::format("there is no route {}; /openapi.json lists them", Quoted(request.path())));
   }
-  Response response = ErrorResponse(405, fmt::format("this route takes {}", fmt::join(methods, " or ")));
-  response.headers = fmt::format("Allow: {}\r\n", fmt::join(methods, ", "));
+  if (cors.IsPreflight(request)) return Cors::Preflight(methods);
+  Response response = ErrorResponse(405, fmt::format("this route takes {}", methods));
+  response.headers = fmt::format("Allow: {}\r\n", methods);
+  return response;
+}
+
+// Returns the response if the headers alone settle it. `route` may be null.
+std::optional<Response> AnswerByHeaders(const Request& request, const Route* route, const Access& access) {
+  if (std::optional<Response> refusal = access.CheckSite(request)) return refusal;
+  return route != nullptr ? access.CheckToken(request, route->needs) : NoRoute(request, access.cors());
+}
+
+// Every response passes through here, to be counted and to get its CORS headers.
+Response Finished(Response response, const Route* route, std::string_view allowed_origin, Clock::duration time,
+                  Backend& backend) {
+  backend.metrics.Record(route != nullptr ? route->method : kNoRoute, route != nullptr ? route->path : kNoRoute,
+                         response.status, time);
+  backend.access.cors().AddHeaders(allowed_origin, response);
   return response;
 }
 
 Argument ArgumentsOf(const Route& route, const Request& request) {
   if (route.takes.members.empty()) return {};  // A monitor may add whatever it likes.
-  const std::string_view path = PathOf(request);
+  const std::string_view path = request.path();
   const std::string_view query =
       std::string_view(request.target).substr(std::min(path.size() + 1, request.target.size()));
   if (!route.has_path_part() && !route.has_body()) return ParseQuery(route.takes, query);
@@ -56,49 +72,123 @@ Argument ArgumentsOf(const Route& route, const Request& request) {
                           : ParsePathPart(route.takes, path.substr(route.fixed_path().size()));
 }
 
-void Run(const Route& route, const Request& request, Backend& backend, const Responder& respond) {
+// A request that has been admitted. While it waits, it holds no parsed arguments, since they can be many times as large
+// as the body, which is what the transport bounds.
+struct Admitted {
+  const Route* route = nullptr;
+  Request request;
+  Responder respond;
+  Clock::time_point deadline;
+
+  bool is_abandoned() const { return request.is_abandoned != nullptr && *request.is_abandoned; }
+
+  // Only questions are dropped. A client may send a change and leave without waiting for the receipt.
+  bool is_wanted() const { return route->needs != Permission::kRead || (!is_abandoned() && Clock::now() < deadline); }
+};
+
+Response Dropped(const Admitted& admitted, const Backend& backend) {
+  if (admitted.is_abandoned()) return ErrorResponse(kClientHasGone, "the client has gone");
+  return ErrorResponse(503, fmt::format("the answer took over {} ms; ask for less at a time, or raise --answer-timeout",
+                                        backend.options.answer_time.count()));
+}
+
+// Costly work leaves half of the cores to the quick queue.
+int HalfOfTheThreads() { return std::max(1, ThreadCount() / 2); }
+
+Workers& WorkersOf(Queue queue, Backend& backend) {
+  switch (queue) {
+    case Queue::kSlow:
+      return backend.slow_workers;
+    case Queue::kBatch:
+      return backend.batch_workers;
+    case Queue::kUpload:
+      return backend.upload_workers;
+    case Queue::kQuick:
+      break;
+  }
+  return backend.workers;
+}
+
+void Enqueue(Admitted admitted, Queue queue, Backend& backend);
+
+// Answers the request, or passes it on if it needs more work than `queue` is for.
+void Run(const Admitted& admitted, Queue queue, Backend& backend) {
+  const Route& route = *admitted.route;
   try {
-    route.run({ArgumentsOf(route, request), backend, backend.models.current(), respond});
+    if (!admitted.is_wanted()) return admitted.respond(Dropped(admitted, backend));
+    const RequestContext context = {ArgumentsOf(route, admitted.request), backend, backend.models.current(),
+                                    admitted.respond};
+    const Queue needed = route.queue != nullptr ? route.queue(context) : queue;
+    if (needed > queue) return Enqueue(admitted, needed, backend);
+    if (queue == Queue::kQuick) return route.run(context);
+    // Within the stage, CheckCancelled throws once the request is no longer wanted.
+    const RunScope scope(
+        {.threads = HalfOfTheThreads(), .progress = [&](const Progress&) { return admitted.is_wanted(); }});
+    const Stage stage("answering", 0);
+    route.run(context);
   } catch (const std::exception& error) {
-    Response response = ErrorResponse(error);
+    Response response = admitted.is_wanted() ? ErrorResponse(error) : Dropped(admitted, backend);
     if (response.status == 500)
       backend.options.log(fmt::format("{} {} failed: {}", route.method, route.path, error.what()));
-    respond(std::move(response));
+    admitted.respond(std::move(response));
   }
+}
+
+void Enqueue(Admitted admitted, Queue queue, Backend& backend) {
+  WorkersOf(queue, backend).Post([admitted = std::move(admitted), queue, &backend] { Run(admitted, queue, backend); });
+}
+
+// Even parsing a large body is too much work for the quick queue.
+Queue FirstQueue(const Route& route, const Request& request) {
+  if (request.body.size() <= HttpOptions::kSmallBodyBytes) return Queue::kQuick;
+  return route.needs == Permission::kWrite ? Queue::kUpload : Queue::kSlow;
 }
 
 }  // namespace
 
-// There are at least two workers, so that one long request does not hold up the others.
+// There are at least two quick workers, so that one long request does not hold up the others.
 Backend::Backend(ServeOptions given, bool is_on_loopback)
     : options(std::move(given)),
       access(options.access, is_on_loopback),
       recorder(options),
       models(options, recorder),
+      upload_workers(HalfOfTheThreads()),
+      batch_workers(HalfOfTheThreads()),
+      slow_workers(HalfOfTheThreads()),
       workers(std::max(2, ThreadCount())) {
   if (options.trims_journal && recorder.has_journal()) recorder.Trim(models.current()->position());
 }
 
 void Service::Handle(Request request, Responder respond) {
   const Route* route = FindRoute(request);
-  Responder counted = [this, route, start = Clock::now(), respond = std::move(respond)](Response response) {
-    backend_.metrics.Record(route != nullptr ? route->method : kNoRoute, route != nullptr ? route->path : kNoRoute,
-                            response.status, Clock::now() - start);
-    respond(std::move(response));
+  const Clock::time_point start = Clock::now();
+  Responder finish = [this, route, start, origin = backend_.access.cors().AllowedOrigin(request),
+                      respond = std::move(respond)](Response response) {
+    respond(Finished(std::move(response), route, origin, Clock::now() - start, backend_));
   };
-  std::optional<Response> refusal = backend_.access.CheckSite(request);
-  if (!refusal) refusal = route != nullptr ? backend_.access.CheckToken(request, route->needs) : NoRoute(request);
-  if (refusal) return counted(*std::move(refusal));
+  if (std::optional<Response> answer = AnswerByHeaders(request, route, backend_.access)) {
+    return finish(*std::move(answer));
+  }
+  const Queue queue = FirstQueue(*route, request);
+  Admitted admitted = {route, std::move(request), std::move(finish), start + backend_.options.answer_time};
   // What anyone may ask costs nothing, and is answered even while the workers are busy.
-  if (route->needs == Permission::kNone) return Run(*route, request, backend_, counted);
-  backend_.workers.Post([this, route, request = std::move(request), counted = std::move(counted)] {
-    Run(*route, request, backend_, counted);
-  });
+  if (route->needs == Permission::kNone) return Run(admitted, Queue::kQuick, backend_);
+  Enqueue(std::move(admitted), queue, backend_);
 }
 
-Response Service::Refuse(int status, std::string_view message) {
-  backend_.metrics.Record(kNoRoute, kNoRoute, status, {});
-  return ErrorResponse(status, message);
+std::optional<Response> Service::Screen(const Request& head) {
+  const Route* route = FindRoute(head);
+  std::optional<Response> answer = AnswerByHeaders(head, route, backend_.access);
+  // A route that needs no token reads no body, so a stranger cannot fill the memory for bodies through it.
+  if (!answer && route->needs == Permission::kNone) {
+    Run({route, head, [&](Response response) { answer = std::move(response); }}, Queue::kQuick, backend_);
+  }
+  if (!answer) return std::nullopt;
+  return Finished(*std::move(answer), route, backend_.access.cors().AllowedOrigin(head), {}, backend_);
+}
+
+Response Service::Refuse(const Request& head, int status, std::string_view message) {
+  return Finished(ErrorResponse(status, message), nullptr, backend_.access.cors().AllowedOrigin(head), {}, backend_);
 }
 
 void Serve(const ServeOptions& options) {

@@ -27,7 +27,13 @@ struct Backend {
   Recorder recorder;
   Reloader models;
   Batcher batcher{workers};
-  Workers workers;  // Declared last, so that its threads end before the rest is destroyed.
+
+  // Each queue's threads. They are declared last, so that they end before the rest is destroyed, and in an order such
+  // that a queue ends before those to which it passes requests.
+  Workers upload_workers;
+  Workers batch_workers;
+  Workers slow_workers;
+  Workers workers;
 };
 
 class Service final : public Handler {
@@ -36,7 +42,8 @@ class Service final : public Handler {
   Service(ServeOptions options, bool is_on_loopback) : backend_(std::move(options), is_on_loopback) {}
 
   void Handle(Request request, Responder respond) override;
-  Response Refuse(int status, std::string_view message) override;
+  std::optional<Response> Screen(const Request& head) override;
+  Response Refuse(const Request& head, int status, std::string_view message) override;
   void OnConnections(int64_t count) override { backend_.connections = count; }
   void OnHangup() override { backend_.models.RequestReload(); }
 

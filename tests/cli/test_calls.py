@@ -59,6 +59,8 @@ def test_the_version_names_the_simd_target(walnut):
         ("forget MODEL -o m", "--user or --item"),
         ("serve MODEL --port 70000", "--port"),
         ("serve MODEL --port 0 --idle-timeout none", "--idle-timeout"),
+        ("serve MODEL --port 0 --answer-timeout none", "--answer-timeout"),
+        ("serve MODEL --port 0 --allow-origin shop.example", "--allow-origin"),
         ("serve MODEL --port 0 --trim-journal", "--state"),
     ],
 )

@@ -5,6 +5,7 @@
 #include <gmock/gmock.h>
 
 #include <future>
+#include <latch>
 #include <nlohmann/json.hpp>
 #include <thread>
 
@@ -17,8 +18,11 @@ namespace walnut::serve {
 namespace {
 
 using nlohmann::json;
+using testing::AllOf;
 using testing::HasSubstr;
 using Strings = std::vector<std::string>;
+
+constexpr std::chrono::seconds kPatience(30);  // Only a test that fails waits so long.
 
 class ServiceTest : public testing::Test {
  protected:
@@ -296,6 +300,96 @@ TEST_F(ServiceTest, WithoutAFolderChangesOutliveAReload) {
   EXPECT_EQ(Live()["events"], 0);
 }
 
+TEST_F(ServiceTest, CheapRequestsAreAnsweredWhileCostlyOnesHoldAllTheirThreads) {
+  const std::string events = json({{"events", std::vector<json>(1100, {{"user", "bot"}, {"item", "i1"}})}}).dump();
+  Post(events);
+  const std::vector<Request> costly = {
+      {"GET", "/v1/recommend?user=bot&only=i2"},
+      {"GET", "/v1/recommend?user=user0&n=1000"},
+      {"GET", "/v1/recommend?user=user0&where=title=" + std::string(300, 'x')},
+      {"GET", "/v1/predict?user=bot&item=i1"},
+      {"GET", "/v1/explain?user=bot&item=i1"},
+      {"GET", "/v1/similar/users?user=user0"},
+      {.method = "POST",
+       .target = "/v1/explain",
+       .body = json({{"item", "i1"}, {"history", Strings(1100, "i2")}}).dump()},
+      {.method = "POST", .target = "/v1/predict", .body = R"({"pairs": [{"user": "bot", "item": "i1"}]})"},
+      {.method = "POST", .target = "/v1/recommend/batch", .body = json({{"users", Strings(100, "user0")}}).dump()},
+      {.method = "POST", .target = "/v1/events", .body = events + "!"}};
+  // A responder runs on the thread that did the work, so one that waits stands in for endless work.
+  const int copies = std::max(2, ThreadCount());
+  std::latch gate(1);
+  std::latch answered(copies * std::ssize(costly));
+  for (const Request& request : costly) {
+    for (int copy = 0; copy < copies; ++copy) {
+      service_->Handle(request, [&](const Response&) {
+        gate.wait();
+        answered.count_down();
+      });
+    }
+  }
+  for (const char* target : {"recommend?user=user0", "similar?item=i1", "explain?user=user0&item=i1", "items?q=i"}) {
+    EXPECT_EQ(Begin({"GET", fmt::format("/v1/{}", target)}).wait_for(kPatience), std::future_status::ready) << target;
+  }
+  gate.count_down();
+  answered.wait();
+  service_.reset();  // Its threads may still be touching the latches.
+}
+
+TEST_F(ServiceTest, QuestionsAreDroppedAfterTheDeadlineOrTheirClientButChangesAreKept) {
+  const std::atomic<bool> has_gone = true;
+  const std::string event = R"({"user": "a", "item": "i1"})";
+  EXPECT_EQ(Begin({.method = "GET", .target = "/v1/recommend?user=a", .is_abandoned = &has_gone}).get().status, 499);
+  EXPECT_EQ(Begin({.method = "POST", .target = "/v1/events", .body = event, .is_abandoned = &has_gone}).get().status,
+            200);
+  options_.answer_time = {};
+  Restart();
+  const Response late = Begin({"GET", "/v1/recommend?user=a"}).get();
+  EXPECT_EQ(late.status, 503);
+  EXPECT_THAT(late.body, HasSubstr("--answer-timeout"));
+  Post(event);
+  Ask("GET", "/healthz");
+  EXPECT_EQ(service_->backend().recorder.live().counts().events, 2);
+}
+
+TEST_F(ServiceTest, ARepeatedUserGetsTheSameAnswerInEachPlace) {
+  Post(R"({"user": "user1", "item": "i1"})");
+  const Strings users = {"user1", "user0", "user1", "nobody", "user0", "nobody", "user2"};
+  json pairs;
+  for (const std::string& user : users) pairs.push_back({{"user", user}, {"item", "i" + std::to_string(pairs.size())}});
+  const json lists = Ask("POST", "/v1/recommend/batch", json({{"users", users}}).dump())["lists"];
+  const json scores = Ask("POST", "/v1/predict", json({{"pairs", pairs}}).dump())["pairs"];
+  ASSERT_EQ(lists.size(), users.size());
+  for (size_t i = 0; i < users.size(); ++i) {
+    json wanted = ListOf(users[i]);
+    wanted["user"] = users[i];
+    EXPECT_EQ(lists[i], wanted);
+    EXPECT_EQ(scores[i], Ask("GET", fmt::format("/v1/predict?user={}&item=i{}", users[i], i)));
+  }
+}
+
+TEST(LiveStateTest, AnErasureThatIsUnderWayHoldsUpNoOtherUser) {
+  LiveState live(1'000'000, 0);
+  uint64_t position = 0;
+  for (const char* user : {"leaver", "stayer"}) live.Apply({.position = ++position, .user = user, .item = "i"});
+  std::future<void> erasure;
+  std::future<int64_t> reading;
+  // The erasure cannot finish while its user is being read. It has begun once the count falls.
+  live.Read("leaver", 0, [&](const io::JournalRecord&) {
+    erasure = std::async(std::launch::async, [&] { live.DropEventsOf("leaver"); });
+    reading = std::async(std::launch::async, [&] {
+      while (live.counts().users != 1) std::this_thread::yield();
+      live.ReadBlocked("", [](const std::string&) { return true; });
+      return live.Count("stayer", 0, 10);
+    });
+    EXPECT_EQ(reading.wait_for(kPatience), std::future_status::ready);
+  });
+  erasure.get();
+  EXPECT_EQ(reading.get(), 1);
+  EXPECT_EQ(live.Count("leaver", 0, 10), 0);
+  EXPECT_EQ(live.counts().events, 1);
+}
+
 TEST(BatcherTest, RequestsThatWaitTogetherShareAPass) {
   TrainOptions options;
   options.model = ModelKind::kPopular;
@@ -374,6 +468,56 @@ TEST_F(ServiceTest, OtherSitesAreRefused) {
       {"", "http://", 403}};
   for (const auto& [host, origin, status] : cases)
     EXPECT_EQ(Begin({"GET", "/", host, origin}).get().status, status) << host;
+}
+
+TEST_F(ServiceTest, MonitorsAloneMayCallByAnyAddress) {
+  options_.access = {.no_auth = true, .hosts = {"recs.example"}};
+  Restart(false);
+  for (const char* host : {"192.0.2.7:8080", "192.0.2.7", "[2001:db8::7]:8080"}) {
+    EXPECT_EQ(Begin({"GET", "/healthz", host}).get().status, 200) << host;
+    EXPECT_EQ(Begin({"GET", "/metrics", host}).get().status, 200) << host;
+    EXPECT_EQ(Begin({"GET", "/v1/model", host}).get().status, 403) << host;
+  }
+  for (const char* host : {"shop.example", "192.0.2.7.shop.example", "[2001:db8::7"}) {
+    EXPECT_EQ(Begin({"GET", "/healthz", host}).get().status, 403) << host;
+  }
+}
+
+TEST_F(ServiceTest, AnAllowedOriginGetsPreflightsAndReadableAnswersButStillNeedsItsToken) {
+  const std::string shop = "https://shop.example";
+  const std::string allowed = "Access-Control-Allow-Origin: " + shop + "\r\n";
+  options_.access = {.read_token = "read", .origins = {"http://localhost:3000", "HTTPS://Shop.example:443/"}};
+  Restart();
+  Request preflight = {.method = "OPTIONS", .target = "/v1/recommend", .origin = shop, .has_requested_method = true};
+  const Response permit = Begin(preflight).get();
+  EXPECT_EQ(permit.status, 204);
+  EXPECT_THAT(permit.headers, AllOf(HasSubstr(allowed), HasSubstr("Allow-Methods: GET, HEAD, POST\r\n"),
+                                    HasSubstr("Allow-Headers: Authorization, Content-Type")));
+  for (const auto& [token, status] : {std::pair("Bearer read", 200), {"", 401}}) {
+    const Response response = Begin({"GET", "/v1/recommend?user=user0", "localhost", shop, token}).get();
+    EXPECT_EQ(response.status, status);
+    EXPECT_THAT(response.headers, AllOf(HasSubstr(allowed), HasSubstr("Vary: Origin\r\n")));
+  }
+  EXPECT_THAT(service_->Refuse(preflight, 413, "too large").headers, HasSubstr(allowed));
+  EXPECT_EQ(Begin({"GET", "/healthz"}).get().headers, "Vary: Origin\r\n");
+  EXPECT_EQ(Begin({"GET", "/healthz", "other.example", shop}).get().status, 403);
+  for (const char* other : {"http://shop.example", "https://shop.example:8443", "https://shop.example.org", "null"}) {
+    preflight.origin = other;
+    const Response response = Begin(preflight).get();
+    EXPECT_EQ(response.status, 403) << other;
+    EXPECT_EQ(response.headers, "Vary: Origin\r\n");
+  }
+}
+
+TEST_F(ServiceTest, AllowedOriginsMustBeOriginsAndTheWildcardNeedsTokensOrAWaiver) {
+  for (const char* wrong : {"", "null", "shop.example", "https://", "https://shop.example/cart", "https://*.example",
+                            "https://shop.example:x", "https://a\r\nb", "*"}) {
+    options_.access.origins = {wrong};
+    EXPECT_TRUE(test::Fails([&] { Restart(); }, ErrorCode::kInvalidArgument, {"--allow-origin"})) << wrong;
+  }
+  options_.access.no_auth = true;
+  Restart();
+  EXPECT_THAT(Begin({"GET", "/healthz", "", "https://any.example"}).get().headers, HasSubstr("Allow-Origin: *\r\n"));
 }
 
 TEST_F(ServiceTest, APublicAddressNeedsTokensOrAWaiver) {

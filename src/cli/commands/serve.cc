@@ -58,7 +58,8 @@ serve::ServeOptions ServeOptionsOf(const Invocation& invocation) {
       .access = {.read_token = TokenOf(invocation, "--read-token-file", "WALNUT_READ_TOKEN"),
                  .write_token = TokenOf(invocation, "--write-token-file", "WALNUT_WRITE_TOKEN"),
                  .no_auth = invocation.Has("--no-auth"),
-                 .hosts = invocation.All("--allow-host")}};
+                 .hosts = invocation.All("--allow-host"),
+                 .origins = invocation.All("--allow-origin")}};
   const auto text = [](const std::string& given) {
     if (given.empty()) throw jobs::UsageError("a name");
     return given;
@@ -73,6 +74,7 @@ serve::ServeOptions ServeOptionsOf(const Invocation& invocation) {
            [](const auto& given) { return jobs::ParseInteger(given, 1); });
   ReadFlag(invocation, "--idle-timeout", options.http.idle_time, ParseTimeout);
   ReadFlag(invocation, "--request-timeout", options.http.transfer_time, ParseTimeout);
+  ReadFlag(invocation, "--answer-timeout", options.answer_time, ParseTimeout);
   if (options.trims_journal && options.state.empty()) throw jobs::UsageError("--trim-journal goes with --state FOLDER");
   return options;
 }
@@ -115,10 +117,13 @@ Command ServeCommand() {
                     {"--no-auth", kNothing, "", "Let anyone who can reach the address read, write and erase."},
                     {"--allow-host", kOne, "NAME",
                      "Accept this name in Host and Origin, as from a proxy. May be repeated."},
+                    {"--allow-origin", kOne, "ORIGIN",
+                     "Let pages from this origin, such as https://shop.example, call the server. May be repeated."},
                     {"--max-connections", kOne, "N", "The most connections at once (4096)."},
                     {"--idle-timeout", kOne, "DURATION", "Close a connection that is idle for so long (60s)."},
                     {"--request-timeout", kOne, "DURATION",
-                     "The time for a request to arrive, or an answer to leave (10s)."}},
+                     "The time for a request to arrive, or an answer to leave (10s)."},
+                    {"--answer-timeout", kOne, "DURATION", "Give up on a question that takes longer to answer (30s)."}},
       .run = RunServe};
 }
 

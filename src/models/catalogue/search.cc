@@ -7,6 +7,7 @@
 #include <string>
 #include <tuple>
 
+#include "core/progress.h"
 #include "data/read/text/text.h"
 
 namespace walnut::models {
@@ -25,6 +26,7 @@ ItemMatches SearchCatalogue(const data::Ids& items, const Attributes& attributes
 
   std::vector<std::tuple<bool, float, int32_t>> matches;  // The least is the best.
   for (int32_t row = 0; row < items.size(); ++row) {
+    if (row % 1024 == 0) CheckCancelled();
     const std::string_view id = items.Key(row);
     const std::string_view title = words.empty() ? "" : attributes.Cell(id, attributes.title_column);
     const auto is_found = [&](const std::string& word) { return ContainsWord(title, word) || ContainsWord(id, word); };

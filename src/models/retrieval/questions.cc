@@ -99,6 +99,12 @@ Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history
   return explanation;
 }
 
+int64_t HistoryLength(const Model& model, int32_t user) {
+  const ModelData& data = DataOf(model);
+  if (data.has_timelines()) return data.timelines.offsets[user + 1] - data.timelines.offsets[user];
+  return std::ssize(data.pairs.ItemsOf(user));
+}
+
 ItemMatches FindItems(const Model& model, std::string_view text, int64_t n) {
   const ModelData& data = DataOf(model);
   return SearchCatalogue(data.items, data.attributes, data.fallback.elements(), text, n);

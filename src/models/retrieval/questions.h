@@ -21,6 +21,9 @@ int32_t RowForNeighbours(const Model& model, Side side, std::string_view id);
 // Throws FailedPrecondition if the kind of model has no explanations, and NotFound if the model lacks the item.
 Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item);
 
+// Returns how many events HistoryOf gives for the user, without reading them.
+int64_t HistoryLength(const Model& model, int32_t user);
+
 // Searches the model's items by id and title, with the fallback's favourites first.
 ItemMatches FindItems(const Model& model, std::string_view text, int64_t n);
 
