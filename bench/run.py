@@ -34,6 +34,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         serving.serve,
         serving.crowded,
         serving.retrieval,
+        serving.filters,
         operators.tables,
         operators.rnn,
         operators.fc,

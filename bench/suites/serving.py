@@ -177,10 +177,9 @@ def crowded(arena: Arena) -> Iterator[Row]:
     yield Row("99th percentile beside costly requests", "seconds", worst, 0.05, "the limit", 1)
 
 
-def _catalogue(arena: Arena) -> Path:
-    """A log in which each of a million items has three users of its own circle, which a sample's tail would not."""
-    log = arena.folder / "catalogue.csv"
-    items = max(1000, arena.scaled(1_000_000))
+def _catalogue(arena: Arena, items: int) -> Path:
+    """A log in which each item has three users of its own circle, which a sample's tail would not."""
+    log = arena.folder / f"catalogue-{items}.csv"
     draw = random.Random(0).random
     with log.open("w") as file:
         file.write("user,item\n")
@@ -229,7 +228,42 @@ def _all_users(arena: Arena) -> Iterator[Row]:
 
 def retrieval(arena: Arena) -> Iterator[Row]:
     """One query on a million items against faiss, and every user's list against implicit."""
-    model, folder = _model(arena, _catalogue(arena), epochs=3)
+    model, folder = _model(arena, _catalogue(arena, max(1000, arena.scaled(1_000_000))), epochs=3)
     for threads in sorted({1, arena.threads}):
         yield from _one_query(arena, threads, model, folder)
     yield from _all_users(arena)
+
+
+def filters(arena: Arena) -> Iterator[Row]:
+    """One query with a condition on 500,000 items, against the same query without it."""
+    items = max(1000, arena.scaled(500_000))
+    sizes = {"half": 2, "genre": 20, "brand": 5000}  # An item's value in a column is its number modulo the size.
+    table, model = arena.folder / "attributes.csv", arena.folder / "attributes.walnut"
+    with table.open("w") as file:
+        csv.writer(file).writerow(["item", *sizes])
+        csv.writer(file).writerows([item, *(item % size for size in sizes.values())] for item in range(items))
+    arena.walnut("train", _catalogue(arena, items), "-o", model, "--no-tune", items=table, factors=64, epochs=3)
+    draw = random.Random(0)
+    users = [str(draw.randrange(max(100, items // 10))) for _ in range(100)]
+
+    def median_seconds(address: str, column: str, count: int) -> float:
+        """Each query draws its own `count` values, so those on the brand never find their mask in the cache."""
+        seconds = []
+        for user in users:
+            values = draw.sample(range(sizes[column]), count)
+            (listed,), took = _ask(address, [user], f"&where={column}={'%7C'.join(map(str, values))}")
+            if any(int(item) % sizes[column] not in values for item in listed):
+                raise BenchError("a list has an item that does not meet the condition")
+            seconds.append(took)
+        return median(seconds)
+
+    cases = {
+        "half the items": ("half", 1),
+        "1 of 20 genres": ("genre", 1),
+        "1 of 5,000 brands": ("brand", 1),
+        "150 of 5,000 brands": ("brand", 150),
+    }
+    with arena.walnut_server(model, arena.threads) as address:
+        for job, (column, count) in cases.items():
+            _, plain = _ask(address, users)
+            yield Row(f"where, {job}", "seconds", median_seconds(address, column, count), plain, "no filter", 0.5)

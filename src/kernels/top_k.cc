@@ -7,6 +7,7 @@
 #include <atomic>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <optional>
 
 #include "core/arithmetic.h"
@@ -48,6 +49,7 @@ class Shortlist {
   void Offer(ScoredItem candidate) {
     if (!(candidate.score >= bar_)) return;
     if (std::ranges::binary_search(excluded_, candidate.item)) return;
+    if (std::ranges::binary_search(better_.catalogue->excluded, candidate.item)) return;
     if (std::ssize(heap_) < count_) {
       heap_.push_back(candidate);
       if (std::ssize(heap_) < count_) return;
@@ -82,7 +84,19 @@ class Shortlist {
 };
 
 bool IsAllowed(const Catalogue& catalogue, int64_t item) {
-  return catalogue.allowed.empty() || catalogue.allowed[item] != 0;
+  const bool passes_first = catalogue.allowed.empty() || catalogue.allowed[item] != 0;
+  const bool passes_second = catalogue.also_allowed.empty() || catalogue.also_allowed[item] != 0;
+  return passes_first && passes_second;
+}
+
+// Moves `item` on past each whole group of eight that `allowed` forbids, so that a sparse mask is quick to read.
+int64_t SkipForbidden(const Catalogue& catalogue, int64_t item, int64_t end) {
+  if (catalogue.allowed.empty()) return item;
+  for (uint64_t word = 0; item + 8 <= end; item += 8) {
+    std::memcpy(&word, &catalogue.allowed[item], sizeof(word));
+    if (word != 0) break;
+  }
+  return item;
 }
 
 float Scaled(const Catalogue& catalogue, int32_t item, float dot) {
@@ -106,9 +120,12 @@ void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, in
   std::array<int32_t, kBlockItems> rows;
   for (int64_t item = begin; item < end;) {
     size_t size = 0;
-    for (; item < end && size < kBlockItems; ++item) {
-      rows[size] = static_cast<int32_t>(item);
-      size += IsAllowed(catalogue, item);
+    while (item < end && size + 8 <= kBlockItems) {
+      item = SkipForbidden(catalogue, item, end);
+      for (const int64_t stop = std::min(item + 8, end); item < stop; ++item) {
+        rows[size] = static_cast<int32_t>(item);
+        size += IsAllowed(catalogue, item);
+      }
     }
     for (int64_t q = 0; q < queries.rows(); ++q) OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
   }
@@ -176,9 +193,25 @@ void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64
   }
 }
 
-// A screen scores every item, about four times as fast as the exact scan scores those that are allowed.
+// Estimates the share of the items that the masks allow, from a sample. It only chooses the faster scan, so an error
+// changes no list. The golden ratio spreads the sample evenly, and keeps it out of step with any pattern in the rows.
+double AllowedShare(const Catalogue& catalogue) {
+  if (catalogue.allowed.empty() && catalogue.also_allowed.empty()) return 1;
+  const int64_t items = catalogue.items.rows();
+  const int64_t samples = std::min<int64_t>(items, 512);
+  int64_t allowed = 0;
+  for (int64_t i = 0; i < samples; ++i) {
+    const int64_t fraction = static_cast<uint32_t>(i * 2'654'435'769);
+    allowed += IsAllowed(catalogue, samples == items ? i : (fraction * items) >> 32);
+  }
+  return static_cast<double>(allowed) / static_cast<double>(samples);
+}
+
+// A screen scores every item, and the exact scan only those that are allowed. For each item, the float screen is about
+// four times as fast. The int8 screen gains more, since the exact scan must fetch scattered rows of four times the
+// size.
 bool IsWorthScreening(const Catalogue& catalogue) {
-  return 4 * std::ranges::count(catalogue.allowed, 0) <= 3 * catalogue.items.rows();
+  return AllowedShare(catalogue) >= (catalogue.int8_items != nullptr ? 1.0 / 16 : 1.0 / 4);
 }
 
 }  // namespace

@@ -19,7 +19,7 @@ struct ScoredItem {
   bool operator==(const ScoredItem&) const = default;
 };
 
-// The items to rank. Each span is empty or has one element for each item.
+// The items to rank. The scales and each mask are empty, or have one element for each item.
 struct Catalogue {
   MatrixView<const float> items;     // [m, k]
   std::span<const float> scales;     // Multiplies an item's scores; the inverse of its norm gives a cosine.
@@ -29,6 +29,9 @@ struct Catalogue {
   std::function<bool(int32_t, int32_t)> before;
 
   const Int8Items* int8_items = nullptr;  // An optional copy of `items` for a faster scan, used only without scales.
+
+  std::span<const uint8_t> also_allowed;  // A second mask like `allowed`. An item must pass both.
+  std::span<const int32_t> excluded;      // Any number of items to keep out of every list, in ascending order.
 };
 
 // Returns the `count` best items for each row of `queries` [n, k], best first, or all eligible items if there are

@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "kernels/finite.h"
+#include "models/catalogue/attribute_index.h"
 #include "models/model_data.h"
 
 namespace walnut {
@@ -59,6 +60,7 @@ Model models::MakeModel(ModelData data) {
     info.event_types.emplace_back(data.event_types.Key(type));
   }
   info.has_sessions = !data.timelines.sessions.empty();
+  data.attribute_index = std::make_shared<const AttributeIndex>(attributes, data.items);
   return ModelAccess::Make(std::move(data));
 }
 

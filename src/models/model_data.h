@@ -17,6 +17,8 @@
 
 namespace walnut::models {
 
+class AttributeIndex;
+
 // Copies share the large arrays and the scorer, so a changed model starts as a copy of the old one.
 struct ModelData {
   ModelInfo info;
@@ -30,6 +32,7 @@ struct ModelData {
 
   Factors fallback;  // [items, 1]: the scores for a user of whom nothing is known.
   Attributes attributes;
+  std::shared_ptr<const AttributeIndex> attribute_index;  // MakeModel sets this.
 
   int32_t trained_items = 0;                       // Items from this row on came with an update.
   std::vector<uint64_t> digests;                   // The digests of the files that the model holds, ascending.

@@ -44,9 +44,11 @@ ScoreParts Scorer::Explain(const ModelData&, std::span<const PastEvent>, int32_t
 }
 
 kernels::Catalogue CatalogueOf(MatrixView<const float> vectors, const data::Ids& ids, const ListLimits& limits) {
-  return {.items = vectors, .allowed = limits.allowed, .before = [&ids](int32_t a, int32_t b) {
-            return ids.Key(a) < ids.Key(b);
-          }};
+  return {.items = vectors,
+          .allowed = limits.allowed,
+          .before = [&ids](int32_t a, int32_t b) { return ids.Key(a) < ids.Key(b); },
+          .also_allowed = limits.in_stock,
+          .excluded = limits.excluded};
 }
 
 std::vector<ItemList> TopByScore(std::span<const float> scores, const data::Ids& ids,

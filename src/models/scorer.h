@@ -49,6 +49,11 @@ struct ListLimits {
   // How many lists the caller means to ask for in all, so that a scorer can tell whether an index will repay its cost.
   // It changes no list.
   int64_t expected_lists = 1;
+
+  std::span<const int32_t> excluded;  // Rows to keep out of every list, in ascending order.
+  std::span<const uint8_t> in_stock;  // A second mask like `allowed`, so that a server need not combine the two.
+
+  bool has_filter() const { return !allowed.empty() || !excluded.empty() || !in_stock.empty(); }
 };
 
 // A score as a base plus an amount for each item of the history.

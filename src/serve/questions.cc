@@ -137,7 +137,7 @@ void Recommend(const RequestContext& context) {
     AddList(served.model(), lists, q, n, json);
     return Finish(json, unknown);
   };
-  if (options.limits.allowed.empty() && options.limits.n <= Batcher::kLongestList) {
+  if (!options.limits.has_filter() && options.limits.n <= Batcher::kLongestList) {
     context.backend.batcher.Submit(
         {context.served, std::move(query), options.limits.n, std::move(answer), context.respond});
   } else {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <utility>
 
 #include "core/hash.h"
 #include "data/read/journal_log.h"
 #include "models/history.h"
+#include "models/retrieval/filter.h"
 
 namespace walnut::serve {
 namespace {
@@ -41,6 +41,7 @@ ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
       expected_lists_(exact ? 1 : models::kEndlessLists),
       scan_(models::PrepareScan(model_, expected_lists_)),
       followed_(models::Follow(model_) ? kFollowedUsers : 0) {
+  models::PrepareFilters(model_);
   // The first fold-in computes what later ones share, and no request should wait for that.
   if (model_.info().items > 0) QueryOf({.news = {{.time = model_.info().latest_time.value_or(0)}}});
 }
@@ -112,8 +113,8 @@ models::Encoding ServedModel::Follow(const Visitor& visitor) const {
   return encoding;
 }
 
-std::shared_ptr<const ServedModel::Mask> ServedModel::InStock(std::span<const uint8_t> allowed) const {
-  std::unique_lock lock(stock_mutex_);
+std::shared_ptr<const ServedModel::Mask> ServedModel::InStock() const {
+  const std::lock_guard lock(stock_mutex_);
   if (const uint64_t version = live_.stock_version(); version != stock_version_) {
     Mask mask;
     live_.ReadBlocked("", [&](const std::string& item) {
@@ -126,24 +127,19 @@ std::shared_ptr<const ServedModel::Mask> ServedModel::InStock(std::span<const ui
     stock_ = std::make_shared<const Mask>(std::move(mask));
     stock_version_ = version;
   }
-  std::shared_ptr<const Mask> stock = stock_;
-  lock.unlock();
-  if (allowed.empty()) return stock;
-  Mask both(allowed.begin(), allowed.end());
-  std::ranges::transform(*stock, allowed, both.begin(), std::bit_and());
-  return std::make_shared<const Mask>(std::move(both));
+  return stock_;
 }
 
 Rankings ServedModel::Recommend(std::span<const models::Query> queries, models::RowOptions options) const {
-  const std::shared_ptr<const Mask> allowed = InStock(options.limits.allowed);
-  options.limits.allowed = *allowed;
+  const std::shared_ptr<const Mask> in_stock = InStock();
+  options.limits.in_stock = *in_stock;
   options.limits.expected_lists = expected_lists_;
   return models::ListsFor(model_, queries, options);
 }
 
 Rankings ServedModel::Similar(int32_t item, models::ListLimits limits) const {
-  const std::shared_ptr<const Mask> allowed = InStock(limits.allowed);
-  limits.allowed = *allowed;
+  const std::shared_ptr<const Mask> in_stock = InStock();
+  limits.in_stock = *in_stock;
   return models::NeighbourLists(model_, models::Side::kItems, {&item, 1}, limits);
 }
 

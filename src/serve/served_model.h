@@ -63,7 +63,7 @@ class ServedModel {
   };
 
   models::Encoding Follow(const Visitor& visitor) const;
-  std::shared_ptr<const Mask> InStock(std::span<const uint8_t> allowed) const;
+  std::shared_ptr<const Mask> InStock() const;
 
   Model model_;
   const LiveState& live_;

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
 
 #include "core/errors.h"
 #include "core/function_ref.h"
-#include "core/trim_and_wrap.h"
 
 namespace walnut::models {
 namespace {
@@ -47,27 +45,6 @@ void CheckShape(const ItemTable& table) {
     throw InvalidArgument("the title column is {}, in a table of {} columns", *table.title_column,
                           table.columns.size());
   }
-}
-
-// A value is trimmed of these, which include the brackets and quotes of a list that was printed as ['a', 'b'].
-constexpr std::string_view kAroundValue = " \t[]'\"";
-
-bool AnyPart(std::string_view text, std::string_view separators, FunctionRef<bool(std::string_view)> test) {
-  for (size_t begin = 0; begin <= text.size();) {
-    const size_t end = std::min(text.find_first_of(separators, begin), text.size());
-    if (test(Trimmed(text.substr(begin, end - begin), kAroundValue))) return true;
-    begin = end + 1;
-  }
-  return false;
-}
-
-// Where bars divide a cell, its commas belong to the values.
-bool CellHas(std::string_view cell, std::string_view alternatives) {
-  const std::string_view separators = cell.find('|') == std::string_view::npos ? ",;" : "|";
-  return AnyPart(alternatives, "|", [&](std::string_view value) {
-    return Trimmed(cell, kAroundValue) == value ||
-           AnyPart(cell, separators, [&](std::string_view part) { return part == value; });
-  });
 }
 
 }  // namespace
@@ -133,19 +110,6 @@ Attributes Without(const Attributes& attributes, std::span<const std::string> id
   }
   return BuildTable(std::move(kept), attributes.columns.index(), attributes.title_column,
                     [&](std::string_view id, int32_t column) { return attributes.Cell(id, column); });
-}
-
-std::vector<uint8_t> Matches(const Attributes& attributes, const Condition& condition, const data::Ids& items) {
-  const int32_t column = attributes.Column(condition.column);
-  std::vector<std::optional<bool>> verdicts(attributes.texts.size());
-  std::vector<uint8_t> matches(items.size());
-  for (int32_t row = 0; row < attributes.ids.size(); ++row) {
-    const int32_t text = attributes.TextAt(row, column);
-    if (!verdicts[text]) verdicts[text] = CellHas(attributes.texts.Key(text), condition.value);
-    const int32_t item = *verdicts[text] ? items.Find(attributes.ids.Key(row)) : StringIndex::kAbsent;
-    if (item != StringIndex::kAbsent) matches[item] = 1;
-  }
-  return matches;
 }
 
 }  // namespace walnut::models

@@ -1,4 +1,4 @@
-// The items' titles and attributes, and the conditions that filter lists by them.
+// The items' titles and attributes.
 #pragma once
 
 #include <cstdint>
@@ -39,8 +39,5 @@ int64_t CountChanges(const Attributes& older, const Attributes& newer);
 
 // Returns the table without these ids. None of their texts stays behind, unless another row has it too.
 Attributes Without(const Attributes& attributes, std::span<const std::string> ids);
-
-// Returns, for each of `items`, 1 if it meets the condition and otherwise 0.
-std::vector<uint8_t> Matches(const Attributes& attributes, const Condition& condition, const data::Ids& items);
 
 }  // namespace walnut::models

@@ -1,9 +1,10 @@
 #include "models/retrieval/filter.h"
 
 #include <algorithm>
-#include <functional>
+#include <utility>
 
 #include "core/errors.h"
+#include "models/catalogue/attribute_index.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
@@ -14,28 +15,35 @@ Filter::Filter(const Model& model, const ListOptions& options, Side side)
   if (side == Side::kUsers && !options.where.empty()) {
     throw InvalidArgument("--where picks items by their attributes, and users have none");
   }
-  if (!options.only && options.exclude.empty() && options.where.empty()) return;
   const data::Ids& ids = DataOf(model).ids(side);
-  allowed_.assign(ids.size(), options.only ? 0 : 1);
-  if (options.only) Mark(*options.only, ids, 1);
-  Mark(options.exclude, ids, 0);
-  for (const Condition& condition : options.where) Require(DataOf(model), condition);
+  const std::vector<int32_t> only = options.only ? FindRows(*options.only, ids) : std::vector<int32_t>();
+  excluded_ = FindRows(options.exclude, ids);
+  std::ranges::sort(excluded_);
+  if (!options.where.empty()) allowed_ = DataOf(model).attribute_index->Matching(options.where, unknown_);
+  if (!options.only) return;
+  ItemMask named(ids.size());
+  for (const int32_t row : only) named[row] = allowed_ ? (*allowed_)[row] : 1;
+  allowed_ = std::make_shared<const ItemMask>(std::move(named));
 }
 
-void Filter::Mark(const std::vector<std::string>& named, const data::Ids& ids, uint8_t allowed) {
+RowOptions Filter::rows() const {
+  RowOptions options = {.limits = {.n = n_, .excluded = excluded_}, .include_seen = include_seen_};
+  if (allowed_) options.limits.allowed = *allowed_;
+  return options;
+}
+
+std::vector<int32_t> Filter::FindRows(const std::vector<std::string>& named, const data::Ids& ids) {
+  std::vector<int32_t> rows;
   for (const std::string& id : named) {
     if (const int32_t row = ids.Find(id); row != kUnknownRow) {
-      allowed_[row] = allowed;
+      rows.push_back(row);
     } else {
       unknown_.push_back(id);
     }
   }
+  return rows;
 }
 
-void Filter::Require(const ModelData& model, const Condition& condition) {
-  const std::vector<uint8_t> matches = Matches(model.attributes, condition, model.items);
-  if (std::ranges::count(matches, 1) == 0) unknown_.push_back(condition.column + "=" + condition.value);
-  std::ranges::transform(allowed_, matches, allowed_.begin(), std::bit_and());
-}
+void PrepareFilters(const Model& model) { DataOf(model).attribute_index->Prepare(); }
 
 }  // namespace walnut::models

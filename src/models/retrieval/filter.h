@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,19 +24,22 @@ class Filter {
   Filter(const Model& model, const ListOptions& options, Side side = Side::kItems);
 
   // The result borrows from this filter.
-  RowOptions rows() const { return {.limits = {.n = n_, .allowed = allowed_}, .include_seen = include_seen_}; }
+  RowOptions rows() const;
 
   // The ids that the model lacks, and the conditions that no item meets.
   const std::vector<std::string>& unknown() const { return unknown_; }
 
  private:
-  void Mark(const std::vector<std::string>& named, const data::Ids& ids, uint8_t allowed);
-  void Require(const ModelData& model, const Condition& condition);
+  std::vector<int32_t> FindRows(const std::vector<std::string>& named, const data::Ids& ids);
 
   int64_t n_;
   bool include_seen_;
-  std::vector<uint8_t> allowed_;  // Empty if every row is allowed.
+  std::shared_ptr<const std::vector<uint8_t>> allowed_;  // Null if there is neither `only` nor `where`.
+  std::vector<int32_t> excluded_;
   std::vector<std::string> unknown_;
 };
+
+// Indexes the items' attributes now. Otherwise the first filter with a condition on a column waits for its index.
+void PrepareFilters(const Model& model);
 
 }  // namespace walnut::models
