@@ -12,6 +12,7 @@
 #include "core/hash.h"
 #include "core/parallel.h"
 #include "core/progress.h"
+#include "data/rare_chains.h"
 #include "data/read/cells/rows.h"
 
 namespace walnut::data {
@@ -106,13 +107,19 @@ void ApplyFilters(EventLog& log, const ReadOptions& options, const Spread& sprea
   if (options.min_value) {
     CountSkipped(summary, "value under --min-value", DropLowValues(log, *options.min_value, keep));
   }
-  for (bool settled = false; !settled;) {  // Dropping an item can leave a user short, and so on.
+  bool settled = false;
+  for (int pass = 0; pass < kPassesBeforeChains && !settled; ++pass) {  // Dropping an item can leave a user short.
     CheckCancelled();
     const int64_t of_users = DropRareIds(log.user, log.users.size(), options.min_user_events, kAlone, keep);
     const int64_t of_items = DropRareIds(log.item, log.items.size(), options.min_item_events, spread.peers, keep);
     CountSkipped(summary, "user under --min-user-events", of_users);
     CountSkipped(summary, "item under --min-item-events", of_items);
     settled = spread.peers.All(of_items == 0);
+  }
+  if (!settled) {
+    const RareEvents rest = DropRareChains(log, options, spread.peers, keep);
+    CountSkipped(summary, "user under --min-user-events", rest.of_users);
+    CountSkipped(summary, "item under --min-item-events", rest.of_items);
   }
   if (spread.peers.All(std::ranges::find(keep, 0) == keep.end())) return;
   log = WithoutUnusedIds(Subset(log, keep));

@@ -81,10 +81,10 @@ void RequireColumns(const Layout& layout) {
 
 // Without a header, a column is named by its position. The exceptions are the title, and the genres in MovieLens's `::`
 // files.
-std::string AttributeName(const Layout& layout, const ItemColumns& chosen, size_t column) {
+std::string AttributeName(const Layout& layout, const ItemColumns& chosen, size_t column, const std::string& key) {
   if (!layout.has_header && column == chosen.title) return "title";
   if (!layout.has_header && layout.delimiter == "::" && layout.columns.size() == 3 && column == 2) return "genres";
-  return ColumnKey(layout, column);
+  return key;
 }
 
 // Leaves one row for each id, in the place of its first and with the cells of its last.
@@ -103,12 +103,13 @@ ItemTable ItemsOf(Table& table, const ReadOptions& options) {
   const Layout& layout = table.layout();
   RequireColumns(layout);
   const ItemColumns chosen = ChooseItemColumns(layout, options);
+  const std::vector<std::string> keys = ColumnKeys(layout);
   ItemTable items;
   Selection selection = {.columns = {chosen.id}, .scalars = 1};
   for (size_t column = 0; column < layout.columns.size(); ++column) {
     if (column == chosen.id || layout.columns[column].name.empty()) continue;
     if (column == chosen.title) items.title_column = items.columns.size();
-    items.columns.push_back(AttributeName(layout, chosen, column));
+    items.columns.push_back(AttributeName(layout, chosen, column, keys[column]));
     selection.columns.push_back(column);
   }
   auto [cells, notes] = ReadCells(table, selection, MissingIds::kSkip, options);

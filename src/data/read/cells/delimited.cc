@@ -20,6 +20,22 @@ bool IsRuledLine(std::span<const std::string_view> fields) {
   });
 }
 
+template <typename Text>
+size_t SumOfSizes(std::span<const Text> fields) {
+  size_t sum = 0;
+  for (const Text& field : fields) sum += field.size();
+  return sum;
+}
+
+// Two rows give the same result if one has the other's fields in any order and case.
+template <typename Text>
+std::vector<std::string> SortedLowerCase(std::span<const Text> fields) {
+  std::vector<std::string> texts(fields.begin(), fields.end());
+  for (std::string& text : texts) std::ranges::transform(text, text.begin(), ToLower);
+  std::ranges::sort(texts);
+  return texts;
+}
+
 class DelimitedSyntax final : public Syntax {
  public:
   explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
@@ -127,7 +143,7 @@ class DelimitedSyntax final : public Syntax {
       issues.Skip(line, "repeated header");
       return true;
     }
-    if (!std::ranges::is_permutation(fields, names, SameIgnoringCase)) return false;
+    if (SumOfSizes(fields) != SumOfSizes(names) || SortedLowerCase(fields) != SortedLowerCase(names)) return false;
     issues.Refuse(line, InvalidArgument("the header comes again, in another order. Give the joined files one by one"));
     return true;
   }

@@ -36,6 +36,7 @@ struct Row {
   std::vector<std::string> fields;
   Extent begin;
   Extent end;
+  bool repeats_start = false;  // Whether it has the same fields as the row that the table seems to start on.
 
   size_t filled() const { return fields.size() - std::ranges::count(fields, std::string()); }
   bool is_comment() const { return fields[0].starts_with('#') || fields[0].starts_with('%'); }
@@ -125,6 +126,7 @@ class Trial {
     width_ = CommonestWidth();
     if (options_->header != Header::kNo && (FindNamedHeader() || FindOtherHeader())) {
       has_header_ = true;
+      MarkRepeats();
       width_ = rows_[start_].fields.size();
       known_names_ = CountKnownNames(rows_[start_]);
       return;
@@ -163,6 +165,7 @@ class Trial {
       return true;
     }
     if (width_ == 1) return false;  // The first line of a list may be an id that looks unlike the rest.
+    MarkRepeats();
     for (size_t column = 0; column < width_; ++column) {
       if (row.fields[column].empty() || IsMissing(row.fields[column])) continue;
       if (NearlyAllBelow(column, IsData) || (!HasDigit(row.fields[column]) && NearlyAllBelow(column, HasDigit))) {
@@ -172,11 +175,15 @@ class Trial {
     return false;
   }
 
+  void MarkRepeats() {
+    for (Row& row : rows_) row.repeats_start = row.fields == rows_[start_].fields;
+  }
+
   bool NearlyAllBelow(size_t column, bool (*test)(std::string_view)) const {
     size_t cells = 0;
     size_t passed = 0;
     for (const Row& row : std::span(rows_).subspan(start_ + 1)) {
-      if (!Fits(row) || IsMissing(row.fields[column]) || row.fields == rows_[start_].fields) continue;
+      if (!Fits(row) || IsMissing(row.fields[column]) || row.repeats_start) continue;
       ++cells;
       passed += test(row.fields[column]);
     }
@@ -223,12 +230,13 @@ class Trial {
 
   std::vector<Column> Columns() const {
     std::vector<Column> columns(width_);
+    const bool is_numbered = width_ > 1 && rows_[start_].numbers_the_columns();
     const auto as_utf8 = [](const std::string& text) { return IsUtf8(text) ? text : FromWindows1252(text); };
     for (size_t i = 0; i < width_; ++i) {
       columns[i].name = has_header_ ? as_utf8(std::string(Trim(rows_[start_].fields[i]))) : std::to_string(i + 1);
-      if (i > 0 && rows_[start_].numbers_the_columns()) columns[i].name = std::to_string(i + 1);
+      if (i > 0 && is_numbered) columns[i].name = std::to_string(i + 1);
       for (const Row& row : std::span(rows_).subspan(start_ + (has_header_ ? 1 : 0))) {
-        if (has_header_ && row.fields == rows_[start_].fields) continue;
+        if (has_header_ && row.repeats_start) continue;
         columns[i].sample.push_back(i < row.fields.size() ? as_utf8(row.fields[i]) : "");
       }
     }

@@ -148,6 +148,46 @@ std::optional<dom::element> Follow(dom::element value, const Path& path) {
   return value;
 }
 
+// Follows many paths in one walk over a record. Follow searches an object's keys one by one, so calling it for each
+// column of a wide table would take quadratic time.
+class PathTree {
+ public:
+  explicit PathTree(const std::vector<Path>& paths) {
+    for (const Path& path : paths) {
+      int32_t node = 0;
+      for (const std::string& key : path) node = edges_.Add(Edge(node, key)) + 1;
+      ends_.push_back(node);
+    }
+  }
+
+  // Returns what Follow gives for each of the paths.
+  std::vector<std::optional<dom::element>> FollowAll(dom::element record) const {
+    std::vector<std::optional<dom::element>> at_node(edges_.size() + size_t{1});
+    if (!record.is_object()) at_node[0] = record;
+    Visit(record, 0, at_node);
+    std::vector<std::optional<dom::element>> values(ends_.size());
+    std::ranges::transform(ends_, values.begin(), [&](int32_t node) { return at_node[node]; });
+    return values;
+  }
+
+ private:
+  static std::string Edge(int32_t node, std::string_view key) { return std::to_string(node).append(":").append(key); }
+
+  void Visit(dom::element value, int32_t node, std::span<std::optional<dom::element>> at_node) const {
+    dom::object object;
+    if (value.get(object) != simdjson::SUCCESS) return;
+    for (const dom::key_value_pair field : object) {
+      const int32_t edge = edges_.Find(Edge(node, field.key));
+      if (edge == tables::StringIndex::kAbsent || at_node[edge + 1]) continue;  // Of repeated keys, the first counts.
+      at_node[edge + 1] = field.value;
+      Visit(field.value, edge + 1, at_node);
+    }
+  }
+
+  tables::StringIndex edges_;  // Node 0 is the record, and edge e leads to node e + 1.
+  std::vector<int32_t> ends_;  // The node at the end of each path.
+};
+
 std::string_view TextOf(dom::element value, RowWriter& writer) {
   switch (value.type()) {
     case dom::element_type::STRING:
@@ -175,7 +215,7 @@ std::string_view TextOf(dom::element value, RowWriter& writer) {
 
 class JsonSyntax final : public Syntax {
  public:
-  JsonSyntax(Shape shape, std::vector<Path> paths) : shape_(shape), paths_(std::move(paths)) {}
+  JsonSyntax(Shape shape, std::vector<Path> paths) : shape_(shape), paths_(std::move(paths)), tree_(paths_) {}
 
   std::string_view unit() const override { return shape_.is_array ? "record" : "line"; }
 
@@ -207,10 +247,13 @@ class JsonSyntax final : public Syntax {
   }
 
   void Write(dom::element record, int64_t line, const Selection& selection, RowWriter& writer) const {
+    constexpr size_t kFewColumns = 32;
     const std::span<std::string_view> cells = writer.Add(line);
+    std::vector<std::optional<dom::element>> all;
+    if (cells.size() > kFewColumns) all = tree_.FollowAll(record);
     for (size_t i = 0; i < cells.size(); ++i) {
       const Path& path = paths_[selection.columns[i]];
-      const std::optional<dom::element> value = Follow(record, path);
+      const std::optional<dom::element> value = all.empty() ? Follow(record, path) : all[selection.columns[i]];
       const bool is_nested = value && (value->is_array() || value->is_object());
       if ((is_nested && i < selection.scalars) || (!path.empty() && !record.is_object())) {
         writer.Drop();
@@ -226,6 +269,7 @@ class JsonSyntax final : public Syntax {
  private:
   Shape shape_;
   std::vector<Path> paths_;
+  PathTree tree_;
 };
 
 // Gathers the keys of the first records, in order of first appearance.

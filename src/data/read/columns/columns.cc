@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "core/errors.h"
@@ -49,13 +50,19 @@ bool HoldsNumbers(const Column& column) { return column.type != CellType::kTime 
 // Whether the column holds the times of day for the dates just before it. Without a header, it could be mistaken for
 // ids or event types.
 bool IsTimeOfDay(const Layout& layout, size_t column) {
-  return column > 0 && FindTimeOfDay(layout, column - 1) == column;
+  return column > 0 && IsTimeOfDayFor(layout, column - 1, column);
 }
 
 // Whether the column holds the row numbers that pandas, R and databases write before the data.
 bool IsRowIndex(const Layout& layout, size_t column) {
   const std::string plain = PlainName(layout.columns[column].name);
   return plain.empty() || plain == "unnamed" || plain == "index" || plain == "indexlevel0";
+}
+
+// `namesakes` is how many columns have this one's name, itself included.
+std::string KeyOf(const Layout& layout, size_t column, int64_t namesakes) {
+  const std::string& name = layout.columns[column].name;
+  return !name.empty() && name != "none" && namesakes == 1 ? name : std::to_string(column + 1);
 }
 
 std::string Show(const Layout& layout, size_t index) {
@@ -380,9 +387,16 @@ std::optional<size_t> FindColumn(const Layout& layout, std::string_view name) {
 }
 
 std::string ColumnKey(const Layout& layout, size_t column) {
-  const std::string& name = layout.columns[column].name;
-  const bool will_do = !name.empty() && name != "none" && std::ranges::count(layout.columns, name, &Column::name) == 1;
-  return will_do ? name : std::to_string(column + 1);
+  return KeyOf(layout, column, std::ranges::count(layout.columns, layout.columns[column].name, &Column::name));
+}
+
+std::vector<std::string> ColumnKeys(const Layout& layout) {
+  std::unordered_map<std::string_view, int64_t> namesakes;
+  for (const Column& column : layout.columns) ++namesakes[column.name];
+  std::vector<std::string> keys;
+  keys.reserve(layout.columns.size());
+  for (const Column& column : layout.columns) keys.push_back(KeyOf(layout, keys.size(), namesakes[column.name]));
+  return keys;
 }
 
 }  // namespace walnut::data

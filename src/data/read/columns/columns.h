@@ -41,4 +41,7 @@ std::optional<size_t> FindColumn(const Layout& layout, std::string_view name);
 // Returns a key by which FindColumn finds this column: its name if that is unambiguous, and otherwise its position.
 std::string ColumnKey(const Layout& layout, size_t column);
 
+// Returns the ColumnKey of every column, in linear time.
+std::vector<std::string> ColumnKeys(const Layout& layout);
+
 }  // namespace walnut::data

@@ -75,12 +75,16 @@ class JoiningSink final : public RowSink {
 
 }  // namespace
 
+bool IsTimeOfDayFor(const Layout& layout, size_t dates, size_t column) {
+  const bool is_near = layout.has_header ? column != dates && IsNamedForTimeOfDay(layout.columns[column].name,
+                                                                                  layout.columns[dates].name)
+                                         : column == dates + 1;
+  return is_near && FitTogether(layout.columns[dates], layout.columns[column]);
+}
+
 std::optional<size_t> FindTimeOfDay(const Layout& layout, size_t dates) {
-  for (size_t i = 0; i < layout.columns.size(); ++i) {
-    const Column& column = layout.columns[i];
-    const bool is_near =
-        layout.has_header ? i != dates && IsNamedForTimeOfDay(column.name, layout.columns[dates].name) : i == dates + 1;
-    if (is_near && FitTogether(layout.columns[dates], column)) return i;
+  for (size_t column = 0; column < layout.columns.size(); ++column) {
+    if (IsTimeOfDayFor(layout, dates, column)) return column;
   }
   return std::nullopt;
 }

@@ -10,9 +10,12 @@
 
 namespace walnut::data {
 
-// Finds the column with the times of day for the column `dates`, if those dates have none of their own. It must be
+// Whether `column` has the times of day for the column `dates`, and those dates have none of their own. It must be
 // called `time`, or have the dates' name with "time" in place of "date". Without a header, it must come straight after
 // the dates.
+bool IsTimeOfDayFor(const Layout& layout, size_t dates, size_t column);
+
+// Returns the first column for which IsTimeOfDayFor holds.
 std::optional<size_t> FindTimeOfDay(const Layout& layout, size_t dates);
 
 // The indexes of the two columns in a selection.
