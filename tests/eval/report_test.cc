@@ -61,6 +61,20 @@ TEST(HtmlReport, PraisesAModelOnlyIfNothingSpeaksAgainstIt) {
   EXPECT_THAT(HtmlReport(model, options), Not(HasSubstr("beats every baseline")));
 }
 
+TEST(HtmlReport, NamesTheMetricOfItsPraiseAndABaselineThatLeadsInAnother) {
+  const Split split = SplitLog(test::Listeners(4, 1), {.kind = SplitKind::kRandom});
+  const Model model = test::Wals(split.train);
+  ReportOptions options = {.evaluation = Evaluate(model, split.test, {.k = 5})};
+  Evaluation& evaluation = *options.evaluation;
+  evaluation.baselines.resize(1);
+  evaluation.warnings.clear();
+  EXPECT_THAT(HtmlReport(model, options), HasSubstr("beats every baseline in NDCG@5"));
+  EXPECT_THAT(HtmlReport(model, options), Not(HasSubstr(" leads in ")));
+  evaluation.scores.recall.value = 0.25;
+  evaluation.baselines[0].scores.recall.value = 0.5;
+  EXPECT_THAT(HtmlReport(model, options), HasSubstr("Popularity leads in Recall@5 (0.5000 against 0.2500)."));
+}
+
 TEST(HtmlReport, KeepsEveryOutsideStringAsText) {
   const std::string tag = "<script>\"";
   const std::vector<Event> events = {{tag, tag}, {tag, "=1+1"}, {"bob", "=1+1"}, {"bob", "c"}};

@@ -1,8 +1,13 @@
 #include "walnut/report.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <string>
+#include <vector>
 
 #include "core/errors.h"
+#include "eval/named_metrics.h"
 #include "eval/report/page.h"
 #include "eval/report/sections.h"
 #include "eval/report/style.h"
@@ -19,17 +24,36 @@ Html Tile(std::string_view figure, std::string_view meaning, std::string_view co
   return Html("<div><b>{}</b>{}<small>{}</small></div>", figure, meaning, context);
 }
 
+// Returns a sentence for each baseline that leads in a ranking metric, such as " Buy again leads in Recall@10."
+std::string BaselineLeads(const Evaluation& evaluation) {
+  std::string text;
+  for (const Baseline& baseline : evaluation.baselines) {
+    std::vector<std::string> leads;
+    for (const NamedMetric& metric : kMetrics) {
+      const double theirs = (baseline.scores.*metric.member).value;
+      const double own = (evaluation.scores.*metric.member).value;
+      if (theirs > own)
+        leads.push_back(fmt::format("{}@{} ({:.4f} against {:.4f})", metric.label, evaluation.k, theirs, own));
+    }
+    if (leads.empty()) continue;
+    text += fmt::format(" {} leads in {}.", Capitalised(Spaced(baseline.name)), fmt::join(leads, ", "));
+  }
+  return text;
+}
+
 Html Praise(const Evaluation& evaluation) {
   const auto is_beaten = [](const Baseline& one) { return one.lead.verdict == Verdict::kBetter; };
   if (!evaluation.warnings.empty() || !std::ranges::all_of(evaluation.baselines, is_beaten)) return {};
-  std::string_view comparison;
+  std::string comparison;
   if (evaluation.against) {
+    const std::string metric = evaluation.against->metric == "rmse" ? "RMSE" : fmt::format("NDCG@{}", evaluation.k);
     comparison = evaluation.against->lead.verdict == Verdict::kBetter
-                     ? " It beats the earlier model too."
-                     : " It is not clearly better or worse than the earlier model.";
+                     ? fmt::format(" It beats the earlier model in {}.", metric)
+                     : fmt::format(" In {} it is not clearly better or worse than the earlier model.", metric);
   }
-  return Html(R"(<p class="verdict">The model beats every baseline by more than chance can explain.{}</p>)",
-              comparison);
+  return Html(
+      R"(<p class="verdict">The model beats every baseline in NDCG@{}, by more than chance can explain.{}{}</p>)",
+      evaluation.k, BaselineLeads(evaluation), comparison);
 }
 
 // The page in three figures, and its warnings.
