@@ -73,7 +73,8 @@ struct ChangeReport {
   int64_t removed_pairs = 0;         // Pairs that were cancelled by returns, or forgotten.
   std::vector<std::string> unknown;  // Ids to forget that the model lacks.
 
-  std::vector<std::string> notes;  // Sentences on anything that the user may not expect.
+  std::vector<std::string> notes;     // Sentences on anything that the user may not expect.
+  std::vector<std::string> warnings;  // Sentences that name the stray events that an update left out.
 };
 
 }  // namespace walnut

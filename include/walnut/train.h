@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "walnut/log.h"
@@ -62,6 +63,7 @@ struct TrainingRecord {
   Tuning tuning;
   double tuning_seconds = 0;
   std::vector<double> epoch_seconds;  // The duration of each epoch of the final fit.
+  std::vector<std::string> warnings;  // Sentences that name the stray events that the training left out.
 };
 
 // Tunes, and then fits on all of the log. If the log is moved in, its events are freed before the fit. Throws

@@ -11,6 +11,7 @@
 #include "core/parallel.h"
 #include "core/run_scope.h"
 #include "core/stopwatch.h"
+#include "data/strays.h"
 #include "eval/fallback.h"
 #include "eval/report/page.h"
 #include "eval/search.h"
@@ -78,7 +79,7 @@ class ClusterTraining {
       throw jobs::UsageError(fmt::format("--model {} has no epochs, and so no checkpoint", kind_.kind->name));
     }
     if (!kind_.kind->has_checkpoints) train_.checkpoint = {};  // A single process would refuse the flags.
-    settings_ = jobs::GivenSettings(train_);
+    settings_ = jobs::GivenSettings(train_, options_.read);
     warnings_ = jobs::WarnOfIdleSettings(train_, {&model_, 1});
     jobs::RequireOneKind(options_);
     if (world_.is_first()) {
@@ -100,7 +101,11 @@ class ClusterTraining {
     const auto source = [&](const ReadOptions& read) { return ReadShard(world_, paths, read); };
     Log log = jobs::ReadBesideOutputs(source, options_.read, options_);
     report_.log = facts_.log = jobs::SummaryForTraining(log, options_);
+    log = data::WithoutStrays(std::move(log), settings_, warnings_, {}, world_);
     const auto [choice, fallback_window_seconds] = world_.Broadcast(Decide(log));
+    if (choice && choice->half_life_seconds != settings_.half_life_seconds) {
+      log = data::WithoutStrays(std::move(log), *choice, warnings_, {}, world_);
+    }
     models::TrainingData data = models::Prepare(Log(std::move(log)), choice.value_or(settings_), world_);
     if (choice) settings_ = kind_.kind->tuner->Resolve(*choice, data.pairs, train_, world_);
     return models::Unfitted(std::move(data), settings_, fallback_window_seconds, world_);

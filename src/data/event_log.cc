@@ -83,6 +83,7 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
                    .types = log.types,
                    .type = Kept(log.type, keep, count),
                    .session = Kept(log.session, keep, count)};
+  part.extremes = log.extremes;
   int64_t begin = 0;
   int64_t kept = 0;
   for (const Source& source : log.sources) {

@@ -57,6 +57,19 @@ struct Source {
   std::optional<JournalSource> journal;
 };
 
+// One of the few events with the most extreme values or times. A warning about a stray event names its row by this.
+struct ExtremeRow {
+  double number = 0;  // The value, or the time.
+  std::string row;    // Such as "log.csv, line 7 (user 'ann', item 'a')".
+};
+
+// Each list starts with the most extreme row of all that were read, whether or not the log still has its event.
+struct Extremes {
+  std::vector<ExtremeRow> highest;
+  std::vector<ExtremeRow> lowest;
+  std::vector<ExtremeRow> latest;
+};
+
 struct EventLog {
   // Ids are numbered in order of first appearance. Only a log made from a matrix or by Subset can have ids with no
   // event.
@@ -75,6 +88,8 @@ struct EventLog {
   Ids types;
   Buffer<int32_t> type;      // A row of `types`, or kNoType.
   Buffer<uint64_t> session;  // A SessionKey.
+
+  Extremes extremes;
 
   int64_t size() const { return static_cast<int64_t>(user.size()); }
   bool has_journal() const { return !sources.empty() && sources.back().journal; }  // Journals come last.

@@ -6,6 +6,7 @@
 #include "core/errors.h"
 #include "core/memory.h"
 #include "data/event_log.h"
+#include "data/extremes.h"
 #include "data/finish_log.h"
 #include "walnut/log.h"
 
@@ -78,6 +79,7 @@ Log LogOfMatrix(const CsrArrays<Index>& matrix, const ReadOptions& options) {
     }
   }
   log.sources = {{.name = "the matrix", .end = log.size()}};
+  data::NoteExtremes(log, {});
   return data::FinishLog(std::move(log), options, {.format = "a sparse matrix"});
 }
 
@@ -92,9 +94,11 @@ Log Log::FromEvents(std::span<const Event> events, const ReadOptions& options) {
   tables::StringIndex items;
   tables::StringIndex types;
   data::EventLog log;
+  data::LineRuns indexes;
   for (size_t index = 0; index < events.size(); ++index) {
     const Event& event = events[index];
     CheckEvent(event, index, has_times);
+    indexes.Add(static_cast<int64_t>(index));
     log.user.push_back(users.Add(event.user));
     log.item.push_back(items.Add(event.item));
     if (has_values) log.value.push_back(event.value.value_or(1));
@@ -106,6 +110,9 @@ Log Log::FromEvents(std::span<const Event> events, const ReadOptions& options) {
   log.items = data::Ids(std::move(items));
   log.types = data::Ids(std::move(types));
   log.sources = {{.name = "the events", .end = log.size()}};
+  data::RowPlaces places;
+  places.Add(0, {.table = "the events", .unit = "event"}, std::move(indexes));
+  data::NoteExtremes(log, places);
   return data::FinishLog(std::move(log), options, {.format = "events in memory"});
 }
 

@@ -11,6 +11,7 @@
 #include "data/event_log.h"
 #include "eval/wording.h"
 #include "io/atomic_file.h"
+#include "jobs/event_weights.h"
 #include "jobs/files.h"
 #include "jobs/kinds.h"
 #include "jobs/summaries.h"
@@ -37,12 +38,12 @@ void ReportOnSplit(const Model& model, const EvaluationFacts& facts, const Optio
 
 // `common` has what holds for every kind.
 Evaluated CompareKinds(const Split& split, const std::optional<ItemTable>& items, const EvaluationFacts& common,
-                       const TrainOptions& train, const Options& options) {
+                       const TrainOptions& train, const Options& options, const Warnings& earlier) {
   ComparisonFacts facts = {.written = common.written};
   std::vector<Model> models;
   Warnings warnings;
   for (const ModelKind kind : options.kinds) {
-    warnings = WarnOfIdleSettings(train, options.kinds);  // Those that Fit adds are the same each time.
+    warnings = earlier;  // Those that Fit adds are the same each time.
     auto [model, training] = Fit(split.train, items, OptionsFor(kind, train), warnings);
     facts.kinds.push_back(common);
     facts.kinds.back().evaluation = Score(model, split.test, options);
@@ -114,15 +115,15 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
   const TrainOptions train = PlanTraining(options);
   const std::optional<ItemTable> items = ReadItemTable(options);
   EvaluationFacts facts = {.written = {.report = options.report}};
+  Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   Split split = [&] {  // The whole log is freed before the training.
     const Log log = ReadBesideOutputs(source, options.read, options);
     facts.log = SummaryForTraining(log, options);
-    return SplitFor(log, options);
+    return SplitFor(log, options, warnings);
   }();
   facts.held_out = HeldOut(split);
-  if (options.kinds.size() > 1) return CompareKinds(split, items, facts, train, options);
+  if (options.kinds.size() > 1) return CompareKinds(split, items, facts, train, options, warnings);
 
-  Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   if (options.against)
     warnings.emplace_back("If the earlier model has seen the held-out events, its scores mean nothing.");
   auto [model, training] = Fit(std::move(split.train), items, train, warnings);
@@ -141,8 +142,11 @@ Changed UpdateModel(const Model& model, const LogSource& source, const Options& 
   ChangedModel changed = !log ? model.UpdateItems(*items) : items ? model.Update(*log, *items) : model.Update(*log);
 
   ChangeFacts facts;
-  Warnings warnings;
+  Warnings warnings = changed.report.warnings;
   if (log) facts.log = log->summary();
+  if (const std::string note = NoteOnIdleWeights(options.read, model.info().settings); log && !note.empty()) {
+    facts.log->notes.push_back(note);
+  }
   if (log) WarnOfStrangers(log->summary(), changed.report, warnings);
   WarnOfLeap(model.info(), changed.model.info(), warnings);
   if (items) facts.items = MatchItems(*items, changed.model, warnings);

@@ -5,15 +5,17 @@
 #include <utility>
 
 #include "core/stopwatch.h"
+#include "data/strays.h"
 #include "eval/fallback.h"
 #include "eval/search.h"
+#include "jobs/event_weights.h"
 #include "jobs/kinds.h"
 #include "models/fit.h"
 #include "models/settings.h"
 
 namespace walnut {
 
-Settings jobs::GivenSettings(const TrainOptions& options) {
+Settings jobs::GivenSettings(const TrainOptions& options, const ReadOptions& read) {
   const ModelKind model = ModelOf(options);
   RequireMeaningful(options, {&model, 1});
   const Feedback feedback = options.feedback.value_or(options.settings_from.value_or(Settings()).feedback);
@@ -22,6 +24,11 @@ Settings jobs::GivenSettings(const TrainOptions& options) {
   settings.model = model;
   settings.feedback = feedback;
   settings.seed = options.seed.value_or(settings.seed);
+  // The search starts from this weighting, and tries only the others that use the strengths.
+  if (settings.weighting == Weighting::kBinary && HasUnequalWeights(read) &&
+      KindFor(model, options).Uses(models::kWeighting)) {
+    settings.weighting = Weighting::kLog;
+  }
   for (const models::Setting* setting : models::AllSettings()) {
     if (const std::optional<double> given = setting->given.get(options)) setting->value.set(settings, given);
   }
@@ -40,12 +47,18 @@ std::string jobs::ReasonNotToTune(const Settings& settings, const TrainOptions& 
 }
 
 Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
-  Settings settings = jobs::GivenSettings(options);
+  Settings settings = jobs::GivenSettings(options, log.options());
+  std::vector<std::string> warnings;
+  log = data::WithoutStrays(std::move(log), settings, warnings);
 
   const Stopwatch watch;
   models::SearchResult search = {.record = {.note = jobs::ReasonNotToTune(settings, options)}};
   if (search.record.note.empty()) search = eval::SearchSettings(data::EventsOf(log), settings, options);
-  TrainingRecord made = {.tuning = std::move(search.record), .tuning_seconds = watch.seconds()};
+  TrainingRecord made = {
+      .tuning = std::move(search.record), .tuning_seconds = watch.seconds(), .warnings = std::move(warnings)};
+  if (search.choice && search.choice->half_life_seconds != settings.half_life_seconds) {
+    log = data::WithoutStrays(std::move(log), *search.choice, made.warnings);
+  }
 
   // The temporary frees the events before the fit.
   models::TrainingData data = models::Prepare(Log(std::move(log)), search.choice.value_or(settings));

@@ -1,16 +1,20 @@
 #include "jobs/training_job.h"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/counted.h"
 #include "core/errors.h"
 #include "core/stopwatch.h"
 #include "data/read/values/dates.h"
+#include "data/strays.h"
 #include "eval/wording.h"
+#include "jobs/event_weights.h"
 #include "jobs/files.h"
 #include "jobs/jobs.h"
 #include "jobs/kinds.h"
+#include "jobs/train.h"
 #include "jobs/warnings.h"
 
 namespace walnut::jobs {
@@ -52,21 +56,28 @@ LogSummary SummaryForTraining(const Log& log, const Options& options) {
     summary.notes.push_back(fmt::format("only --model {} uses the sessions",
                                         models::FirstKindWith(&models::KindDef::needs_timelines).name));
   }
+  for (const ModelKind model : KindsOf(options)) {
+    const Settings settings = GivenSettings(OptionsFor(model, options.train), log.options());
+    if (const std::string note = NoteOnIdleWeights(log.options(), settings); !note.empty())
+      summary.notes.push_back(note);
+  }
   return summary;
 }
 
 // Holding out at random would test a sequence model on events from the middle of the histories that it has read.
-Split SplitFor(const Log& log, const Options& options) {
+Split SplitFor(const Log& log, const Options& options, Warnings& warnings) {
   SplitOptions split = options.split;
   const bool reads_order = AskedKindWith(&models::KindDef::needs_timelines, options) != nullptr;
   if (reads_order && !split.kind && !split.test_from && !log.summary().earliest_time) split.kind = SplitKind::kLast;
-  return SplitLog(log, split);
+  const Settings settings = GivenSettings(OptionsFor(KindsOf(options).front(), options.train));
+  return SplitLog(data::WithoutStrays(log, settings, warnings), split);
 }
 
 Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings) {
   const Stopwatch watch;
   TrainingFacts facts = {.log = log.summary()};
   Model model = Train(std::move(log), options, &facts.record);
+  std::ranges::copy(facts.record.warnings, std::back_inserter(warnings));
   if (items) {
     model = model.UpdateItems(*items).model;
     facts.items = MatchItems(*items, model, warnings);
@@ -95,7 +106,8 @@ std::string HeldOut(const Split& split) {
 
 void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings) {
   try {
-    Split split = SplitFor(log, options);
+    Warnings repeated;  // The training on the whole log gives these too.
+    Split split = SplitFor(log, options, repeated);
     TrainOptions train = options.train;
     train.checkpoint = {};
     report.evaluation_note = fmt::format(

@@ -35,7 +35,7 @@ struct Fitted {
 
 Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings);
 
-Split SplitFor(const Log& log, const Options& options);
+Split SplitFor(const Log& log, const Options& options, Warnings& warnings);
 
 // Returns which events a split tests on, in words.
 std::string HeldOut(const Split& split);

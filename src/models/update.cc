@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/progress.h"
+#include "data/strays.h"
 #include "models/kind.h"
 #include "models/merge.h"
 #include "models/model_file.h"
@@ -55,12 +56,16 @@ void TakeItemTable(const ItemTable& table, ModelData& model, ChangeReport& repor
 }  // namespace
 
 ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
-  const data::EventLog& events = data::EventsOf(log);
+  std::vector<std::string> warnings;
+  const Log ordinary = data::WithoutStrays(log, info().settings, warnings,
+                                           {info().events, data_->pairs.strengths.span(), info().latest_time});
+  const data::EventLog& events = data::EventsOf(ordinary);
   if (models::KindOf(info().settings).predicts_ratings() && events.value.empty() && events.size() > 0) {
     throw InvalidArgument("the model predicts ratings, and the log has none; name their column with --value-column");
   }
   const Stage stage("updating", 0);
   auto [without_erased, report] = Forget(NewlyErased(*data_, events));
+  report.warnings = std::move(warnings);
   ModelData model = models::DataOf(without_erased);
   const models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);

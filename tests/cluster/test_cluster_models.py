@@ -71,6 +71,18 @@ def rated(log):
     return "rated.csv"
 
 
+def test_ranks_agree_on_event_weights_strays_and_chains(both):
+    draw = random.Random(0).randrange
+    rows = [f"u{draw(40)},i{draw(60)},{1 + draw(5)},{1_420_000_000 + draw(10**7)}" for _ in range(900)]
+    rows += [f"c{link},d{link + step},1,1420000000" for link in range(60) for step in (0, 1)]
+    rows[300], rows[800] = "u1,i1,1e30,1420000000", "u2,i2,1,9420000000"
+    typed = (f"{row},{'view' if number % 5 else 'buy'}\n" for number, row in enumerate(rows))
+    Path("odd.csv").write_text("user,item,value,time,event\n" + "".join(typed))
+    flags = ("--event-weights", "view=1,buy=5", "--half-life", "30d", "--min-user-events", 2, "--min-item-events", 2)
+    _, actual = both(3, "odd.csv", *FIXED, *flags)
+    assert (actual.metadata["weighting"], actual.metadata["events"]) == ("log", "898")
+
+
 # Blocks of 200 rows make many rounds, and every item with over 50 users a long row.
 @pytest.mark.parametrize(("ranks", "extra"), [(1, ()), (3, ()), (4, ("--block-rows", 200))])
 @pytest.mark.parametrize(

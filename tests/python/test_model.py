@@ -19,6 +19,15 @@ def catalogue(model):
     return pd.DataFrame({"item": ids, "title": [one.upper() for one in ids], "genres": genres})
 
 
+def test_event_weights_count_and_a_stray_value_gets_a_warning():
+    events = pd.DataFrame({"user": np.arange(99) % 9, "item": np.arange(99) % 20, "value": 1.0})
+    events["event"] = ["view", "view", "buy"] * 33
+    events.loc[40, "value"] = 1e30
+    with pytest.warns(walnut.WalnutWarning, match=r'1 stray event.*row \d+ \(user "4", item "0"\)'):
+        model = walnut.train(events, event_weights={"view": 1, "buy": 5}, tune=False, factors=4)
+    assert "--weighting log" in str(model.summary)
+
+
 def test_a_list_is_the_best_unseen_items(model, frame):
     scores = pd.Series(model.item_factors @ model.user_factors[model.user_ids == 5][0], model.item_ids)
     assert sorted(model.seen_items(5)) == sorted(set(frame.item[frame.user == 5]))

@@ -48,6 +48,7 @@ class EventSink final : public RowSink {
     times_.Clear();
     types_.Clear();
     sessions_.clear();
+    lines_.Clear();
     events_met_.assign(rules_.event_weights.size(), false);
   }
 
@@ -61,6 +62,7 @@ class EventSink final : public RowSink {
       const std::span<const std::string_view> cells = rows[row];
       if (!HasIds(cells[0], cells[1], rows.lines[row], issues)) continue;
       if (has_details && !TakeDetails(cells, rows.lines[row], issues)) continue;
+      if (has_details) lines_.Add(rows.lines[row]);
       user_cells_[events] = cells[0];
       item_cells_[events++] = cells[1];
     }
@@ -71,6 +73,7 @@ class EventSink final : public RowSink {
 
   void Commit(const Origin& origin) override {
     place_ = columns_.size();
+    columns_.places.Add(static_cast<int64_t>(*place_), origin, std::exchange(lines_, {}));
     const size_t needed = *place_ + users_.size();
     Reserve(columns_.users.rows, needed, origin.share_read);
     Reserve(columns_.items.rows, needed, origin.share_read);
@@ -224,6 +227,7 @@ class EventSink final : public RowSink {
   std::vector<uint64_t> sessions_;
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;
+  LineRuns lines_;
   std::vector<bool> events_met_;
   std::optional<size_t> place_;  // Where a piece goes in the columns, if it is committed but not yet stored.
 };

@@ -14,6 +14,7 @@
 #include "data/read/values/id_column.h"
 #include "data/read/values/times.h"
 #include "data/read/values/undecided_column.h"
+#include "data/row_places.h"
 
 namespace walnut::data {
 
@@ -30,6 +31,7 @@ struct EventColumns {
   IdColumn types;
   Buffer<uint64_t> sessions;
   std::set<std::string> events_met;  // The event types seen so far that have a weight in --event-weights.
+  RowPlaces places;                  // Empty for a table that has only ids.
 
   size_t size() const { return users.rows.size(); }
 };

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "data/extremes.h"
 #include "data/finish_log.h"
 #include "data/read/cells/table.h"
 #include "data/read/columns/columns.h"
@@ -115,6 +116,7 @@ class LogReader {
                     .type = std::move(columns_.types.rows),
                     .session = std::move(columns_.sessions)};
     AddJournals(journals, options_, log, summary, peers);
+    NoteExtremes(log, std::exchange(columns_.places, {}), peers);
     return FinishLog(std::move(log), settled_, std::move(summary), spread_);
   }
 

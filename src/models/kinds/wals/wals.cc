@@ -54,7 +54,7 @@ const KindDef& WalsKind() {
                    {&kRegularization, kMain},
                    {&kUnobservedWeight, kMain},
                    {&kFrequencyScaling, kMinor},
-                   {&kWeighting, kReported},
+                   {&kWeighting, kMain},
                    {&kHalfLife, kReported},
                    {&kSolver, kMinor}},
       .has_neighbours = true,
