@@ -265,5 +265,5 @@ def filters(arena: Arena) -> Iterator[Row]:
     }
     with arena.walnut_server(model, arena.threads) as address:
         for job, (column, count) in cases.items():
-            _, plain = _ask(address, users)
+            plain = median(_ask(address, [user])[1] for user in users)  # A connection each, as with a filter.
             yield Row(f"where, {job}", "seconds", median_seconds(address, column, count), plain, "no filter", 0.5)
