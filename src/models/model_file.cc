@@ -170,7 +170,8 @@ io::SafetensorsWriter models::WriterFor(const ModelData& model) {
   part.AddArray("pairs.items", model.pairs.items);
   part.AddArray("pairs.strengths", model.pairs.strengths);
   part.AddArray("pairs.times", model.pairs.times);
-  if (model.has_timelines()) AddTimelines(model, part);
+  // A rank of the cluster writes these even if it has no users, and so no offsets.
+  if (KindOf(model.settings()).needs_timelines) AddTimelines(model, part);
 
   const models::Attributes& attributes = model.attributes;
   part.AddIds("attributes.ids", attributes.ids);
