@@ -1,6 +1,7 @@
 #include "core/dispatch.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <hwy/targets.h>
 
 #include <algorithm>
@@ -20,13 +21,21 @@ struct Target {
   int64_t highway_bits;
 };
 
+// The target for a CPU with none of the others. Highway 1.0.3 has only plain C++ for it. Later releases compile for
+// SSE2 in its place, which every x86-64 CPU has.
+#ifdef HWY_SSE2
+constexpr int64_t kPlainTargets = HWY_SSE2 | HWY_EMU128 | HWY_SCALAR;
+#else
+constexpr int64_t kPlainTargets = HWY_EMU128 | HWY_SCALAR;
+#endif
+
 constexpr std::array<Target, 6> kTargets = {{
     {Isa::kAvx512Vnni, "avx512vnni", HWY_AVX3},
     {Isa::kAvx512, "avx512", HWY_AVX3},
     {Isa::kAvx2, "avx2", HWY_AVX2},
     {Isa::kSse4, "sse4", HWY_SSE4},
     {Isa::kNeon, "neon", HWY_NEON | (HWY_ARCH_ARM ? HWY_STATIC_TARGET : 0)},
-    {Isa::kScalar, "scalar", HWY_STATIC_TARGET&(HWY_EMU128 | HWY_SCALAR)},
+    {Isa::kScalar, "scalar", kPlainTargets& HWY_STATIC_TARGET},
 }};
 
 bool HasVnni() {

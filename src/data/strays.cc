@@ -1,6 +1,7 @@
 #include "data/strays.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>

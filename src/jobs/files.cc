@@ -1,6 +1,7 @@
 #include "jobs/files.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "jobs/kind_options.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

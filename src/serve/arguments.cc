@@ -1,6 +1,7 @@
 #include "serve/arguments.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <simdjson.h>
 
 #include <algorithm>
@@ -225,10 +226,13 @@ Argument ParseBody(const Field& object, std::string_view json) {
     throw std::bad_alloc();
   }
   const simdjson::padded_string padded(json);
+  if (padded.data() == nullptr) throw std::bad_alloc();
   simdjson::dom::object root;
   switch (const simdjson::error_code error = parser.parse(padded).get(root)) {
     case simdjson::SUCCESS:
       return ObjectFromJson(object, root);
+    case simdjson::MEMALLOC:
+      throw std::bad_alloc();
     case simdjson::DEPTH_ERROR:
       throw InvalidArgument("the body's JSON passes the limit of {} levels", kMostJsonDepth);
     case simdjson::EMPTY:

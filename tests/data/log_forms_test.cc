@@ -137,6 +137,7 @@ TEST(LogForms, MalformedRowsAreAnErrorOrACount) {
   EXPECT_TRUE(Refused(cut_record, {"line 2", "not JSON"}));
   EXPECT_EQ(LogOf(cut_record, {.skip_bad_rows = true}).size(), 3);
   EXPECT_TRUE(Refused("// An export\n" + kJson, {"line 1", "not JSON"}));
+  EXPECT_TRUE(Refused(kJson + R"({"user":123456789012345678901,"item":3})", {"line 4", "number too long"}));
   EXPECT_TRUE(Refused(kJson + R"({"user":[1,2],"item":3})", {"line 4", "one value"}));
   EXPECT_TRUE(Refused("1,2\n" + kRows, {"line 1", "expected 4 fields"}));
   EXPECT_TRUE(Refused(kClean + "item,user,rating,time\n", {"line 5", "another order"}));

@@ -2,6 +2,7 @@
 #include "data/read/read_log.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "walnut/report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <string>

@@ -1,6 +1,7 @@
 // The plain functions of walnut/rnn.h, and the checks behind them.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "data/read/cells/arrow_cells.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

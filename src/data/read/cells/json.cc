@@ -108,6 +108,15 @@ class Records {
   int64_t records_ = 0;
 };
 
+// Later releases of simdjson have a code of their own for an integer beyond 64 bits.
+template <typename Code>
+bool MayBeLongNumber(Code error) {
+  if constexpr (requires { Code::BIGINT_ERROR; }) {
+    if (error == Code::BIGINT_ERROR) return true;
+  }
+  return error == Code::NUMBER_ERROR;
+}
+
 class RecordParser {
  public:
   RecordParser() {
@@ -123,12 +132,13 @@ class RecordParser {
       error = parser_.parse(FromWindows1252(text)).get(record);
     }
     if (error == simdjson::SUCCESS) return record;
+    if (error == simdjson::MEMALLOC) throw ResourceExhausted("out of memory for JSON");
     if (error == simdjson::DEPTH_ERROR) {
       issues.Refuse(line, ResourceExhausted("the JSON is nested deeper than the limit of {}", kMaxJsonDepth));
     } else {
       issues.Malformed(line, "bad JSON", [&] {
         return fmt::format("{} is not JSON{}. Correct it", Quoted(text),
-                           error == simdjson::NUMBER_ERROR ? ", or has a number too long to be left unquoted" : "");
+                           MayBeLongNumber(error) ? ", or has a number too long to be left unquoted" : "");
       });
     }
     return std::nullopt;
