@@ -4,6 +4,7 @@ JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 # The public data sets. What needs them is skipped if they are not there.
 WALNUT_DATA ?= $(abspath ../shared/data)
+DEBIAN_ROOT ?= build-debian-13
 PACKAGES := tools/packages.sh
 BUILD := cmake --build build --parallel $(JOBS)
 CXX_FILES = $(shell find bench examples fuzz include python src tests -name '*.h' -o -name '*.cc')
@@ -55,7 +56,7 @@ sanitize: ## Run the C++ tests under ASan and UBSan, and the tables' concurrent 
 	cmake --build build-tsan --parallel $(JOBS) --target tables_test
 	build-tsan/bin/tables_test --gtest_filter='Concurrent*'
 
-.PHONY: portability old-x86
+.PHONY: portability old-x86 debian-13
 portability: old-x86 ## On an x86 machine, check emulated CPUs (AArch64, and x86 without AVX) and a build by Clang
 	@$(PACKAGES) test compilers
 	JOBS=$(JOBS) tools/portability.sh aarch64
@@ -64,6 +65,10 @@ portability: old-x86 ## On an x86 machine, check emulated CPUs (AArch64, and x86
 old-x86: build ## Only the x86 CPUs without AVX, which takes seconds
 	@$(PACKAGES) emulator
 	tools/portability.sh old-x86
+
+debian-13: ## As root, run `make test` in a Debian 13 root [DEBIAN_ROOT=folder]
+	@$(PACKAGES) bootstrap
+	tools/debian_root.sh trixie "$(DEBIAN_ROOT)" make test JOBS=$(JOBS)
 
 .PHONY: lint-format lint-layers lint-reference lint-tidy
 lint: lint-format python-lint lint-layers lint-reference lint-tidy ## Check the format, types, layers and clang-tidy

@@ -19,6 +19,7 @@ declare -A sets=(
   [lint]="clang-format-19 clang-tidy-19"
   [fuzz]="clang-19 libclang-rt-19-dev"
   [emulator]="qemu-user"
+  [bootstrap]="debootstrap debian-archive-keyring git"
   [compilers]="clang-19 g++-aarch64-linux-gnu"
 )
 
