@@ -14,6 +14,8 @@ walnut_compile_by_folder(_native)
 target_link_libraries(_native PRIVATE walnut_cli walnut walnut_internal)
 # Exporting the entry point alone keeps the library's symbols from meeting those of other modules.
 target_link_options(_native PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/native/exports.map)
+# native/older_runtime.cc says why.
+target_link_options(_native PRIVATE LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)
 
 set(generated _native.pyi _keywords.py ops.py)
 list(TRANSFORM generated PREPEND ${CMAKE_CURRENT_BINARY_DIR}/)

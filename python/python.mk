@@ -2,6 +2,8 @@
 
 PYTHON ?= python3
 VENV := .venv/bin
+# The oldest system that the wheel runs on, as docs/python.md promises. auditwheel fails if it needs a newer one.
+WHEEL_PLATFORM ?= manylinux_2_34_$(shell uname -m)
 
 .PHONY: python python-lint wheel wheel-test parity
 
@@ -24,11 +26,11 @@ python-lint: python
 	$(VENV)/ruff check .
 	$(VENV)/mypy
 
-wheel: .venv/installed ## Build a self-contained wheel in dist/
+wheel: .venv/installed ## Build a self-contained wheel in dist/, for glibc 2.34 [WHEEL_PLATFORM=auto]
 	@$(PACKAGES) build python
 	rm -rf build-wheel/raw dist/walnut_rec-*.whl
 	$(VENV)/python -m pip wheel --quiet --no-build-isolation --no-deps --wheel-dir build-wheel/raw .
-	PATH="$(CURDIR)/$(VENV):$$PATH" auditwheel repair --wheel-dir dist build-wheel/raw/*.whl
+	PATH="$(CURDIR)/$(VENV):$$PATH" auditwheel repair --plat $(WHEEL_PLATFORM) --wheel-dir dist build-wheel/raw/*.whl
 
 wheel-test: wheel ## Install that wheel, and this commit from its git URL, in clean environments and try both
 	$(VENV)/python -m pytest --quiet tests/python/install_check.py

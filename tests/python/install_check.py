@@ -46,6 +46,11 @@ def test_the_wheel_is_self_contained(tmp_path):
     assert [name for name in from_the_system if not RUNTIMES.match(name)] == []
 
 
+def test_the_wheel_runs_on_the_oldest_documented_system():
+    [wheel] = ROOT.glob("dist/walnut_rec-*manylinux*.whl")
+    assert "manylinux_2_34_" in wheel.name
+
+
 def test_the_wheel_has_the_licences_of_what_it_holds():
     [path] = ROOT.glob("dist/walnut_rec-*manylinux*.whl")
     with zipfile.ZipFile(path) as wheel:
