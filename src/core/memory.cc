@@ -1,16 +1,14 @@
 #include "core/memory.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdint>
-#include <fstream>
 #include <new>
 
 #include "core/arithmetic.h"
 #include "core/errors.h"
+#include "core/process_limits.h"
 
 namespace walnut {
 namespace {
@@ -20,15 +18,6 @@ constexpr size_t kMappedBytes = size_t{1} << 30;  // A sanitizer guards only wha
 #else
 constexpr size_t kMappedBytes = size_t{4} << 20;
 #endif
-
-double MemoryLimit() {
-  double limit = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGE_SIZE));
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double bytes = 0; std::ifstream(path) >> bytes) limit = std::min(limit, bytes);
-  }
-  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0) limit = std::min(limit, static_cast<double>(space.rlim_cur));
-  return limit;
-}
 
 // Starts on the boundary of a huge page, so that only the end of the block is left to small ones.
 void* MapPages(size_t bytes) {
@@ -67,7 +56,7 @@ void FreeAligned(void* memory, size_t bytes) noexcept {
 void RequireMemory(double bytes, std::string_view what) {
   static const double limit = MemoryLimit();
   if (bytes > limit) {
-    throw ResourceExhausted("{} would need about {} of memory, and this machine has {}", what, FormatBytes(bytes),
+    throw ResourceExhausted("{} would need about {} of memory, and this process may use {}", what, FormatBytes(bytes),
                             FormatBytes(limit));
   }
 }

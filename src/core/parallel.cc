@@ -1,44 +1,34 @@
 #include "core/parallel.h"
 
-#include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
-#include <optional>
+#include <utility>
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/process_limits.h"
 #include "core/run_scope.h"
+#include "core/thread_pool.h"
 
 namespace walnut {
 namespace {
 
-// A share of the thread pool with a fixed number of threads.
-class Team {
- public:
-  explicit Team(int threads) : arena_(threads) {
-    if (threads > tbb::info::default_concurrency()) {
-      raised_limit_.emplace(tbb::global_control::max_allowed_parallelism, threads);
-    }
-  }
+// The threads of the loop whose block this thread is running, or zero outside a parallel loop.
+thread_local int threads_of_loop = 0;
 
-  tbb::task_arena& arena() { return arena_; }
+class InsideLoop {
+ public:
+  explicit InsideLoop(int threads) : outer_(std::exchange(threads_of_loop, threads)) {}
+  InsideLoop(const InsideLoop&) = delete;
+  InsideLoop& operator=(const InsideLoop&) = delete;
+  ~InsideLoop() { threads_of_loop = outer_; }
 
  private:
-  std::optional<tbb::global_control> raised_limit_;
-  tbb::task_arena arena_;
+  int outer_;
 };
-
-// Kept between calls, because an arena takes longer to make than a small loop takes to run.
-tbb::task_arena& ArenaOf(int threads) {
-  thread_local std::unique_ptr<Team> team;
-  if (!team || team->arena().max_concurrency() != threads) team = std::make_unique<Team>(threads);
-  return team->arena();
-}
 
 }  // namespace
 
@@ -47,24 +37,31 @@ int ThreadCount() {
   return 1;
 #else
   const RunOptions* options = CurrentRunOptions();
-  return options != nullptr && options->threads > 0 ? options->threads : tbb::this_task_arena::max_concurrency();
+  const int given = options != nullptr ? options->threads : 0;
+  if (threads_of_loop > 0) return given > 0 ? std::min(given, threads_of_loop) : threads_of_loop;
+  // oneTBB counts the cores that the process may run on, but ignores a quota on their time.
+  return std::min(given > 0 ? given : std::min(tbb::this_task_arena::max_concurrency(), CoreQuota()), ThreadCeiling());
 #endif
 }
 
 void ParallelFor(int64_t count, int64_t grain, FunctionRef<void(int64_t, int64_t)> body) {
   const int64_t blocks = CeilDiv(count, grain);
   const auto run_block = [&](int64_t block) { body(block * grain, std::min(count, (block + 1) * grain)); };
-  const int threads = blocks > 1 ? ThreadCount() : 1;
+  const int threads = blocks > 1 ? GrowThreadPool(ThreadCount()) : 1;
   if (threads == 1) {
     for (int64_t block = 0; block < blocks; ++block) run_block(block);
     return;
   }
+  const auto run_block_in_loop = [&](int64_t block) {
+    const InsideLoop inside(threads);
+    run_block(block);
+  };
   // Isolated, so that a thread that waits here never starts another block of an enclosing loop, and each loop has
   // its own context, so that a failure elsewhere never makes it return with blocks left out.
   const auto run_all = [&] {
     tbb::this_task_arena::isolate([&] {
       tbb::task_group_context context(tbb::task_group_context::isolated);
-      tbb::parallel_for(int64_t{0}, blocks, run_block, tbb::simple_partitioner(), context);
+      tbb::parallel_for(int64_t{0}, blocks, run_block_in_loop, tbb::simple_partitioner(), context);
     });
   };
   if (threads == tbb::this_task_arena::max_concurrency()) {
