@@ -126,7 +126,7 @@ class ClusterTraining {
 
     const Stopwatch watch;
     models::SearchResult search = {.record = {.note = reason}};
-    if (reason.empty()) search = eval::SearchSample(sample, whole, settings_, train_);
+    if (reason.empty()) search = eval::SearchSample(sample, whole, settings_, train_, world_.size());
     facts_.record = {.tuning = std::move(search.record), .tuning_seconds = watch.seconds()};
 
     const data::Interactions pairs = data::BuildInteractions(sample, search.choice.value_or(settings_));

@@ -1,6 +1,7 @@
 // How a kind of model tunes itself. The kind searches its settings; eval holds the events out and scores each fit.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -75,12 +76,15 @@ struct SearchContext {
 
   // Holds out some of the sample's events. Returns null if too few users could be scored.
   FunctionRef<std::unique_ptr<Validation>()> hold_out;
+
+  double fit_memory = INFINITY;  // The bytes that the final fit may take.
 };
 
 struct SearchResult {
   // The chosen settings, for Tuner::Resolve. Absent if nothing was searched, and then the record's note says why.
   std::optional<Settings> choice;
   Tuning record;
+  bool is_limited_by_memory = false;  // Whether more memory would have let the search try or choose something else.
 };
 
 class Tuner {
@@ -88,6 +92,9 @@ class Tuner {
   virtual ~Tuner() = default;
 
   virtual SearchResult Search(const SearchContext& context) const = 0;
+
+  // Estimates the least memory that Search needs on a sample of this size. The caller draws a sample that fits.
+  virtual double SearchBytes(const LogSize& /*sample*/, const Settings& /*start*/) const { return 0; }
 
   // Returns the settings for the final fit on `pairs`, which are those of the whole log. A tuner whose choice is in
   // units relative to a log's size converts them here.

@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/memory.h"
 #include "core/parallel.h"
+#include "models/kinds/alternating/memory_need.h"
 #include "models/kinds/alternating/pairs.h"
 
 namespace walnut::models {
@@ -15,11 +16,7 @@ namespace {
 void RequireRoomToFit(const ModelData& model, int factors, int64_t width) {
   const int64_t users = model.users.size();
   const int64_t items = model.items.size();
-  const auto k = static_cast<double>(width);
-  const double vectors = static_cast<double>(users + items) * k;
-  const double systems = ThreadCount() * k * k;
-  const double transpose = 2 * static_cast<double>(model.pairs.size());
-  RequireMemory((vectors + systems + transpose) * sizeof(float) + als::WorkspaceBytes(users, items, width),
+  RequireMemory(FitBytes(SizeOf(model.pairs), width),
                 fmt::format("--factors {}, for {} users and {} items,", factors, users, items));
 }
 

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "models/kinds/alternating/memory_need.h"
 #include "models/kinds/alternating/trials.h"
 #include "models/model_data.h"
 #include "models/tuning.h"
@@ -64,11 +65,12 @@ double SpanSeconds(std::span<const int64_t> times) {
 class CoordinateSearch {
  public:
   CoordinateSearch(const LogSize& whole, const Validation& validation, const Settings& settings,
-                   const TrainOptions& options)
+                   const TrainOptions& options, double fit_memory)
       : validation_(validation),
         options_(options),
         is_ratings_(settings.feedback == Feedback::kExplicit),
         whole_(whole),
+        fit_memory_(fit_memory),
         budget_(SearchBudget(whole_, options.effort)),
         trials_(validation, options, Start(settings), std::min(kFirstEpochs, options.epochs.value_or(kFirstEpochs)),
                 budget_) {}
@@ -88,7 +90,9 @@ class CoordinateSearch {
     if (!options_.unobserved_weight && !is_ratings_) choice.unobserved_weight = best().balance;
     choice.epochs = epochs;
     choice.factors = factors;
-    return {.choice = choice, .record = trials_.Record()};
+    return {.choice = choice,
+            .record = trials_.Record(),
+            .is_limited_by_memory = is_limited_by_memory_ || trials_.lacked_memory()};
   }
 
  private:
@@ -96,13 +100,25 @@ class CoordinateSearch {
 
   int ColdEpochs() const { return std::min(kColdEpochs, options_.epochs.value_or(kColdEpochs)); }
 
-  Candidate Start(const Settings& settings) const {
+  Candidate Start(const Settings& settings) {
     Candidate start = {.settings = settings};
     if (is_ratings_) start.shrinkage = settings.regularization;
     start.balance = OnGrid(start.balance);
     start.shrinkage = OnGrid(start.shrinkage);
     start.settings.factors = std::min(settings.factors, kSearchFactors);
+    start.settings.factors = WithinMemory(start.settings.factors);
     return start;
+  }
+
+  // Returns `wanted`, or the largest usual number of factors below it with which the final fit has room.
+  int WithinMemory(int wanted) {
+    if (options_.factors || TrainingBytes(whole_, wanted) <= fit_memory_) return wanted;
+    is_limited_by_memory_ = true;
+    int most = std::min(wanted, kFactors.front());
+    for (const int factors : kFactors) {
+      if (factors < wanted && TrainingBytes(whole_, factors) <= fit_memory_) most = factors;
+    }
+    return most;
   }
 
   // Multiplies one number by `step`, or divides it, for as long as that helps.
@@ -212,9 +228,10 @@ class CoordinateSearch {
     double gain = 0;
     while (best().settings.factors < most) {
       Candidate larger = best();
-      larger.settings.factors = std::min(2 * larger.settings.factors, most);
+      larger.settings.factors = WithinMemory(std::min(2 * larger.settings.factors, most));
+      if (larger.settings.factors <= best().settings.factors) break;
       std::optional<Outcome> outcome = trials_.Run(larger, nullptr, ColdEpochs());
-      if (!outcome) return options_.factors.value_or(Extrapolate(gain, most));
+      if (!outcome) return options_.factors.value_or(WithinMemory(Extrapolate(gain, most)));
       if (!options_.factors && !outcome->score.Beats(reference, kWorthDoubling)) break;
 
       gain = (outcome->score.mean - reference.mean) / std::abs(reference.mean);
@@ -247,6 +264,8 @@ class CoordinateSearch {
   const TrainOptions& options_;
   bool is_ratings_;
   LogSize whole_;
+  double fit_memory_;
+  bool is_limited_by_memory_ = false;
   double budget_;
   Trials trials_;
 };
@@ -270,7 +289,11 @@ class CandidateTuner final : public Tuner {
     if (validation == nullptr) {
       return {.record = {.note = "The log is too small to hold events out, so the settings are fixed defaults."}};
     }
-    return CoordinateSearch(context.whole, *validation, context.start, context.given).Run();
+    return CoordinateSearch(context.whole, *validation, context.start, context.given, context.fit_memory).Run();
+  }
+
+  double SearchBytes(const LogSize& sample, const Settings& start) const override {
+    return models::SearchBytes(sample, std::min(start.factors, kSearchFactors));
   }
 
   Settings Resolve(const Settings& choice, const data::Interactions& pairs, const TrainOptions& given,

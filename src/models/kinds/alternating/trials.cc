@@ -1,8 +1,11 @@
 #include "models/kinds/alternating/trials.h"
 
 #include <algorithm>
+#include <exception>
 #include <utility>
 
+#include "core/process_limits.h"
+#include "models/kinds/alternating/memory_need.h"
 #include "walnut/error.h"
 
 namespace walnut::models {
@@ -39,8 +42,9 @@ double Trials::Work(const Settings& settings) const {
 }
 
 Outcome Trials::Fit(const Candidate& candidate, const Outcome* from, int epochs) {
-  if (std::exchange(half_life_seconds_, candidate.settings.half_life_seconds) != half_life_seconds_) {
+  if (candidate.settings.half_life_seconds != half_life_seconds_) {
     data_ = Prepare(validation_.events(), candidate.settings);
+    half_life_seconds_ = candidate.settings.half_life_seconds;
   }
   const Settings settings = ForTrial(Resolve(candidate, data_.pairs, fixed_), epochs);
   const auto steps = [&] { return static_cast<int64_t>(std::min(spent_ / budget_, 1.0) * kProgressSteps); };
@@ -61,10 +65,22 @@ Outcome Trials::Fit(const Candidate& candidate, const Outcome* from, int epochs)
 
 std::optional<Outcome> Trials::Run(const Candidate& candidate, const Outcome* from, int epochs, double share) {
   if (spent_ + Work(ForTrial(candidate.settings, epochs)) > share * budget_) return std::nullopt;
+  // SearchBytes allows for the trials at the first size. A larger one is checked beforehand, because under a control
+  // group no allocation fails: the process is killed.
+  const int factors = candidate.settings.factors;
+  if (factors > best().candidate.settings.factors && TrainingBytes(SizeOf(data_.pairs), factors) > MemoryLeft()) {
+    lacked_memory_ = true;
+    return std::nullopt;
+  }
   try {
     return Fit(candidate, from, epochs);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kInvalidArgument) throw;
+  } catch (const std::exception& failure) {
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    if (IsOutOfMemory(failure)) {
+      lacked_memory_ = true;
+    } else if (error == nullptr || error->code() != ErrorCode::kInvalidArgument) {
+      throw;
+    }
     return std::nullopt;  // The first trial went well, so the fault is this candidate's.
   }
 }

@@ -29,7 +29,7 @@ class Trials {
   void Adopt(Outcome outcome) { best_ = std::move(outcome); }
 
   // Fits for `epochs` starting at `from`, or at random factors if that is null. Returns nothing if that would take the
-  // work done past `share` of the budget, or if the settings overflow.
+  // work done past `share` of the budget, if the settings overflow, or if the fit does not fit in memory.
   std::optional<Outcome> Run(const Candidate& candidate, const Outcome* from, int epochs, double share = 1);
 
   // Fits an untried candidate, starting at the best model. Adopts it, and returns true, if it is ahead by the margin.
@@ -40,6 +40,9 @@ class Trials {
 
   Tuning Record() const;
 
+  // Whether a trial was left out for want of memory.
+  bool lacked_memory() const { return lacked_memory_; }
+
  private:
   double Work(const Settings& settings) const;
   Outcome Fit(const Candidate& candidate, const Outcome* from, int epochs);
@@ -48,6 +51,7 @@ class Trials {
   const TrainOptions& fixed_;
   double budget_;
   double spent_ = 0;
+  bool lacked_memory_ = false;
   Stage stage_;
 
   TrainingData data_;
