@@ -30,11 +30,11 @@ def wait_until(condition, seconds=60):
 
 
 class Server:
-    def __init__(self, log, *flags, env=None):
+    def __init__(self, log, *flags, env=None, **options):
         self._log = log
         with open(log, "w") as errors:
             command = [WALNUT, "serve", *map(str, flags), "--port", "0"]
-            self.process = subprocess.Popen(command, stderr=errors, env=os.environ | (env or {}))
+            self.process = subprocess.Popen(command, stderr=errors, env=os.environ | (env or {}), **options)
 
     def await_start(self):
         wait_until(lambda: "http://" in self.log or self.process.poll() is not None)

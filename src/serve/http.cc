@@ -205,7 +205,7 @@ class Connection {
     const size_t size = parser_->get().body().size();
     if (size <= HttpOptions::kSmallBodyBytes) return true;
     hub_.body_bytes += size - std::exchange(body_bytes_, size);
-    return hub_.body_bytes <= HttpOptions::kMostBytesOfAllBodies;
+    return hub_.body_bytes <= hub_.options.most_bytes_of_all_bodies;
   }
 
   void Dispatch() {

@@ -60,11 +60,11 @@ struct HttpOptions {
   static constexpr size_t kMostHeaderBytes = 16 << 10;  // Includes the request line.
   static constexpr size_t kMostBodyBytes = 4 << 20;
   static constexpr size_t kSmallBodyBytes = 16 << 10;
-  static constexpr size_t kMostBytesOfAllBodies = 256 << 20;  // Small bodies do not count.
 
   std::string host = "127.0.0.1";
   uint16_t port = 8080;  // Zero lets the system pick.
   int64_t most_connections = 4096;
+  size_t most_bytes_of_all_bodies = 256 << 20;      // Small bodies do not count.
   std::chrono::milliseconds idle_time{60'000};      // Between requests.
   std::chrono::milliseconds transfer_time{10'000};  // For one request to arrive, or one response to leave.
 };

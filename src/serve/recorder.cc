@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "serve/memory_reserve.h"
 
 namespace walnut::serve {
 namespace {
@@ -82,11 +83,15 @@ uint64_t Recorder::NextPosition() {
 }
 
 void Recorder::Submit(Change change) {
+  const VitalWork queueing;  // A change that is queued must be answered exactly once.
   {
     const std::lock_guard lock(mutex_);
     waiting_.push_back(std::move(change));
   }
-  writer_.Post([this] { Commit(TakeGroup()); });
+  writer_.Post([this] {
+    const VitalWork committing;
+    Commit(TakeGroup());
+  });
 }
 
 // The first changes with the same action. It is empty if an earlier group has taken them all.

@@ -7,14 +7,16 @@
 
 #include "core/counted.h"
 #include "core/errors.h"
+#include "core/threads.h"
+#include "serve/memory_budget.h"
 
 namespace walnut::serve {
 
 Reloader::Reloader(const ServeOptions& options, Recorder& recorder)
-    : options_(options), recorder_(recorder), current_(Load()), thread_([this, threads = ThreadCount()] {
+    : options_(options), recorder_(recorder), current_(Load()), thread_(StartThread([this, threads = ThreadCount()] {
         const RunScope scope({.threads = threads});
         Watch();
-      }) {}
+      })) {}
 
 Reloader::~Reloader() {
   {
@@ -50,6 +52,7 @@ Reloader::Stamp Reloader::StampOfFile() const {
 
 std::shared_ptr<const ServedModel> Reloader::Load() {
   tried_ = StampOfFile();
+  RequireRoomToLoad(options_);
   Model model = Model::Load(options_.model, LoadMode::kCopied);
   if (options_.precision) model = model.WithPrecision(*options_.precision);
   auto served = std::make_shared<const ServedModel>(std::move(model), recorder_.live(), options_.exact);

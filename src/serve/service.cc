@@ -1,5 +1,7 @@
 #include "serve/service.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -7,6 +9,7 @@
 #include "core/errors.h"
 #include "core/progress.h"
 #include "serve/json.h"
+#include "serve/memory_reserve.h"
 #include "serve/routes.h"
 
 namespace walnut::serve {
@@ -66,6 +69,7 @@ Argument ArgumentsOf(const Route& route, const Request& request) {
   const std::string_view path = request.path();
   const std::string_view query =
       std::string_view(request.target).substr(std::min(path.size() + 1, request.target.size()));
+  RequireMemoryReserve();  // Parsing is where a request starts to take memory.
   if (!route.has_path_part() && !route.has_body()) return ParseQuery(route.takes, query);
   if (!query.empty()) throw InvalidArgument("this route takes nothing after a ? in its URL");
   return route.has_body() ? ParseBody(route.takes, request.body)
@@ -194,6 +198,8 @@ Response Service::Refuse(const Request& head, int status, std::string_view messa
 void Serve(const ServeOptions& options) {
   HttpServer server(options.http);
   Service service(options, server.is_on_loopback());
+  const MemoryReserve reserve;
+  const VitalWork serving_sockets;
   server.Run(service, [&] {
     const std::shared_ptr<const ServedModel> served = service.backend().models.current();
     const ModelInfo& info = served->model().info();

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/parallel.h"
+#include "core/threads.h"
 #include "walnut/runtime.h"
 
 namespace walnut::serve {
@@ -17,8 +18,11 @@ namespace walnut::serve {
 // block. They must not throw. The destructor runs the remaining tasks.
 class Workers {
  public:
-  explicit Workers(int count) {
-    for (int i = 0; i < count; ++i) threads_.emplace_back([this, threads = ThreadCount()] { Work(threads); });
+  // Throws ResourceExhausted if the system refuses a thread. The constructor delegates, so that the destructor then
+  // ends the threads that have started.
+  explicit Workers(int count) : Workers() {
+    threads_.reserve(count);
+    for (int i = 0; i < count; ++i) threads_.push_back(StartThread([this, threads = ThreadCount()] { Work(threads); }));
   }
 
   ~Workers() {
@@ -39,6 +43,8 @@ class Workers {
   }
 
  private:
+  Workers() = default;
+
   void Work(int threads) {
     const RunScope scope({.threads = threads});
     while (const std::function<void()> task = Next()) task();

@@ -6,6 +6,7 @@
 #include "core/errors.h"
 #include "io/file_bytes.h"
 #include "jobs/parse.h"
+#include "serve/memory_budget.h"
 #include "serve/service.h"
 
 namespace walnut::cli {
@@ -86,6 +87,7 @@ Status RunServe(const Invocation& invocation, Console& console) {
     const std::lock_guard lock(mutex);
     console.Note(fmt::format("{}\n", line));
   };
+  serve::FitToMemory(options, invocation.Has("--live-memory"));
   serve::Serve(options);
   return kSuccess;
 }
