@@ -26,6 +26,8 @@ else
 fi
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d" # No package may start a service.
 cp /etc/hosts /etc/resolv.conf "$root/etc/"
+# Behind a proxy, pip in the root must trust the same certificates as this machine.
+[[ ! -d /usr/local/share/ca-certificates ]] || cp -rL /usr/local/share/ca-certificates "$root/usr/local/share/"
 
 # The last copy's files go first, since the build would find a source that has been deleted. Tar keeps the files' times,
 # so only what has changed is built again.
