@@ -53,6 +53,8 @@ struct ReadOptions {
 
   // Multiplies a row's value by the weight of its event, such as {{"view", 1}, {"buy", 5}}. Other events are skipped.
   std::map<std::string, double> event_weights;
+
+  // A row with a lower value is not learnt from, but its item is hidden from its user's lists.
   std::optional<double> min_value;
 
   // Users and items with fewer events than this are dropped, repeatedly, until all that remain have enough.
@@ -68,6 +70,9 @@ struct ReadOptions {
   DecimalMark decimal_mark = DecimalMark::kAuto;
   DateOrder date_order = DateOrder::kAuto;
   TimeUnit time_unit = TimeUnit::kAuto;
+
+  // Events of these types, such as "read", are treated like rows under min_value. They need no weight and no value.
+  std::vector<std::string> hide_events;
 
   bool operator==(const ReadOptions&) const = default;
 };
@@ -114,7 +119,7 @@ struct Event {
   std::optional<float> value;   // 1 if absent.
   std::optional<int64_t> time;  // In microseconds since 1970. Either every event of a log has one, or none has.
 
-  // Only the sequence model uses these two fields. Either may be empty.
+  // The sequence model uses these two fields, and ReadOptions::hide_events uses the type. Either may be empty.
   std::string type;     // Such as "view".
   std::string session;  // Identifies the visit. A log keeps only its hash, so Log::at leaves it empty.
 };
@@ -132,7 +137,8 @@ struct CsrArrays {
 // A log of events in memory. It is immutable, and copies share its memory, which is freed with the last copy.
 class Log {
  public:
-  // FromEvents and FromMatrix apply min_value, min_user_events and min_item_events, and ignore the other options.
+  // FromEvents and FromMatrix apply min_value, hide_events, min_user_events and min_item_events, and ignore the other
+  // options.
   static Log FromEvents(std::span<const Event> events, const ReadOptions& options = {});
 
   // Every row becomes a user and every column an item, even if it is empty. Their ids are their numbers, from 0. A

@@ -45,7 +45,8 @@ struct RowRange {
   int64_t end = std::numeric_limits<int64_t>::max();
 };
 
-// What a visitor did. An item may come more than once. The sequence model takes the first as the oldest.
+// What a visitor did. An item may come more than once. The sequence model takes the first as the oldest. The values
+// and types that are given count as they would in the training log: with its event weights, min_value and hide_events.
 struct History {
   std::vector<std::string> items;
   std::vector<float> values;  // One for each item, or none. Under explicit feedback these are the ratings.
@@ -78,6 +79,8 @@ struct ModelInfo {
   std::string title_column;                    // The attribute that holds the titles, or empty.
   std::vector<std::string> event_types;        // The types that a sequence model tells apart, in lower case.
   bool has_sessions = false;                   // Whether the model divides a user's events into visits.
+  int64_t hidden_pairs = 0;                    // Pairs that are seen but not learnt from. They are not among `pairs`.
+  int64_t blocked_items = 0;                   // Ids that a server's journal has blocked. No list has their items.
 };
 
 struct ChangedModel;
@@ -147,6 +150,10 @@ class Model {
 
   std::optional<int32_t> FindUser(std::string_view id) const;
   std::optional<int32_t> FindItem(std::string_view id) const;
+
+  // Returns the rows of all the items that the user's lists leave out, ascending: those of SeenItems, which the model
+  // has learnt from, and those of the user's hidden pairs. Throws OutOfRange for a row that the model lacks.
+  std::vector<int32_t> AllSeenItems(int64_t user_row) const;
 
   // These throw OutOfRange for a row that the model lacks.
   std::string_view UserId(int64_t user_row) const;

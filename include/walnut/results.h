@@ -61,7 +61,7 @@ struct ChangeReport {
   int64_t events = 0;            // Events that were taken in.
   int64_t repeated_events = 0;   // Events that were skipped, because the model held them already.
   int64_t repeated_files = 0;    // Files that were skipped whole, for the same reason.
-  int64_t cancelled_events = 0;  // Events of new pairs that returns in the same log cancel.
+  int64_t cancelled_events = 0;  // Events of pairs that returns cancel, and that the model had not learnt from.
   int64_t new_users = 0;
   int64_t new_items = 0;
   int64_t new_pairs = 0;
@@ -75,6 +75,10 @@ struct ChangeReport {
 
   std::vector<std::string> notes;     // Sentences on anything that the user may not expect.
   std::vector<std::string> warnings;  // Sentences that name the stray events that an update left out.
+
+  int64_t hidden_events = 0;    // Events that were taken in only to hide their items. They are not among `events`.
+  int64_t blocked_items = 0;    // Ids that a journal has newly blocked.
+  int64_t unblocked_items = 0;  // Ids that a journal has unblocked.
 };
 
 }  // namespace walnut

@@ -16,6 +16,7 @@ namespace walnut {
 struct EventContext {
   std::string_view type;
   std::optional<int64_t> time;  // In microseconds since 1970.
+  std::optional<float> value;   // It decides only whether the event is learnt from.
 };
 
 // A session holds the state of the model's RNN, whose size does not grow with the visit. After any events, a session's
@@ -41,8 +42,9 @@ class Session {
   Session& operator=(const Session& other);
   ~Session();
 
-  // Takes one step of the RNN. Returns false, and changes nothing, for an item that the model lacks. Advance, Reset and
-  // Vector allocate nothing.
+  // Takes one step of the RNN. Returns false, and changes nothing, for an item that the model lacks. An event that a
+  // training would not learn from, such as a return or one under min_value, only hides its item. Throws InvalidArgument
+  // for a value that is not finite. Advance, Reset and Vector allocate nothing.
   bool Advance(std::string_view item, const EventContext& context = {});
 
   // Makes the session empty.

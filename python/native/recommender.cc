@@ -156,10 +156,11 @@ Array Factors(const Model& model, bool users) {
   return ToArray(users ? model.user_factors() : model.item_factors(), nb::find(model));
 }
 
-std::optional<Array> SeenItems(const Model& model, nb::handle user) {
+std::optional<Array> SeenItems(const Model& model, nb::handle user, bool include_hidden) {
   const std::optional<int32_t> row = model.FindUser(ToText(user));
   if (!row) return std::nullopt;
-  const std::span<const int32_t> items = model.SeenItems(*row);
+  const std::vector<int32_t> all = include_hidden ? model.AllSeenItems(*row) : std::vector<int32_t>();
+  const std::span<const int32_t> items = include_hidden ? std::span(all) : model.SeenItems(*row);
   return ToArray(Tensor::Of({std::ssize(items)}, items));
 }
 
@@ -239,8 +240,10 @@ void BindSession(nb::module_& module) {
            })
       .def("copy", [](const Session& session) { return session; })
       .def("advance",
-           [](Session& session, const nb::bytes& item, const nb::bytes& type, std::optional<int64_t> time) {
-             return session.Advance({item.c_str(), item.size()}, {.type = {type.c_str(), type.size()}, .time = time});
+           [](Session& session, const nb::bytes& item, const nb::bytes& type, std::optional<int64_t> time,
+              std::optional<float> value) {
+             return session.Advance({item.c_str(), item.size()},
+                                    {.type = {type.c_str(), type.size()}, .time = time, .value = value});
            })
       .def("reset", &Session::Reset)
       .def("vector",

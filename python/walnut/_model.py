@@ -221,9 +221,12 @@ class Model:
         """Writes the factors as .npy files and the ids as lists, and returns the files."""
         return [Path(file) for file in self._native.export(_arrays.path(folder, "folder"))]
 
-    def seen_items(self, user: Id) -> list[Any]:
-        """The items that the user has events with; none for an unknown user."""
-        rows = self._native.seen_items(_ids.text(user, "user"))
+    def seen_items(self, user: Id, *, include_hidden: bool = False) -> list[Any]:
+        """The items that the model has learnt from for this user; none for an unknown user.
+
+        With `include_hidden`, they are all the items that the user's lists leave out, such as dislikes and returns.
+        """
+        rows = self._native.seen_items(_ids.text(user, "user"), bool(include_hidden))
         return [] if rows is None else list(self.item_ids[rows].tolist())
 
     @functools.cached_property

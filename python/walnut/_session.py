@@ -2,7 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from walnut import _errors, _history, _ids, _native
+from walnut import _arrays, _errors, _history, _ids, _native
 from walnut._arrays import Array
 from walnut._errors import Error
 from walnut._history import Time
@@ -42,16 +42,20 @@ class Session:
         else:
             self._native = _native.Session(model._native)
 
-    def advance(self, item: Id, *, type: str | None = None, time: Time | None = None) -> bool:
+    def advance(
+        self, item: Id, *, type: str | None = None, time: Time | None = None, value: float | None = None
+    ) -> bool:
         """One step of the RNN. Returns False, and changes nothing, for an item that the model lacks.
 
-        A `time` is seconds since 1970, or a datetime, which is in UTC unless it has a zone.
+        A `time` is seconds since 1970, or a datetime, which is in UTC unless it has a zone. An event that a training
+        would not learn from, because of its `type` or its `value`, only hides its item.
         """
         kind = b"" if _ids.is_missing(type) else _encoded(_ids.text(type, "type"))
         moment = None if _ids.is_missing(time) else _history.microseconds(time)
         if kind and self.model._native.lacks_type(kind):
             _errors.warn([_native.unknown_warning([b"type=" + kind])])
-        return self._native.advance(_encoded(_ids.text(item, "item")), kind, moment)
+        amount = None if _ids.is_missing(value) else _arrays.converted([value], "value", "float32", rank=1).item()
+        return self._native.advance(_encoded(_ids.text(item, "item")), kind, moment, amount)
 
     def recommend(self, **options: Unpack[_keywords.RecommendOptions]) -> Ranking:
         """What comes next, with the options of Model.recommend. An empty session gets popular items."""

@@ -2,6 +2,7 @@
 
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "cluster/partition.h"
 #include "models/model_file.h"
@@ -43,6 +44,10 @@ void SaveJoined(const World& world, io::SafetensorsWriter file, const std::set<s
 
 void SaveModel(const World& world, models::ModelData shard, const std::filesystem::path& path) {
   shard.users = GatherIds(world, shard.users);
+  for (SharedArray<int64_t>* offsets : {&shard.pairs.tallies.offsets, &shard.hidden.pairs.offsets}) {
+    SpellOut(world, *offsets, shard.pairs.offsets.size(), int64_t{0});
+    if (!offsets->empty()) Rebase(world, *offsets);
+  }
   Rebase(world, shard.pairs.offsets);
   SpellOut(world, shard.pairs.strengths, shard.pairs.items.size(), 1.0F);
   if (models::Timelines& timelines = shard.timelines; shard.has_timelines()) {
@@ -53,7 +58,14 @@ void SaveModel(const World& world, models::ModelData shard, const std::filesyste
   io::SafetensorsWriter file = models::WriterFor(shard);
   std::set<std::string> by_user = {"user_factors"};
   for (const auto& [name, tensor] : file.tensors()) {
-    if (name.starts_with("pairs.") || name.starts_with("timelines.")) by_user.insert(name);
+    for (const std::string_view group : {"pairs.", "tallies.", "hidden.", "timelines."}) {
+      if (name.starts_with(group)) by_user.insert(name);
+    }
+  }
+  // A later rank without users has no offsets left, so its file lacks the optional parts.
+  const std::vector<std::vector<std::string>> names = world.AllGather(std::vector(by_user.begin(), by_user.end()));
+  for (const std::string& name : names.front()) {
+    if (by_user.insert(name).second) file.Add(name, std::span<const char>());
   }
   SaveJoined(world, std::move(file), by_user, path);
 }

@@ -1,5 +1,6 @@
 #include "cluster/shard.h"
 
+#include <memory>
 #include <utility>
 
 #include "cluster/partition.h"
@@ -22,14 +23,10 @@ void ShareIds(const World& world, data::Ids& ids, std::span<int32_t> column, std
   ids = AllGatherIds(world, partition.own);
 }
 
-// Sends each event to its user's owner among the first `owners` ranks. The columns go one at a time, so that no more
-// than one is held twice.
-void Regroup(const World& world, int owners, data::EventLog& log) {
-  ShareIds(world, log.items, log.item, log.item, "items");
-  ShareIds(world, log.types, log.type, {}, "kinds of event");
-  Partition users = PartitionIds(world, log.users, log.user, owners, "users");
+// Sends each event to its user's owner. The columns go one at a time, so that no more than one is held twice.
+void SendEvents(const World& world, const Partition& users, data::EventLog& log) {
   log.users = users.own;
-  Renumber(log.user, std::exchange(users.rows, {}));
+  Renumber(log.user, users.rows);
 
   const auto send = [&]<typename T>(Buffer<T>& column, T absent) {
     if (world.All(column.empty())) return;
@@ -47,6 +44,7 @@ void Regroup(const World& world, int owners, data::EventLog& log) {
   send(log.time, int64_t{0});
   send(log.type, data::kNoType);
   send(log.session, data::kNoSession);
+  send(log.source, 0);
   send(log.user, 0);
   for (int32_t& user : log.user) user -= static_cast<int32_t>(users.bounds[world.rank()]);
 
@@ -55,6 +53,19 @@ void Regroup(const World& world, int owners, data::EventLog& log) {
     source.end = 0;
     if (source.journal) source.journal->positions = {};
   }
+}
+
+// Moves the events, hidden ones included, to their users' owners among the first `owners` ranks.
+void Regroup(const World& world, int owners, data::EventLog& log) {
+  ShareIds(world, log.items, log.item, log.item, "items");
+  ShareIds(world, log.types, log.type, {}, "kinds of event");
+  const Partition users = PartitionIds(world, log.users, log.user, owners, "users");
+  SendEvents(world, users, log);
+  if (!log.hidden) return;
+  data::EventLog hidden = *std::exchange(log.hidden, nullptr);
+  ShareIds(world, hidden.items, hidden.item, hidden.item, "items");
+  SendEvents(world, users, hidden);
+  log.hidden = std::make_shared<const data::EventLog>(std::move(hidden));
 }
 
 }  // namespace

@@ -152,6 +152,7 @@ class ClusterTraining {
   }
 
   void Save(Model model) {
+    const int64_t users = world_.Sum(model.info().users);
     const int64_t pairs = world_.Sum(model.info().pairs);
     const bool has_sessions = world_.Any(model.info().has_sessions);
     if (items_) {
@@ -159,7 +160,7 @@ class ClusterTraining {
       facts_.items = jobs::MatchItems(*items_, model, warnings_);
     }
     facts_.model = model.info();
-    facts_.model.users = facts_.log.users;
+    facts_.model.users = users;
     facts_.model.pairs = pairs;
     facts_.model.has_sessions = has_sessions;
     facts_.written = {.file = options_.output, .report = options_.report};

@@ -1,6 +1,7 @@
 #include "data/event_log.h"
 
 #include <algorithm>
+#include <initializer_list>
 #include <tuple>
 #include <vector>
 
@@ -26,13 +27,15 @@ Buffer<T> Kept(const Buffer<T>& column, std::span<const uint8_t> keep, int64_t c
   return kept;
 }
 
-Ids Renumber(const Ids& ids, std::span<int32_t> column) {
+Ids Renumber(const Ids& ids, std::initializer_list<std::span<int32_t>> columns) {
   constexpr int32_t kUnseen = -1;
   tables::StringIndex used;
   std::vector<int32_t> new_rows(ids.size(), kUnseen);
-  for (int32_t& row : column) {
-    if (new_rows[row] == kUnseen) new_rows[row] = used.Add(ids.Key(row));
-    row = new_rows[row];
+  for (const std::span<int32_t> column : columns) {
+    for (int32_t& row : column) {
+      if (new_rows[row] == kUnseen) new_rows[row] = used.Add(ids.Key(row));
+      row = new_rows[row];
+    }
   }
   return Ids(std::move(used), ids.type());
 }
@@ -80,6 +83,8 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
                    .item = Kept(log.item, keep, count),
                    .value = Kept(log.value, keep, count),
                    .time = Kept(log.time, keep, count),
+                   .source = Kept(log.source, keep, count),
+                   .hidden = log.hidden,
                    .types = log.types,
                    .type = Kept(log.type, keep, count),
                    .session = Kept(log.session, keep, count)};
@@ -97,9 +102,19 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
   return part;
 }
 
+std::shared_ptr<const EventLog> HiddenWhere(const EventLog& log, FunctionRef<bool(const EventLog&, int64_t)> keeps) {
+  if (!log.hidden) return nullptr;
+  Buffer<uint8_t> keep(log.hidden->size());
+  for (int64_t event = 0; event < log.hidden->size(); ++event) keep[event] = keeps(*log.hidden, event);
+  return std::make_shared<const EventLog>(Subset(*log.hidden, keep));
+}
+
 EventLog WithoutUnusedIds(EventLog log) {
-  log.users = Renumber(log.users, log.user);
-  log.items = Renumber(log.items, log.item);
+  EventLog hidden = log.hidden ? *log.hidden : EventLog();
+  hidden.users = log.users = Renumber(log.users, {log.user, hidden.user});
+  log.items = Renumber(log.items, {log.item});
+  hidden.items = Renumber(hidden.items, {hidden.item});
+  if (log.hidden) log.hidden = std::make_shared<const EventLog>(std::move(hidden));
   return log;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "core/buffer.h"
+#include "core/function_ref.h"
 #include "core/peers.h"
 #include "data/ids.h"
 #include "walnut/log.h"
@@ -36,10 +38,16 @@ struct JournalSource {
     int64_t time = 0;
   };
 
+  struct StockMark {
+    uint64_t position = 0;
+    bool is_blocked = false;
+  };
+
   uint64_t origin = 0;
   uint64_t last_position = 0;
   Buffer<uint64_t> positions;               // The journal position of each of the source's events.
   std::map<std::string, Erasure> erasures;  // Each user's latest erasure, keyed by tombstone.
+  std::map<std::string, StockMark> marks;   // Each item's latest block or unblock.
 
   const Erasure* ErasureOf(std::string_view user) const;  // Null if there is none.
 };
@@ -84,6 +92,14 @@ struct EventLog {
 
   std::vector<Source> sources;
 
+  // Each event's index in `sources`, which stays with the event when a cluster moves it. Empty unless the log has
+  // times, and either a journal or several files with returns.
+  Buffer<int32_t> source;
+
+  // The events that only hide their items, or null if no peer has any. This log has the same users and sources, items
+  // of its own, and no columns but the user, the item and the time.
+  std::shared_ptr<const EventLog> hidden;
+
   // Only the sequence model reads these. Each column is empty if the log lacks it.
   Ids types;
   Buffer<int32_t> type;      // A row of `types`, or kNoType.
@@ -103,10 +119,14 @@ std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times);
 void AdvanceJournals(const EventLog& log, std::map<uint64_t, uint64_t>& positions);
 
 // Returns the events whose `keep` is not zero, in their order. Both logs share their ids, so a row means the same in
-// each.
+// each. They share all the hidden events too.
 EventLog Subset(const EventLog& log, std::span<const uint8_t> keep);
 
-// Removes the ids that have no event, and renumbers the rest as if only these events had been read.
+// Returns those of the log's hidden events for which `keeps` is true. It is given the hidden log and an event of it.
+std::shared_ptr<const EventLog> HiddenWhere(const EventLog& log, FunctionRef<bool(const EventLog&, int64_t)> keeps);
+
+// Removes the ids that have no event, and renumbers the rest as if only these events had been read. Users who have only
+// hidden events come last.
 EventLog WithoutUnusedIds(EventLog log);
 
 // The result is valid while any copy of `log` lives. To free the events before a long training, take the Log by value

@@ -12,6 +12,8 @@
 #include "core/hash.h"
 #include "core/parallel.h"
 #include "core/progress.h"
+#include "data/hiding.h"
+#include "data/overlaps.h"
 #include "data/rare_chains.h"
 #include "data/read/cells/rows.h"
 
@@ -29,13 +31,16 @@ Buffer<uint64_t> HashesOf(const Ids& ids, uint64_t seed) {
 }
 
 // A digest is the sum of its events' hashes. Model files hold digests, so the formula can never change.
-void TakeDigests(EventLog& log, const Peers& peers) {
+// An event of --hide-events differs from any other, so that a file of reads is not taken for a file of likes.
+void TakeDigests(EventLog& log, const ReadOptions& options, const Peers& peers) {
+  const std::vector<uint8_t> hides = MarkHiddenTypes(log, options);
   const Buffer<uint64_t> users = HashesOf(log.users, 1);
   const Buffer<uint64_t> items = HashesOf(log.items, 2);
   const auto hash_event = [&](int64_t event) {
     const uint64_t value = std::bit_cast<uint32_t>(log.value.empty() ? 1.0F : log.value[event]);
     const auto time = static_cast<uint64_t>(log.time.empty() ? 0 : log.time[event]);
-    return Mix((users[log.user[event]] + time) ^ (items[log.item[event]] + (value << 32)));
+    const uint64_t mark = hides.empty() ? 0 : hides[event];
+    return Mix((users[log.user[event]] + time) ^ (items[log.item[event]] + (value << 32) + mark));
   };
   std::vector<uint64_t> digests;
   int64_t first = 0;
@@ -51,16 +56,6 @@ void TakeDigests(EventLog& log, const Peers& peers) {
   }
   peers.SumEach(digests);
   for (size_t i = 0; i < digests.size(); ++i) log.sources[i].digest = digests[i];
-}
-
-// Returns how many events it dropped.
-int64_t DropLowValues(const EventLog& log, double min_value, std::span<uint8_t> keep) {
-  if (log.value.empty() && log.size() > 0) {
-    throw InvalidArgument("--min-value needs values, and the log has none. Name their column with --value-column");
-  }
-  // Compared as floats, or a minimum of 0.7 would drop the values that were written as 0.7.
-  std::ranges::transform(log.value, keep.begin(), [&](float value) { return value >= static_cast<float>(min_value); });
-  return std::ranges::count(keep, 0);
 }
 
 // Returns how many events it dropped. `sharers` are the peers who have the same ids.
@@ -102,11 +97,10 @@ void DropErasedUsers(EventLog& log, LogSummary& summary) {
 }
 
 void ApplyFilters(EventLog& log, const ReadOptions& options, const Spread& spread, LogSummary& summary) {
-  if (!options.min_value && options.min_user_events <= 1 && options.min_item_events <= 1) return;
+  if (!options.min_value && options.hide_events.empty() && options.min_user_events <= 1 && options.min_item_events <= 1)
+    return;
   std::vector<uint8_t> keep(log.size(), 1);
-  if (options.min_value) {
-    CountSkipped(summary, "value under --min-value", DropLowValues(log, *options.min_value, keep));
-  }
+  SetHiddenAside(log, options, spread.peers, keep, summary);
   bool settled = false;
   for (int pass = 0; pass < kPassesBeforeChains && !settled; ++pass) {  // Dropping an item can leave a user short.
     CheckCancelled();
@@ -122,6 +116,7 @@ void ApplyFilters(EventLog& log, const ReadOptions& options, const Spread& sprea
     CountSkipped(summary, "item under --min-item-events", rest.of_items);
   }
   if (spread.peers.All(std::ranges::find(keep, 0) == keep.end())) return;
+  if (options.min_user_events > 1) DropHiddenOfDroppedUsers(log, keep);
   log = WithoutUnusedIds(Subset(log, keep));
   spread.regroup(log);
 }
@@ -180,13 +175,16 @@ void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, s
 
 Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread) {
   CheckFilters(options);
-  TakeDigests(events, spread.peers);
+  TakeDigests(events, options, spread.peers);
   DropErasedUsers(events, summary);
+  NoteSources(events, spread.peers);
   spread.regroup(events);
   ApplyFilters(events, options, spread, summary);
+  CountSkipped(summary, "in another file too, for a pair with a return", DropOverlapsAroundReturns(events));
   NoteOddities(events, spread.peers, summary);
   ShareFindings(summary, spread.peers);
-  if (spread.peers.All(events.size() == 0) && summary.skipped > 0 && !events.has_journal()) {
+  const bool hides_any = events.hidden && events.hidden->size() > 0;
+  if (spread.peers.All(events.size() == 0 && !hides_any) && summary.skipped > 0 && !events.has_journal()) {
     std::string reasons;
     for (const SkippedRows& rows : summary.skipped_rows) {
       reasons +=

@@ -66,15 +66,26 @@ class EventSorter {
   Buffer<UserEvent> spare_;
 };
 
+// Returns how many events each user has from journals, or nothing if the log does not tell. They are the user's last.
+std::vector<int64_t> CountJournalEvents(const EventLog& log) {
+  if (!log.has_journal() || log.source.empty()) return {};
+  std::vector<int64_t> counts(log.users.size());
+  for (int64_t event = 0; event < log.size(); ++event)
+    counts[log.user[event]] += log.sources[log.source[event]].journal ? 1 : 0;
+  return counts;
+}
+
 // Turns groups of events into rows of pairs, in their own memory.
 class PairMerger {
  public:
-  PairMerger(UserGroups groups, int32_t item_count, const Settings& settings)
+  PairMerger(UserGroups groups, int32_t item_count, const Settings& settings, std::vector<int64_t> journal_events = {})
       : groups_(std::move(groups)),
         item_count_(item_count),
         settings_(settings),
+        journal_events_(std::move(journal_events)),
         strengths_(groups_.value.empty() ? groups_.item.size() : 0),
-        offsets_(groups_.offsets.size(), 0) {}
+        offsets_(groups_.offsets.size(), 0),
+        tallies_(CeilDiv(std::ssize(offsets_), kUsersPerBlock)) {}
 
   Interactions Merge() && {
     const int64_t users = std::ssize(offsets_) - 1;
@@ -95,15 +106,31 @@ class PairMerger {
             .items = SharedArray(std::move(groups_.item)),
             .strengths = SharedArray(std::move(strengths())),
             .times = SharedArray(std::move(groups_.time)),
-            .cancelled_pairs = cancelled_};
+            .cancelled_pairs = cancelled_,
+            .tallies = JoinTallies(tallies_, static_cast<int32_t>(users))};
   }
 
  private:
   Buffer<float>& strengths() { return groups_.value.empty() ? strengths_ : groups_.value; }
 
+  // Sums the events of one item from `at` on, and advances past them. For a user with events from journals, `logged`
+  // has the user's other events, sorted alike, and advances too.
+  PairSum SumNextPair(std::span<const UserEvent> events, size_t& at,
+                      std::optional<std::span<const UserEvent>>& logged) const {
+    PairSum sum(settings_);
+    for (const int32_t item = events[at].item; at < events.size() && events[at].item == item; ++at) {
+      const bool is_from_journal = logged && (logged->empty() || logged->front().item != item);
+      if (logged && !is_from_journal) logged = logged->subspan(1);
+      sum.Add(events[at].value, events[at].time, is_from_journal);
+    }
+    return sum;
+  }
+
   // Writes the pairs of these users from where their events began, and each user's count of pairs into `offsets_`.
   void MergeBlock(int64_t begin, int64_t end) {
     EventSorter sorter(item_count_);
+    EventSorter logged_sorter(item_count_);
+    std::vector<PairTally>& tallies = tallies_[begin / kUsersPerBlock];
     const std::span<float> pair_strengths = strengths();
     int64_t next = groups_.offsets[begin];
     int64_t cancelled = 0;
@@ -111,15 +138,19 @@ class PairMerger {
     for (int64_t user = begin; user < end; ++user) {
       const std::span<const UserEvent> events =
           sorter.Sorted(groups_, groups_.offsets[user], groups_.offsets[user + 1]);
+      const int64_t of_journals = journal_events_.empty() ? 0 : journal_events_[user];
+      std::optional<std::span<const UserEvent>> logged;
+      if (of_journals > 0)
+        logged = logged_sorter.Sorted(groups_, groups_.offsets[user], groups_.offsets[user + 1] - of_journals);
       const int64_t first = next;
       for (size_t at = 0; at < events.size();) {
         const int32_t item = events[at].item;
         UserEvent pair = events[at];
-        if (pair.value == 1 && (at + 1 == events.size() || events[at + 1].item != item)) {
+        if (pair.value == 1 && !logged && (at + 1 == events.size() || events[at + 1].item != item)) {
           ++at;  // Most pairs are one plain event.
         } else {
-          PairSum sum(settings_);
-          for (; at < events.size() && events[at].item == item; ++at) sum.Add(events[at].value, events[at].time);
+          const PairSum sum = SumNextPair(events, at, logged);
+          if (sum.needs_tally()) tallies.push_back({static_cast<int32_t>(user), item, sum.tally()});
           if (sum.cancelled()) {
             ++cancelled;
             continue;
@@ -153,13 +184,23 @@ class PairMerger {
   UserGroups groups_;
   int32_t item_count_;
   Settings settings_;
+  std::vector<int64_t> journal_events_;
   Buffer<float> strengths_;  // Used if the groups have no values to overwrite.
   Buffer<int64_t> offsets_;
+  std::vector<std::vector<PairTally>> tallies_;  // Those of each block of users.
   std::atomic<int64_t> cancelled_ = 0;
   std::atomic<bool> has_strengths_ = false;
 };
 
 }  // namespace
+
+std::optional<int64_t> Interactions::Find(int32_t user, int32_t item) const {
+  if (user >= user_count()) return std::nullopt;
+  const std::span<const int32_t> own = ItemsOf(user);
+  const auto place = std::ranges::lower_bound(own, item);
+  if (place == own.end() || *place != item) return std::nullopt;
+  return offsets[user] + (place - own.begin());
+}
 
 Interactions BuildInteractions(const EventLog& log, const Settings& settings) {
   if (log.size() > 0 && settings.half_life_seconds > 0 && log.time.empty()) {
@@ -170,7 +211,8 @@ Interactions BuildInteractions(const EventLog& log, const Settings& settings) {
         "--feedback explicit needs ratings, and the log has none. Name their column with --value-column");
   }
   UserGroups groups = GroupByUser(log.users.size(), log.user, log.item, log.value, log.time);
-  Interactions interactions = PairMerger(std::move(groups), log.items.size(), settings).Merge();
+  Interactions interactions =
+      PairMerger(std::move(groups), log.items.size(), settings, CountJournalEvents(log)).Merge();
   if (!log.time.empty()) interactions.latest_time = TimeRange(log.time).second;
   return interactions;
 }

@@ -1,6 +1,7 @@
 #include "walnut/log.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "core/errors.h"
 #include "data/event_log.h"
@@ -32,6 +33,17 @@ Event Log::at(int64_t index) const {
 int64_t Log::CountPairs() const { return data::CountPairs(state_->events); }
 
 namespace data {
+namespace {
+
+// A user who has only hidden events is not counted, as those events are not.
+int64_t CountUsers(const EventLog& log) {
+  if (!log.hidden) return log.users.size();
+  std::vector<uint8_t> has_event(log.users.size());
+  for (const int32_t user : log.user) has_event[user] = 1;
+  return std::ranges::count(has_event, 1);
+}
+
+}  // namespace
 
 class LogAccess {
  public:
@@ -46,7 +58,7 @@ const EventLog& EventsOf(const Log& log) { return LogAccess::Events(log); }
 
 Log MakeLog(EventLog events, ReadOptions options, LogSummary summary, const Peers& peers) {
   summary.events = peers.Sum(events.size());
-  summary.users = peers.Sum(int64_t{events.users.size()});
+  summary.users = peers.Sum(CountUsers(events));
   summary.items = events.items.size();
   summary.earliest_time = summary.latest_time = std::nullopt;
   if (peers.Any(!events.time.empty())) {

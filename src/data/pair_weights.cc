@@ -1,6 +1,7 @@
 // The maths of interactions.h: from events to a strength, and from a strength to a weight.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/parallel.h"
 #include "data/interactions.h"
@@ -19,7 +20,21 @@ double Fade(int64_t age, double half_life_seconds) {
 
 }  // namespace
 
-void PairSum::Add(float value, int64_t time) {
+PairSum::PairSum(const Settings& settings, const Interactions& pairs, int32_t user, int32_t item) : PairSum(settings) {
+  if (const std::optional<Tally> tally = pairs.tallies.Find(user, item)) {
+    has_event_ = true;
+    gained_ = tally->gained;
+    returned_ = tally->returned;
+    faded_sum_ = tally->faded;
+    latest_ = tally->latest;
+    logged_ = tally->logged;
+  } else if (const std::optional<int64_t> pair = pairs.Find(user, item)) {
+    Add(pairs.strength(*pair), pairs.time(*pair));
+  }
+}
+
+void PairSum::Add(float value, int64_t time, bool is_from_journal) {
+  if (!is_from_journal) logged_ = std::max(logged_, time);
   const int64_t before = has_event_ ? latest_ : time;
   has_event_ = true;
   latest_ = std::max(before, time);
@@ -37,8 +52,23 @@ float PairSum::strength() const {
 }
 
 bool PairSum::cancelled() const {
-  constexpr double kRounding = 1e-7;  // As floats, 0.1 + 0.6 is a little more than 0.7.
-  return returned_ > 0 && gained_ <= returned_ * (1 + kRounding);
+  // As floats, 0.1 + 0.6 is a little more than 0.7, and a model rounds both sums again when it stores them.
+  constexpr double kRounding = 3e-7;
+  return has_return() && gained_ <= returned_ * (1 + kRounding);
+}
+
+bool PairSum::needs_tally() const {
+  return logged_ != latest_ || has_return() || (!is_rating_ && gained_ != faded_sum_);
+}
+
+Tally PairSum::tally() const {
+  constexpr double kLargest = std::numeric_limits<float>::max();
+  const auto narrow = [](double sum) { return static_cast<float>(std::clamp(sum, -kLargest, +kLargest)); };
+  return {.latest = latest_,
+          .logged = logged_,
+          .gained = narrow(gained_),
+          .returned = narrow(returned_),
+          .faded = narrow(faded_sum_)};
 }
 
 float PairWeight(float strength, int64_t age, const Settings& settings) {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "core/errors.h"
@@ -42,31 +43,63 @@ Buffer<uint8_t> AtLeast(std::span<const int64_t> keys, int64_t cut) {
   return marks;
 }
 
-Buffer<uint8_t> LastOfEachUser(const EventLog& log) {
-  const auto when = [&](int64_t event) { return log.time.empty() ? event : log.time[event]; };
+// In a log without times, the order of the rows stands in for them.
+int64_t MomentOf(const EventLog& log, int64_t event) { return log.time.empty() ? event : log.time[event]; }
+
+// Returns the moment of each user's last event, or kNever for a user who has nothing before it.
+std::vector<int64_t> LastMoments(const EventLog& log) {
   std::vector<int64_t> first(log.users.size(), kNever);
   std::vector<int64_t> last(log.users.size(), -kNever);
   for (int64_t event = 0; event < log.size(); ++event) {
     const int32_t user = log.user[event];
-    first[user] = std::min(first[user], when(event));
-    last[user] = std::max(last[user], when(event));
+    first[user] = std::min(first[user], MomentOf(log, event));
+    last[user] = std::max(last[user], MomentOf(log, event));
   }
-  Buffer<uint8_t> marks(log.size());
-  for (int64_t event = 0; event < log.size(); ++event) {
-    const int32_t user = log.user[event];
-    marks[event] = when(event) == last[user] && first[user] < last[user];
-  }
-  return marks;
+  std::ranges::transform(first, last, last.begin(), [](int64_t from, int64_t to) { return from < to ? to : kNever; });
+  return last;
 }
 
-// A random number for each event, the same for those that must stay together.
-Buffer<int64_t> Lots(const EventLog& log, uint64_t seed) {
+// A random number, which is the same for the events that must stay together: those of one user and one group.
+int64_t Lot(uint64_t seed, int32_t user, int64_t group) {
+  return static_cast<int64_t>(Mix(Mix(Mix(~seed) + user) + group) >> 1);
+}
+
+void DivideHidden(const EventLog& log, FunctionRef<bool(const EventLog&, int64_t)> is_test, HeldOut& held) {
+  held.test_hidden = HiddenWhere(log, is_test);
+  held.train_hidden = HiddenWhere(log, [&](const EventLog& hidden, int64_t event) { return !is_test(hidden, event); });
+}
+
+void HoldOutByTime(const EventLog& log, const SplitOptions& options, HeldOut& held) {
+  const int64_t cut = options.test_from ? *options.test_from : FindCut(log.time, options.test_fraction);
+  held.test_from = cut;
+  held.is_test = AtLeast(log.time, cut);
+  DivideHidden(log, [&](const EventLog& hidden, int64_t event) { return hidden.time[event] >= cut; }, held);
+}
+
+// Without times, nothing tells where a hidden event stood among the others, so it stays in the training part.
+void HoldOutLast(const EventLog& log, HeldOut& held) {
+  const std::vector<int64_t> last = LastMoments(log);
+  held.is_test.resize(log.size());
+  for (int64_t event = 0; event < log.size(); ++event)
+    held.is_test[event] = MomentOf(log, event) == last[log.user[event]];
+  const auto is_test = [&](const EventLog& hidden, int64_t event) {
+    return !log.time.empty() && hidden.time[event] >= last[hidden.user[event]];
+  };
+  DivideHidden(log, is_test, held);
+}
+
+void HoldOutAtRandom(const EventLog& log, const SplitOptions& options, HeldOut& held) {
   Buffer<int64_t> lots(log.size());
   for (int64_t event = 0; event < log.size(); ++event) {
-    const int64_t group = log.time.empty() ? log.item[event] : log.time[event];
-    lots[event] = static_cast<int64_t>(Mix(Mix(Mix(~seed) + log.user[event]) + group) >> 1);
+    lots[event] = Lot(options.seed, log.user[event], log.time.empty() ? log.item[event] : log.time[event]);
   }
-  return lots;
+  const int64_t cut = FindCut(lots, options.test_fraction);
+  held.is_test = AtLeast(lots, cut);
+  const auto is_test = [&](const EventLog& hidden, int64_t event) {
+    const int64_t group = log.time.empty() ? log.items.Find(hidden.items.Key(hidden.item[event])) : hidden.time[event];
+    return Lot(options.seed, hidden.user[event], group) >= cut;
+  };
+  DivideHidden(log, is_test, held);
 }
 
 SplitKind ChooseKind(const EventLog& log, const SplitOptions& options) {
@@ -92,8 +125,10 @@ std::string_view WhyUnsplit(const HeldOut& held, const SplitOptions& options) {
   return "its events share one timestamp, or one pair, and so must stay together; try --time-column none";
 }
 
-Log Part(const Log& log, std::span<const uint8_t> keep) {
-  return MakeLog(WithoutUnusedIds(Subset(EventsOf(log), keep)), log.options());
+Log Part(const Log& log, std::span<const uint8_t> keep, std::shared_ptr<const EventLog> hidden) {
+  EventLog part = Subset(EventsOf(log), keep);
+  part.hidden = std::move(hidden);
+  return MakeLog(WithoutUnusedIds(std::move(part)), log.options());
 }
 
 }  // namespace
@@ -102,17 +137,14 @@ HeldOut HoldOut(const EventLog& log, const SplitOptions& options) {
   HeldOut held = {.kind = ChooseKind(log, options)};
   switch (held.kind) {
     case SplitKind::kTime:
-      held.test_from = options.test_from ? *options.test_from : FindCut(log.time, options.test_fraction);
-      held.is_test = AtLeast(log.time, *held.test_from);
+      HoldOutByTime(log, options, held);
       break;
     case SplitKind::kLast:
-      held.is_test = LastOfEachUser(log);
+      HoldOutLast(log, held);
       break;
-    case SplitKind::kRandom: {
-      const Buffer<int64_t> lots = Lots(log, options.seed);
-      held.is_test = AtLeast(lots, FindCut(lots, options.test_fraction));
+    case SplitKind::kRandom:
+      HoldOutAtRandom(log, options, held);
       break;
-    }
   }
   held.count = std::ranges::count(held.is_test, 1);
   return held;
@@ -125,10 +157,12 @@ Split SplitLog(const Log& log, const SplitOptions& options) {
   if (held.count == 0 || held.count == log.size()) {
     throw InvalidArgument("cannot split the log: {}", data::WhyUnsplit(held, options));
   }
-  Log test = data::Part(log, held.is_test);
+  Log test = data::Part(log, held.is_test, held.test_hidden);
   for (uint8_t& mark : held.is_test) mark ^= 1;
-  return {
-      .train = data::Part(log, held.is_test), .test = std::move(test), .kind = held.kind, .test_from = held.test_from};
+  return {.train = data::Part(log, held.is_test, held.train_hidden),
+          .test = std::move(test),
+          .kind = held.kind,
+          .test_from = held.test_from};
 }
 
 }  // namespace walnut

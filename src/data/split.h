@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "core/buffer.h"
@@ -16,6 +17,10 @@ struct HeldOut {
   int64_t count = 0;        // The number of test events: none or all if the log cannot be split as asked.
   SplitKind kind = SplitKind::kTime;
   std::optional<int64_t> test_from;
+
+  // The log's hidden events, divided by the same rule, so that no list hides an item for what happens in the test.
+  std::shared_ptr<const EventLog> train_hidden;
+  std::shared_ptr<const EventLog> test_hidden;
 };
 
 // Throws InvalidArgument for options that contradict each other, or ask for times that the log lacks.

@@ -10,6 +10,7 @@
 #include "eval/fallback.h"
 #include "eval/metrics.h"
 #include "eval/wording.h"
+#include "models/model_data.h"
 #include "models/popularity.h"
 
 namespace walnut::eval {
@@ -22,10 +23,12 @@ BaselineRanker RecentPopularity(const TestSet& test, double seconds) {
 }
 
 // The user's own items: the strongest first, and of those the latest.
-void ListSeen(const data::Interactions& pairs, int32_t user_row, int64_t k, std::vector<int32_t>& list) {
+void ListSeen(const models::ModelData& model, int32_t user_row, int64_t k, std::vector<int32_t>& list) {
+  const data::Interactions& pairs = model.pairs;
   const int64_t first = pairs.offsets[user_row];
   list.resize(pairs.ItemsOf(user_row).size());
   std::iota(list.begin(), list.end(), 0);
+  std::erase_if(list, [&](int32_t i) { return model.blocks.Has(pairs.items[first + i]); });
   const auto cut = list.begin() + std::min<int64_t>(k, std::ssize(list));
   std::ranges::partial_sort(list, cut, std::greater(), [&](int32_t i) {
     return std::tuple(pairs.strength(first + i), pairs.time(first + i), -i);
@@ -39,6 +42,7 @@ void ListSeen(const data::Interactions& pairs, int32_t user_row, int64_t k, std:
 std::vector<int32_t> Chart(const Model& model, std::span<const float> scores) {
   std::vector<int32_t> chart(scores.size());
   std::iota(chart.begin(), chart.end(), 0);
+  std::erase_if(chart, [&](int32_t item) { return models::DataOf(model).blocks.Has(item); });
   std::ranges::sort(chart, [&](int32_t a, int32_t b) {
     return scores[a] != scores[b] ? scores[a] > scores[b] : model.ItemId(a) < model.ItemId(b);
   });
@@ -49,7 +53,7 @@ void BaselineRanker::List(const TestSet& test, int64_t user, const EvaluateOptio
                           std::vector<int32_t>& list) const {
   list.clear();
   const std::span<const int32_t> seen = test.Seen(user);
-  if (seen_first && !seen.empty()) ListSeen(test.training(), test.ModelRow(user), options.k, list);
+  if (seen_first && !seen.empty()) ListSeen(models::DataOf(test.model()), test.ModelRow(user), options.k, list);
   FillFromChart(chart, seen_first || !options.include_seen ? seen : std::span<const int32_t>(), options.k, list);
 }
 

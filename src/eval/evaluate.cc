@@ -154,8 +154,10 @@ Evaluation Evaluate(const Model& model, const Log& test, const EvaluateOptions& 
   const data::Interactions pairs =
       data::BuildInteractions(log, {.feedback = (rates ? model.info().settings : Settings()).feedback});
   if (pairs.size() == 0) {
-    throw InvalidArgument("the test log has nothing to score: {}",
-                          log.size() == 0 ? "it is empty" : "returns cancel every pair in it");
+    throw InvalidArgument("the test log has nothing to score: {}", log.size() > 0 ? "returns cancel every pair in it"
+                                                                   : log.hidden
+                                                                       ? "--min-value or --hide-events skips every row"
+                                                                       : "it is empty");
   }
 
   const eval::TestSet test_set(model, log, pairs);

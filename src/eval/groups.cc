@@ -40,14 +40,14 @@ size_t Find(const std::vector<Group>& groups, int64_t pairs) {
 
 Groups::Groups(const TestSet& test) : test_(test), popularity_(models::Popularity(test.training())) {
   std::vector<int64_t> members(1);
-  for (int64_t user = 0; user < test.size(); ++user) AddMember(members, std::ssize(test.Seen(user)));
+  for (int64_t user = 0; user < test.size(); ++user) AddMember(members, std::ssize(test.Learnt(user)));
   users_ = Quartiles(members);
   members.assign(1, 0);
   for (const int32_t item : test.all_wanted()) AddMember(members, Popularity(item));
   items_ = Quartiles(members);
 }
 
-size_t Groups::OfUser(int64_t user) const { return Find(users_, std::ssize(test_.Seen(user))); }
+size_t Groups::OfUser(int64_t user) const { return Find(users_, std::ssize(test_.Learnt(user))); }
 size_t Groups::OfItem(int32_t item) const { return Find(items_, Popularity(item)); }
 
 }  // namespace walnut::eval

@@ -19,13 +19,19 @@ TestSet::TestSet(const Model& model, const data::EventLog& log, const data::Inte
     if (begin == std::ssize(wanted_)) continue;
     std::sort(wanted_.begin() + begin, wanted_.end());
     wanted_.erase(std::unique(wanted_.begin() + begin, wanted_.end()), wanted_.end());  // Two spellings of one id.
-    users_.push_back({user, model.FindUser(log.users.Key(user)).value_or(-1), std::ssize(wanted_)});
+    const int32_t row = model.FindUser(log.users.Key(user)).value_or(models::kUnknownRow);
+    users_.push_back({user, row, std::ssize(wanted_), {}});
+    if (MayHaveHiddenPairs(models::DataOf(model), row)) users_.back().seen = model.AllSeenItems(row);
   }
 }
 
 const data::Interactions& TestSet::training() const { return models::DataOf(model_).pairs; }
 
 std::span<const int32_t> TestSet::Seen(int64_t user) const {
+  return users_[user].seen.empty() ? Learnt(user) : users_[user].seen;
+}
+
+std::span<const int32_t> TestSet::Learnt(int64_t user) const {
   return ModelRow(user) < 0 ? std::span<const int32_t>() : training().ItemsOf(ModelRow(user));
 }
 

@@ -27,7 +27,9 @@ class TestSet {
   std::string_view Id(int64_t user) const { return log_.users.Key(users_[user].log_row); }
   int32_t ModelRow(int64_t user) const { return users_[user].model_row; }  // Negative if the model lacks the user.
 
-  // Seen returns the user's training items, and Wanted the user's test items. Both are sorted.
+  // Learnt returns the user's training items, Seen those and the user's hidden items, and Wanted the user's test items.
+  // All are sorted.
+  std::span<const int32_t> Learnt(int64_t user) const;
   std::span<const int32_t> Seen(int64_t user) const;
   std::span<const int32_t> Wanted(int64_t user) const;
 
@@ -41,7 +43,8 @@ class TestSet {
   struct User {
     int32_t log_row;
     int32_t model_row;
-    int64_t end;  // Where the user's items end in `wanted_`.
+    int64_t end;                // Where the user's items end in `wanted_`.
+    std::vector<int32_t> seen;  // Empty if the user has no hidden item.
   };
 
   const Model& model_;

@@ -59,7 +59,8 @@ data::HeldOut HoldOut(const data::EventLog& log, Holdout way, double fraction, u
                                                  : SplitKind::kRandom;
   const SplitOptions options = {.kind = kind, .test_fraction = fraction, .seed = seed};
   if (way != Holdout::kRandomPairs) return data::HoldOut(log, options);
-  return data::HoldOut({.users = log.users, .items = log.items, .user = log.user, .item = log.item}, options);
+  return data::HoldOut(
+      {.users = log.users, .items = log.items, .user = log.user, .item = log.item, .hidden = log.hidden}, options);
 }
 
 // Returns the ways to try, best first. A model is used on what comes after its log, so time is the honest split.
@@ -123,6 +124,7 @@ HeldOutEvents::HeldOutEvents(const data::EventLog& log, const Settings& settings
   const data::Interactions later = data::BuildInteractions(data::Subset(log, held.is_test), plain);
   for (uint8_t& mark : held.is_test) mark ^= 1;
   events_ = data::Subset(log, held.is_test);
+  events_.hidden = held.train_hidden;
   const data::Interactions known = data::BuildInteractions(events_, plain);
 
   for (int32_t user = 0; user < later.user_count(); ++user) {
@@ -229,7 +231,10 @@ data::EventLog SampleOfUsers(const data::EventLog& log, double share, uint64_t s
   }
   Buffer<uint8_t> keep(log.size());
   for (int64_t event = 0; event < log.size(); ++event) keep[event] = is_drawn[log.user[event]];
-  return data::WithoutUnusedIds(data::Subset(log, keep));
+  data::EventLog sample = data::Subset(log, keep);
+  sample.hidden = data::HiddenWhere(
+      log, [&](const data::EventLog& hidden, int64_t event) { return is_drawn[hidden.user[event]] != 0; });
+  return data::WithoutUnusedIds(std::move(sample));
 }
 
 std::unique_ptr<models::Validation> MakeValidation(const data::EventLog& events, double share, const Settings& settings,

@@ -10,6 +10,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "data/read/text/text.h"
@@ -163,6 +164,17 @@ std::map<std::string, double> ParseEventWeights(std::string_view text) {
     text.remove_prefix(std::min(pair.size() + 1, text.size()));
   } while (!text.empty());
   return weights;
+}
+
+std::vector<std::string> ParseEventTypes(std::string_view text) {
+  std::set<std::string> types;
+  while (!text.empty()) {
+    const std::string_view type = text.substr(0, text.find(','));
+    if (data::Trim(type).empty()) throw UsageError("kinds of event with commas between them, such as read,dismiss");
+    types.emplace(data::Trim(type));
+    text.remove_prefix(std::min(type.size() + 1, text.size()));
+  }
+  return {types.begin(), types.end()};
 }
 
 std::string_view Nearest(std::string_view text, std::span<const std::string_view> names) {

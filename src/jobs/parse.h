@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "walnut/model.h"
 
@@ -38,6 +39,9 @@ Condition ParseCondition(std::string_view text);
 
 // Parses text such as "view=1,buy=5". A comma that comes before an event's `=` is part of the event's name.
 std::map<std::string, double> ParseEventWeights(std::string_view text);
+
+// Parses text such as "read,dismiss", and returns the distinct names in byte order. Empty text has none.
+std::vector<std::string> ParseEventTypes(std::string_view text);
 
 // Returns the name that `text` most likely misspells, or "" if none is close.
 std::string_view Nearest(std::string_view text, std::span<const std::string_view> names);

@@ -92,6 +92,16 @@ std::string Ranks(const std::optional<ClusterFacts>& cluster) {
   return Entry("cluster", text);
 }
 
+// Says what the model keeps out of lists besides the items that it has learnt from.
+std::string LeftOut(const ModelInfo& model) {
+  std::string text;
+  if (model.hidden_pairs > 0)
+    text += Entry("hidden", Counted(model.hidden_pairs, "pair") + ", seen but not learnt from");
+  if (model.blocked_items > 0)
+    text += Entry("blocked", Counted(model.blocked_items, "item") + ", by a server's journal");
+  return text;
+}
+
 std::string Fit(const TrainingFacts& facts) {
   const ModelInfo& model = facts.model;
   const std::vector<double>& epochs = facts.record.epoch_seconds;
@@ -102,7 +112,7 @@ std::string Fit(const TrainingFacts& facts) {
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
                                   Loss(model.losses.back())));
   }
-  return text + Inputs(model) + Ranks(facts.cluster) + Line("settings", RepeatFlags(model.settings));
+  return text + LeftOut(model) + Inputs(model) + Ranks(facts.cluster) + Line("settings", RepeatFlags(model.settings));
 }
 
 std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {
@@ -146,11 +156,15 @@ std::string Changes(const ChangeReport& report) {
     if (count > 0) parts.push_back(Counted(count, noun) + std::string(what));
   };
   add(report.events, "event", " taken in");
+  add(report.hidden_events, "event", " hidden");
+  add(report.cancelled_events, "event", ", of new pairs that returns cancel");
   add(report.new_users, "new user");
   add(report.new_items, "new item");
   add(report.new_pairs, "new pair");
   add(report.changed_users, "earlier user", " changed");
   add(report.described_items, "item", " described anew");
+  add(report.blocked_items, "item", " blocked");
+  add(report.unblocked_items, "item", " unblocked");
   add(report.removed_users, "user", " removed");
   add(report.removed_items, "item", " removed");
   add(report.removed_pairs, "pair", " removed");
@@ -160,16 +174,14 @@ std::string Changes(const ChangeReport& report) {
   add(report.repeated_files, "file");
   add(report.repeated_events, "event");
   if (!parts.empty()) text += Entry("skipped", fmt::format("{}, already applied", fmt::join(parts, " and ")));
-  if (report.cancelled_events > 0) {
-    text += Entry("skipped", Counted(report.cancelled_events, "event") + ", of new pairs that returns cancel");
-  }
   for (const std::string& note : report.notes) text += Entry("note", note);
   return text;
 }
 
 std::string Overview(const ModelInfo& model) {
   return Entry("model",
-               fmt::format("{}: {}", KindPhrase(model.settings), Sizes(model.users, model.items, model.pairs)));
+               fmt::format("{}: {}", KindPhrase(model.settings), Sizes(model.users, model.items, model.pairs))) +
+         LeftOut(model);
 }
 
 }  // namespace
@@ -189,7 +201,9 @@ std::string Text(const Written& written) {
 
 std::string Text(const LogFacts& facts) {
   const LogSummary& log = facts.log;
-  const auto per = [&](int64_t count) { return static_cast<double>(facts.pairs) / static_cast<double>(count); };
+  const auto per = [&](int64_t count) {
+    return static_cast<double>(facts.pairs) / std::max(1.0, static_cast<double>(count));
+  };
   return Read(log) + Entry("pairs", fmt::format("{} distinct: {:.1f} for each user and {:.1f} for each item",
                                                 Count(facts.pairs), per(log.users), per(log.items)));
 }

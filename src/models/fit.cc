@@ -35,6 +35,7 @@ TrainingData Prepare(const data::EventLog& events, const Settings& settings, con
   for (const data::Source& source : events.sources) {
     if (!source.journal) data.digests.push_back(source.digest);
   }
+  if (events.hidden) data.hidden = BuildHiddenPairs(*events.hidden);
   AdvanceJournals(events, data.journal_positions);
   if (KindOf(settings).needs_timelines) {
     data.event_types = ChooseEventTypes(events, peers);
@@ -46,6 +47,8 @@ TrainingData Prepare(const data::EventLog& events, const Settings& settings, con
 TrainingData Prepare(const Log& log, const Settings& settings, const Peers& peers) {
   TrainingData data = Prepare(data::EventsOf(log), settings, peers);
   data.read_options = log.options();
+  ChangeReport unused;
+  data.blocked_items = BlockedAfter({}, data::EventsOf(log), unused);
   return data;
 }
 
@@ -53,6 +56,9 @@ ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_
   Validate(settings);
   if (!std::isfinite(fallback_window_seconds) || fallback_window_seconds < 0) {
     throw InvalidArgument("the fallback's window must be 0 seconds or more, got {}", fallback_window_seconds);
+  }
+  if (data.events == 0 && data.hidden.has_rows()) {
+    throw InvalidArgument("there is nothing to train on: every row was skipped, by --min-value or --hide-events");
   }
   if (peers.Sum(data.pairs.size()) == 0) {
     throw InvalidArgument("there is nothing to train on: {}",
@@ -65,12 +71,16 @@ ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_
       .users = std::move(data.users),
       .items = std::move(data.items),
       .pairs = std::move(data.pairs),
+      .hidden = std::move(data.hidden),
+      .blocks = {.items = std::move(data.blocked_items)},
       .timelines = std::move(data.timelines),
       .event_types = std::move(data.event_types),
       .digests = std::move(data.digests),
       .journal_positions = std::move(data.journal_positions)};
   std::ranges::sort(model.digests);
   model.trained_items = model.items.size();
+  LinkHiddenItems(model);
+  model.info.hidden_pairs = peers.Sum(CountHiddenPairs(model));
   if (peers.Any(!model.pairs.times.empty())) {
     model.info.latest_time = model.pairs.latest_time;
     model.info.fallback_window_seconds = fallback_window_seconds;

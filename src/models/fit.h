@@ -31,6 +31,9 @@ struct TrainingData {
   // Both are empty unless the kind has KindDef::needs_timelines.
   Timelines timelines;
   data::Ids event_types;
+
+  HiddenPairs hidden;
+  data::Ids blocked_items;  // Empty for the trials of a tuning, whose scores should not depend on today's stock.
 };
 
 // Sums the events into pairs. The result serves any settings with the same feedback, half-life and need for timelines.

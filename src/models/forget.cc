@@ -48,9 +48,22 @@ data::Interactions PairsAmong(const data::Interactions& pairs, const Remainder& 
       const int32_t item = items.new_rows[pairs.items[pair]];
       if (item != kGone) kept.Add(item, pairs.strength(pair), pairs.time(pair));
     }
+    for (int64_t tally = pairs.tallies.Begin(user); tally < pairs.tallies.Begin(user + 1); ++tally) {
+      const int32_t item = items.new_rows[pairs.tallies.items[tally]];
+      if (item != kGone) kept.AddTally(item, pairs.tallies.at(tally));
+    }
     kept.EndUser();
   }
   return std::move(kept).Finish(items.ids.size(), pairs.latest_time);
+}
+
+models::HiddenPairs HiddenAmong(const models::HiddenPairs& hidden, const Remainder& users,
+                                const std::vector<std::string>& forgotten_items) {
+  if (!hidden.has_rows()) return {};
+  const Remainder items = Without(hidden.items, forgotten_items);
+  data::Interactions pairs = PairsAmong(hidden.pairs, users, items);
+  if (pairs.size() == 0) return {};
+  return {.items = items.ids, .pairs = std::move(pairs)};
 }
 
 std::vector<std::string> UnknownIds(const ModelData& model, const std::vector<std::string>& users,
@@ -60,7 +73,9 @@ std::vector<std::string> UnknownIds(const ModelData& model, const std::vector<st
     if (model.users.Find(id) == kGone) unknown.push_back(id);
   }
   for (const std::string& id : items) {
-    if (model.items.Find(id) == kGone && model.attributes.ids.Find(id) == kGone) unknown.push_back(id);
+    const auto tables = {&model.items, &model.attributes.ids, &model.hidden.items, &model.blocks.items};
+    if (std::ranges::all_of(tables, [&](const data::Ids* ids) { return ids->Find(id) == kGone; }))
+      unknown.push_back(id);
   }
   return unknown;
 }
@@ -78,6 +93,10 @@ ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vec
   model.users = user_rest.ids;
   model.items = item_rest.ids;
   model.pairs = PairsAmong(data_->pairs, user_rest, item_rest);
+  model.hidden = HiddenAmong(data_->hidden, user_rest, items);
+  model.blocks.items = Without(data_->blocks.items, items).ids;
+  LinkHiddenItems(model);
+  model.info.hidden_pairs = CountHiddenPairs(model);
   if (model.has_timelines()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);
   model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
   model.trained_items = static_cast<int32_t>(std::ranges::lower_bound(item_rest.old_rows, model.trained_items) -

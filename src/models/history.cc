@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 #include <utility>
 
 #include "core/errors.h"
+#include "data/event_signal.h"
 #include "models/kind.h"
 #include "models/model_data.h"
 
@@ -22,6 +24,30 @@ std::vector<PastEvent> TimelineOf(const Timelines& timelines, int32_t user) {
                        .session = timelines.session(event)});
   }
   return history;
+}
+
+data::PairSum StoredSum(const ModelData& model, int32_t user, int32_t item) {
+  return user == kUnknownRow ? data::PairSum(model.settings())
+                             : data::PairSum(model.settings(), model.pairs, user, item);
+}
+
+// Returns, by item, the whole sum of each pair that has both news and a return, whether stored or among the news.
+std::map<int32_t, data::PairSum> SumsWithReturns(const ModelData& model, int32_t user,
+                                                 std::span<const PastEvent> news) {
+  std::map<int32_t, data::PairSum> sums;
+  if (model.settings().feedback == Feedback::kExplicit) return sums;
+  for (const PastEvent& event : news) {
+    if (event.only_hides) continue;
+    const std::optional<data::Tally> tally =
+        user == kUnknownRow ? std::nullopt : model.pairs.tallies.Find(user, event.item);
+    if (event.value < 0 || (tally && tally->returned > 0))
+      sums.try_emplace(event.item, StoredSum(model, user, event.item));
+  }
+  for (const PastEvent& event : news) {
+    const auto sum = sums.find(event.item);
+    if (sum != sums.end() && !event.only_hides) sum->second.Add(event.value, event.time);
+  }
+  return sums;
 }
 
 }  // namespace
@@ -48,24 +74,51 @@ std::vector<PastEvent> EventsOf(const Model& model, const History& history, std:
   const bool is_timed = !history.times.empty() && latest_time;
   std::vector<PastEvent> events;
   for (size_t i = 0; i < history.items.size(); ++i) {
-    const float value = history.values.empty() ? DataOf(model).scorer->usual_value() : history.values[i];
-    if (!std::isfinite(value)) {
-      throw InvalidArgument("the value of {} in the history is {}", Quoted(history.items[i]), value);
+    const std::optional<float> value = history.values.empty() ? std::nullopt : std::optional(history.values[i]);
+    if (value && !std::isfinite(*value)) {
+      throw InvalidArgument("the value of {} in the history is {}", Quoted(history.items[i]), *value);
     }
     const std::string_view type_name = history.types.empty() ? std::string_view() : history.types[i];
     if (LacksType(model, type_name)) unknown.push_back(fmt::format("type={}", type_name));
-    if (const std::optional<int32_t> item = model.FindItem(history.items[i])) {
+    const std::optional<data::EventSignal> signal =
+        data::SignalOf(model.info().read_options, type_name, value, DataOf(model).scorer->usual_value());
+    if (const std::optional<int32_t> item = model.FindItem(history.items[i]); !item) {
+      unknown.push_back(history.items[i]);
+    } else if (signal) {
       events.push_back(
           {.item = *item,
-           .value = value,
+           .value = signal->value,
            .time = is_timed ? std::clamp(history.times[i], data::kMinTime, data::kMaxTime) : latest_time.value_or(0),
            .type = FindType(model, type_name),
-           .is_timed = is_timed});
-    } else {
-      unknown.push_back(history.items[i]);
+           .is_timed = is_timed,
+           .only_hides = signal->only_hides});
     }
   }
   return events;
+}
+
+// A timeline keeps each purchase of a pair that is partly returned. Any other history gets that pair as one event.
+std::vector<PastEvent> LearntHistory(const Model& model, int32_t user, std::span<const PastEvent> news) {
+  const ModelData& data = DataOf(model);
+  std::vector<PastEvent> all = user == kUnknownRow ? std::vector<PastEvent>() : HistoryOf(data, user);
+  all.insert(all.end(), news.begin(), news.end());
+  const std::map<int32_t, data::PairSum> sums = SumsWithReturns(data, user, news);
+
+  std::vector<PastEvent> learnt;
+  learnt.reserve(all.size());
+  bool starts_visit = false;  // If a visit's first event is left out, the next event starts the visit.
+  for (const PastEvent& event : all) {
+    starts_visit |= event.starts_visit;
+    const auto sum = sums.find(event.item);
+    const bool is_left_out = sum != sums.end() && (!data.has_timelines() || event.value < 0 || sum->second.cancelled());
+    if (event.only_hides || is_left_out) continue;
+    learnt.push_back(event);
+    learnt.back().starts_visit = std::exchange(starts_visit, false);
+  }
+  for (const auto& [item, sum] : sums) {
+    if (!data.has_timelines() && !sum.cancelled()) learnt.push_back({item, sum.strength(), sum.latest()});
+  }
+  return learnt;
 }
 
 void DropRepeatedNames(std::vector<std::string>& names) {
@@ -76,16 +129,15 @@ void DropRepeatedNames(std::vector<std::string>& names) {
 int32_t FindType(const Model& model, std::string_view name) { return RowOfType(DataOf(model).event_types, name); }
 
 bool LacksType(const Model& model, std::string_view name) {
-  return DataOf(model).has_timelines() && !name.empty() && FindType(model, name) == data::kNoType;
+  const ReadOptions& read = model.info().read_options;
+  if (name.empty() || data::IsHiddenType(read.hide_events, name)) return false;
+  if (!read.event_weights.empty()) return !data::ListedWeight(read, name);
+  return DataOf(model).has_timelines() && FindType(model, name) == data::kNoType;
 }
 
 bool HoldsEvent(const Model& model, int32_t user, const PastEvent& event) {
-  if (user == kUnknownRow || !model.info().latest_time) return false;
-  const data::Interactions& pairs = DataOf(model).pairs;
-  const std::span<const int32_t> items = pairs.ItemsOf(user);
-  const auto place = std::ranges::lower_bound(items, event.item);
-  return place != items.end() && *place == event.item &&
-         IsRepeat(pairs, pairs.offsets[user] + (place - items.begin()), event.time);
+  return model.info().latest_time &&
+         StoredSum(DataOf(model), user, event.item).Holds(event.time, /*is_from_journal=*/true);
 }
 
 uint64_t JournalPosition(const Model& model, uint64_t origin) { return DataOf(model).JournalPosition(origin); }

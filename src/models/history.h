@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,6 +29,8 @@ struct PastEvent {
   bool is_timed = true;          // If false, `time` is only a placeholder.
   bool starts_visit = false;
   uint64_t session = data::kNoSession;
+
+  bool only_hides = false;  // As in data::EventSignal. A scorer never gets such an event.
 };
 
 // Returns the events that the model holds of a user: their timeline if it keeps timelines, and otherwise one event for
@@ -36,8 +39,13 @@ std::vector<PastEvent> HistoryOf(const ModelData& model, int32_t user);
 std::vector<PastEvent> HistoryOf(const Model& model, int32_t user);
 
 // Translates a caller's history. An event without a time happens at the model's latest time, and one without a value
-// gets the scorer's usual value. Each item or type that the model lacks is added to `unknown`.
+// gets the scorer's usual value. The model's reading options weigh the events, mark them or leave them out. Each item
+// or type that the model lacks is added to `unknown`.
 std::vector<PastEvent> EventsOf(const Model& model, const History& history, std::vector<std::string>& unknown);
+
+// Returns what a scorer should learn from: the user's stored events and then `news`, without the events that only hide,
+// the returns, and the pairs that returns cancel. `user` may be kUnknownRow.
+std::vector<PastEvent> LearntHistory(const Model& model, int32_t user, std::span<const PastEvent> news);
 
 // Keeps the first of each name.
 void DropRepeatedNames(std::vector<std::string>& names);
@@ -45,16 +53,10 @@ void DropRepeatedNames(std::vector<std::string>& names);
 // Returns the position of a type in the model's event types, ignoring case, or kNoType. Allocates nothing.
 int32_t FindType(const Model& model, std::string_view name);
 
-// Whether the model uses event types and does not know this one, so that a caller should be told.
+// Whether the model uses event types or weights, and does not know this one, so that a caller should be told.
 bool LacksType(const Model& model, std::string_view name);
 
-// The rule for repeated events, which updates and the server share: an event that is no later than its stored pair is
-// taken to be in that pair already. It applies only where both the model and the event have times.
-inline bool IsRepeat(const data::Interactions& pairs, int64_t pair, int64_t event_time) {
-  return event_time <= pairs.time(pair);
-}
-
-// Whether the model holds this timed event already, by that rule. `user` may be kUnknownRow.
+// Whether the model holds this event of a journal already, by the rule of PairSum::Holds. `user` may be kUnknownRow.
 bool HoldsEvent(const Model& model, int32_t user, const PastEvent& event);
 
 // Returns the position up to which the model holds the records of the journal with this origin.

@@ -7,8 +7,8 @@
 
 namespace walnut::models {
 
-// Changes the model's ids, pairs, timelines and digests, but not its scorer, and counts what happened in `report`.
-// Returns the rows that the scorer must bring up to date.
+// Changes the model's ids, pairs, hidden pairs, timelines and digests, but not its scorer, and counts what happened in
+// `report`. Returns the rows that the scorer must bring up to date.
 StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport& report);
 
 }  // namespace walnut::models

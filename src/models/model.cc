@@ -43,7 +43,10 @@ void models::RequireFinite(const ModelData& model) {
 }
 
 Model models::MakeModel(ModelData data) {
+  LinkHiddenItems(data);
+  LinkBlockedItems(data);
   ModelInfo& info = data.info;
+  info.blocked_items = data.blocks.items.size();
   info.user_id_type = data.users.type();
   info.item_id_type = data.items.type();
   info.users = data.users.size();
@@ -92,6 +95,10 @@ std::string_view Model::ItemId(int64_t item_row) const {
 
 std::span<const int32_t> Model::SeenItems(int64_t user_row) const {
   return data_->pairs.ItemsOf(CheckedRow(user_row, data_->users, "users"));
+}
+
+std::vector<int32_t> Model::AllSeenItems(int64_t user_row) const {
+  return models::AllSeenItems(*data_, CheckedRow(user_row, data_->users, "users"));
 }
 
 std::string_view Model::Title(int64_t item_row) const {

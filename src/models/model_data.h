@@ -8,8 +8,10 @@
 
 #include "data/ids.h"
 #include "data/interactions.h"
+#include "models/blocks.h"
 #include "models/catalogue/attributes.h"
 #include "models/factors.h"
+#include "models/hidden.h"
 #include "models/known_files.h"
 #include "models/scorer.h"
 #include "models/timelines.h"
@@ -24,7 +26,9 @@ struct ModelData {
   ModelInfo info;
   data::Ids users;
   data::Ids items;
-  data::Interactions pairs;
+  data::Interactions pairs;  // The pairs that are learnt from. AllSeenItems gives all that a user has seen.
+  HiddenPairs hidden;
+  Blocks blocks;
 
   // Both are empty unless the kind has KindDef::needs_timelines.
   Timelines timelines;

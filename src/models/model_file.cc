@@ -34,6 +34,23 @@ void AddTimelines(const ModelData& model, models::PartWriter& part) {
   part.AddArray("timelines.sessions", timelines.sessions);
 }
 
+// These parts are left out where they are empty. A release that does not know them ignores them.
+void AddOptionalParts(const ModelData& model, models::PartWriter& part) {
+  if (const data::Tallies& tallies = model.pairs.tallies; !tallies.offsets.empty()) {
+    part.AddArray("tallies.offsets", tallies.offsets);
+    part.AddArray("tallies.items", tallies.items);
+    part.AddArray("tallies.times", tallies.times);
+    part.AddArray("tallies.sums", tallies.sums);
+  }
+  if (const models::HiddenPairs& hidden = model.hidden; hidden.has_rows()) {
+    part.AddIds("hidden_item_ids", hidden.items);
+    part.AddArray("hidden.offsets", hidden.pairs.offsets);
+    part.AddArray("hidden.items", hidden.pairs.items);
+    part.AddArray("hidden.times", hidden.pairs.times);
+  }
+  if (model.blocks.items.size() > 0) part.AddIds("blocked_item_ids", model.blocks.items);
+}
+
 bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
 
 bool IsCount(int64_t count) { return 0 <= count && count <= models::kMaxCount; }
@@ -71,6 +88,9 @@ class ModelLoader {
     const models::KindDef& kind = models::KindOf(model_.settings());
     model_.fallback = part_.FiniteMatrix("fallback", model_.items.size(), 1);
     LoadPairs();
+    if (file_.tensors().contains("tallies.offsets")) LoadTallies();
+    if (file_.tensors().contains("hidden.offsets")) LoadHidden();
+    if (file_.tensors().contains("blocked_item_ids.offsets")) model_.blocks.items = part_.Ids("blocked_item_ids");
     LoadAttributes();
     if (kind.needs_timelines) LoadTimelines();
     model_.scorer = kind.load(model_, model_.settings(), part_);
@@ -96,6 +116,7 @@ class ModelLoader {
     }
     const ModelInfo& info = model_.info;
     part_.Require(IsCount(info.events) && IsCount(info.updates), "events");
+    part_.Require(IsCount(info.hidden_pairs), "hidden_pairs");
     part_.Require(IsTime(info.latest_time.value_or(0)), "latest_time");
     part_.Require(std::isfinite(info.fallback_window_seconds) && info.fallback_window_seconds >= 0,
                   "fallback_window_seconds");
@@ -109,13 +130,50 @@ class ModelLoader {
                                                       .strengths = file_.Array<float>("pairs.strengths"),
                                                       .times = file_.Array<int64_t>("pairs.times"),
                                                       .latest_time = model_.info.latest_time.value_or(0)};
-    const int32_t users = model_.users.size();
-    part_.Require(AreOffsets(pairs.offsets.span(), users, pairs.size()), "pairs.offsets");
     part_.Require(pairs.strengths.empty() || std::ssize(pairs.strengths) == pairs.size(), "pairs.strengths");
     part_.Require(kernels::AllFinite(pairs.strengths.span()), "pairs.strengths");
     part_.Require(std::ssize(pairs.times) == (model_.info.latest_time ? pairs.size() : 0), "pairs.times");
+    CheckRows(pairs, "pairs");
+  }
+
+  // Requires a time for each pair, or none.
+  void CheckRows(const data::Interactions& pairs, const std::string& name) const {
+    const int32_t users = model_.users.size();
+    part_.Require(AreOffsets(pairs.offsets.span(), users, pairs.size()), name + ".offsets");
     ParallelFor(users, 8192,
-                [&](int64_t begin, int64_t end) { part_.Require(ArePairsSound(pairs, begin, end), "pairs"); });
+                [&](int64_t begin, int64_t end) { part_.Require(ArePairsSound(pairs, begin, end), name); });
+  }
+
+  void LoadTallies() {
+    const data::Tallies& tallies = model_.pairs.tallies = {.offsets = file_.Array<int64_t>("tallies.offsets"),
+                                                           .items = file_.Array<int32_t>("tallies.items"),
+                                                           .times = file_.Array<int64_t>("tallies.times"),
+                                                           .sums = file_.Array<float>("tallies.sums")};
+    CheckRows({.item_count = model_.items.size(), .offsets = tallies.offsets, .items = tallies.items}, "tallies");
+    part_.Require(
+        std::ssize(tallies.sums) == data::Tallies::kSums * tallies.size() && kernels::AllFinite(tallies.sums.span()),
+        "tallies.sums");
+    part_.Require(std::ssize(tallies.times) == data::Tallies::kTimes * tallies.size(), "tallies.times");
+    const auto is_sound = [&](int64_t index) {
+      const data::Tally tally = tallies.at(index);
+      return IsTime(tally.latest) && tally.latest <= model_.pairs.latest_time && tally.logged <= tally.latest;
+    };
+    bool are_sound = true;
+    for (int64_t index = 0; index < tallies.size(); ++index) are_sound &= is_sound(index);
+    part_.Require(are_sound, "tallies.times");
+  }
+
+  // Hidden events do not move the model's latest time, so they may be later.
+  void LoadHidden() {
+    model_.hidden.items = part_.Ids("hidden_item_ids");
+    const data::Interactions& pairs = model_.hidden.pairs = {.item_count = model_.hidden.items.size(),
+                                                             .offsets = file_.Array<int64_t>("hidden.offsets"),
+                                                             .items = file_.Array<int32_t>("hidden.items"),
+                                                             .times = file_.Array<int64_t>("hidden.times"),
+                                                             .latest_time = data::kMaxTime};
+    part_.Require(std::ssize(pairs.times) == (model_.info.latest_time ? pairs.size() : 0), "hidden.times");
+    CheckRows(pairs, "hidden");
+    LinkHiddenItems(model_);
   }
 
   void LoadTimelines() {
@@ -172,6 +230,7 @@ io::SafetensorsWriter models::WriterFor(const ModelData& model) {
   part.AddArray("pairs.times", model.pairs.times);
   // A rank of the cluster writes these even if it has no users, and so no offsets.
   if (KindOf(model.settings()).needs_timelines) AddTimelines(model, part);
+  AddOptionalParts(model, part);
 
   const models::Attributes& attributes = model.attributes;
   part.AddIds("attributes.ids", attributes.ids);

@@ -26,6 +26,7 @@ constexpr auto NamesOf(TimeUnit) {
 }
 
 constexpr std::string_view kEventWeightPrefix = "read.event_weight.";
+constexpr std::string_view kHideEventPrefix = "read.hide_event.";
 constexpr std::string_view kJournalPrefix = "journal_position.";
 
 // Visits every value but the kind and its settings, for both writing and reading. `Data` is ModelData, const or not.
@@ -55,6 +56,7 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("user_id_type", model.info.user_id_type);
   visit("item_id_type", model.info.item_id_type);
   visit("events", model.info.events);
+  if (!std::is_const_v<Data> || model.info.hidden_pairs > 0) visit("hidden_pairs", model.info.hidden_pairs);
   visit("updates", model.info.updates);
   visit("latest_time", model.info.latest_time);
   visit("fallback_window_seconds", model.info.fallback_window_seconds);
@@ -167,6 +169,9 @@ void WriteMetadata(const ModelData& model, io::SafetensorsWriter& file) {
   for (const auto& [event, weight] : model.info.read_options.event_weights) {
     file.Set(std::string(kEventWeightPrefix) + ToText(event), ToText(weight));
   }
+  for (const std::string& event : model.info.read_options.hide_events) {
+    file.Set(std::string(kHideEventPrefix) + ToText(event), "true");
+  }
   for (const auto& [origin, position] : model.journal_positions) {
     file.Set(std::string(kJournalPrefix) + ToText(origin), ToText(position));
   }
@@ -182,6 +187,10 @@ void ReadMetadata(const io::SafetensorsReader& file, ModelData& model) {
     if (uint64_t origin = 0;
         key.starts_with(kJournalPrefix) && !(FromText(std::string_view(key).substr(kJournalPrefix.size()), origin) &&
                                              FromText(text, model.journal_positions[origin]))) {
+      throw BadValue(file, key, text);
+    }
+    if (key.starts_with(kHideEventPrefix) && !FromText(std::string_view(key).substr(kHideEventPrefix.size()),
+                                                       model.info.read_options.hide_events.emplace_back())) {
       throw BadValue(file, key, text);
     }
     if (!key.starts_with(kEventWeightPrefix)) continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <utility>
+#include <vector>
 
 #include "core/buffer.h"
 #include "data/interactions.h"
@@ -24,24 +25,31 @@ class PairsBuilder {
     if (has_times_) times_.push_back(time);
   }
 
+  void AddTally(int32_t item, const data::Tally& tally) { tallies_.push_back({users(), item, tally}); }
+
   void EndUser() { offsets_.push_back(std::ssize(items_)); }
 
   data::Interactions Finish(int32_t item_count, int64_t latest_time) && {
     if (std::ranges::all_of(strengths_, [](float strength) { return strength == 1; })) strengths_ = Buffer<float>();
+    data::Tallies tallies = data::JoinTallies({&tallies_, 1}, users());
     return {.item_count = item_count,
             .offsets = SharedArray(std::move(offsets_)),
             .items = SharedArray(std::move(items_)),
             .strengths = SharedArray(std::move(strengths_)),
             .times = SharedArray(std::move(times_)),
-            .latest_time = latest_time};
+            .latest_time = latest_time,
+            .tallies = std::move(tallies)};
   }
 
  private:
+  int32_t users() const { return static_cast<int32_t>(offsets_.size() - 1); }
+
   bool has_times_;
   Buffer<int64_t> offsets_ = {0};
   Buffer<int32_t> items_;
   Buffer<float> strengths_;
   Buffer<int64_t> times_;
+  std::vector<data::PairTally> tallies_;
 };
 
 }  // namespace walnut::models

@@ -67,12 +67,14 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
   auto [without_erased, report] = Forget(NewlyErased(*data_, events));
   report.warnings = std::move(warnings);
   ModelData model = models::DataOf(without_erased);
+  model.blocks.items = BlockedAfter(model, events, report);
   const models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
   TakeItemTable(items, model, report);
 
-  const bool has_news = !stale.users.empty() || !stale.items.empty();
-  report.changed |= has_news || report.described_items > 0;
+  const bool has_news =
+      !stale.users.empty() || !stale.items.empty() || report.hidden_events > 0 || report.cancelled_events > 0;
+  report.changed |= has_news || report.described_items > 0 || report.blocked_items > 0 || report.unblocked_items > 0;
   // A server trims its journal only as far as the model's position, so that must advance even without news.
   const bool has_read_on = model.journal_positions != data_->journal_positions;
   if (!report.changed && !has_read_on) return {MakeModel(*data_), std::move(report)};

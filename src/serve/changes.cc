@@ -41,6 +41,11 @@ void Mark(const RequestContext& context, RecordAction action) {
     }
     if (!context.served->model().FindItem(item.text)) unknown.push_back(item.text);
   }
+  if (action == RecordAction::kUnblock) {
+    std::erase_if(records, [&](const JournalRecord& record) {
+      return !context.backend.recorder.live().IsBlocked(record.item) && !context.served->CameBlocked(record.item);
+    });
+  }
   Store(context, std::move(records), [unknown = std::move(unknown)](int64_t changed) {
     JsonWriter json;
     json.Set("changed", changed);
@@ -66,11 +71,13 @@ void PostEvents(const RequestContext& context) {
                            .id = given["id"].text,
                            .session = given["session"].text};
     if (const Argument* value = given.Find("value")) event.value = static_cast<float>(value->number);
-    if (!event.value && models::KindOf(model.info().settings).predicts_ratings()) {
+    const bool needs_value = !data::IsHiddenType(model.info().read_options.hide_events, event.type);
+    if (!event.value && needs_value && models::KindOf(model.info().settings).predicts_ratings()) {
       throw FailedPrecondition("the model predicts ratings, so each event needs a value");
     }
     if (!model.FindItem(event.item)) unknown.push_back(event.item);
-    if (!data::ValueOf(event, model.info().read_options)) ++ignored;
+    const std::optional<data::EventSignal> signal = data::SignalOf(event, model.info().read_options);
+    if (!signal || signal->only_hides) ++ignored;
     events.push_back(std::move(event));
   }
   const int64_t count = std::ssize(events);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/hash.h"
+
 namespace walnut::serve {
 namespace {
 
@@ -68,11 +70,19 @@ void LiveState::SetBlocked(std::string item, bool is_blocked) {
   const std::lock_guard lock(blocked_mutex_);
   if (!is_blocked) {
     if (blocked_.erase(item) > 0) mark_bytes_ -= bytes;
+    NoteUnblocked(item);
   } else if (blocked_.insert(std::move(item)).second) {
     mark_bytes_ += bytes;
   }
   blocked_count_ = std::ssize(blocked_);
   ++stock_version_;
+}
+
+void LiveState::NoteUnblocked(std::string_view item) {
+  if (unblocked_.insert(Hash(item)).second) unblocked_order_.push_back(Hash(item));
+  if (unblocked_order_.size() <= kMostUnblocked) return;
+  unblocked_.erase(unblocked_order_.front());
+  unblocked_order_.pop_front();
 }
 
 void LiveState::MarkErased(const JournalRecord& erasure) {
@@ -119,8 +129,18 @@ void LiveState::Discount(const JournalRecord& event) {
 bool LiveState::Holds(const JournalRecord& record) const {
   const std::lock_guard lock(changes_mutex_);
   if (record.action == RecordAction::kEvent) return !record.id.empty() && retry_keys_.contains(RetryKey(record));
-  return record.action != RecordAction::kErasure &&
-         blocked_.contains(record.item) == (record.action == RecordAction::kBlock);
+  if (record.action == RecordAction::kBlock) return blocked_.contains(record.item);
+  return record.action == RecordAction::kUnblock && !blocked_.contains(record.item) && WasUnblocked(record.item);
+}
+
+bool LiveState::IsBlocked(const std::string& item) const {
+  const std::lock_guard lock(blocked_mutex_);
+  return blocked_.contains(item);
+}
+
+bool LiveState::WasUnblocked(std::string_view item) const {
+  const std::lock_guard lock(blocked_mutex_);
+  return unblocked_.contains(Hash(item));
 }
 
 bool LiveState::HasRoomForMarks() const { return mark_bytes_ < most_bytes_ / 2; }

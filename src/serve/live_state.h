@@ -25,6 +25,7 @@ namespace walnut::serve {
 class LiveState {
  public:
   static constexpr int64_t kMostEventsRead = 10'000;  // Read visits only this many of a user's latest events.
+  static constexpr size_t kMostUnblocked = 100'000;
 
   struct Counts {
     int64_t users = 0;
@@ -48,7 +49,7 @@ class LiveState {
   void DropEventsOf(const std::string& id);
 
   // Whether the record would change nothing: it retries an event that is still in memory, blocks an item that is
-  // blocked, or unblocks one that is not.
+  // blocked, or unblocks one that it has unblocked already.
   bool Holds(const io::JournalRecord& record) const;
 
   // Whether another mark (a block or an erasure) fits. Marks are never evicted, so they may use only half the memory.
@@ -63,6 +64,12 @@ class LiveState {
   int64_t Count(const std::string& user, uint64_t position, int64_t most) const;
 
   bool WasErased(std::string_view user) const;
+
+  bool IsBlocked(const std::string& item) const;
+
+  // Whether the item was ever unblocked here, which lifts a block that came with a model. It remembers the latest
+  // kMostUnblocked items.
+  bool WasUnblocked(std::string_view item) const;
 
   // Returns a number that changes whenever the set of blocked items does.
   uint64_t stock_version() const { return stock_version_; }
@@ -92,6 +99,7 @@ class LiveState {
   // These require `changes_mutex_`.
   void Add(io::JournalRecord event);
   void SetBlocked(std::string item, bool is_blocked);
+  void NoteUnblocked(std::string_view item);  // This also requires `blocked_mutex_`.
   void MarkErased(const io::JournalRecord& erasure);
   void EvictOldest();
   void Discount(const io::JournalRecord& event);
@@ -108,6 +116,8 @@ class LiveState {
 
   mutable std::mutex blocked_mutex_;
   std::set<std::string> blocked_;
+  std::unordered_set<uint64_t> unblocked_;  // The hashes of the ids.
+  std::deque<uint64_t> unblocked_order_;    // The same, oldest first.
 
   // Only a change writes these, and they are read without a lock.
   std::atomic<uint64_t> stock_version_ = 0;

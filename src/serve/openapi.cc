@@ -52,7 +52,7 @@ constexpr std::string_view kSchemas = R"({
     "events": {"type": "integer"}, "blocked_items": {"type": "integer"}, "erased_users": {"type": "integer"}}}}},
 "Receipt": {"type": "object", "required": ["accepted", "repeated"], "properties": {"accepted": {"type": "integer"},
   "repeated": {"type": "integer", "description": "Events that the server had already, by their ids."},
-  "ignored": {"type": "integer", "description": "Events that the model's --event-weights or --min-value leave out."},
+  "ignored": {"type": "integer", "description": "Events that the model does not learn from, though they may hide items."},
   "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Blocked": {"type": "object", "required": ["items", "more"], "properties": {
   "items": {"type": "array", "items": {"type": "string"}}, "more": {"type": "boolean"}}},

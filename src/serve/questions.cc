@@ -50,7 +50,7 @@ Visitor VisitorOf(const RequestContext& context, Strings& unknown) {
     if (const Argument* time = step.Find("time")) one.times = {time->time};
     for (models::PastEvent event : models::EventsOf(model, one, unknown)) {
       if (!event.is_timed) event.time = std::max(event.time, now);
-      visitor.news.push_back(event);
+      visitor.Add(event);
     }
     visitor.id.clear();  // This is not the user as the server knows them.
   }

@@ -6,8 +6,10 @@
 
 #include "core/hash.h"
 #include "data/read/journal_log.h"
+#include "models/blocks.h"
 #include "models/history.h"
 #include "models/retrieval/filter.h"
+#include "models/retrieval/questions.h"
 
 namespace walnut::serve {
 namespace {
@@ -62,14 +64,15 @@ Visitor ServedModel::Find(const std::string& user) const {
   std::vector<PastEvent> events;
   const bool may_use_row = live_.Read(visitor.id, position_, [&](const io::JournalRecord& record) {
     const std::optional<int32_t> item = model_.FindItem(record.item);
-    const std::optional<float> value = data::ValueOf(record, info.read_options);
-    if (!item || !value) return;
+    const std::optional<data::EventSignal> signal = data::SignalOf(record, info.read_options);
+    if (!item || !signal) return;
     events.push_back({.item = *item,
-                      .value = *value,
+                      .value = signal->value,
                       .time = info.latest_time ? record.time : 0,
                       .type = models::FindType(model_, record.type),
                       .is_timed = info.latest_time.has_value(),
-                      .session = info.has_sessions ? data::SessionKey(record.session) : data::kNoSession});
+                      .session = info.has_sessions ? data::SessionKey(record.session) : data::kNoSession,
+                      .only_hides = signal->only_hides});
   });
   if (!may_use_row) visitor.row = kUnknownRow;
   if (events.empty()) return visitor;
@@ -77,23 +80,31 @@ Visitor ServedModel::Find(const std::string& user) const {
   uint64_t session = LatestSession(model_, visitor.row);
   for (PastEvent& event : events) {
     if (models::HoldsEvent(model_, visitor.row, event)) continue;
-    event.starts_visit = std::exchange(session, event.session) != event.session;
-    visitor.news.push_back(event);
+    if (!event.only_hides && event.value >= 0)
+      event.starts_visit = std::exchange(session, event.session) != event.session;
+    visitor.Add(event);
   }
   return visitor;
 }
 
 std::vector<PastEvent> ServedModel::HistoryOf(const Visitor& visitor) const {
-  std::vector<PastEvent> history;
-  if (visitor.row != kUnknownRow) history = models::HistoryOf(model_, visitor.row);
-  history.insert(history.end(), visitor.news.begin(), visitor.news.end());
-  return history;
+  return models::LearntHistory(model_, visitor.row, visitor.news);
 }
 
 models::Query ServedModel::QueryOf(const Visitor& visitor) const {
-  if (visitor.news.empty()) return models::QueryOfUser(model_, visitor.row);
-  if (followed_.empty() || visitor.id.empty()) return models::QueryOfHistory(model_, HistoryOf(visitor));
-  return models::QueryOfEncoding(model_, Follow(visitor), HistoryOf(visitor));
+  models::Query query = visitor.news.empty() ? models::QueryOfUser(model_, visitor.row) : FoldIn(visitor);
+  if (!visitor.news.empty()) models::AlsoHide(model_, visitor.row, visitor.news, query);
+  if (!visitor.hidden.empty()) models::AlsoHide(model_, kUnknownRow, visitor.hidden, query);
+  return query;
+}
+
+// A follower only adds events, so it cannot serve a user whose news hold a return or meet one.
+models::Query ServedModel::FoldIn(const Visitor& visitor) const {
+  const std::vector<PastEvent> history = HistoryOf(visitor);
+  const int64_t stored = visitor.row == kUnknownRow ? 0 : models::HistoryLength(model_, visitor.row);
+  const bool has_every_event = std::ssize(history) == stored + std::ssize(visitor.news);
+  if (followed_.empty() || visitor.id.empty() || !has_every_event) return models::QueryOfHistory(model_, history);
+  return models::QueryOfEncoding(model_, Follow(visitor), history);
 }
 
 models::Encoding ServedModel::Follow(const Visitor& visitor) const {
@@ -116,7 +127,13 @@ models::Encoding ServedModel::Follow(const Visitor& visitor) const {
 std::shared_ptr<const ServedModel::Mask> ServedModel::InStock() const {
   const std::lock_guard lock(stock_mutex_);
   if (const uint64_t version = live_.stock_version(); version != stock_version_) {
-    Mask mask;
+    const std::span<const uint8_t> of_model = models::BlocksOf(model_).in_stock.span();
+    Mask mask(of_model.begin(), of_model.end());
+    const data::Ids& blocked = models::BlocksOf(model_).items;
+    for (int32_t i = 0; i < blocked.size(); ++i) {
+      const std::optional<int32_t> row = model_.FindItem(blocked.Key(i));
+      if (row && (live_.WasUnblocked(blocked.Key(i)) || live_.WasUnblocked(model_.ItemId(*row)))) mask[*row] = 1;
+    }
     live_.ReadBlocked("", [&](const std::string& item) {
       if (const std::optional<int32_t> row = model_.FindItem(item)) {
         mask.resize(model_.info().items, 1);
@@ -128,6 +145,10 @@ std::shared_ptr<const ServedModel::Mask> ServedModel::InStock() const {
     stock_version_ = version;
   }
   return stock_;
+}
+
+bool ServedModel::CameBlocked(const std::string& item) const {
+  return models::BlocksOf(model_).items.Find(item) != kUnknownRow;
 }
 
 Rankings ServedModel::Recommend(std::span<const models::Query> queries, models::RowOptions options) const {

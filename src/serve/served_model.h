@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,8 +20,10 @@ namespace walnut::serve {
 struct Visitor {
   std::string id;
   int32_t row = models::kUnknownRow;
-  std::vector<models::PastEvent> news;  // The user's events that the model does not hold.
+  std::vector<models::PastEvent> news;    // The user's events that the model does not hold, and can learn from.
+  std::vector<models::PastEvent> hidden;  // Those that only hide their items.
 
+  void Add(const models::PastEvent& event) { (event.only_hides ? hidden : news).push_back(event); }
   bool is_known() const { return row != models::kUnknownRow || !news.empty(); }
 };
 
@@ -44,8 +47,13 @@ class ServedModel {
   }
 
   Visitor Find(const std::string& user) const;
+
+  // Returns the visitor's stored events and news, as far as they are learnt from.
   std::vector<models::PastEvent> HistoryOf(const Visitor& visitor) const;
   models::Query QueryOf(const Visitor& visitor) const;
+
+  // Whether the model came with a block on this id, be it lifted here or not.
+  bool CameBlocked(const std::string& item) const;
 
   // Returns a list for each query, among the items that `options` allows and that are not blocked.
   Rankings Recommend(std::span<const models::Query> queries, models::RowOptions options) const;
@@ -62,6 +70,7 @@ class ServedModel {
     uint64_t digest = 0;  // A hash of the visitor and of those news.
   };
 
+  models::Query FoldIn(const Visitor& visitor) const;
   models::Encoding Follow(const Visitor& visitor) const;
   std::shared_ptr<const Mask> InStock() const;
 
@@ -74,7 +83,7 @@ class ServedModel {
 
   mutable std::mutex stock_mutex_;
   mutable std::shared_ptr<const Mask> stock_ = std::make_shared<const Mask>();  // Empty allows all.
-  mutable uint64_t stock_version_ = 0;
+  mutable std::optional<uint64_t> stock_version_;
 };
 
 }  // namespace walnut::serve

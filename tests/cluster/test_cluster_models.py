@@ -28,18 +28,27 @@ class Stored:
         text, offsets = self.tensors[f"{name}.bytes"].tobytes(), self.tensors[f"{name}.offsets"]
         return [text[begin:end] for begin, end in pairwise(offsets)]
 
-    def rows_by_user(self, group, *names):
+    def rows_by_user(self, group, *names, items=None):
         offsets = self.tensors[f"{group}.offsets"]
-        columns = [[self.items[row] for row in self.tensors[f"{group}.items"]]]
-        columns += [column.tolist() for name in names if len(column := self.tensors[f"{group}.{name}"])]
+        columns = [[(items or self.items)[row] for row in self.tensors[f"{group}.items"]]]
+        arrays = [self.tensors[f"{group}.{name}"] for name in names]
+        columns += [array.reshape(offsets[-1], -1).tolist() for array in arrays if len(array)]
         rows = list(zip(*columns, strict=True))
         return {user: rows[offsets[i] : offsets[i + 1]] for i, user in enumerate(self.users)}
+
+    def optional_rows(self, group, *names, ids="item_ids"):
+        if f"{group}.offsets" not in self.tensors:
+            return {}
+        return {user: sorted(rows) for user, rows in self.rows_by_user(group, *names, items=self._ids(ids)).items()}
 
     def facts(self):
         pairs = {user: sorted(rows) for user, rows in self.rows_by_user("pairs", "strengths", "times").items()}
         fallback = dict(zip(self.items, self.tensors["fallback"].tolist(), strict=True))
         sums = ("mean_rating", "rating_deviation")
         metadata = {key: round(float(text), 9) if key in sums else text for key, text in self.metadata.items()}
+        metadata |= {"tallies": self.optional_rows("tallies", "times", "sums")}
+        metadata |= {"hidden": self.optional_rows("hidden", "times", ids="hidden_item_ids")}
+        metadata["blocked"] = self._ids("blocked_item_ids") if "blocked_item_ids.bytes" in self.tensors else []
         return {"pairs": pairs, "fallback": fallback, "digests": self.tensors["digests"].tolist(), **metadata}
 
     def scores(self):
@@ -115,7 +124,7 @@ def test_a_sequence_model_keeps_each_history_in_order(both):
     )
 
 
-@pytest.mark.parametrize("flags", [(), ("--feedback", "explicit"), ("--model", "popular")])
+@pytest.mark.parametrize("flags", [(), ("--feedback", "explicit"), ("--model", "popular"), ("--min-value", 2)])
 def test_more_ranks_than_users(both, flags):
     Path("log.csv").write_text(
         "user,item,rating,time\nann,tea,2,1700000000\nbob,tea,1,1700000001\nann,jam,1,1700000002"
@@ -162,14 +171,27 @@ def test_filters_count_across_ranks(both, log):
     assert 0 < len(expected.items) < 200
 
 
+def test_hidden_pairs_and_overlapping_returns(both):
+    header, shared = "user,item,event,quantity,time\n", lines("{u},{i},buy,-1,17000001{d:02}\n", 200)
+    Path("a.csv").write_text(
+        header + lines("{u},{i},buy,2,17000000{d:02}\n", 900) + shared + "grump,dud,read,,1700000000"
+    )
+    Path("b.csv").write_text(header + shared + lines("{i},{u},read,,17000002{d:02}\n", 500))
+    expected, _ = both(3, "a.csv", "b.csv", *FIXED, "--hide-events", "read")
+    assert expected.facts()["hidden"][b"grump"] == [(b"dud", [1_700_000_000_000_000])]
+    assert expected.metadata["events"] == "1100"
+
+
 def test_a_journal_adds_events_and_erases_users(both, command, serve, log):
     command("train", log, "-o", "served.walnut", *FIXED)
     server = serve("served.walnut", "--state", "state")
     server.post("/v1/events", {"events": [{"user": "new", "item": "fresh"}]})
+    server.post("/v1/block", {"items": ["fresh"]})
     for user in ("1", "2", "3"):
         server.call("DELETE", f"/v1/users/{user}")
     expected, _ = both(3, log, "state/journal", "--model", "popular")
     assert {b"new", b"1", b"2", b"3"} & set(expected.users) == {b"new"}
+    assert expected.facts()["blocked"] == [b"fresh"]
 
 
 def test_tuning_items_and_the_report(command, mpirun, log):

@@ -96,3 +96,14 @@ def test_says_what_makes_no_sense(sequence, model):
 def test_evaluate_takes_a_list_of_kinds(events):
     scores = walnut.evaluate(events, model=["sequence", "popular"], **BRIEF)["models"]
     assert scores["popular"]["ndcg"] == pytest.approx(scores["sequence"]["popularity"]["ndcg"])
+
+
+def test_a_dislike_is_hidden_from_a_user_and_from_a_session():
+    log = {"user": ["ann"] * 3 + ["bob"] * 3, "item": [*"abc", *"bcd"], "rating": [5, 5, 1, 5, 5, 5]}
+    log["event"] = ["like", "read", *["like"] * 4]
+    model = walnut.train(log, model="sequence", epochs=1, factors=4, min_value=4, hide_events=["read", "skip"])
+    assert (model.seen_items("ann"), model.seen_items("ann", include_hidden=True)) == (["a"], ["a", "b", "c"])
+    session = walnut.Session(model)
+    session.advance("a", value=0.5)
+    session.advance("b", type="read")
+    assert (session.recommend().source, sorted(session.recommend().ids)) == ("fallback", ["c", "d"])

@@ -21,6 +21,7 @@ from walnut.compat.implicit import AlternatingLeastSquares
 
 STORED = Path(__file__).with_name("stored")
 JOURNAL = Path(__file__).parents[1] / "io/version1.journal"  # ann buys tea, and bob is erased.
+BLOCKING_JOURNAL = STORED / "blocking.journal"  # It has one purchase by dee, and blocks bun.
 
 USERS = ["ann", "bob", "cy", "dee", "eve", "fay", "007", "zoë"]
 ITEMS = ["tea", "cup", "jam", "bun", "pot", "7", "a,b"]
@@ -90,6 +91,29 @@ def make_ratings(path):
 def ask_ratings(path):
     return ask_any_model(walnut.load(path), {"history": {0: 5, 30: 1}}) | {
         "unrated": scores(walnut.load(path).recommend(history=[10]))
+    }
+
+
+def make_hidden(path):
+    """With hidden kinds of event, returns, a half-life, a journal's events and a blocked item."""
+    rows = [("ann", "tea", "buy", 0), ("ann", "cup", "read", 1), ("bob", "cup", "buy", 0), ("bob", "jam", "buy", 0)]
+    rows += [("bob", "jam", "return", 9), ("bob", "cup", "buy", 9), ("cy", "pot", "read", 2), ("dee", "bun", "buy", 3)]
+    rules = {"event_weights": {"buy": 1, "return": -1}, "hide_events": "read", "half_life": "2d"}
+    walnut.train(days_frame(rows), tune=False, factors=2, **rules).update(BLOCKING_JOURNAL).save(path)
+
+
+def days_frame(rows):
+    frame = pd.DataFrame(rows, columns=["user", "item", "event", "time"])
+    return frame.assign(time=1_690_000_000 + 86_400 * frame.time)
+
+
+def ask_hidden(path):
+    model = walnut.load(path)
+    rows = [("bob", "jam", "return", 9), ("bob", "jam", "buy", 10), ("bob", "cup", "return", 30)]
+    later = model.update(days_frame([*rows, ("eve", "pot", "buy", 30), ("eve", "tea", "read", 30)]))
+    return {
+        name: {user: [one.seen_items(user), sorted(one.recommend(user).ids)] for user in one.user_ids}
+        for name, one in (("stored", model), ("later", later))
     }
 
 
@@ -231,6 +255,7 @@ FILES = {
     "ratings.walnut": Stored(make_ratings, ask_ratings),
     "popular.walnut": Stored(lambda path: make_model(path, model="popular", half_life="60d", **COLUMNS), ask_model),
     "sequence.walnut": Stored(lambda path: make_model(path, **STRONG, **SEQUENCE), ask_model, INT8),
+    "hidden.walnut": Stored(make_hidden, ask_hidden),
     "sequence.session": Stored(lambda path: path.write_bytes(open_session().to_bytes()), ask_session_bytes, INT8),
     "sequence.checkpoint": Stored(make_training_checkpoint, ask_training_checkpoint, 1e-12),
     "graph.checkpoint": Stored(make_graph_checkpoint, ask_graph_checkpoint),

@@ -181,7 +181,6 @@ TEST_F(ServiceTest, BlocksSurviveRestartsAndReloadsAndComeBeforeTheCut) {
   const std::string top = ListOf("user0")["items"][0]["item"];
   const std::string items = R"({"items": [")" + top + R"(", "coming"]})";
   EXPECT_EQ(Ask("POST", "/v1/block", items), json({{"changed", 2}, {"unknown", {"coming"}}}));
-  EXPECT_FALSE(Updated(Saved()).report.changed);
   Restart();
   Reload(Saved().Update(Log::FromEvents(std::vector<Event>{{"user3", "coming"}})).model);
   ExpectList("user0", Saved().Recommend("user0", {.exclude = {top, "coming"}}), "model");
@@ -192,6 +191,72 @@ TEST_F(ServiceTest, BlocksSurviveRestartsAndReloadsAndComeBeforeTheCut) {
   EXPECT_EQ(Ask("GET", "/v1/blocked?after=coming")["items"], json({top}));
   EXPECT_EQ(Ask("POST", "/v1/unblock", items)["changed"], 2);
   ExpectList("user0", Saved().Recommend("user0"), "model");
+}
+
+TEST_F(ServiceTest, AModelTakesInBlocksAndAnyServerOfItCanLiftThem) {
+  const Model first = Saved();
+  const std::string top = first.Recommend("user0").items[0].id;
+  const std::string items = R"({"items": [")" + top + R"("]})";
+  Ask("POST", "/v1/block", items);
+  const auto [blocking, report] = Updated(first);
+  EXPECT_EQ(std::tuple(report.changed, report.blocked_items), std::tuple(true, 1));
+  EXPECT_FALSE(Updated(blocking).report.changed);
+  for (const Model& model : {Model::FromBytes(blocking.ToBytes()), Fit({log_, options_.state})}) {
+    EXPECT_EQ(model.RecommendAll().rows, first.RecommendAll({.exclude = {top}}).rows);
+    EXPECT_EQ(model.SimilarAll().rows, first.SimilarAll({.exclude = {top}}).rows);
+    EXPECT_THAT(model.Recommend("nobody", {.only = Strings{top}}).items, testing::IsEmpty());
+  }
+
+  blocking.Save(options_.model);
+  for (const char* state : {"state", "another"}) {
+    options_.state = folder_ / state;
+    Restart();
+    ExpectList("user0", blocking.Recommend("user0"), "model");
+    EXPECT_EQ(Ask("POST", "/v1/unblock", R"({"items": ["never-blocked"]})")["changed"], 0);
+    for (const int changed : {1, 0}) EXPECT_EQ(Ask("POST", "/v1/unblock", items)["changed"], changed);
+    Restart();
+    ExpectList("user0", first.Recommend("user0"), "model");
+    EXPECT_EQ(Updated(blocking).model.Recommend("user0").items, first.Recommend("user0").items);
+  }
+}
+
+TEST_F(ServiceTest, LiveDislikesAndReturnsCountAsAnUpdateCountsThem) {
+  const ReadOptions read = {.event_weights = {{"buy", 1}, {"return", -1}}, .hide_events = {"read"}};
+  const auto log = folder_.Write("typed.csv",
+                                 "user,item,event,time\na,x,buy,1600000000\na,x,buy,1600000001\na,y,buy,1600000002\n"
+                                 "a,v,read,1600000003\nb,x,buy,1600000004\nb,z,buy,1600000005\nb,w,buy,1600000006\n"
+                                 "b,v,buy,1600000007\nc,u,buy,1600000008\nc,t,buy,1600000009\n");
+  for (const ModelKind kind : {ModelKind::kWals, ModelKind::kSequence}) {
+    options_.state = folder_ / std::to_string(static_cast<int>(kind));
+    Fit({log}, read, kind).Save(options_.model);
+    Restart();
+    Post(R"({"events": [{"user": "a", "item": "z", "type": "read"}, {"user": "new", "item": "x", "type": "read"}]})");
+    ExpectList("a", Saved().Recommend("a", {.exclude = {"z"}}), "model");
+    ExpectList("new", Saved().Recommend("nobody", {.exclude = {"x"}}), "fallback");
+    for (const auto& [item, type] :
+         {std::pair("w", "buy"), {"x", "return"}, {"y", "return"}, {"u", "return"}, {"u", "buy"}}) {
+      Post(json({{"user", "a"}, {"item", item}, {"type", type}}).dump());
+      ExpectList("a", Updated(Saved()).model.Recommend("a"), "fold-in");
+    }
+    EXPECT_EQ(ListOf("a")["items"].size(), 1);
+  }
+}
+
+TEST_F(ServiceTest, ALateEventCountsUnlessTheSitesOwnLogMayHaveHadIt) {
+  const auto post = [&](const char* item, int64_t time) {
+    Post(json({{"user", "user0"}, {"item", item}, {"time", time}}).dump());
+  };
+  post("i0", 1'700'000'000);  // The site's log has this pair, up to a time before 1,600,000,300.
+  post("i1", 1'700'000'000);
+  for (const Model& model : {Updated(Saved()).model, Fit({log_, options_.state})}) {
+    Reload(model);
+    post("i0", 1'650'000'000);
+    post("i0", 1'600'000'000);
+    post("i1", 1'500'000'000);
+    const auto [later, report] = Updated(Saved());
+    EXPECT_EQ(report.events, model.info().updates > 0 ? 2 : 4);
+    ExpectList("user0", later.Recommend("user0"), "fold-in");
+  }
 }
 
 TEST_F(ServiceTest, AnErasedUserLeavesTheAnswersTheJournalAndTheNextModel) {

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/errors.h"
+#include "data/event_signal.h"
 #include "data/read/limits.h"
 #include "data/read/text/text.h"
 #include "data/read/values/dates.h"
@@ -127,7 +128,9 @@ class EventSink final : public RowSink {
   bool TakeDetails(std::span<const std::string_view> cells, int64_t line, Issues& issues) {
     const std::string_view value_cell = rules_.values ? cells[2] : std::string_view();
     Readings<float> value;
-    if (has_values_) {
+    if (!rules_.hide_events.empty() && IsHiddenType(rules_.hide_events, TypeIn(cells[*rules_.type]))) {
+      value = {1.0F, 1.0F};  // Such a row needs no weight, and its value is never used.
+    } else if (has_values_) {
       const double weight = rules_.event_weights.empty() ? 1 : WeightOf(cells[*rules_.type]);
       if (weight == 0) {
         issues.Skip(line, "event without a weight in --event-weights");

@@ -52,6 +52,7 @@ struct EventRules {
   std::optional<Values> values;
   std::optional<Times> times;
   std::vector<std::pair<std::string, double>> event_weights;  // If not empty, `type` must be set.
+  std::vector<std::string> hide_events;                       // The same holds for these.
 
   // The indexes of these columns in the selection.
   std::optional<size_t> type;

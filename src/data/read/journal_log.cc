@@ -1,14 +1,11 @@
 #include "data/read/journal_log.h"
 
-#include <algorithm>
-#include <cmath>
 #include <unordered_set>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/hash.h"
 #include "data/finish_log.h"
-#include "data/read/text/text.h"
 
 namespace walnut::data {
 namespace {
@@ -26,23 +23,20 @@ void ShareFromLast(JournalSource& journal, const Peers& peers) {
   for (size_t i = 0; i < texts.size(); i += 3) {
     journal.erasures[texts[i]] = {.position = std::stoull(texts[i + 1]), .time = std::stoll(texts[i + 2])};
   }
+  texts.clear();
+  for (const auto& [item, mark] : journal.marks) {
+    texts.insert(texts.end(), {item, std::to_string(mark.position), mark.is_blocked ? "blocked" : ""});
+  }
+  texts = peers.AllGather(texts).back();
+  for (size_t i = 0; i < texts.size(); i += 3) {
+    journal.marks[texts[i]] = {.position = std::stoull(texts[i + 1]), .is_blocked = !texts[i + 2].empty()};
+  }
 }
 
 }  // namespace
 
-std::optional<float> ValueOf(const io::JournalRecord& event, const ReadOptions& options) {
-  double weight = 1;
-  if (const auto& weights = options.event_weights; !weights.empty() && !event.type.empty()) {
-    auto found = weights.find(event.type);
-    if (found == weights.end()) {
-      found =
-          std::ranges::find_if(weights, [&](const auto& entry) { return SameIgnoringCase(entry.first, event.type); });
-    }
-    weight = found != weights.end() ? found->second : 0;
-  }
-  const auto value = static_cast<float>(weight * (options.value_column == "none" ? 1 : event.value.value_or(1)));
-  const bool is_low = options.min_value && value < static_cast<float>(*options.min_value);
-  return weight == 0 || is_low || !std::isfinite(value) ? std::nullopt : std::optional(value);
+std::optional<EventSignal> SignalOf(const io::JournalRecord& event, const ReadOptions& options) {
+  return SignalOf(options, event.type, options.value_column == "none" ? 1 : event.value.value_or(1));
 }
 
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
@@ -62,6 +56,9 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
     const auto take = [&](const io::JournalRecord& record) {
       journal.last_position = record.position;
       if (record.action == io::RecordAction::kErasure) journal.erasures[record.user] = {record.position, record.time};
+      if (record.action == io::RecordAction::kBlock || record.action == io::RecordAction::kUnblock) {
+        journal.marks[record.item] = {record.position, record.action == io::RecordAction::kBlock};
+      }
       if (record.action != io::RecordAction::kEvent) return;
       if (record.time < kMinTime || record.time > kMaxTime) {
         throw DataLoss("{} has an event whose time is outside the years 1 to 9999", file.string());
@@ -70,14 +67,14 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
         const uint64_t key = record.id.empty() ? Mix(journal.origin) + record.position : RetryKey(record);
         if (!met.insert(key).second) return CountSkipped(summary, "repeated event", 1, file.string());
       }
-      const std::optional<float> value = ValueOf(record, options);
-      if (!value) return CountSkipped(summary, "left out by --event-weights or --min-value", 1, file.string());
-      has_values |= record.value.has_value() || *value != 1;
+      const std::optional<EventSignal> signal = SignalOf(record, options);
+      if (!signal) return CountSkipped(summary, "left out by --event-weights", 1, file.string());
+      has_values |= record.value.has_value() || signal->value != 1;
       log.user.push_back(users.RowOf(record.user));
       log.item.push_back(items.RowOf(record.item));
-      log.value.push_back(*value);
+      log.value.push_back(signal->value);
       if (has_times) log.time.push_back(record.time);
-      if (!record.type.empty() && options.event_column != "none") {
+      if (!record.type.empty() && (options.event_column != "none" || signal->only_hides)) {
         log.type.resize(log.size() - 1, kNoType);
         log.type.push_back(types.RowOf(record.type));
       }

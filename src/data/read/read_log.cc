@@ -159,7 +159,7 @@ class LogReader {
     summary.value_column = key(chosen.value);
     summary.time_column = key(chosen.time);
     summary.session_column = key(chosen.session);
-    if (!options_.event_weights.empty()) {
+    if (!options_.event_weights.empty() || !options_.hide_events.empty()) {
       summary.event_column = key(chosen.event);
     } else if (chosen.event && layout.has_header) {
       Note(fmt::format("every kind of event in {} counts alike (--event-weights tells them apart)",
@@ -185,7 +185,8 @@ class LogReader {
 
   // Also adds the rules' columns to the selection, and starts a file in the undecided columns.
   EventRules Prepare(const Layout& layout, const LogColumns& chosen, Selection& selection) {
-    EventRules rules = {.event_weights = {options_.event_weights.begin(), options_.event_weights.end()}};
+    EventRules rules = {.event_weights = {options_.event_weights.begin(), options_.event_weights.end()},
+                        .hide_events = options_.hide_events};
     if (chosen.value) {
       const bool is_text = layout.columns[*chosen.value].type == CellType::kText;
       rules.values = {.column = ColumnKey(layout, *chosen.value),
@@ -214,7 +215,8 @@ class LogReader {
       return place;
     };
     // Without a header, a column of words could be anything.
-    const bool is_asked_for = !options_.event_column.empty() || !options_.event_weights.empty();
+    const bool is_asked_for =
+        !options_.event_column.empty() || !options_.event_weights.empty() || !options_.hide_events.empty();
     if (chosen.event && (layout.has_header || is_asked_for)) rules.type = select(*chosen.event);
     if (chosen.session) rules.session = select(*chosen.session);
     return rules;

@@ -25,6 +25,12 @@ void Append(const ItemList& list, Source source, Rankings& rankings) {
   rankings.sources.push_back(source);
 }
 
+// A server gives a stock of its own, since it may have lifted some of the model's blocks.
+ListLimits WithStock(const ModelData& model, ListLimits limits) {
+  if (limits.in_stock.empty()) limits.in_stock = model.blocks.in_stock.span();
+  return limits;
+}
+
 // `answer` appends the lists for one batch of the rows. The lists hold rows of `listed`.
 Rankings InBatches(RowSpan rows, const data::Ids& listed, const ListLimits& limits,
                    FunctionRef<void(RowSpan, Rankings&)> answer) {
@@ -60,9 +66,9 @@ void AppendLists(const ModelData& model, std::span<const Query> queries, const R
       for_scorer.push_back({&query.encoding, hidden});
     }
   }
-  const std::vector<ItemList> personal = model.scorer->TopItems(model, for_scorer, options.limits);
-  const std::vector<ItemList> popular =
-      TopByScore(model.fallback.elements(), model.items, for_fallback, options.limits);
+  const ListLimits limits = WithStock(model, options.limits);
+  const std::vector<ItemList> personal = model.scorer->TopItems(model, for_scorer, limits);
+  const std::vector<ItemList> popular = TopByScore(model.fallback.elements(), model.items, for_fallback, limits);
 
   auto next_personal = personal.begin();
   auto next_popular = popular.begin();
@@ -93,11 +99,12 @@ Rankings ListsForUsers(const Model& model, RowSpan users, const RowOptions& opti
 Rankings ListsByScore(const Model& model, std::span<const float> scores, RowSpan users, const RowOptions& options) {
   const ModelData& data = DataOf(model);
   return InBatches(users, data.items, options.limits, [&](RowSpan batch, Rankings& rankings) {
+    std::vector<std::vector<int32_t>> seen(batch.size());
     std::vector<RowSpan> hidden(batch.size());
     for (size_t i = 0; i < batch.size() && !options.include_seen; ++i) {
-      if (batch[i] != kUnknownRow) hidden[i] = data.pairs.ItemsOf(batch[i]);
+      hidden[i] = seen[i] = AllSeenItems(data, batch[i]);
     }
-    for (const ItemList& list : TopByScore(scores, data.items, hidden, options.limits)) {
+    for (const ItemList& list : TopByScore(scores, data.items, hidden, WithStock(data, options.limits))) {
       Append(list, Source::kFallback, rankings);
     }
   });
@@ -106,7 +113,8 @@ Rankings ListsByScore(const Model& model, std::span<const float> scores, RowSpan
 Rankings NeighbourLists(const Model& model, Side side, RowSpan rows, const ListLimits& limits) {
   const ModelData& data = DataOf(model);
   return InBatches(rows, data.ids(side), limits, [&](RowSpan batch, Rankings& rankings) {
-    for (const ItemList& list : data.scorer->Neighbours(data, side, batch, limits)) {
+    for (const ItemList& list :
+         data.scorer->Neighbours(data, side, batch, side == Side::kItems ? WithStock(data, limits) : limits)) {
       Append(list, Source::kModel, rankings);
     }
   });

@@ -11,22 +11,31 @@ namespace walnut::models {
 Query QueryOfUser(const Model& model, int32_t user) {
   if (user == kUnknownRow) return {};
   const ModelData& data = DataOf(model);
-  const std::span<const int32_t> seen = data.pairs.ItemsOf(user);
-  Query query = {.encoding = data.scorer->EncodeUser(data, user), .seen = {seen.begin(), seen.end()}};
-  if (!seen.empty() && query.encoding.is_informative) query.source = Source::kModel;
+  Query query = {.encoding = data.scorer->EncodeUser(data, user), .seen = AllSeenItems(data, user)};
+  if (!data.pairs.ItemsOf(user).empty() && query.encoding.is_informative) query.source = Source::kModel;
   return query;
 }
 
 Query QueryOfHistory(const Model& model, std::span<const PastEvent> history) {
   const ModelData& data = DataOf(model);
-  return QueryOfEncoding(model, data.scorer->EncodeHistory(data, history), history);
+  const std::vector<PastEvent> learnt = LearntHistory(model, kUnknownRow, history);
+  Query query = QueryOfEncoding(model, data.scorer->EncodeHistory(data, learnt), learnt);
+  AlsoHide(model, kUnknownRow, history, query);
+  return query;
+}
+
+void AlsoHide(const Model& model, int32_t user, std::span<const PastEvent> events, Query& query) {
+  std::vector<int32_t> more = AllSeenItems(DataOf(model), user);
+  for (const PastEvent& event : events) more.push_back(event.item);
+  if (!std::ranges::is_sorted(more)) std::ranges::sort(more);
+  const auto added = query.seen.insert(query.seen.end(), more.begin(), more.end());
+  std::inplace_merge(query.seen.begin(), added, query.seen.end());
+  query.seen.erase(std::unique(query.seen.begin(), query.seen.end()), query.seen.end());
 }
 
 Query QueryOfEncoding(const Model& model, Encoding encoding, std::span<const PastEvent> history) {
   Query query = {.encoding = std::move(encoding)};
-  for (const PastEvent& event : history) query.seen.push_back(event.item);
-  std::ranges::sort(query.seen);
-  query.seen.erase(std::unique(query.seen.begin(), query.seen.end()), query.seen.end());
+  AlsoHide(model, kUnknownRow, history, query);
   if (!history.empty() && query.encoding.is_informative) {
     query.source = KindOf(model.info().settings).is_personal ? Source::kFoldIn : Source::kModel;
   }

@@ -15,7 +15,7 @@ namespace walnut::models {
 // All that one list depends on, apart from the filter. It is only for the model that made it.
 struct Query {
   Encoding encoding;
-  std::vector<int32_t> seen;  // The items of the history, ascending.
+  std::vector<int32_t> seen;  // The items of the history, hidden ones included, ascending.
   Source source = Source::kFallback;
 };
 
@@ -25,8 +25,11 @@ Query QueryOfUser(const Model& model, int32_t user);
 // Throws InvalidArgument if the history's values are so large that its encoding overflows.
 Query QueryOfHistory(const Model& model, std::span<const PastEvent> history);
 
-// For a caller who has encoded the history already, event by event.
+// For a caller who has encoded the history already, event by event. `history` has only the events that were encoded.
 Query QueryOfEncoding(const Model& model, Encoding encoding, std::span<const PastEvent> history);
+
+// Adds to the query's seen items all that the user has seen, and the items of `events`. `user` may be kUnknownRow.
+void AlsoHide(const Model& model, int32_t user, std::span<const PastEvent> events, Query& query);
 
 // Returns a follower with an empty history, or null if this kind of model cannot update an encoding incrementally. The
 // model must outlive it.

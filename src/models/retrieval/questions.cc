@@ -84,7 +84,8 @@ int32_t RowForNeighbours(const Model& model, Side side, std::string_view id) {
 Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item) {
   RequireAbility(model, &KindDef::has_explanations, "explanations");
   const ModelData& data = DataOf(model);
-  const ScoreParts parts = data.scorer->Explain(data, history, RequireRow(model, Side::kItems, item));
+  const ScoreParts parts =
+      data.scorer->Explain(data, LearntHistory(model, kUnknownRow, history), RequireRow(model, Side::kItems, item));
   const double score = std::accumulate(parts.amounts.begin(), parts.amounts.end(), double{parts.base});
   if (!std::isfinite(score)) throw InvalidArgument("the history's values are too large to fold in");
 

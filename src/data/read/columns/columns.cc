@@ -349,10 +349,10 @@ size_t ChooseItemId(const Layout& layout, const ReadOptions& options) {
 
 LogColumns ChooseLogColumns(const Layout& layout, const ReadOptions& options) {
   LogColumns columns = LogChooser(layout, options).Choose(false);
-  if (!options.event_weights.empty() && !columns.event) {
-    throw InvalidArgument(
-        "--event-weights needs a column of events, and {} shows none. {}. Name one with --event-column", layout.name,
-        ShowAll(layout));
+  if ((!options.event_weights.empty() || !options.hide_events.empty()) && !columns.event) {
+    throw InvalidArgument("{} needs a column of events, and {} shows none. {}. Name one with --event-column",
+                          options.event_weights.empty() ? "--hide-events" : "--event-weights", layout.name,
+                          ShowAll(layout));
   }
   return columns;
 }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/hash.h"
+#include "data/event_signal.h"
 #include "io/safetensors.h"
 #include "kernels/finite.h"
 #include "models/kinds/sequence/scorer.h"
@@ -32,28 +34,69 @@ uint64_t NetworkDigest(const Model& model) {
   return Hash({reinterpret_cast<const char*>(weights.data()), weights.size_bytes()});
 }
 
+// The items of the latest events, in a ring that never allocates.
+class RecentItems {
+ public:
+  void Add(int32_t item) { ring_[count_++ % Session::kRememberedEvents] = item; }
+  void Clear() { count_ = 0; }
+  bool empty() const { return count_ == 0; }
+
+  // Returns an event for each item, oldest first.
+  std::vector<PastEvent> Events() const {
+    std::vector<PastEvent> events;
+    for (int64_t event = std::max<int64_t>(count_ - Session::kRememberedEvents, 0); event < count_; ++event) {
+      events.push_back({.item = ring_[event % Session::kRememberedEvents]});
+    }
+    return events;
+  }
+
+ private:
+  int64_t count_ = 0;
+  std::array<int32_t, Session::kRememberedEvents> ring_ = {};
+};
+
+// The bytes hold ids and not rows, because Forget renumbers the rows.
+struct SavedItems {
+  SavedItems(const Model& model, const RecentItems& items) {
+    for (const PastEvent& event : items.Events()) {
+      ids += model.ItemId(event.item);
+      lengths.push_back(static_cast<uint32_t>(model.ItemId(event.item).size()));
+    }
+  }
+
+  // The file borrows this object's arrays.
+  void AddTo(io::SafetensorsWriter& file, const std::string& name) const {
+    file.Add<char>(name + ".bytes", ids);
+    file.Add<uint32_t>(name + ".lengths", lengths);
+  }
+
+  std::string ids;
+  std::vector<uint32_t> lengths;
+};
+
+RecentItems LoadItems(const Model& model, const io::SafetensorsReader& file, const std::string& name) {
+  RecentItems items;
+  const auto all_ids = file.Array<char>(name + ".bytes");
+  std::string_view ids(all_ids.data(), all_ids.size());
+  for (const uint32_t length : file.Array<uint32_t>(name + ".lengths")) {
+    if (length > ids.size()) throw file.Damaged("its items are cut short");
+    if (const std::optional<int32_t> item = model.FindItem(ids.substr(0, length))) items.Add(*item);
+    ids.remove_prefix(length);
+  }
+  return items;
+}
+
 }  // namespace
 
 struct Session::State {
   explicit State(const Model& owner) : model(owner), encoder(ScorerOf(owner).encoder()), rnn(encoder.Start()) {}
 
-  void Remember(int32_t item) { recent[events++ % kRememberedEvents] = item; }
-
-  // Returns the items of the latest events, oldest first.
-  std::vector<int32_t> Remembered() const {
-    std::vector<int32_t> items;
-    for (int64_t event = std::max<int64_t>(events - kRememberedEvents, 0); event < events; ++event) {
-      items.push_back(recent[event % kRememberedEvents]);
-    }
-    return items;
-  }
-
   Model model;
   const models::sequence::Encoder& encoder;  // The model's scorer owns it.
   models::sequence::State rnn;
   int32_t user = kUnknownRow;
-  int64_t events = 0;
-  std::array<int32_t, kRememberedEvents> recent = {};  // A ring of items.
+  RecentItems stepped;  // The items that the RNN has had.
+  RecentItems hidden;   // The items of the events that it has not learnt from.
 };
 
 Session::Session(const Model& model) : state_(std::make_unique<State>(model)) {}
@@ -73,19 +116,14 @@ Session Session::OfUser(const Model& model, std::string_view user) {
   for (const PastEvent& event : models::HistoryOf(model, state.user)) {
     Step(state.encoder, event, state.rnn);
   }
-  if (state.rnn.last_item != models::sequence::State::kNoItem) state.Remember(state.rnn.last_item);
+  if (state.rnn.last_item != models::sequence::State::kNoItem) state.stepped.Add(state.rnn.last_item);
   return session;
 }
 
-// The bytes hold ids and not rows, because Forget renumbers the rows.
 std::string Session::ToBytes() const {
   const State& state = *state_;
-  std::string ids;
-  std::vector<uint32_t> lengths;
-  for (const int32_t item : state.Remembered()) {
-    ids += state.model.ItemId(item);
-    lengths.push_back(static_cast<uint32_t>(state.model.ItemId(item).size()));
-  }
+  const SavedItems stepped(state.model, state.stepped);
+  const SavedItems hidden(state.model, state.hidden);
   const uint64_t network = NetworkDigest(state.model);
   const std::string_view user = state.user == kUnknownRow ? "" : state.model.UserId(state.user);
   io::SafetensorsWriter file(kSessionFormat);
@@ -93,8 +131,8 @@ std::string Session::ToBytes() const {
   file.Add<float>("hidden", state.rnn.hidden);
   file.Add<int64_t>("time", {&state.rnn.last_time, 1});
   file.Add<char>("user", user);
-  file.Add<char>("items.bytes", ids);
-  file.Add<uint32_t>("items.lengths", lengths);
+  stepped.AddTo(file, "items");
+  if (!state.hidden.empty()) hidden.AddTo(file, "hidden_items");
   return file.ToBytes();
 }
 
@@ -116,35 +154,39 @@ Session Session::FromBytes(const Model& model, std::string_view bytes) {
 
   const auto user = file.Array<char>("user");
   state.user = models::DataOf(model).users.Find({user.data(), user.size()});
-  const auto all_ids = file.Array<char>("items.bytes");
-  std::string_view ids(all_ids.data(), all_ids.size());
-  for (const uint32_t length : file.Array<uint32_t>("items.lengths")) {
-    if (length > ids.size()) throw file.Damaged("its items are cut short");
-    if (const std::optional<int32_t> item = model.FindItem(ids.substr(0, length))) {
-      state.Remember(state.rnn.last_item = *item);
-    }
-    ids.remove_prefix(length);
-  }
+  state.stepped = LoadItems(model, file, "items");
+  if (!state.stepped.empty()) state.rnn.last_item = state.stepped.Events().back().item;
+  if (file.tensors().contains("hidden_items.bytes")) state.hidden = LoadItems(model, file, "hidden_items");
   return session;
 }
 
 bool Session::Advance(std::string_view item, const EventContext& context) {
   State& state = *state_;
+  if (context.value && !std::isfinite(*context.value)) {
+    throw InvalidArgument("the value of {} is {}", Quoted(item), *context.value);
+  }
   const std::optional<int32_t> row = state.model.FindItem(item);
   if (!row) return false;
+  const auto signal = data::SignalOf(state.model.info().read_options, context.type, context.value);
+  if (!signal) return true;
+  if (signal->only_hides || signal->value < 0) {
+    state.hidden.Add(*row);
+    return true;
+  }
   const PastEvent event = {.item = *row,
                            .time = context.time.value_or(0),
                            .type = models::FindType(state.model, context.type),
                            .is_timed = context.time.has_value()};
   Step(state.encoder, event, state.rnn);
-  state.Remember(*row);
+  state.stepped.Add(*row);
   return true;
 }
 
 void Session::Reset() {
   state_->encoder.Reset(state_->rnn);
   state_->user = kUnknownRow;
-  state_->events = 0;
+  state_->stepped.Clear();
+  state_->hidden.Clear();
 }
 
 std::span<const float> Session::Vector() { return state_->encoder.Query(state_->rnn); }
@@ -152,15 +194,14 @@ std::span<const float> Session::Vector() { return state_->encoder.Query(state_->
 Ranking Session::Recommend(const ListOptions& options) const {
   const State& state = *state_;
   const models::Filter filter(state.model, options);
-  if (state.events == 0) return models::RankingFor(state.model, {}, filter);
-  std::vector<PastEvent> seen;
-  if (state.user != kUnknownRow) seen = models::HistoryOf(state.model, state.user);
-  for (const int32_t item : state.Remembered()) seen.push_back({.item = item});
-
-  models::sequence::State rnn = state.rnn;  // Making a query writes to the state's scratch space.
-  const std::span<const float> vector = state.encoder.Query(rnn);
-  const models::Query query =
-      models::QueryOfEncoding(state.model, models::EncodingOfVector({vector.begin(), vector.end()}), seen);
+  models::Query query;
+  if (!state.stepped.empty()) {
+    models::sequence::State rnn = state.rnn;  // Making a query writes to the state's scratch space.
+    const std::span<const float> vector = state.encoder.Query(rnn);
+    query = models::QueryOfEncoding(state.model, models::EncodingOfVector({vector.begin(), vector.end()}),
+                                    state.stepped.Events());
+  }
+  models::AlsoHide(state.model, state.user, state.hidden.Events(), query);
   return models::RankingFor(state.model, query, filter);
 }
 
