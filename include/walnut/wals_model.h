@@ -69,6 +69,11 @@ class WalsModel {
   void UpdateRowFactors(const SparseEntries& entries, std::span<const int64_t> rows) { Update(kRows, entries, rows); }
   void UpdateColFactors(const SparseEntries& entries, std::span<const int64_t> cols) { Update(kCols, entries, cols); }
 
+  // Returns how many rows, or columns, the last update set to zero although an earlier update without a batch had
+  // solved them. If there are any, the caller is probably giving batches of entries without saying which rows they
+  // cover.
+  int64_t erased_by_last_update() const { return erased_; }
+
   // Updates the rows and then the columns, `sweeps` times, and returns the total loss after each time. No cell may
   // occur twice. Conjugate gradients are several times faster than the exact solver. They leave both sides in a rotated
   // basis, and do not throw on a singular system.
@@ -111,6 +116,8 @@ class WalsModel {
   WalsOptions options_;
   Tensor factors_[2];
   std::shared_ptr<const Gramian> gramians_[2];  // Computed on first use, and kept until that side changes.
+  std::vector<bool> solved_[2];  // Which rows had entries in the last update without a batch. It is empty before one.
+  int64_t erased_ = 0;
 };
 
 }  // namespace walnut

@@ -206,6 +206,7 @@ void BindWalsModel(nb::module_& module) {
              columns ? model.set_col_factors(ToTensor(factors)) : model.set_row_factors(ToTensor(factors));
            })
       .def("update", UpdateFactors, nb::arg("columns"), nb::arg("entries"), nb::arg("batch").none())
+      .def_prop_ro("erased_by_last_update", &WalsModel::erased_by_last_update)
       .def("fit",
            [](WalsModel& model, const Entries& given, int sweeps, bool exact) {
              return WithoutGil([&, entries = ToEntries(given)] { return model.Fit(entries, sweeps, SolverOf(exact)); });

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from walnut import _arrays, _native
+from walnut import _arrays, _errors, _native
 from walnut._arrays import Array
 from walnut._errors import Error
 
@@ -125,7 +125,10 @@ class WalsModel:
             )
 
     def update_row_factors(self, entries: Observed, rows: ArrayLike | None = None) -> None:
-        """Solves every row exactly, or a batch of `rows` that holds all the entries. An empty row becomes zero."""
+        """Solves every row exactly, or a batch of `rows` that holds all the entries. An empty row becomes zero.
+
+        Without `rows`, it warns if it erases rows that an earlier call without `rows` solved.
+        """
         self._update(_ROWS, entries, rows, "rows")
 
     def update_col_factors(self, entries: Observed, cols: ArrayLike | None = None) -> None:
@@ -178,6 +181,14 @@ class WalsModel:
             self._native.update(
                 side, _entries(entries, *self._shape), None if batch is None else _listed(batch, name, "int64")
             )
+            erased = self._native.erased_by_last_update
+        if erased:
+            kind = "column" if side == _COLS else "row"
+            message = (
+                f"this update set {erased:,} {kind}{'s' * (erased > 1)} to zero that an earlier one had solved, since "
+                f"it solves every {kind}; to update only a batch, list the batch's {kind}s in {name}="
+            )
+            _errors.warn([message])
 
     def _project(self, side: bool, entries: Observed, weights: ArrayLike) -> Projection:
         rows, cols = self._shape

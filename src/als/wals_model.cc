@@ -94,6 +94,21 @@ Tensor SolveExactly(const kernels::SparseView& rows, const Tensor& fixed, Matrix
   return solved;
 }
 
+std::vector<bool> RowsWithEntries(const kernels::SparseView& rows) {
+  std::vector<bool> has_entries(rows.rows());
+  for (int64_t row = 0; row < rows.rows(); ++row) has_entries[row] = rows.Row(row).size() > 0;
+  return has_entries;
+}
+
+// Counts the rows that were solved before, still hold a result, and have no entries now.
+int64_t CountErased(const std::vector<bool>& before, const std::vector<bool>& now, MatrixView<const float> factors) {
+  int64_t count = 0;
+  for (int64_t row = 0; row < std::ssize(before); ++row) {
+    if (before[row] && !now[row] && std::ranges::count(factors.Row(row), 0.0F) < factors.cols()) ++count;
+  }
+  return count;
+}
+
 }  // namespace
 
 struct WalsModel::Gramian {
@@ -124,6 +139,7 @@ void WalsModel::SetFactors(int side, const Tensor& factors) {
   if (!kernels::AllFinite(factors.Flat<float>()))
     throw InvalidArgument("WalsModel: the {} factors must be finite", kSideNames[side]);
   Store(side, factors.Clone());
+  solved_[side].clear();
 }
 
 void WalsModel::Store(int side, Tensor factors) {
@@ -140,7 +156,11 @@ void WalsModel::Update(int side, const SparseEntries& entries, Batch batch) {
   for (int64_t p = 0; batch && p < RowsOf(solved); ++p) {
     CopyElements(solved.Matrix<float>().Row(p), updated.Matrix<float>().Row(grouped.ids[p]));
   }
+  std::vector<bool> solved_now = batch ? solved_[side] : RowsWithEntries(grouped.matrix.view());
+  const int64_t erased = batch ? 0 : CountErased(solved_[side], solved_now, factors_[side].Matrix<float>());
   Store(side, std::move(updated));
+  solved_[side] = std::move(solved_now);
+  erased_ = erased;
 }
 
 std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Solver solver) {
@@ -157,6 +177,7 @@ std::vector<double> WalsModel::Fit(const SparseEntries& entries, int sweeps, Sol
   }
   Store(kRows, std::move(rows));
   Store(kCols, std::move(cols));
+  for (std::vector<bool>& solved : solved_) solved.clear();
   return losses;
 }
 

@@ -100,6 +100,22 @@ TEST(WalsModel, ABatchChangesOnlyItsRows) {
   EXPECT_EQ(RowOf(model.row_factors(), 2), RowOf(before, 2));
 }
 
+TEST(WalsModel, CountsTheSolvedRowsThatAnUpdateErases) {
+  WalsModel model(4, 3, 2, kOptions);
+  const auto erased_by = [&](const SparseEntries& entries) {
+    model.UpdateRowFactors(entries);
+    return model.erased_by_last_update();
+  };
+  EXPECT_EQ(erased_by(BatchEntries()), 0);  // The other rows held only their starting values.
+  EXPECT_EQ(erased_by(Entries()), 0);
+  model.UpdateColFactors(Entries());
+  EXPECT_EQ(erased_by(BatchEntries()), 1);
+  EXPECT_THAT(RowOf(model.row_factors(), 2), testing::Each(0));
+  EXPECT_EQ(erased_by(Entries()), 0);
+  model.set_row_factors(model.row_factors());
+  EXPECT_EQ(erased_by(BatchEntries()), 0);
+}
+
 TEST(WalsModel, LossesMatchTheDenseDefinition) {
   const WalsModel model(4, 3, 2, kOptions);
   EXPECT_THAT(model.Loss(Entries()), IsLoss(PlainLoss(model, {0, 1, 2, 3})));
