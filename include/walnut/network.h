@@ -24,7 +24,9 @@ Value Relu(Value x);
 Value Relu6(Value x);
 Value Tanh(Value x);
 Value Sigmoid(Value x);
-Value Softmax(Value x);  // Works along the last axis.
+
+// Adds the operator Softmax, which works along the last axis. The plain name is that of a setting's enum.
+Value RowSoftmax(Value x);
 
 // Adds the operator Concat.
 Value Concatenate(const std::vector<Value>& values, int64_t axis = -1);

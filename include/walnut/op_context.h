@@ -115,6 +115,10 @@ class KernelContext : public OpContext {
 
   const Tensor& Input(std::string_view name, int64_t index = 0) const;
 
+  // Returns whether the input is a constant of a graph. Its tensor then never changes and outlives the node's State, so
+  // a kernel may prepare it once.
+  bool IsConstant(std::string_view input) const;
+
   // Returns a writable view of an input that the definition marks as `updated`.
   Tensor UpdatedInput(std::string_view name) const;
 

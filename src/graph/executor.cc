@@ -65,7 +65,8 @@ class Plan {
         cells[node->first_slot] = node->kind == NodeKind::kInput ? &inputs_[node.get()] : &node->tensor;
         continue;
       }
-      Step& step = steps_.emplace_back(Step{.invocation = {.binding = &*node->binding, .pool = &pool}});
+      Step& step =
+          steps_.emplace_back(Step{.invocation = {.binding = &*node->binding, .pool = &pool, .node = node.get()}});
       for (const Value operand : node->operands) step.operands.push_back(cells[SlotOf(operand)]);
       step.invocation.operands.resize(step.operands.size());
       step.invocation.outputs.resize(node->outputs.size());

@@ -97,6 +97,7 @@ struct Invocation {
 
   const Binding* binding = nullptr;
   BufferPool* pool = nullptr;
+  const NodeData* node = nullptr;  // It is null in a direct call.
   std::vector<const Tensor*> operands;
   std::vector<bool> wanted;  // `wanted`, `shapes` and `outputs` have one element for each output.
   std::vector<Shape> shapes;

@@ -55,6 +55,11 @@ const Tensor& KernelContext::Input(std::string_view name, int64_t index) const {
   return *invocation_->operands[binding().Operand(name, index)];
 }
 
+bool KernelContext::IsConstant(std::string_view input) const {
+  const graph::NodeData* node = invocation_->node;
+  return node != nullptr && graph::NodeOf(node->operands[binding().Operand(input)]).kind == graph::NodeKind::kConstant;
+}
+
 Tensor KernelContext::UpdatedInput(std::string_view name) const {
   if (!def().inputs[graph::InputIndex(def(), name)].updated) throw Error("the input ", name, " is not marked updated");
   return Input(name);

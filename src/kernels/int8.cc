@@ -208,14 +208,20 @@ HWY_EXPORT(AddPackedProduct);
 
 void Quantize(MatrixView<const float> from, QuantizedRows to) { WALNUT_DISPATCH(Quantize)(from, to); }
 
-PackedInt8::PackedInt8(QuantizedWeights weights)
-    : quads_(CeilDiv(weights.values.cols(), kQuad)),
-      scale_(weights.scale),
-      panels_(RoundUp(weights.values.rows(), kBlockUnits) * quads_ * kQuad, 0) {
-  for (int64_t unit = 0; unit < weights.values.rows(); ++unit) {
-    for (int64_t p = 0; p < weights.values.cols(); ++p) {
-      const int64_t quad = unit / kPanelUnits * quads_ + p / kQuad;
-      panels_[(quad * kPanelUnits + unit % kPanelUnits) * kQuad + p % kQuad] = weights.values(unit, p);
+PackedInt8::PackedInt8(QuantizedWeights weights, bool transposed) : scale_(weights.scale) {
+  const MatrixView values = weights.values;
+  const int64_t units = transposed ? values.cols() : values.rows();
+  const int64_t depth = transposed ? values.rows() : values.cols();
+  quads_ = CeilDiv(depth, kQuad);
+  panels_.assign(RoundUp(units, kBlockUnits) * quads_ * kQuad, 0);
+  const int64_t unit_stride = transposed ? 1 : values.stride();
+  const int64_t depth_stride = transposed ? values.stride() : 1;
+  for (int64_t first = 0; depth > 0 && first < units; first += kPanelUnits) {
+    const int64_t count = std::min(kPanelUnits, units - first);
+    for (int64_t p = 0; p < depth; ++p) {
+      const int8_t* from = values.data() + first * unit_stride + p * depth_stride;
+      int8_t* to = &panels_[(first * quads_ + p / kQuad * kPanelUnits) * kQuad + p % kQuad];
+      for (int64_t unit = 0; unit < count; ++unit) to[unit * kQuad] = from[unit * unit_stride];
     }
   }
 }

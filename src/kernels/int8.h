@@ -34,14 +34,15 @@ class PackedInt8 {
   static constexpr int64_t kPanelUnits = 16;
   static constexpr int64_t kBlockUnits = 64;  // The units are padded with zeros to a multiple of this.
 
-  explicit PackedInt8(QuantizedWeights weights);
+  // The weights have a row for each unit or, if `transposed`, a column.
+  explicit PackedInt8(QuantizedWeights weights, bool transposed = false);
 
   int64_t quads() const { return quads_; }
   float scale() const { return scale_; }
   const int8_t* data() const { return panels_.data(); }  // [panel][quad][kPanelUnits][kQuad]
 
  private:
-  int64_t quads_;
+  int64_t quads_ = 0;
   float scale_;
   Buffer<int8_t> panels_;
 };

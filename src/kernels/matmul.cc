@@ -214,8 +214,9 @@ void Multiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
 }
 
 template <typename T>
-void MultiplyPacked(Operand<T> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write) {
-  const auto locate = [&b](int64_t p, int64_t, int64_t j, int64_t) { return PanelsOf(b).From(j / kLine<T>, p); };
+void MultiplyPacked(Operand<T> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write, int64_t first_col) {
+  const Panels<T> panels = PanelsOf(b).From(first_col / kLine<T>, 0);
+  const auto locate = [panels](int64_t p, int64_t, int64_t j, int64_t) { return panels.From(j / kLine<T>, p); };
   MultiplyBlocks(a, locate, out, write);
 }
 
@@ -226,11 +227,13 @@ void MultiplyFloat(Operand<float> a, Operand<float> b, MatrixView<float> out, Wr
 void MultiplyDouble(Operand<double> a, Operand<double> b, MatrixView<double> out, Write write) {
   Multiply(a, b, out, write);
 }
-void MultiplyPackedFloat(Operand<float> a, const PackedMatrix<float>& b, MatrixView<float> out, Write write) {
-  MultiplyPacked(a, b, out, write);
+void MultiplyPackedFloat(Operand<float> a, const PackedMatrix<float>& b, MatrixView<float> out, Write write,
+                         int64_t first_col) {
+  MultiplyPacked(a, b, out, write, first_col);
 }
-void MultiplyPackedDouble(Operand<double> a, const PackedMatrix<double>& b, MatrixView<double> out, Write write) {
-  MultiplyPacked(a, b, out, write);
+void MultiplyPackedDouble(Operand<double> a, const PackedMatrix<double>& b, MatrixView<double> out, Write write,
+                          int64_t first_col) {
+  MultiplyPacked(a, b, out, write, first_col);
 }
 void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out) {
   MultiplyByDots(a, b, out, Write::kAccumulate);
@@ -289,10 +292,11 @@ void MatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>>
 }
 
 template <typename T>
-void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write) {
-  assert(a.rows() == out.rows() && a.cols() == b.rows() && b.cols() == out.cols());
+void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write,
+            int64_t first_col) {
+  assert(a.rows() == out.rows() && a.cols() == b.rows() && first_col + out.cols() <= b.cols());
   if (FinishIfEmpty(a.cols(), out, write)) return;
-  For<T>(WALNUT_DISPATCH(MultiplyPackedFloat), WALNUT_DISPATCH(MultiplyPackedDouble))(a, b, out, write);
+  For<T>(WALNUT_DISPATCH(MultiplyPackedFloat), WALNUT_DISPATCH(MultiplyPackedDouble))(a, b, out, write, first_col);
 }
 
 void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out) {
@@ -303,9 +307,9 @@ void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView
 template class PackedMatrix<float>;
 template class PackedMatrix<double>;
 template void MatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, Write);
-template void MatMul<float>(Operand<float>, const PackedMatrix<float>&, MatrixView<float>, Write);
+template void MatMul<float>(Operand<float>, const PackedMatrix<float>&, MatrixView<float>, Write, int64_t);
 template void MatMul<double>(Operand<double>, Operand<double>, MatrixView<double>, Write);
-template void MatMul<double>(Operand<double>, const PackedMatrix<double>&, MatrixView<double>, Write);
+template void MatMul<double>(Operand<double>, const PackedMatrix<double>&, MatrixView<double>, Write, int64_t);
 
 }  // namespace walnut::kernels
 #endif

@@ -87,10 +87,11 @@ void MatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Operand<T>>
             Write write = Write::kOverwrite);
 
 // Computes the product with a packed `b`. Each row of `out` then depends only on its own row of `a`, to the last bit.
-// No scratch memory is needed unless `a` is transposed.
+// No scratch memory is needed unless `a` is transposed. `out` may cover only some columns from `first_col` on, a
+// multiple of kLine<T>.
 template <typename T>
 void MatMul(std::type_identity_t<Operand<T>> a, const PackedMatrix<T>& b, MatrixView<T> out,
-            Write write = Write::kOverwrite);
+            Write write = Write::kOverwrite, int64_t first_col = 0);
 
 // Computes out += a bᵀ for b [n, k], as dot products of rows. Like the packed MatMul, it keeps rows independent to the
 // last bit and needs no scratch memory. It needs no packing either, but it is slower when `a` has many rows.

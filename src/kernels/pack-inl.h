@@ -33,9 +33,9 @@ HWY_INLINE hn::Vec<D> LoadBlocks(D d, const hn::TFromD<D>* from, [[maybe_unused]
   return hn::LoadU(d, from);
 }
 
-// Writes the transpose of kLanesOf<T> rows by kBlockLanes<T> columns into a panel.
+// Writes the transpose of kLanesOf<T> rows by kBlockLanes<T> columns, by default into a panel.
 template <typename T>
-HWY_INLINE void TransposeBlock(const T* from, int64_t stride, T* to) {
+HWY_INLINE void TransposeBlock(const T* from, int64_t stride, T* to, int64_t to_stride = kLine<T>) {
   const hn::ScalableTag<T> d;
   constexpr int kSide = kBlockLanes<T>;
   hn::Vec<decltype(d)> rows[kSide];
@@ -50,7 +50,7 @@ HWY_INLINE void TransposeBlock(const T* from, int64_t stride, T* to) {
     WALNUT_UNROLL for (int i = 0; i < kSide; ++i) rows[i] = shuffled[i];
   }
 #endif
-  WALNUT_UNROLL for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, to + i * kLine<T>);
+  WALNUT_UNROLL for (int i = 0; i < kSide; ++i) hn::StoreU(rows[i], d, to + i * to_stride);
 }
 
 // Packs at most kLine<T> rows into one panel, in which they become columns.

@@ -97,15 +97,22 @@ void SumDepthParts(int64_t parts, Operand<T> a, Operand<T> b, MatrixView<T> out,
 
 }  // namespace
 
+Grid GridFor(int64_t m, int64_t k, int64_t n) { return ChooseGrid(m, n, ChooseTasks(TasksWorthMaking(m, k, n))); }
+
+void ForEachOutputBlock(Grid grid, int64_t m, int64_t n, FunctionRef<void(OutputBlock)> body) {
+  if (m == 0 || n == 0) return;
+  ParallelFor(grid.down * grid.across, 1, [&](int64_t task, int64_t) {
+    const int64_t i = task % grid.down, j = task / grid.down;
+    body({Cut(m, i, grid.down, kRowStep), Cut(m, i + 1, grid.down, kRowStep), Cut(n, j, grid.across, kColStep),
+          Cut(n, j + 1, grid.across, kColStep)});
+  });
+}
+
 template <typename T>
 void MultiplyInBlocks(SerialProduct<T> multiply, Grid grid, Operand<T> a, Operand<T> b, MatrixView<T> out,
                       std::span<const T> bias) {
-  if (out.empty()) return;
-  ParallelFor(grid.down * grid.across, 1, [&](int64_t task, int64_t) {
-    const int64_t i = Cut(out.rows(), task % grid.down, grid.down, kRowStep);
-    const int64_t i_end = Cut(out.rows(), task % grid.down + 1, grid.down, kRowStep);
-    const int64_t j = Cut(out.cols(), task / grid.down, grid.across, kColStep);
-    const int64_t j_end = Cut(out.cols(), task / grid.down + 1, grid.across, kColStep);
+  ForEachOutputBlock(grid, out.rows(), out.cols(), [&](OutputBlock bounds) {
+    const auto [i, i_end, j, j_end] = bounds;
     const MatrixView<T> block = out.Rows(i, i_end).Cols(j, j_end);
     const Write write = StartFrom(bias.empty() ? bias : bias.subspan(j, j_end - j), block);
     multiply(a.Rows(i, i_end), b.Cols(j, j_end), block, write);
@@ -117,7 +124,7 @@ void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Ope
                     std::type_identity_t<std::span<const T>> bias) {
   const int64_t m = out.rows(), k = a.cols(), n = out.cols();
   if (const int64_t parts = DepthParts(m, k, n); parts > 1) return SumDepthParts(parts, a, b, out, bias);
-  MultiplyInBlocks<T>(MatMul<T>, ChooseGrid(m, n, ChooseTasks(TasksWorthMaking(m, k, n))), a, b, out, bias);
+  MultiplyInBlocks<T>(MatMul<T>, GridFor(m, k, n), a, b, out, bias);
 }
 
 template <typename T>

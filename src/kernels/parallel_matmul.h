@@ -6,6 +6,7 @@
 #include <span>
 #include <type_traits>
 
+#include "core/function_ref.h"
 #include "kernels/matmul.h"
 
 namespace walnut::kernels {
@@ -20,6 +21,20 @@ struct Grid {
   int64_t down = 1;
   int64_t across = 1;
 };
+
+// Returns the grid on which ParallelMatMul computes a product of [m, k] and [k, n].
+Grid GridFor(int64_t m, int64_t k, int64_t n);
+
+// The rows [top, bottom) and columns [left, right) of an output. `left` is a multiple of 64.
+struct OutputBlock {
+  int64_t top;
+  int64_t bottom;
+  int64_t left;
+  int64_t right;
+};
+
+// Calls `body` for each block of an output [m, n], in parallel.
+void ForEachOutputBlock(Grid grid, int64_t m, int64_t n, FunctionRef<void(OutputBlock)> body);
 
 template <typename T>
 using SerialProduct = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write);

@@ -47,7 +47,10 @@ class Cohort {
 
  private:
   int64_t Length(int64_t s) const { return sequences_.offsets[s + 1] - sequences_.offsets[s]; }
-  int64_t RowOf(int64_t member, int64_t time) const { return sequences_.offsets[members_[member]] + time; }
+  int64_t RowOf(int64_t member, int64_t time) const {
+    const int64_t s = members_[member];
+    return sequences_.is_reversed ? sequences_.offsets[s + 1] - 1 - time : sequences_.offsets[s] + time;
+  }
 
   Sequences sequences_;
   std::span<const int64_t> members_;
@@ -117,7 +120,8 @@ RnnLayer<PackedInt8> Pack(const HybridRnnWeights& weights, Activation activation
           PackedInt8(weights.recurrent_weights), weights.bias, activation};
 }
 
-void RunSequences(const RnnLayer<PackedMatrix<float>>& layer, const Sequences& sequences, MatrixView<const float> x,
+template <typename Weights>
+void RunSequences(const RnnLayer<Weights>& layer, const Sequences& sequences, MatrixView<const float> x,
                   MatrixView<const float> aux_x, MatrixView<float> out) {
   if (out.empty()) return;
   constexpr int64_t kGrain = 192;
@@ -136,6 +140,11 @@ void RunSequences(const RnnLayer<PackedMatrix<float>>& layer, const Sequences& s
     }
   });
 }
+
+template void RunSequences(const RnnLayer<PackedMatrix<float>>&, const Sequences&, MatrixView<const float>,
+                           MatrixView<const float>, MatrixView<float>);
+template void RunSequences(const RnnLayer<PackedInt8>&, const Sequences&, MatrixView<const float>,
+                           MatrixView<const float>, MatrixView<float>);
 
 void UnrollBackwards(MatrixView<const float> recurrent_weights, Activation activation, const Sequences& sequences,
                      MatrixView<const float> out, MatrixView<const float> out_gradients, UnrolledSteps steps) {

@@ -64,10 +64,13 @@ RnnLayer<PackedInt8> Pack(const HybridRnnWeights& weights, Activation activation
 struct Sequences {
   std::span<const int64_t> offsets;
   MatrixView<const float> initial_states;  // [S, U], or empty for zeros.
+  bool is_reversed = false;                // If true, time runs from a sequence's last row to its first.
 };
 
 // Runs the layer over every sequence, in parallel. Each row of `out` [T, U] is bit for bit what `layer.Step` gives.
-void RunSequences(const RnnLayer<PackedMatrix<float>>& layer, const Sequences& sequences, MatrixView<const float> x,
+// The weights must be packed.
+template <typename Weights>
+void RunSequences(const RnnLayer<Weights>& layer, const Sequences& sequences, MatrixView<const float> x,
                   MatrixView<const float> aux_x, MatrixView<float> out);
 
 // The results of backpropagation through time, from which the gradients of the inputs and the weights are computed.

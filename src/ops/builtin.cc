@@ -16,10 +16,11 @@ std::vector<OpDef> BuiltinOps() {
   const auto add = [&](std::vector<OpDef> family) {
     for (OpDef& def : family) all.push_back(std::move(def));
   };
-  add({ops::PartialLhsAndRhsOp(), ops::MaskedMatmulOp()});
+  add({ops::PartialLhsAndRhsOp(), ops::MaskedMatmulOp(), ops::MaskedMatmulGradOp()});
   add({ops::RefByTrainerIdOp()});
-  add({ops::FcOp(), ops::FcGradOp()});
-  add(ops::RnnOps());
+  add({ops::FcOp(), ops::FcGradOp(), ops::FcInt8Op()});
+  add({ops::RnnStepOp(), ops::RnnStepGradOp(), ops::RnnSequenceOp(), ops::RnnSequenceGradOp()});
+  add({ops::BidirectionalRnnSequenceOp()});
   add(ops::BroadcastingOps());
   add(ops::ArithmeticOps());
   add(ops::RowOps());

@@ -3,12 +3,15 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <set>
+#include <utility>
 
 #include "ops/fc/onednn.h"
 #include "ops/harness/gradient_check.h"
 #include "ops/harness/tensors.h"
 #include "support/errors.h"
 #include "support/every_target.h"
+#include "walnut/graph.h"
 #include "walnut/rnn.h"
 
 namespace walnut {
@@ -182,6 +185,98 @@ TEST(Fc, GradGivesWhatIsAskedFor) {
   EXPECT_TRUE(Fails([&] { grad(Arguments(inputs)); }, kInvalid, {"Out@GRAD", "[3,5]"}));
 }
 
+// Runs the operator twice in a graph, where every input but those in `fed` is a constant, and returns the second
+// result.
+Tensor RunOnConstants(std::string_view type, const NamedTensors& inputs, const Attrs& attrs,
+                      const std::set<std::string>& fed) {
+  Graph graph;
+  std::vector<Argument<Value>> arguments;
+  std::vector<Feed> feeds, zeros;
+  for (const auto& [name, tensor] : inputs) {
+    const Value value = fed.contains(name) ? graph.Input(name, tensor.dtype()) : graph.Constant(tensor);
+    arguments.emplace_back(name, value);
+    if (!fed.contains(name)) continue;
+    feeds.push_back({value, tensor});
+    zeros.push_back({value, Tensor(tensor.dtype(), tensor.shape())});
+    zeros.back().tensor.set_lod(tensor.lod());
+  }
+  const Value result = graph.Apply(type, arguments, attrs);
+  graph.Run(zeros, {result});  // Whatever this run keeps of a fed input spoils the next.
+  return graph.Run(feeds, {result})[0];
+}
+
+TEST_P(Layers, FcWithPackedWeightsFollowsItsFormulas) {
+  std::vector<Shapes> all = FcShapes();
+  all.push_back({{"Input", {101, 9}}, {"W", {9, 70}}, {"Out@GRAD", {101, 70}}});
+  for (const Shapes& shapes : all) {
+    for (const auto& [dtype, tolerance] : {std::pair(DType::kFloat32, 2e-6), {DType::kFloat64, 1e-14}}) {
+      NamedTensors inputs = RandomTensors(shapes, dtype);
+      const Tensor want = Operator("Relu6")({{"x", PlainFc(inputs).at("Out")}}).at("y");
+      inputs.erase("Out@GRAD");
+      for (const char* fed : {"Input", "W", "Bias"}) {
+        EXPECT_TRUE(Near(RunOnConstants("fc", inputs, {{"activation_type", "relu6"}}, {fed}), want, 4 * tolerance));
+      }
+    }
+  }
+}
+
+TEST(Fc, ReadsRankThreeAsItsAttributeSays) {
+  NamedTensors inputs = RandomTensors({{"Input", {2, 3, 4}}, {"W", {4, 5}}});
+  const auto flat = [&](int64_t rows) {
+    return Operator("fc")({{"Input", inputs["Input"].Reshaped({rows, 24 / rows})}, {"W", inputs["W"]}}).at("Out");
+  };
+  EXPECT_TRUE(Identical(Operator("fc")(Arguments(inputs)).at("Out"), flat(6).Reshaped({2, 3, 5})));
+  inputs["W"] = RandomTensors({{"W", {12, 5}}})["W"];
+  EXPECT_TRUE(Identical(Operator("fc", {{"in_num_col_dims", 1}})(Arguments(inputs)).at("Out"), flat(2)));
+  EXPECT_TRUE(Fails([&] { Operator("fc")(Arguments(inputs)); }, kInvalid, {"in_num_col_dims"}));
+  EXPECT_TRUE(
+      Fails([&] { Operator("fc", {{"in_num_col_dims", 3}})(Arguments(inputs)); }, kInvalid, {"below the rank"}));
+}
+
+// Replaces the float weights named `name` by int8 ones, and adds their scale.
+void QuantizeInput(NamedTensors& inputs, const std::string& name) {
+  const Tensor floats = std::exchange(inputs[name], Tensor(DType::kInt8, inputs[name].shape()));
+  inputs[name + "_scale"] = Tensor::Scalar(QuantizeWeights(floats.Flat<float>(), inputs[name].Flat<int8_t>()));
+}
+
+TEST_P(Layers, Int8FcIsAHybridStepWithoutAStateToTheBit) {
+  for (const auto& [rows, depth, units] : {std::tuple(1, 1, 1), {101, 37, 70}, {3, 130, 17}, {2, 0, 3}}) {
+    NamedTensors step = RandomTensors({{"input", {rows, depth}}, {"input_weights", {units, depth}}, {"bias", {units}}});
+    step.insert({{"hidden_state", Tensor(DType::kFloat32, {rows, units})},
+                 {"recurrent_weights", Tensor(DType::kFloat32, {units, units})}});
+    for (const char* name : {"input_weights", "recurrent_weights"}) QuantizeInput(step, name);
+    const Tensor want = Operator("RnnBatchStep", {{"activation", "tanh"}})(Arguments(step)).at("output");
+    NamedTensors inputs = {{"Input", step["input"]}, {"Bias", step["bias"]}, {"W_scale", step["input_weights_scale"]}};
+    for (const Tensor& weights : {Operator("Transpose")({{"x", step["input_weights"]}}).at("y"),
+                                  step["input_weights"].Reshaped({units, 1, depth, 1})}) {
+      inputs["W"] = weights;
+      for (const char* fed : {"Input", "W", "W_scale"}) {
+        EXPECT_TRUE(Identical(RunOnConstants("fc_int8", inputs, {{"activation_type", "tanh"}}, {fed}), want));
+      }
+    }
+  }
+}
+
+TEST(Fc, PackedFormsDoNotDependOnThreads) {
+  for (const int64_t rows : {3, 300}) {
+    const NamedTensors floats = RandomTensors({{"Input", {rows, 600}}, {"W", {600, rows == 3 ? 1200 : 40}}});
+    NamedTensors hybrid = floats;
+    QuantizeInput(hybrid, "W");
+    const Attrs relu = {{"activation_type", "relu"}};
+    ExpectSameOnAnyThreads([&] {
+      return NamedTensors{{"float", RunOnConstants("fc", floats, relu, {})},
+                          {"int8", RunOnConstants("fc_int8", hybrid, relu, {})}};
+    });
+  }
+}
+
+TEST(Fc, RefusesInt8SumsThatCouldOverflow) {
+  const NamedTensors inputs = {{"Input", Tensor(DType::kFloat32, {1, 132'105})},
+                               {"W", Tensor(DType::kInt8, {132'105, 1})},
+                               {"W_scale", Tensor::Scalar(1.0F)}};
+  EXPECT_TRUE(Fails([&] { Operator("fc_int8")(Arguments(inputs)); }, kInvalid, {"132104", "int32"}));
+}
+
 // With an auxiliary input and initial states. The recurrent weights are small enough for gradients to stay tame.
 NamedTensors RandomSequences(const std::vector<int64_t>& lengths, int64_t units) {
   std::vector<int64_t> offsets = {0};
@@ -206,26 +301,82 @@ std::vector<int64_t> MixedLengths(int64_t count) {
 
 Attrs Tanh() { return {{"activation", "tanh"}}; }
 
+constexpr std::array kRnnWeights = {"input_weights", "aux_input_weights", "recurrent_weights"};
+
+// Steps a cell through each sequence, one event at a time.
+Tensor StepByStep(const NamedTensors& inputs, bool is_hybrid, bool reverse) {
+  const auto matrix = [&](const char* name) { return inputs.at(name).Matrix<float>(); };
+  const RnnWeights weights = {matrix("input_weights"), matrix("aux_input_weights"), matrix("recurrent_weights"),
+                              inputs.at("bias").Flat<float>()};
+  const RnnCell cell = is_hybrid ? RnnCell::Quantized(weights, Activation::kTanh) : RnnCell(weights, Activation::kTanh);
+  const std::vector<int64_t>& offsets = inputs.at("input").lod()[0];
+  Tensor states = inputs.at("hidden_state").Clone();
+  Tensor outputs(DType::kFloat32, {offsets.back(), cell.num_units()});
+  for (int64_t s = 0; s + 1 < std::ssize(offsets); ++s) {
+    for (int64_t time = 0; time < offsets[s + 1] - offsets[s]; ++time) {
+      const int64_t row = reverse ? offsets[s + 1] - 1 - time : offsets[s] + time;
+      cell.Step(matrix("input").Row(row), matrix("aux_input").Row(row), states.Matrix<float>().Row(s),
+                outputs.Matrix<float>().Row(row));
+    }
+  }
+  return outputs;
+}
+
 TEST_P(Layers, ASequenceEqualsSteppingEventByEventToTheBit) {
   for (const auto& [count, units] : {std::pair(47, 19), {2, 259}, {0, 3}}) {
-    const NamedTensors inputs = RandomSequences(MixedLengths(count), units);
-    const auto matrix = [&](const char* name) { return inputs.at(name).Matrix<float>(); };
-    const RnnCell cell({matrix("input_weights"), matrix("aux_input_weights"), matrix("recurrent_weights"),
-                        inputs.at("bias").Flat<float>()},
-                       Activation::kTanh);
-    const std::vector<int64_t>& offsets = inputs.at("input").lod()[0];
-    Tensor states = inputs.at("hidden_state").Clone();
-    Tensor want(DType::kFloat32, {offsets.back(), units});
-    for (int64_t s = 0; s < count; ++s) {
-      for (int64_t row = offsets[s]; row < offsets[s + 1]; ++row) {
-        cell.Step(matrix("input").Row(row), matrix("aux_input").Row(row), states.Matrix<float>().Row(s),
-                  want.Matrix<float>().Row(row));
-      }
+    const NamedTensors floats = RandomSequences(MixedLengths(count), units);
+    NamedTensors hybrid = floats;
+    for (const char* name : kRnnWeights) QuantizeInput(hybrid, name);
+    for (const auto& [is_hybrid, reverse] : {std::pair(false, false), {false, true}, {true, false}, {true, true}}) {
+      const Attrs attrs = {{"activation", "tanh"}, {"reverse", reverse}};
+      const Tensor got =
+          RunOnConstants("RnnSequence", is_hybrid ? hybrid : floats, attrs, {reverse ? "bias" : "input"});
+      EXPECT_TRUE(Identical(got, StepByStep(floats, is_hybrid, reverse)));
+      EXPECT_EQ(got.lod(), floats.at("input").lod());
     }
-    const Tensor got = Operator("RnnSequence", Tanh())(Arguments(inputs)).at("output");
-    EXPECT_TRUE(Identical(got, want));
-    EXPECT_EQ(got.lod(), inputs.at("input").lod());
   }
+}
+
+TEST(RnnBatchStep, KeepsOnlyConstantWeights) {
+  NamedTensors inputs = RandomSequences(std::vector<int64_t>(60, 1), 21);
+  for (const bool is_hybrid : {false, true}) {
+    for (size_t i = 0; is_hybrid && i < kRnnWeights.size(); ++i) QuantizeInput(inputs, kRnnWeights[i]);
+    const Tensor want = Operator("RnnBatchStep", Tanh())(Arguments(inputs)).at("output");
+    for (const auto& [fed, tensor] : inputs) {
+      EXPECT_TRUE(Near(RunOnConstants("RnnBatchStep", inputs, Tanh(), {fed}), want, is_hybrid ? 0 : 1e-6)) << fed;
+    }
+  }
+}
+
+TEST(BidirectionalRnnSequence, GivesTheAuxiliaryInputToBothDirectionsOrToTheBackwardOneAlone) {
+  NamedTensors forward = RandomSequences(MixedLengths(9), 5);
+  NamedTensors backward = RandomSequences(MixedLengths(9), 7);
+  for (const char* name : {"input", "aux_input"}) backward[name] = forward[name];
+  Tensor aux_input = forward["aux_input"];
+  const auto expect_two_sequences = [&] {
+    NamedTensors inputs = {{"input", forward["input"]}, {"aux_input", aux_input}};
+    for (const auto& [name, tensor] : forward) {
+      if (!name.ends_with("input")) inputs.insert({{"fw_" + name, tensor}, {"bw_" + name, backward[name]}});
+    }
+    const NamedTensors got = Operator("BidirectionalRnnSequence", Tanh())(Arguments(inputs));
+    const Operator reversed("RnnSequence", {{"activation", "tanh"}, {"reverse", true}});
+    EXPECT_TRUE(Identical(got.at("fw_output"), Operator("RnnSequence", Tanh())(Arguments(forward)).at("output")));
+    EXPECT_TRUE(Identical(got.at("bw_output"), reversed(Arguments(backward)).at("output")));
+    EXPECT_EQ(got.at("bw_output").lod(), forward["input"].lod());
+  };
+  expect_two_sequences();
+
+  backward["input_weights"] = backward["aux_input_weights"];
+  for (const char* name : {"aux_input", "aux_input_weights"}) {
+    forward.erase(name);
+    backward.erase(name);
+  }
+  aux_input.set_lod({{0, aux_input.shape()[0]}});
+  for (NamedTensors* layer : {&forward, &backward}) layer->erase("hidden_state");
+  EXPECT_TRUE(Fails(expect_two_sequences, kInvalid, {"the LoD of input"}));
+  aux_input.set_lod(forward["input"].lod());
+  backward["input"] = aux_input;
+  expect_two_sequences();
 }
 
 TEST(RnnSequence, GradientsMatchDifferences) {

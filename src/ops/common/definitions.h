@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "walnut/op_def.h"
 #include "walnut/rnn.h"
@@ -24,12 +25,21 @@ int64_t SequenceCount(const ShapeContext& ctx, std::string_view input);
 // Gives `to` the LoD of `from`, if `to` has none yet and the two have equally many rows.
 void InheritLod(const Tensor& from, Tensor& to);
 
+// Calls `use` with what `prepare` returns, such as packed weights. If that is made of constants alone, it is prepared
+// in the first run and kept as the node's state.
+template <typename Prepare, typename Use>
+void WithPrepared(KernelContext& ctx, bool is_constant, const Prepare& prepare, const Use& use) {
+  is_constant ? use(ctx.State<decltype(prepare())>(prepare)) : use(prepare());
+}
+
 // Views the tensor as a matrix, with the axes before `axis` as rows and the others as columns. A tensor without
 // elements may have more rows than anyone could loop over, so check for that first.
 template <typename T>
-MatrixView<T> SplitAt(Tensor tensor, int64_t axis) {
+MatrixView<T> SplitAt(auto&& tensor, int64_t axis) {
+  using Element = std::remove_const_t<T>;
+  if (axis == 1) return tensor.template Matrix<Element>();
   const Shape& shape = tensor.shape();
-  return {tensor.Flat<std::remove_const_t<T>>().data(), shape.Slice(0, axis).ElementCount(),
+  return {tensor.template Flat<Element>().data(), shape.Slice(0, axis).ElementCount(),
           shape.Slice(axis).ElementCount()};
 }
 

@@ -1,8 +1,10 @@
 #include "ops/fc/fc.h"
 
 #include "core/errors.h"
+#include "kernels/packed_layer.h"
 #include "kernels/parallel_matmul.h"
 #include "ops/common/definitions.h"
+#include "ops/fc/layout.h"
 #include "ops/fc/onednn.h"
 #include "ops/network/network_ops.h"
 #include "walnut/gradient.h"
@@ -20,57 +22,9 @@ void CheckLibrary(const ShapeContext& ctx) {
       "oneDNN (on Debian, libdnnl-dev) and build with -DWALNUT_WITH_ONEDNN=ON");
 }
 
-// Returns how many of Input's leading axes count rows, or kUnknown if that depends on a rank that is unknown.
-int64_t RowAxes(const OpContext& ctx, const Shape& input) {
-  if (const int64_t given = ctx.Attr<int64_t>("in_num_col_dims"); given > 0) return given;
-  if (!input.has_rank()) return kUnknown;
-  return input.rank() == 3 ? 2 : 1;
-}
-
-// Returns O, as far as W tells it. `row` is the shape of one row of Input.
-int64_t CheckWeights(const ShapeContext& ctx, const Shape& row) {
-  const Shape& x = ctx.Input("Input");
-  const Shape& w = ctx.Input("W");
-  if (!w.MayHaveRank(2) && !w.MayHaveRank(4)) throw ctx.Error("expected W to be [I,O] or [O,C,H,W], got ", w);
-  const bool is_filter = w.rank() == 4;
-  if (is_filter && row.rank() == 3 && !MayEqual(row, w.Slice(1))) {
-    throw ctx.Error("expected Input and W to end in the same three sizes, got ", x, " and ", w);
-  }
-  const int64_t given = row.ElementCount();
-  const int64_t taken = is_filter ? w.Slice(1).ElementCount() : w[0];
-  if (!MayEqual(given, taken)) {
-    throw ctx.Error("expected W to take the ", given, " elements in a row of Input ", x, ", got ", w, ", which takes ",
-                    taken, x.rank() == 3 ? "; in_num_col_dims sets where a row starts" : "");
-  }
-  return w[is_filter ? 0 : 1];
-}
-
 Shape OutShape(const ShapeContext& ctx) {
   CheckLibrary(ctx);
-  const Shape& x = ctx.Input("Input");
-  if (x.has_rank() && (x.rank() < 2 || x.rank() > 4)) {
-    throw ctx.Error("expected Input to be [N,I], [N,T,I] or [N,C,H,W], got ", x);
-  }
-  const int64_t row_axes = RowAxes(ctx, x);
-  if (row_axes >= (x.has_rank() ? x.rank() : 4)) {
-    throw ctx.Error("expected in_num_col_dims to be below the rank of Input ", x, ", got ", row_axes);
-  }
-  Shape row = {CheckWeights(ctx, x.has_rank() ? x.Slice(row_axes) : x)};
-  if (ctx.Has("Bias")) {
-    const Shape& bias = ctx.Input("Bias");
-    if (!MayEqual(bias, row) && !MayEqual(bias, {1, row[0]})) {
-      throw ctx.Error("expected Bias to be ", row, " or ", Shape{1, row[0]}, ", got ", bias);
-    }
-    if (bias.has_rank()) row = Merge(row, bias.Slice(bias.rank() - 1));
-  }
-  if (row_axes == kUnknown) return Shape::Unknown();
-  return Concat(x.has_rank() ? x.Slice(0, row_axes) : Shape(std::vector(row_axes, kUnknown)), row);
-}
-
-// Views a tensor that has Input's leading axes as a matrix, with those axes as its rows.
-template <typename T>
-MatrixView<T> AsFcRows(const KernelContext& ctx, Tensor tensor) {
-  return SplitAt<T>(tensor, RowAxes(ctx, ctx.Input("Input").shape()));
+  return FcOutShape(ctx);
 }
 
 OutputShapes GradientShapes(const ShapeContext& ctx) {
@@ -89,10 +43,19 @@ using Product = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, std::spa
 
 template <typename T, Product<T> kMultiply = kernels::ParallelMatMul<T>>
 void RunFc(KernelContext& ctx) {
-  const std::span<const T> bias = ctx.Has("Bias") ? ctx.InputFlat<T>("Bias") : std::span<const T>();
-  kMultiply(AsFcRows<T>(ctx, ctx.Input("Input")), Weights<T>(ctx), AsFcRows<T>(ctx, ctx.Output("Out")), bias);
+  kMultiply(AsFcRows<T>(ctx, ctx.Input("Input")), Weights<T>(ctx), AsFcRows<T>(ctx, ctx.Output("Out")), BiasOf<T>(ctx));
   const std::span out = ctx.OutputFlat<T>("Out");
   ActivateInParallel<T>(ActivationOf(ctx, "activation_type"), out, out);
+}
+
+// A graph's constant weights are packed in the first run, and kept.
+template <typename T>
+void RunFcPackingConstants(KernelContext& ctx) {
+  using Packed = kernels::PackedMatrix<T>;
+  if (!ctx.IsConstant("W")) return RunFc<T>(ctx);
+  const Packed& weights = ctx.State<Packed>([&] { return Packed(Weights<T>(ctx)); });
+  kernels::ApplyLayer<T>(AsFcRows<T>(ctx, ctx.Input("Input")), weights, BiasOf<T>(ctx),
+                         ActivationOf(ctx, "activation_type"), AsFcRows<T>(ctx, ctx.Output("Out")));
 }
 
 template <typename T, Product<T> kMultiply = kernels::ParallelMatMul<T>>
@@ -120,12 +83,6 @@ void FcGradient(GradientBuilder& g) {
   }
 }
 
-std::vector<InputDef> ForwardInputs() {
-  return {{"Input", "[N, I], [N, T, I], or [N, C, H, W], which is read as [N, C·H·W]."},
-          {"W", "[I, O], or [O, C, H, W], which stands for the transpose of [O, C·H·W]."},
-          {.name = "Bias", .doc = "[O] or [1, O].", .arity = Arity::kOptional}};
-}
-
 AttrDef UseMkldnn() {
   return {.name = "use_mkldnn",
           .doc = "Multiplies float32 with oneDNN, which is `Unimplemented` in a build without it. float64 ignores it.",
@@ -133,37 +90,25 @@ AttrDef UseMkldnn() {
           .default_value = false};
 }
 
-AttrDef InNumColDims() {
-  return {
-      "in_num_col_dims",
-      "How many leading axes of `Input` count rows. The others make up a row. 0 stands for 2 at rank 3, and else 1.",
-      AttrType::kInt, int64_t{0}, 0};
-}
-
-AttrDef ActivationType() {
-  AttrDef attr = ActivationAttr();
-  attr.name = "activation_type";
-  attr.default_value = "none";
-  return attr;
-}
-
 }  // namespace
 
 OpDef FcOp() {
   return {.name = "fc",
-          .doc = "A fully connected layer: `Out = activation(Input · W + Bias)`. Any size may be zero.",
-          .inputs = ForwardInputs(),
+          .doc =
+              "A fully connected layer: `Out = activation(Input · W + Bias)`. Any size may be zero. Weights that "
+              "are a constant of a graph are packed once.",
+          .inputs = FcInputs(),
           .outputs = {{.name = "Out", .doc = "[N, O], or [N, T, O].", .lod_from = "Input"}},
           .attrs = {UseMkldnn(), InNumColDims(), ActivationType()},
           .shape = OutShape,
-          .kernels = {{DType::kFloat32, RunFc<float>},
-                      {DType::kFloat64, RunFc<double>},
+          .kernels = {{DType::kFloat32, RunFcPackingConstants<float>},
+                      {DType::kFloat64, RunFcPackingConstants<double>},
                       {DType::kFloat32, RunFc<float, OneDnnMatMul>, "oneDNN", "use_mkldnn"}},
           .gradient = FcGradient};
 }
 
 OpDef FcGradOp() {
-  std::vector<InputDef> inputs = ForwardInputs();
+  std::vector<InputDef> inputs = FcInputs();
   inputs.push_back({.name = "Out", .doc = "Accepted, and not used.", .arity = Arity::kOptional});
   inputs.push_back({"Out@GRAD", "G, in the shape of `Out`: the gradient before any activation."});
   return {.name = "fc_grad",

@@ -1,4 +1,4 @@
-// The fully connected layer, `fc`, and its gradient operator.
+// The fully connected layer, `fc`, with its gradient operator and its int8 form.
 #pragma once
 
 #include "walnut/op_def.h"
@@ -7,5 +7,6 @@ namespace walnut::ops {
 
 OpDef FcOp();
 OpDef FcGradOp();
+OpDef FcInt8Op();
 
 }  // namespace walnut::ops

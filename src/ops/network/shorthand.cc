@@ -26,7 +26,7 @@ Value Tanh(Value x) { return Unary("Tanh", x); }
 
 Value Sigmoid(Value x) { return Unary("Sigmoid", x); }
 
-Value Softmax(Value x) { return Unary("Softmax", x); }
+Value RowSoftmax(Value x) { return Unary("Softmax", x); }
 
 Value Concatenate(const std::vector<Value>& values, int64_t axis) {
   if (values.empty()) throw InvalidArgument("Concat: expected one value or more, got none");

@@ -3,6 +3,7 @@
 
 #include "core/arithmetic.h"
 #include "core/parallel.h"
+#include "kernels/transpose.h"
 #include "ops/common/definitions.h"
 #include "ops/network/network_ops.h"
 #include "ops/training/training_ops.h"
@@ -87,8 +88,10 @@ void RunTranspose(KernelContext& ctx) {
         rest /= axis.size;
       }
       const int64_t width = std::min(kStrip, read.size - first);
-      for (int64_t i = 0; i < written.size; ++i) {
-        for (int64_t j = 0; j < width; ++j) to[j * read.to + i] = from[i * written.from + j];
+      if (read.size == 1) {  // The innermost axis stays where it is.
+        std::copy_n(from, written.size, to);
+      } else {
+        kernels::Transpose(MatrixView(from, written.size, width, written.from), {to, width, written.size, read.to});
       }
     }
   });

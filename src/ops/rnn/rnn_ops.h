@@ -1,12 +1,14 @@
+// The RNN as operators.
 #pragma once
-
-#include <vector>
 
 #include "walnut/op_def.h"
 
 namespace walnut::ops {
 
-// Returns RnnBatchStep and RnnSequence, and the gradient operator of each.
-std::vector<OpDef> RnnOps();
+OpDef RnnStepOp();
+OpDef RnnStepGradOp();
+OpDef RnnSequenceOp();
+OpDef RnnSequenceGradOp();
+OpDef BidirectionalRnnSequenceOp();
 
 }  // namespace walnut::ops

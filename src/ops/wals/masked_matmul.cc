@@ -1,8 +1,13 @@
 #include <algorithm>
+#include <limits>
 
+#include "core/counting_sort.h"
 #include "core/parallel.h"
 #include "kernels/dot.h"
+#include "kernels/sparse_product.h"
+#include "kernels/transpose.h"
 #include "ops/wals/wals_ops.h"
+#include "walnut/gradient.h"
 
 namespace walnut::ops {
 namespace {
@@ -80,9 +85,15 @@ void CheckMask(const KernelContext& ctx, int64_t rows, int64_t columns, int64_t 
   throw StrayPair(ctx, "mask_indices", first, {rows, columns});
 }
 
+std::pair<MaskedOperand, MaskedOperand> MaskedOperands(const KernelContext& ctx) {
+  return {{ctx.Input("a"), ctx.InputScalar<bool>("transpose_a")},
+          {ctx.Input("b"), !ctx.InputScalar<bool>("transpose_b")}};
+}
+
 void RunMaskedMatmul(KernelContext& ctx) {
-  const MaskedOperand left = {ctx.Input("a"), ctx.InputScalar<bool>("transpose_a")};
-  const MaskedOperand right = {ctx.Input("b"), !ctx.InputScalar<bool>("transpose_b")};
+  const std::pair operands = MaskedOperands(ctx);
+  const MaskedOperand& left = operands.first;
+  const MaskedOperand& right = operands.second;
   const std::span out = ctx.OutputFlat<float>("prod_values");
   const int64_t nnz = std::ssize(out);
 
@@ -99,6 +110,56 @@ void RunMaskedMatmul(KernelContext& ctx) {
   });
 }
 
+// Writes the gradient of the operand that the mask's column `axis` picks from. Each of its vectors gets the sum of its
+// partners' vectors, each times its entry's gradient, which is the product of a sparse and a dense matrix.
+void WriteMaskedGradient(KernelContext& ctx, const MaskedOperand& own, const MaskedOperand& other, int axis,
+                         MatrixView<float> gradient) {
+  if (gradient.empty()) return;
+  Tensor mask = ctx.Input("mask_indices");
+  const Tensor partners = AsRows(ctx, other, mask, 1 - axis);
+  if (partners.shape()[0] > std::numeric_limits<int32_t>::max()) {
+    throw ctx.Error("expected fewer than 2^31 vectors in an operand, got ", partners.shape()[0]);
+  }
+  const MatrixView pairs = mask.Matrix<int64_t>();
+  const std::span slopes = ctx.InputFlat<float>("prod_values@GRAD");
+  Buffer<int64_t> offsets(own.count() + 1);
+  Buffer<int32_t> columns(slopes.size());
+  Buffer<float> values(slopes.size());
+  const auto place = [&](int64_t e, int64_t slot) {
+    columns[slot] = static_cast<int32_t>(pairs(e, 1 - axis));
+    values[slot] = slopes[e];
+  };
+  CountingSort(pairs.rows(), offsets, [&](int64_t e) { return pairs(e, axis); }, place);
+
+  const kernels::SparseView entries = {.offsets = offsets, .columns = columns, .values = values};
+  Matrix<float> transposed(own.in_columns ? own.count() : 0, gradient.rows());
+  const MatrixView rows = own.in_columns ? transposed.view() : gradient;
+  const int64_t grain = kGrain / rows.cols() / (pairs.rows() / rows.rows() + 1) + 1;
+  ParallelFor(rows.rows(), grain, [&](int64_t begin, int64_t end) {
+    kernels::SparseProduct(entries.Rows(begin, end), partners.Matrix<float>(), rows.Rows(begin, end));
+    if (own.in_columns) kernels::Transpose<float>(rows.Rows(begin, end), gradient.Cols(begin, end));
+  });
+}
+
+void RunMaskedMatmulGrad(KernelContext& ctx) {
+  const auto [left, right] = MaskedOperands(ctx);
+  CheckMask(ctx, left.count(), right.count(), 0, ctx.Input("mask_indices").shape()[0]);
+  if (ctx.Wants("a@GRAD")) WriteMaskedGradient(ctx, left, right, 0, ctx.OutputMatrix<float>("a@GRAD"));
+  if (ctx.Wants("b@GRAD")) WriteMaskedGradient(ctx, right, left, 1, ctx.OutputMatrix<float>("b@GRAD"));
+}
+
+OutputShapes MaskedGradientShapes(const ShapeContext& ctx) {
+  ctx.Expect("prod_values@GRAD", ProductShape(ctx));
+  return {ctx.Input("a"), ctx.Input("b")};
+}
+
+void MaskedMatmulGradient(GradientBuilder& g) {
+  std::vector<Argument<Value>> inputs = g.Inputs();
+  inputs.emplace_back("prod_values@GRAD", g.OutputGradient("prod_values"));
+  const Node gradients = g.graph().Apply("MaskedMatmulGrad", inputs);
+  for (const std::string input : {"a", "b"}) g.Accumulate(input, gradients[input + "@GRAD"]);
+}
+
 }  // namespace
 
 OpDef MaskedMatmulOp() {
@@ -113,7 +174,20 @@ OpDef MaskedMatmulOp() {
                      {"transpose_b", "A scalar.", DType::kBool}},
           .outputs = {{"prod_values", "`Σ_t A[i,t] B[t,j]` for each entry, [nnz].", DType::kFloat32}},
           .shape = ProductShape,
-          .kernels = {{DType::kFloat32, RunMaskedMatmul}}};
+          .kernels = {{DType::kFloat32, RunMaskedMatmul}},
+          .gradient = MaskedMatmulGradient};
+}
+
+OpDef MaskedMatmulGradOp() {
+  std::vector<InputDef> inputs = MaskedMatmulOp().inputs;
+  inputs.push_back({"prod_values@GRAD", "[nnz].", DType::kFloat32});
+  return {.name = "MaskedMatmulGrad",
+          .doc = "The gradients of `MaskedMatmul`. Like it, they never form the whole product.",
+          .inputs = inputs,
+          .outputs = {{"a@GRAD", "In the shape of `a`.", DType::kFloat32, /*optional=*/true},
+                      {"b@GRAD", "In the shape of `b`.", DType::kFloat32, /*optional=*/true}},
+          .shape = MaskedGradientShapes,
+          .kernels = {{DType::kFloat32, RunMaskedMatmulGrad}}};
 }
 
 }  // namespace walnut::ops

@@ -10,6 +10,7 @@ namespace walnut::ops {
 
 OpDef PartialLhsAndRhsOp();
 OpDef MaskedMatmulOp();
+OpDef MaskedMatmulGradOp();
 
 constexpr bool IsIndex(int64_t index, int64_t count) { return 0 <= index && index < count; }
 

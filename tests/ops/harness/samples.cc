@@ -65,16 +65,19 @@ Sample Partial(Draw& draw) {
           .indices = {"input_indices", "input_block_size"}};
 }
 
-Sample Masked(Draw& draw) {
-  const int64_t p = draw.Size(1), d = draw.Size(), q = draw.Size(1);
+Sample Masked(Draw& draw, bool is_gradient) {
+  const int64_t p = draw.Size(1), d = draw.Size(), q = draw.Size(1), nnz = draw.Size();
   const bool flip_a = draw.Flag(), flip_b = draw.Flag();
-  return {.inputs = {{"a", draw.Of(kFloat, flip_a ? Shape{d, p} : Shape{p, d})},
-                     {"b", draw.Of(kFloat, flip_b ? Shape{q, d} : Shape{d, q})},
-                     {"mask_indices", Tensor(kInt, {draw.Size(), 2})},
-                     {"transpose_a", Tensor::Scalar(flip_a)},
-                     {"transpose_b", Tensor::Scalar(flip_b)}},
-          .free = {flip_a ? "a:1" : "a:0", flip_b ? "b:0" : "b:1", "mask_indices:0"},
-          .indices = {"mask_indices"}};
+  Sample sample = {.inputs = {{"a", draw.Of(kFloat, flip_a ? Shape{d, p} : Shape{p, d})},
+                              {"b", draw.Of(kFloat, flip_b ? Shape{q, d} : Shape{d, q})},
+                              {"mask_indices", draw.Indices({nnz, 2}, {p, q})},
+                              {"transpose_a", Tensor::Scalar(flip_a)},
+                              {"transpose_b", Tensor::Scalar(flip_b)}},
+                   .free = {flip_a ? "a:1" : "a:0", flip_b ? "b:0" : "b:1"},
+                   .indices = {"mask_indices"}};
+  if (is_gradient) sample.inputs.emplace_back("prod_values@GRAD", draw.Of(kFloat, {nnz}));
+  if (!is_gradient) sample.free.insert("mask_indices:0");
+  return sample;
 }
 
 Sample Ref(Draw& draw) {
@@ -103,23 +106,53 @@ Sample Dense(Draw& draw, bool is_gradient) {
   return sample;
 }
 
-enum class RnnForm { kStep, kHybridStep, kSequence };
+Sample DenseInt8(Draw& draw) {
+  const int64_t depth = draw.Size(), width = draw.Size();
+  return {{{"Input", draw.Of(kFloat, {draw.Size(), depth})},
+           {"W", draw.Of(DType::kInt8, {depth, width})},
+           {"W_scale", draw.Of(kFloat, {})},
+           {"Bias", draw.Of(kFloat, {width})}},
+          {{"in_num_col_dims", 1}},
+          {"Input:0"}};
+}
+
+// Adds the weights, the state and the bias of a layer. `widths` has the width of each input that the layer reads.
+void AddRnnLayer(Draw& draw, const std::string& prefix, const std::map<std::string, int64_t>& widths, int64_t states,
+                 int64_t units, Sample& sample) {
+  const bool is_hybrid = !sample.has_gradient;
+  const auto add_weights = [&](const std::string& name, int64_t width) {
+    sample.inputs.emplace_back(prefix + name + "_weights", draw.Of(is_hybrid ? DType::kInt8 : kFloat, {units, width}));
+    if (is_hybrid) sample.inputs.emplace_back(prefix + name + "_weights_scale", draw.Of(kFloat, {}));
+  };
+  for (const auto& [name, width] : widths) add_weights(name, width);
+  add_weights("recurrent", units);
+  sample.inputs.emplace_back(prefix + "hidden_state", draw.Of(kFloat, {states, units}));
+  sample.inputs.emplace_back(prefix + "bias", draw.Of(kFloat, {units}));
+}
+
+enum class RnnForm { kStep, kSequence, kBidirectional };
 
 // With `output` and `output@GRAD` if it is for a gradient operator.
 Sample Rnn(Draw& draw, RnnForm form, bool is_gradient) {
   const int64_t rows = draw.Size(), units = draw.Size();
-  const bool is_hybrid = form == RnnForm::kHybridStep;
-  Sample sample = {.attrs = {{"activation", draw.Flag() ? "tanh" : "sigmoid"}}, .has_gradient = !is_hybrid};
-  const auto add_term = [&](const std::string& name, const std::string& weights, int64_t count, int64_t width) {
-    sample.inputs.emplace_back(name, draw.Of(kFloat, {count, width}));
-    sample.inputs.emplace_back(weights, draw.Of(is_hybrid ? DType::kInt8 : kFloat, {units, width}));
-    if (is_hybrid) sample.inputs.emplace_back(weights + "_scale", draw.Of(kFloat, {}));
-  };
-  add_term("input", "input_weights", rows, draw.Size());
-  if (draw.Flag()) add_term("aux_input", "aux_input_weights", rows, draw.Size());
-  add_term("hidden_state", "recurrent_weights", form == RnnForm::kSequence ? 2 : rows, units);
-  sample.inputs.emplace_back("bias", draw.Of(kFloat, {units}));
-  if (form == RnnForm::kSequence) sample.inputs[0].items[0].set_lod({{0, rows / 3, rows}});
+  Sample sample = {.attrs = {{"activation", draw.Flag() ? "tanh" : "sigmoid"}},
+                   .has_gradient = is_gradient || draw.Flag() || draw.Flag()};
+  std::map<std::string, int64_t> widths = {{"input", draw.Size()}};
+  if (draw.Flag()) widths["aux_input"] = draw.Size();
+  for (const auto& [name, width] : widths) {
+    Tensor input = draw.Of(kFloat, {rows, width});
+    if (form != RnnForm::kStep) input.set_lod({{0, rows / 3, rows}});
+    sample.inputs.emplace_back(name, input);
+  }
+  if (form == RnnForm::kBidirectional) {
+    const bool splits_inputs = widths.size() == 2 && draw.Flag();
+    const auto only = [&](const char* name) { return std::map<std::string, int64_t>{{"input", widths.at(name)}}; };
+    AddRnnLayer(draw, "fw_", splits_inputs ? only("input") : widths, 2, units, sample);
+    AddRnnLayer(draw, "bw_", splits_inputs ? only("aux_input") : widths, 2, draw.Size(), sample);
+    return sample;
+  }
+  AddRnnLayer(draw, "", widths, form == RnnForm::kStep ? rows : 2, units, sample);
+  if (form == RnnForm::kSequence) sample.attrs["reverse"] = draw.Flag();
   if (!is_gradient) return sample;
   for (const char* name : {"output", "output@GRAD"}) sample.inputs.emplace_back(name, draw.Of(kFloat, {rows, units}));
   return sample;
@@ -172,7 +205,7 @@ Sample FloatsAlike(Draw& draw, const char* first, const char* second) {
   return {{{first, draw.Of(kFloat, shape)}, {second, draw.Of(kFloat, shape)}}};
 }
 
-Sample RowSoftmax(Draw& draw) {
+Sample LastAxis(Draw& draw) {
   return {.inputs = {{"x", draw.Of(kFloat, Concat(draw.AnyShape(), {draw.Size()}))}}, .free = {"x"}};
 }
 
@@ -387,14 +420,17 @@ Sample InitializeFromFile(Draw& draw) {
 // A lookup operator's two versions share an entry.
 const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"WALSComputePartialLhsAndRhs", Partial},
-    {"MaskedMatmul", Masked},
+    {"MaskedMatmul", [](Draw& draw) { return Masked(draw, false); }},
+    {"MaskedMatmulGrad", [](Draw& draw) { return Masked(draw, true); }},
     {"ref_by_trainer_id", Ref},
     {"fc", [](Draw& draw) { return Dense(draw, false); }},
     {"fc_grad", [](Draw& draw) { return Dense(draw, true); }},
-    {"RnnBatchStep", [](Draw& draw) { return Rnn(draw, draw.Flag() ? RnnForm::kStep : RnnForm::kHybridStep, false); }},
+    {"fc_int8", DenseInt8},
+    {"RnnBatchStep", [](Draw& draw) { return Rnn(draw, RnnForm::kStep, false); }},
     {"RnnBatchStepGrad", [](Draw& draw) { return Rnn(draw, RnnForm::kStep, true); }},
     {"RnnSequence", [](Draw& draw) { return Rnn(draw, RnnForm::kSequence, false); }},
     {"RnnSequenceGrad", [](Draw& draw) { return Rnn(draw, RnnForm::kSequence, true); }},
+    {"BidirectionalRnnSequence", [](Draw& draw) { return Rnn(draw, RnnForm::kBidirectional, false); }},
     {"Add", Broadcast},
     {"Subtract", Broadcast},
     {"Multiply", Broadcast},
@@ -414,7 +450,7 @@ const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"Tanh", OneReal},
     {"Sigmoid", OneReal},
     {"ActivationGrad", ActivationGrad},
-    {"Softmax", RowSoftmax},
+    {"Softmax", LastAxis},
     {"SoftmaxGrad", [](Draw& draw) { return FloatsAlike(draw, "y", "y@GRAD"); }},
     {"Concat", [](Draw& draw) { return Concatenated(draw, false); }},
     {"ConcatGrad", [](Draw& draw) { return Concatenated(draw, true); }},
