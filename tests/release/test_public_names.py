@@ -146,7 +146,9 @@ def members_of(owner, kind):
 @pytest.fixture
 def python():
     names = [("walnut", "__version__")] if hasattr(walnut, "__version__") else []
-    for module in walnut, walnut.ops, walnut.compat.implicit:
+    drop_in = walnut.compat.implicit
+    helpers = drop_in.evaluation, drop_in.gpu, drop_in.nearest_neighbours, drop_in.cpu
+    for module in walnut, walnut.ops, drop_in, *helpers:
         for name in module.__all__:
             member, owner = getattr(module, name), f"{module.__name__}.{name}"
             names.append((module.__name__, name))

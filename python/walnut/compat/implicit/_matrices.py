@@ -9,6 +9,8 @@ from walnut import _errors, _native
 from walnut._arrays import Array
 from walnut.compat.implicit._classes import ParameterWarning
 
+Seed = int | np.random.Generator | np.random.RandomState | None
+
 NONE = np.empty(0, np.float32)
 
 
@@ -35,6 +37,11 @@ def _converted(matrix: Any) -> Any:
     message = f"Method expects CSR input, and was passed {type(matrix).__name__}; converting it took {seconds:.3f} s"
     _errors.warn([message], ParameterWarning)
     return csr
+
+
+def generator(seed: Seed) -> np.random.Generator:
+    """Draws the numbers that implicit draws from the same seed."""
+    return np.random.default_rng(seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed)
 
 
 def floats(array: Any) -> Array:

@@ -16,7 +16,7 @@ from walnut._arrays import Array
 from walnut._errors import Error
 from walnut._runtime import reporting
 from walnut.compat.implicit._classes import ModelFitError
-from walnut.compat.implicit._matrices import as_csr, confidences, floats, observations
+from walnut.compat.implicit._matrices import as_csr, confidences, floats, generator, observations
 from walnut.compat.implicit._ranking import FactorRanking
 
 __all__ = ["AlternatingLeastSquares"]
@@ -187,8 +187,7 @@ class AlternatingLeastSquares(FactorRanking):
 
     def _start(self, users: int, items: int) -> None:
         """Rows that the model lacks get the random values that implicit draws from the same seed."""
-        state = self.random_state
-        random = np.random.default_rng(state.randint(2**31) if isinstance(state, np.random.RandomState) else state)
+        random = generator(self.random_state)
         widths = {np.shape(kept)[1] for kept in (self.user_factors, self.item_factors) if kept is not None}
         if len(widths) > 1:
             raise ValueError(f"user_factors and item_factors differ in their number of columns: {sorted(widths)}")
