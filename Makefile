@@ -17,7 +17,7 @@ CXX_FILES = $(shell find bench examples fuzz include python src tests -name '*.h
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-demo: build ## Train, recommend and score on a generated log, or on LOG=file [ITEMS=file FLAGS=...]
+demo: build ## Train, recommend and score on a generated log, or on LOG=file [QUERY=sql ITEMS=file FLAGS=...]
 	@tools/demo.sh build/bin/walnut build/demo
 
 build: ## Build the library, build/bin/walnut and, where there is MPI, walnut-cluster
@@ -35,11 +35,11 @@ dev: ## Build the tests, the examples and the microbenchmarks too
 	@$(BUILD)
 
 test: dev python ## Run the tests of the library, the command, the Python package and the docs
-	@$(PACKAGES) browser
+	@$(PACKAGES) browser database
 	WALNUT_DATA="$(WALNUT_DATA)" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 	WALNUT_DATA="$(WALNUT_DATA)" PATH="$(CURDIR)/build/bin:$$PATH" .venv/bin/python -m pytest --quiet tests --ignore=tests/parity
 
-bench: dev ## Time Walnut beside its peers [SUITES=...]
+bench: dev python ## Time Walnut beside its peers [SUITES=...]
 	@$(PACKAGES) bench
 	WALNUT_DATA="$(WALNUT_DATA)" python3 bench/run.py --json build/bench.json $(SUITES)
 

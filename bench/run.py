@@ -30,6 +30,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         cluster.ranks,
         sequences.sequence,
         logs.read,
+        logs.parquet,
         logs.tuned,
         serving.serve,
         serving.crowded,

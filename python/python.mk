@@ -16,7 +16,7 @@ WHEEL_PLATFORM ?= manylinux_2_34_$(shell uname -m)
 	  --config-settings wheel.cmake=false --config-settings editable.mode=inplace
 	@touch $@
 
-python: .venv/installed ## Make .venv, with the Python package, pytest, SciPy and pandas in it
+python: .venv/installed ## Make .venv, with the Python package, its readers of Parquet and databases, and pytest
 	@cmake --preset release --log-level=WARNING -DWALNUT_PYTHON="$(CURDIR)/$(VENV)/python" >/dev/null
 	@$(BUILD) --target walnut_python
 	@cmake --install build --component python --prefix python >/dev/null

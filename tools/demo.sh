@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A short tour, for `make demo`: on the file $LOG if that is set, and otherwise on a generated log. $ITEMS may name a
-# table of titles, and $FLAGS may hold flags for reading and training. What it makes goes into the given folder.
+# table of titles, $QUERY may select the log's rows from a database, and $FLAGS may hold flags for reading and training.
+# What it makes goes into the given folder.
 #
 #   tools/demo.sh build/bin/walnut build/demo
 set -euo pipefail
@@ -12,13 +13,26 @@ mkdir -p "$folder"
 
 show() {
   printf '\n$ walnut'
-  printf ' %q' "$@"
+  for word in "$@"; do
+    if [[ $word == *://* ]]; then printf ' URL'; else printf ' %q' "$word"; fi # A URL may hold a password.
+  done
   printf '\n'
   "$walnut" "$@"
 }
 
 read -r -a flags <<<"${FLAGS:-}"
 [[ -z ${ITEMS:-} ]] || flags+=(--items "${ITEMS/#\~\//$HOME/}")
+[[ -z ${QUERY:-} ]] || flags+=(--query "$QUERY")
+
+# Only the Python package's command reads Parquet, workbooks and databases, as the bare executable's error says.
+for source in "${LOG:-}" "${ITEMS:-}"; do
+  if [[ -n $source && $source != - && ! -p $source ]] &&
+    [[ $("$walnut" inspect "${source/#\~\//$HOME/}" 2>&1) == *'walnut-rec[formats]'* ]]; then
+    make --no-print-directory python
+    walnut=.venv/bin/walnut
+    break
+  fi
+done
 
 if [[ -n ${LOG:-} ]]; then
   log=${LOG/#\~\//$HOME/}

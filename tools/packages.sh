@@ -15,6 +15,7 @@ declare -A sets=(
           iproute2 procps"
   [python]="python3 python3-dev python3-venv ca-certificates git"
   [browser]="chromium chromium-driver fonts-dejavu-core"
+  [database]="postgresql"
   [bench]="wrk default-jre-headless libopenblas0-serial"
   [lint]="clang-format-19 clang-tidy-19"
   [fuzz]="clang-19 libclang-rt-19-dev"

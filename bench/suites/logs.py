@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from harness.arena import Arena, skip
 from harness.ceilings import Work
-from harness.processes import ROOT, BenchError, Outcome
+from harness.processes import ROOT, BenchError, Outcome, run
 from harness.rows import Row
 
 # The metric, the length of the lists, and the score that tuning is to reach.
@@ -34,6 +35,21 @@ def read(arena: Arena) -> Iterator[Row]:
     yield Row("CSV to matrix", "seconds", *_seconds(ours, theirs), "pandas with pyarrow", 3, work=[work])
     our_peak, their_peak = (median(outcome.peak_bytes for outcome in side) for side in (ours, theirs))
     yield Row("CSV to matrix, peak memory", "bytes", our_peak, their_peak, "pandas with pyarrow", 2)
+
+
+def parquet(arena: Arena) -> Iterator[Row]:
+    """Ten million rows with times from Parquet, against the same rows from CSV, both through the Python package."""
+    script = ROOT / ".venv/bin/python", ROOT / "bench/formats.py"
+    csv = arena.sample()
+    logs = csv.with_suffix(".parquet"), csv
+    run([*script, "convert", csv, logs[0]])
+    ours, theirs = arena.in_turns(
+        {log.name: partial(run, [*script, "read", log, arena.threads]) for log in logs}
+    ).values()
+    if ours[0].json["found"] != theirs[0].json["found"]:
+        raise BenchError(f"Parquet gave {ours[0].json['found']}, and CSV {theirs[0].json['found']}")
+    our_seconds, their_seconds = (median(outcome.json["seconds"] for outcome in side) for side in (ours, theirs))
+    yield Row("Parquet to matrix", "seconds", our_seconds, their_seconds, "Walnut on CSV", 1)
 
 
 def _tune(arena: Arena, name: str, log: Path, model: Path) -> Row:

@@ -74,6 +74,9 @@ struct ReadOptions {
   // Events of these types, such as "read", are treated like rows under min_value. They need no weight and no value.
   std::vector<std::string> hide_events;
 
+  // The SQL that selects the rows from a database. Only the Python package reads databases. A log does not keep it.
+  std::string query;
+
   bool operator==(const ReadOptions&) const = default;
 };
 

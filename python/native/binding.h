@@ -33,6 +33,7 @@ void BindWalsModel(nb::module_& module);
 void BindFactors(nb::module_& module);
 void BindModel(nb::module_& module);
 void BindJobs(nb::module_& module);
+void BindTypedReader(nb::module_& module);
 
 // Returns options under which Ctrl-C stops the work. `progress` is None or a callable that takes (stage, done, total).
 // It must outlive the options.

@@ -59,8 +59,8 @@ RunOptions Interruptible(int threads, nb::handle progress) {
 NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);  // Users' objects may rightly outlive the interpreter, as in a daemon thread.
   nb::register_exception_translator(TranslateError);
-  for (const auto bind :
-       {BindRuntime, BindOperators, BindGraph, BindTable, BindRnn, BindWalsModel, BindFactors, BindModel, BindJobs}) {
+  for (const auto bind : {BindRuntime, BindOperators, BindGraph, BindTable, BindRnn, BindWalsModel, BindFactors,
+                          BindModel, BindJobs, BindTypedReader}) {
     bind(module);
   }
 }

@@ -4,12 +4,14 @@ import os
 import signal
 import sys
 
-from walnut import _native
+from walnut import _native, _passwords
 
 
 def main() -> int:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    for argument in sys.argv[1:]:  # The command hides them again in its own copy.
+        _passwords.hidden(argument.partition("=")[2] if argument.startswith("--") else argument)
     return _native.main([os.fsencode(argument) for argument in sys.argv[1:]])
 
 

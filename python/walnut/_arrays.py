@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from walnut import _passwords
 from walnut._errors import Error
 from walnut._native import Handle
 
@@ -82,7 +83,7 @@ def sizes(shape: Any, name: str) -> list[int]:
 def path(value: Any, name: str) -> bytes:
     if not isinstance(value, str | bytes | os.PathLike) or b"\0" in (encoded := os.fsencode(value)):
         raise Error(f"expected {name} to be a path, got {value!r}")
-    return os.path.expanduser(encoded)
+    return os.fsencode(_passwords.hidden(os.fsdecode(os.path.expanduser(encoded))))
 
 
 def dtype_name(dtype: DTypeLike, name: str) -> str:

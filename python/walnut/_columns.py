@@ -1,6 +1,8 @@
 """Columns of pandas or NumPy in Arrow's layout, so that reading them takes no other package."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import itertools
+import numbers
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ _FORMATS = {
     np.dtype(np.float32): "f",
     np.dtype(np.float64): "g",
 }
+_MOST_KEYS = 100  # Dicts with more keys between them are maps, not records.
 
 
 class Column(NamedTuple):
@@ -34,19 +37,40 @@ def of_pandas(frame: Any) -> list[Column]:
     """The named levels of the index count as columns."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     named = [*((name, frame.index.get_level_values(name).to_series()) for name in levels), *frame.items()]
-    return [_of_series(str(name), series) for name, series in named]
+    return [column for name, series in named for column in _flattened(str(name), series, _of_series)]
 
 
 def of_mapping(columns: Mapping[Any, Any]) -> list[Column]:
-    made = [_of_sequence(str(name), values) for name, values in columns.items()]
+    made = [column for name, values in columns.items() for column in _flattened(str(name), values, _of_sequence)]
     for column in made:
         if column.length != made[0].length:
             raise Error(f"column {column.name!r} has {column.length} rows, and {made[0].name!r} has {made[0].length}")
     return made
 
 
+def _flattened(name: str, values: Any, convert: Callable[[str, Any], Column]) -> list[Column]:
+    """A column of dicts becomes a column for each key, such as `user.id`, as the objects of a JSON file do."""
+    may_hold_dicts = isinstance(values, list | tuple) or getattr(getattr(values, "dtype", None), "kind", "") in (
+        "O",
+        "V",
+    )
+    cells = values if may_hold_dicts and _ids.is_many(values) else ()
+    if not isinstance(next(itertools.filterfalse(_ids.is_missing, cells), None), Mapping):
+        return [convert(name, values)]
+    records: list[Any] = [{} if _ids.is_missing(cell) else cell for cell in values]
+    if not all(isinstance(record, Mapping) for record in records):
+        return [convert(name, values)]
+    keys = dict.fromkeys(key for record in records for key in record)
+    if not 0 < len(keys) <= _MOST_KEYS:
+        return [convert(name, values)]
+    fields = ((f"{name}.{key}", [record.get(key) for record in records]) for key in keys)
+    return [column for field, inner in fields for column in _flattened(field, inner, _of_sequence)]
+
+
 def _of_series(name: str, series: Any) -> Column:
     dtype = series.dtype
+    if dtype.kind == "M" and hasattr(dtype, "pyarrow_dtype"):  # Arrow keeps times in UTC, whatever their zone.
+        return _of_array(name, series.array.__arrow_array__().to_numpy())
     if dtype.kind == "M" and hasattr(dtype, "unit"):  # With a time zone.
         return _of_array(name, series.dt.tz_convert(None).to_numpy())
     if isinstance(dtype, np.dtype) and dtype.kind != "O":
@@ -91,6 +115,8 @@ def _of_objects(name: str, cells: list[Any]) -> Column:
 
 
 def _hashable(cell: Any) -> Any:
+    if isinstance(cell, Mapping):  # Its keys alone would make all such cells equal.
+        return str(cell)
     if _ids.is_many(cell):
         return "|".join(map(str, cell))
     return cell if isinstance(cell, Hashable) else str(cell)
@@ -102,8 +128,15 @@ def _of_codes(name: str, codes: Array, distinct: list[Any]) -> Column:
     codes = np.maximum(codes, 0)
     if (integers := id_array(distinct)).dtype.kind in "iu":
         return _of_array(name, integers[codes], missing)
+    if all(isinstance(one, float | numbers.Integral) for one in distinct) and _has_rounded_ids(distinct):
+        return _of_array(name, np.array(distinct, np.float64)[codes], missing)
     texts = [one if isinstance(one, str | bytes) else _ids.text(one, name) for one in distinct]
     return _column(name, "U", codes.astype(np.int32), missing, texts or [""])
+
+
+def _has_rounded_ids(cells: list[Any]) -> bool:
+    """Such a column stays one of floats, so that the library refuses it if it is asked for ids."""
+    return any(isinstance(cell, float) and abs(cell) >= 2**53 for cell in cells)
 
 
 def _column(name: str, arrow_format: str, values: Array, missing: Array, texts: Sequence[str | bytes] = ()) -> Column:

@@ -25,6 +25,7 @@ def train(data: Data, *, progress: Progress = None, **options: Unpack[_keywords.
 
     `data` is a path or a list of them, a pandas or Polars frame, an Arrow table, a DuckDB result, a dict of columns, or
     a SciPy matrix of users by items. Its columns are found unaided, and the model's `summary` says which were used.
+    With walnut-rec[formats], a path may also be Parquet, a workbook, or a database to run `query` on.
 
     `progress` is True for a bar and that summary, False for silence, or a function of (stage, done, total). By default
     they show in a terminal or a notebook.

@@ -1,7 +1,9 @@
 """From the data that users hold to the sources that the extension reads (see native/sources.h)."""
 
+import importlib.util
 import os
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
@@ -55,19 +57,16 @@ def _is_a(value: object, module: str, kind: str) -> bool:
 
 def _source(data: Any, name: str) -> Any:
     if is_path(data) or (isinstance(data, list | tuple) and data and all(map(is_path, data))):
-        paths = [_arrays.path(one, name) for one in ([data] if is_path(data) else data)]
-        if not all(map(_is_parquet, paths)):
-            return paths
-        data = _read_parquet(paths)
+        return [_arrays.path(one, name) for one in ([data] if is_path(data) else data)]
     if _is_a(data, "pandas", "DataFrame"):
         return lambda: _columns.of_pandas(data)
     if _is_a(data, "polars", "LazyFrame"):
         data = data.collect()
+    elif hasattr(data, "fetchnumpy") and not hasattr(data, "__arrow_c_stream__"):
+        data = _duckdb_rows(data)
     if hasattr(data, "__arrow_c_stream__"):
         return data.__arrow_c_stream__
-    if hasattr(data, "fetchnumpy"):
-        data = data.fetchnumpy()
-    elif isinstance(data, np.ndarray) and data.dtype.names:
+    if isinstance(data, np.ndarray) and data.dtype.names:
         data = {column: data[column] for column in data.dtype.names}
     if isinstance(data, Mapping):
         columns = _columns.of_mapping(data)
@@ -78,26 +77,14 @@ def _source(data: Any, name: str) -> Any:
     )
 
 
-def _is_parquet(path: bytes) -> bool:
-    """By its name or its first bytes; a folder by the files in it."""
-    if os.path.isdir(path):
-        return any(file.endswith(b".parquet") for _, _, files in os.walk(path) for file in files)
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
-        return False
-    with open(path, "rb") as file:
-        return path.endswith(b".parquet") or file.read(4) == b"PAR1"
-
-
-def _read_parquet(paths: list[bytes]) -> Any:
-    names = [os.fsdecode(path) for path in paths]
-    try:
-        import pyarrow.parquet
-    except ImportError:
-        raise Error(f"{names[0]} is Parquet, which takes pyarrow: pip install pyarrow", "Unimplemented") from None
-    try:
-        return pyarrow.concat_tables(pyarrow.parquet.read_table(name) for name in names)
-    except (OSError, pyarrow.ArrowException) as error:
-        raise Error(f"cannot read {', '.join(names)} as Parquet: {error}", "DataLoss") from error
+def _duckdb_rows(result: Any) -> Any:
+    """Prefers Arrow, because NumPy has no type for DuckDB's decimals and 128-bit integers but floats."""
+    if not importlib.util.find_spec("pyarrow"):
+        return result.fetchnumpy()
+    with warnings.catch_warnings():  # DuckDB advises its users to call con.sql instead.
+        warnings.simplefilter("ignore")
+        reader = result.to_arrow_reader() if hasattr(result, "to_arrow_reader") else result.fetch_record_batch()
+    return reader.read_all()
 
 
 def _matrix(matrix: Any, name: str) -> tuple[Any, ...]:

@@ -7,6 +7,7 @@
 #include "cli/parser.h"
 #include "cli/signals.h"
 #include "core/errors.h"
+#include "data/read/text/addresses.h"
 #include "jobs/parse.h"
 
 namespace walnut::cli {
@@ -44,6 +45,17 @@ Status RunCommand(const Program& program, const Command& command, Words words, C
   return command.run(invocation, console);
 }
 
+// A database's password is hidden before anything can echo or store it. The Python package, which alone connects to
+// databases, has already taken it from the arguments.
+std::vector<std::string> WithoutPasswords(std::vector<std::string> words) {
+  for (std::string& word : words) {
+    const size_t start = word.starts_with("--") ? word.find('=') + 1 : 0;
+    const std::string value = word.substr(start);
+    if (data::IsDatabaseAddress(value)) word.replace(start, value.size(), data::HidePasswords(value));
+  }
+  return words;
+}
+
 // `hint` becomes the advice that fits a wrong call.
 Status Dispatch(const Program& program, Words words, Console& console, std::string& hint) {
   if (words.empty()) {
@@ -72,7 +84,7 @@ int Run(const Program& program, const std::vector<std::string>& arguments) {
   std::string problem;
   try {
     Status status = kSuccess;
-    program.around([&] { status = Dispatch(program, arguments, console, hint); });
+    program.around([&] { status = Dispatch(program, WithoutPasswords(arguments), console, hint); });
     return status;
   } catch (const jobs::UsageError& error) {
     console.Note(fmt::format("error: {}\n{}\n", error.what(), hint));

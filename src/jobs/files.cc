@@ -25,6 +25,10 @@ bool IsSameFile(const fs::path& a, const fs::path& b) {
 }
 
 void RequireNotOutput(const fs::path& input, const Options& options) {
+  // The input may name a part of a file, as shop.db#products does.
+  if (const size_t mark = input.native().rfind('#'); mark != std::string::npos && !fs::exists(input)) {
+    RequireNotOutput(input.native().substr(0, mark), options);
+  }
   if (IsSameFile(options.output, input) || IsSameFile(options.report, input)) {
     throw InvalidArgument("{} is an input, and writing there would destroy it; name another file", input.string());
   }

@@ -139,6 +139,8 @@ std::vector<Option> CommonOptions() {
       {"min_item_events", kInteger, "N", "Drop items with fewer events.", kSignals,
        [](Options& o, Given t) { o.read.min_item_events = ParseInteger(t, 0); }},
 
+      {"query", kText, "SQL", "The rows to read from a database: a postgresql:// URL, or an SQLite or DuckDB file.",
+       kForm, [](Options& o, Given t) { o.read.query = t; }},
       {"skip_bad_rows", kSwitch, "", "Count a malformed row, where it would be an error.", kForm,
        [](Options& o, Given t) { o.read.skip_bad_rows = ParseSwitch(t); }},
       {"delimiter", kText, "TEXT", "What stands between cells: any text, or tab or space.", kForm,

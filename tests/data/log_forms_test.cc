@@ -146,7 +146,7 @@ TEST(LogForms, MalformedRowsAreAnErrorOrACount) {
 TEST(LogForms, WhatIsNoLogSaysWhatToDo) {
   EXPECT_TRUE(Refused("", {"log.csv is empty"}));
   EXPECT_TRUE(Refused(kHeader, {"log.csv has no rows"}));
-  EXPECT_TRUE(Refused("PAR1\x15\x04", {"Parquet", "CSV"}));
+  EXPECT_TRUE(Refused("PAR1\x15\x04", {"Parquet", "CSV", "walnut-rec[formats]"}));
   EXPECT_TRUE(Refused("PK\x03\x04", {"workbook", "CSV"}));
   EXPECT_TRUE(Refused(std::string(999, '\0'), {"not text"}));
   EXPECT_TRUE(Refused("user,item\nNA,1\n", {"every row", "no user"}));

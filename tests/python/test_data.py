@@ -87,7 +87,7 @@ def test_numpy_is_enough(run_python, log_file, frame):
     """
     others = ["pandas", "polars", "pyarrow", "scipy", "typing_extensions"]
     output = run_python(script, parquet(frame, log_file), without=others)
-    assert output.startswith("['b']") and "pip install pyarrow" in output
+    assert output.startswith("['b']") and "pip install 'walnut-rec[formats]'" in output
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, dict])
@@ -162,7 +162,7 @@ PAIRS = {"user": ["a", "b", "c"], "item": ["x", "y", "z"]}
         (pd.DataFrame(PAIRS | {"rating": [1, np.inf, 2]}), {}, "rating"),
         (pd.DataFrame(PAIRS | {"rating": [1, "abc", 2]}), {}, "rating"),
         (pd.DataFrame(PAIRS | {"when": ["2024-01-01", "soon", "never"]}), {"time_column": "when"}, "when"),
-        (pa.table(PAIRS | {"user": [{"a": 1}] * 3}), {}, "user"),
+        (pa.table(PAIRS | {"user": [[{"a": 1}]] * 3}), {}, "user"),
         (pd.DataFrame(), {}, "column|row|empty"),
         (pd.DataFrame(PAIRS)[:0], {}, "row"),
         (PAIRS | {"item": ["x"]}, {}, "item"),

@@ -15,7 +15,7 @@ Command TrainCommand() {
           .summary = "Tune and fit a model on a log.",
           .usages = {"LOG... -o MODEL [options]"},
           .details =
-              "A LOG is a file, a folder, or - for standard input. Its form and columns are found unaided. "
+              "A LOG is a file, a folder, a database, or - for standard input. Its form and columns are found unaided. "
               "Settings are chosen on held-out events, and one that you give stays fixed; then the model is "
               "fitted on the whole log.",
           .examples = {"walnut train events.csv -o model.walnut",

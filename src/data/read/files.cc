@@ -9,6 +9,7 @@
 #include "data/read/limits.h"
 #include "data/read/text/decode.h"
 #include "data/read/text/text.h"
+#include "data/read/typed_sources.h"
 #include "io/input.h"
 
 namespace walnut::data {
@@ -74,11 +75,14 @@ OpenedText OpenText(const fs::path& path, const ReadOptions& options, Expect exp
 }
 
 std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& options, Expect expect) {
+  if (const std::optional<TypedSource> typed = FindTypedSource(path)) return OpenTypedSource(*typed, options, expect);
   OpenedText text = OpenText(path, options, expect);
   return MakeTextTable(std::move(text.input), std::move(text.form));
 }
 
 std::unique_ptr<Table> OpenTable(const fs::path& path, const ReadOptions& options, const Part& part) {
+  if (const std::optional<TypedSource> typed = FindTypedSource(path))
+    return OpenTypedSource(*typed, options, Expect::kTable);
   OpenedText text = OpenText(path, options);
   if (part.seek) text.input = io::OpenRange(path, part.begin, part.end);
   return MakeTextTable(std::move(text.input), std::move(text.form), part);

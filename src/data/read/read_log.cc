@@ -13,11 +13,13 @@
 #include "data/finish_log.h"
 #include "data/read/cells/table.h"
 #include "data/read/columns/columns.h"
+#include "data/read/columns/frame_shapes.h"
 #include "data/read/columns/time_of_day.h"
 #include "data/read/event_sink.h"
 #include "data/read/journal_log.h"
 #include "data/read/parts.h"
 #include "data/read/text/text.h"
+#include "data/read/typed_sources.h"
 #include "data/read/values/dates.h"
 #include "data/read/values/numbers.h"
 #include "walnut/log.h"
@@ -50,6 +52,8 @@ Convention LikelyDecimalMark(const Layout& layout, size_t values) {
   return layout.delimiter != "," && is_unclear ? Convention::kUnknown : Convention::kFirst;
 }
 
+bool IsNumeric(CellType type) { return type == CellType::kInteger || type == CellType::kFloat; }
+
 class LogReader {
  public:
   LogReader(const ReadOptions& options, int64_t total_bytes, const Spread& spread)
@@ -70,6 +74,7 @@ class LogReader {
           fmt::format("{} {}", table.layout().name, table.layout().columns.empty() ? "is empty" : "has no rows"));
     }
     const Layout layout = WithFirstHeader(table.layout());
+    RequireShapeOfLog(layout, OptionsFor(layout));
     const LogColumns chosen = ChooseLogColumns(layout, OptionsFor(layout));
     if (!first_) {
       Summarize(layout, chosen);
@@ -88,8 +93,9 @@ class LogReader {
     };
     table.Scan(selection, make_sink, context_);
     sources_.push_back({.name = layout.name, .end = static_cast<int64_t>(columns_.size())});
-    user_type_ = layout.columns[chosen.user].type;
-    item_type_ = layout.columns[chosen.item].type;
+    // Ids come back as integers only if every file has them as numbers, since `007` in another would lose its zeros.
+    if (sources_.size() == 1 || IsNumeric(user_type_)) user_type_ = layout.columns[chosen.user].type;
+    if (sources_.size() == 1 || IsNumeric(item_type_)) item_type_ = layout.columns[chosen.item].type;
   }
 
   Log Finish(std::span<const std::filesystem::path> journals = {}) && {
@@ -106,6 +112,7 @@ class LogReader {
     if (peers.Any(!columns_.types.rows.empty())) columns_.types.rows.resize(columns_.size(), kNoType);
     NoteFindings();
     SettleConventions();
+    settled_.query.clear();  // It says nothing about later logs, and may hold secrets.
     EventLog log = {.users = FinishIds(columns_.users, user_type_),
                     .items = FinishIds(columns_.items, item_type_),
                     .user = std::move(columns_.users.rows),
@@ -283,7 +290,7 @@ class LogReader {
       Note(fmt::format("the id {} looks rounded by a spreadsheet, so several ids may have become one", Quoted(id)));
     }
     // pandas turns a column of integers into floats as soon as one is missing.
-    bool is_integer = type == CellType::kInteger || type == CellType::kFloat;
+    bool is_integer = IsNumeric(type);
     for (int32_t row = 0; is_integer && row < column.index.size(); ++row)
       is_integer = IsWholeNumber(column.index.Key(row));
     return Ids(std::move(column.index), is_integer ? IdType::kInteger : IdType::kText);
@@ -307,6 +314,7 @@ class LogReader {
 Log ReadLogPart(std::span<const std::filesystem::path> paths, const ReadOptions& options, const Spread& spread) {
   if (paths.empty()) throw InvalidArgument("no log was given");
   FileList files = ListFiles(paths);
+  RequireDatabaseForQuery(files.paths, options);
   const auto is_table = [](const std::filesystem::path& path) { return path == "-" || !io::IsJournal(path); };
   const std::span<const std::filesystem::path> journals = std::ranges::stable_partition(files.paths, is_table);
   const std::span tables(files.paths.data(), files.paths.size() - journals.size());
@@ -332,6 +340,7 @@ Log ReadLog(std::span<const std::filesystem::path> paths, const ReadOptions& opt
 
 Log ReadLog(ArrowArrayStream* stream, const ReadOptions& options) {
   const std::unique_ptr<data::Table> table = data::OpenTable(stream);
+  data::RequireDatabaseForQuery({}, options);
   const data::Spread alone;
   data::LogReader reader(options, 0, alone);
   reader.Read(*table);

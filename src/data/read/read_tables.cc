@@ -8,8 +8,10 @@
 #include "data/read/cells/table.h"
 #include "data/read/columns/column_names.h"
 #include "data/read/columns/columns.h"
+#include "data/read/columns/frame_shapes.h"
 #include "data/read/pairs.h"
 #include "data/read/text/text.h"
+#include "data/read/typed_sources.h"
 #include "data/read/values/id_column.h"
 #include "tables/string_index.h"
 #include "walnut/log.h"
@@ -149,6 +151,7 @@ ReadOptions WithTrainedColumns(const Layout& layout, const ReadOptions& options,
 
 IdPairs PairsOf(Table& table, const ReadOptions& options, const ReadOptions& trained) {
   RequireColumns(table.layout());
+  RequireShapeOfLog(table.layout(), WithTrainedColumns(table.layout(), options, trained));
   const LogColumns chosen = ChoosePairColumns(table.layout(), WithTrainedColumns(table.layout(), options, trained));
   auto [cells, notes] =
       ReadCells(table, {.columns = {chosen.user, chosen.item}, .scalars = 2}, MissingIds::kKeepEmpty, options);
@@ -159,6 +162,7 @@ IdPairs PairsOf(Table& table, const ReadOptions& options, const ReadOptions& tra
 }  // namespace
 
 IdPairs ReadPairsLike(const std::filesystem::path& path, const ReadOptions& options, const ReadOptions& trained) {
+  RequireDatabaseForQuery({&path, 1}, options);
   return PairsOf(*OpenTable(path, options), options, trained);
 }
 

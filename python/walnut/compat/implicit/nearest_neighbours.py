@@ -35,5 +35,5 @@ def _as_coo(matrix: Any) -> Any:
 
 def _rarity(counts: Any) -> Array:
     """Returns log(rows / (1 + rows that have the column)) for each stored entry."""
-    rarity: Array = np.log(counts.shape[0] / (1 + np.bincount(counts.col)))
-    return rarity[counts.col]
+    rarity: Array = np.log(counts.shape[0] / (1 + np.bincount(counts.col)))[counts.col]
+    return rarity

@@ -4,15 +4,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 #include <string>
 #include <type_traits>
 #include <utility>
 
 #include "core/errors.h"
 #include "data/event_log.h"
+#include "data/read/cells/arrow_texts.h"
 #include "data/read/text/text.h"
 #include "data/read/values/dates.h"
 #include "data/read/values/numbers.h"
@@ -28,8 +29,35 @@ T Element(const ArrowArray& array, int64_t index) {
   return element;
 }
 
-bool Bit(const void* bits, int64_t index) {
-  return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
+std::string_view ElementBytes(const ArrowArray& array, int64_t index, size_t size) {
+  return {static_cast<const char*>(array.buffers[1]) + index * size, size};
+}
+
+// Makes a column's reader from `text(array, index, writer)`, which spells a cell that is not null. The index includes
+// the array's offset. Looping here, and not in the caller, lets the compiler inline `text`.
+template <typename Text>
+ArrowCells EachCell(CellType type, Text text) {
+  return {type, [text](const ArrowArray& array, int64_t first, CellColumn out, RowWriter& writer) {
+            const int64_t start = array.offset + first;
+            const bool has_nulls = MayHaveNulls(array);
+            for (int64_t i = 0; i < out.size; ++i) {
+              out[i] = has_nulls && IsNull(array, start + i) ? std::string_view() : text(array, start + i, writer);
+            }
+          }};
+}
+
+std::string_view OneCell(const ArrowCells& cells, const ArrowArray& array, int64_t row, RowWriter& writer) {
+  std::string_view text;
+  cells.read(array, row, {&text}, writer);
+  return text;
+}
+
+ArrowCells EmptyCells(CellType type) {
+  return {type,
+          [](const ArrowArray&, int64_t, CellColumn out, RowWriter&) {
+            for (int64_t i = 0; i < out.size; ++i) out[i] = {};
+          },
+          type != CellType::kOther};
 }
 
 // Calls `make` with a value of the integer type that the format names.
@@ -43,161 +71,239 @@ ArrowCells WithInteger(std::string_view format, Make make) {
   if (format == "I") return make(uint32_t{});
   if (format == "l") return make(int64_t{});
   if (format == "L") return make(uint64_t{});
-  return {};
-}
-
-// Reads a 128-bit integer. Arrow has no such type, so Polars uses format strings of its own.
-template <typename T>
-std::string_view WideInteger(const ArrowArray& array, int64_t index, RowWriter& writer) {
-  return writer.Keep(fmt::format("{}", Element<T>(array, index)));
+  return EmptyCells(CellType::kOther);
 }
 
 template <typename T>
-ArrowCells Numbers(T) {
-  using Wide =
-      std::conditional_t<std::is_floating_point_v<T>, T, std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>;
-  return {std::is_integral_v<T> ? CellType::kInteger : CellType::kFloat,
-          [](const ArrowArray& array, int64_t index, RowWriter& writer) {
-            return writer.Keep(NumberText(Wide{Element<T>(array, index)}).view());
-          }};
+ArrowCells Integers(T) {
+  using Wide = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
+  return EachCell(CellType::kInteger, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    return IntegerText(Wide{Element<T>(array, index)}, writer);
+  });
 }
 
-std::string_view HalfFloat(const ArrowArray& array, int64_t index, RowWriter& writer) {
-  const auto bits = Element<uint16_t>(array, index);
-  const int exponent = bits >> 10 & 0x1F;
-  const int fraction = bits & 0x3FF;
-  if (exponent == 0x1F) return fraction == 0 ? "inf" : "nan";
-  const double size = exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 0x400, exponent - 25);
-  return writer.Keep(NumberText(bits >> 15 != 0 ? -size : size).view());
+// Reads 128-bit integers. Arrow has no such type, so Polars uses format strings of its own.
+template <typename T>
+ArrowCells WideIntegers() {
+  return EachCell(CellType::kInteger, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    return writer.Keep(fmt::format("{}", Element<T>(array, index)));
+  });
+}
+
+// From 2^precision on, a float stands for several whole numbers, so ids that differed may have become one.
+template <typename T, typename Decode = std::identity>
+ArrowCells Floats(int precision, CellUse use, Decode decode = {}) {
+  const double limit = std::ldexp(1, precision);
+  return EachCell(CellType::kFloat, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    const auto number = decode(Element<T>(array, index));
+    if (use == CellUse::kId && std::abs(number) >= limit) {
+      throw InvalidArgument(
+          "holds ids as floats, which cannot tell {} from its neighbours. Load the column as integers or text, as "
+          "with dtype=\"Int64\" in pandas, where one missing id turns all the others into floats",
+          number);
+    }
+    return writer.Keep(NumberText(number).view());
+  });
 }
 
 // Reads decimals, which databases use for sums and for NUMBER ids. The format is d:precision,scale or
 // d:precision,scale,bits.
 ArrowCells Decimals(std::string_view format) {
-  const std::string_view rest = format.substr(format.find(',') + 1);
-  const int scale = std::atoi(std::string(rest).c_str());
-  if (scale < 0 || (rest.find(',') != std::string_view::npos && !rest.ends_with(",128"))) return {};
-  return {CellType::kFloat, [scale](const ArrowArray& array, int64_t index, RowWriter& writer) {
-            const auto number = Element<__int128_t>(array, index);
-            std::string text = fmt::format("{:0{}}", number, scale + (number < 0 ? 2 : 1));
-            if (scale > 0) text.insert(text.size() - scale, 1, '.');
-            return writer.Keep(text);
-          }};
+  constexpr int kMaxScale = 1000;
+  const std::string rest(format.substr(format.find(',') + 1));
+  const int scale = std::atoi(rest.c_str());
+  const int bits = rest.find(',') == std::string::npos ? 128 : std::atoi(rest.substr(rest.find(',') + 1).c_str());
+  if (scale < -kMaxScale || scale > kMaxScale || (bits != 32 && bits != 64 && bits != 128 && bits != 256)) {
+    return EmptyCells(CellType::kOther);
+  }
+  return EachCell(CellType::kFloat, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    return DecimalText(ElementBytes(array, index, bits / 8), scale, writer);
+  });
 }
 
 template <typename Offset>
-std::string_view String(const ArrowArray& array, int64_t index, RowWriter&) {
+constexpr auto kStringAt = [](const ArrowArray& array, int64_t index, RowWriter&) {
   const auto begin = Element<Offset>(array, index);
-  return {static_cast<const char*>(array.buffers[2]) + begin,
-          static_cast<size_t>(Element<Offset>(array, index + 1) - begin)};
+  return std::string_view(static_cast<const char*>(array.buffers[2]) + begin,
+                          Element<Offset>(array, index + 1) - begin);
+};
+
+ArrowCells StringViews() {
+  return EachCell(CellType::kText, [](const ArrowArray& array, int64_t index, RowWriter&) {
+    constexpr int32_t kMaxInline = 12;
+    struct View {
+      int32_t size, prefix, buffer, offset;
+    };
+    const auto view = Element<View>(array, index);
+    const char* text = view.size <= kMaxInline ? ElementBytes(array, index, sizeof(View)).data() + sizeof(view.size)
+                                               : static_cast<const char*>(array.buffers[2 + view.buffer]) + view.offset;
+    return std::string_view(text, view.size);
+  });
 }
 
-std::string_view StringView(const ArrowArray& array, int64_t index, RowWriter&) {
-  constexpr int32_t kMaxInline = 12;
-  struct View {
-    int32_t size, prefix, buffer, offset;
-  };
-  const auto view = Element<View>(array, index);
-  const char* text = view.size <= kMaxInline
-                         ? static_cast<const char*>(array.buffers[1]) + index * sizeof(View) + sizeof(view.size)
-                         : static_cast<const char*>(array.buffers[2 + view.buffer]) + view.offset;
-  return {text, static_cast<size_t>(view.size)};
+// The format is w:bytes.
+ArrowCells FixedBinaries(std::string_view format) {
+  const size_t size = std::stoul(std::string(format.substr(2)));
+  return EachCell(CellType::kText, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    return FixedBinaryText(ElementBytes(array, index, size), writer);
+  });
 }
 
-// Reads 16 fixed bytes as a UUID, which is the only use that a log has for fixed-size binary.
-std::string_view Uuid(const ArrowArray& array, int64_t index, RowWriter& writer) {
-  std::string text = fmt::format("{:02x}", fmt::join(Element<std::array<uint8_t, 16>>(array, index), ""));
-  for (const size_t place : {20, 16, 12, 8}) text.insert(place, 1, '-');
-  return writer.Keep(text);
+ArrowCells Booleans() {
+  return EachCell(CellType::kText, [](const ArrowArray& array, int64_t index, RowWriter&) {
+    return std::string_view(ArrowBit(array.buffers[1], index) ? "true" : "false");
+  });
 }
 
-// Reads timestamps whose unit is `multiplier / divisor` microseconds.
-template <typename T>
-ArrowCells Times(int64_t multiplier, int64_t divisor, bool is_for_people) {
-  return {CellType::kTime, [=](const ArrowArray& array, int64_t index, RowWriter& writer) -> std::string_view {
-            const int64_t count = Element<T>(array, index) / divisor;
-            if (count < kMinTime / multiplier || count > kMaxTime / multiplier) return "outside the years 1 to 9999";
-            if (is_for_people) return writer.Keep(FormatTime(count * multiplier));
-            return writer.Keep(NumberText(count * multiplier).view());
-          }};
+// Reads timestamps whose unit is `kMultiplier / kDivisor` microseconds.
+template <typename T, int64_t kMultiplier, int64_t kDivisor = 1>
+ArrowCells Times(CellUse use) {
+  return EachCell(CellType::kTime, [=](const ArrowArray& array, int64_t index, RowWriter& writer) -> std::string_view {
+    const int64_t count = Element<T>(array, index) / kDivisor;
+    if (count < kMinTime / kMultiplier || count > kMaxTime / kMultiplier) return "outside the years 1 to 9999";
+    if (use == CellUse::kAttribute) return writer.Keep(FormatTime(count * kMultiplier));
+    return IntegerText(count * kMultiplier, writer);
+  });
 }
 
 // Reads times of day, which count units of 10^-digits seconds since midnight.
 template <typename T>
 ArrowCells TimesOfDay(int digits) {
   const auto per_second = static_cast<int64_t>(std::pow(10, digits));
-  return {CellType::kText, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
-            const int64_t count = Element<T>(array, index);
-            const int64_t seconds = count / per_second;
-            std::string text = fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-            if (count % per_second != 0) text += fmt::format(".{:0{}}", count % per_second, digits);
-            return writer.Keep(text);
-          }};
+  return EachCell(CellType::kText, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    const int64_t count = Element<T>(array, index);
+    const int64_t seconds = count / per_second;
+    std::string text = fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    if (count % per_second != 0) text += fmt::format(".{:0{}}", count % per_second, digits);
+    return writer.Keep(text);
+  });
 }
 
-ArrowCells Dictionary(std::string_view index_format, ArrowCells values) {
-  if (!values.read) return {};
+template <typename Index>
+int64_t CategoryCode(const ArrowArray& array, int64_t index) {
+  const auto code = Element<Index>(array, index);
+  if (std::cmp_less(+code, 0) || std::cmp_greater_equal(+code, array.dictionary->length)) {
+    throw InvalidArgument("has categories, and the code {} names none of them", +code);
+  }
+  return static_cast<int64_t>(code);
+}
+
+// The kind of dictionary that a Parquet file gives, which is common enough to have a loop of its own.
+ArrowCells StringDictionary() {
+  return EachCell(CellType::kText, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    const ArrowArray& strings = *array.dictionary;
+    const int64_t entry = strings.offset + CategoryCode<int32_t>(array, index);
+    return IsNull(strings, entry) ? std::string_view() : kStringAt<int32_t>(strings, entry, writer);
+  });
+}
+
+ArrowCells Dictionary(std::string_view index_format, const ArrowCells& values) {
+  if (!values.is_readable) return values;
   return WithInteger(index_format, [&]<typename Index>(Index) {
-    return ArrowCells{values.type, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
-                        const auto entry = Element<Index>(array, index);
-                        if (std::cmp_less(+entry, 0) || std::cmp_greater_equal(+entry, array.dictionary->length)) {
-                          throw InvalidArgument("a column of categories has the code {}, which names none", +entry);
-                        }
-                        return values.Text(*array.dictionary, static_cast<int64_t>(entry), writer);
-                      }};
+    return EachCell(values.type, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
+      return OneCell(values, *array.dictionary, CategoryCode<Index>(array, index), writer);
+    });
+  });
+}
+
+// Reads run-end encoding. The first child has the row at which each run ends, and the second has the runs' values.
+template <typename End>
+ArrowCells Runs(const ArrowCells& values) {
+  if (!values.is_readable) return values;
+  return EachCell(values.type, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    const ArrowArray& ends = *array.children[0];
+    int64_t run = 0;
+    for (int64_t last = ends.length - 1; run < last;) {
+      const int64_t middle = std::midpoint(run, last);
+      if (Element<End>(ends, ends.offset + middle) > index) {
+        last = middle;
+      } else {
+        run = middle + 1;
+      }
+    }
+    return OneCell(values, *array.children[1], run, writer);
   });
 }
 
 template <typename Offset>
 ArrowCells Lists(const ArrowCells& values) {
-  if (!values.read) return {};
-  return {CellType::kOther, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
-            std::string joined;
-            for (int64_t i = Element<Offset>(array, index); i < Element<Offset>(array, index + 1); ++i) {
-              AppendToList(joined, values.Text(*array.children[0], i, writer));
-            }
-            return writer.Keep(joined);
-          }};
+  if (!values.is_readable) return values;
+  return EachCell(CellType::kOther, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    std::string joined;
+    for (int64_t i = Element<Offset>(array, index); i < Element<Offset>(array, index + 1); ++i) {
+      AppendToList(joined, OneCell(values, *array.children[0], i, writer));
+    }
+    return writer.Keep(joined);
+  });
+}
+
+// Returns the value of a key in a field's metadata: a count of pairs, and then each key and value after its length.
+std::string_view MetadataValue(const ArrowSchema& schema, std::string_view key) {
+  const char* next = schema.metadata;
+  const auto take_number = [&] {
+    int32_t number = 0;
+    std::memcpy(&number, std::exchange(next, next + sizeof(number)), sizeof(number));
+    return number;
+  };
+  const auto take_text = [&] {
+    const int32_t size = take_number();
+    return std::string_view(std::exchange(next, next + size), size);
+  };
+  for (int32_t pairs = next != nullptr ? take_number() : 0; pairs > 0; --pairs) {
+    const bool is_wanted = take_text() == key;
+    if (const std::string_view value = take_text(); is_wanted) return value;
+  }
+  return {};
+}
+
+ArrowCells NestedCells(const ArrowSchema& schema, CellUse use) {
+  const std::string_view format = schema.format;
+  if (format == "+l") return Lists<int32_t>(CellsOf(*schema.children[0], CellUse::kAttribute));
+  if (format == "+L") return Lists<int64_t>(CellsOf(*schema.children[0], CellUse::kAttribute));
+  if (format != "+r") return EmptyCells(CellType::kOther);
+  const std::string_view ends = schema.children[0]->format;
+  const ArrowCells values = CellsOf(*schema.children[1], use);
+  return ends == "s" ? Runs<int16_t>(values) : ends == "i" ? Runs<int32_t>(values) : Runs<int64_t>(values);
+}
+
+ArrowCells TimeCells(std::string_view format, CellUse use) {
+  if (format == "tdD") return Times<int32_t, kMicrosPerDay>(use);
+  if (format.starts_with("tss:")) return Times<int64_t, kMicrosPerSecond>(use);
+  if (format.starts_with("tsm:") || format == "tdm") return Times<int64_t, 1000>(use);
+  if (format.starts_with("tsu:")) return Times<int64_t, 1>(use);
+  if (format.starts_with("tsn:")) return Times<int64_t, 1, 1000>(use);
+  if (format == "tts" || format == "ttm") return TimesOfDay<int32_t>(format == "tts" ? 0 : 3);
+  if (format == "ttu" || format == "ttn") return TimesOfDay<int64_t>(format == "ttu" ? 6 : 9);
+  return EmptyCells(CellType::kOther);
 }
 
 }  // namespace
 
-std::string_view ArrowCells::Text(const ArrowArray& array, int64_t row, RowWriter& writer) const {
-  const int64_t index = array.offset + row;
-  const bool has_nulls = array.null_count != 0 && array.n_buffers > 0 && array.buffers[0] != nullptr;
-  return !read || (has_nulls && !Bit(array.buffers[0], index)) ? std::string_view() : read(array, index, writer);
-}
-
-ArrowCells CellsOf(const ArrowSchema& schema, bool is_for_people) {
+ArrowCells CellsOf(const ArrowSchema& schema, CellUse use) {
   const std::string_view format = schema.format;
-  if (schema.dictionary != nullptr) return Dictionary(format, CellsOf(*schema.dictionary, is_for_people));
-  if (format == "u" || format == "z") return {CellType::kText, String<int32_t>};
-  if (format == "U" || format == "Z") return {CellType::kText, String<int64_t>};
-  if (format == "vu" || format == "vz") return {CellType::kText, StringView};
-  if (format == "w:16") return {CellType::kText, Uuid};
-  if (format == "_pli128") return {CellType::kInteger, WideInteger<__int128_t>};
-  if (format == "_plu128") return {CellType::kInteger, WideInteger<__uint128_t>};
-  if (format == "e") return {CellType::kFloat, HalfFloat};
-  if (format == "f") return Numbers(float{});
-  if (format == "g") return Numbers(double{});
-  if (format.starts_with("d:")) return Decimals(format);
-  if (format == "tdD") return Times<int32_t>(kMicrosPerDay, 1, is_for_people);
-  if (format.starts_with("tss:")) return Times<int64_t>(kMicrosPerSecond, 1, is_for_people);
-  if (format.starts_with("tsm:") || format == "tdm") return Times<int64_t>(1000, 1, is_for_people);
-  if (format.starts_with("tsu:")) return Times<int64_t>(1, 1, is_for_people);
-  if (format.starts_with("tsn:")) return Times<int64_t>(1, 1000, is_for_people);
-  if (format == "tts" || format == "ttm") return TimesOfDay<int32_t>(format == "tts" ? 0 : 3);
-  if (format == "ttu" || format == "ttn") return TimesOfDay<int64_t>(format == "ttu" ? 6 : 9);
-  if (format == "+l") return Lists<int32_t>(CellsOf(*schema.children[0], true));
-  if (format == "+L") return Lists<int64_t>(CellsOf(*schema.children[0], true));
-  if (format == "n")
-    return {CellType::kText, [](const ArrowArray&, int64_t, RowWriter&) { return std::string_view(); }};
-  if (format == "b") {
-    return {CellType::kText, [](const ArrowArray& array, int64_t index, RowWriter&) -> std::string_view {
-              return Bit(array.buffers[1], index) ? "true" : "false";
-            }};
+  if (const ArrowSchema* values = schema.dictionary) {
+    const bool is_common = format == "i" && std::string_view(values->format) == "u";
+    return is_common ? StringDictionary() : Dictionary(format, CellsOf(*values, use));
   }
-  return WithInteger(format, [](auto integer) { return Numbers(integer); });
+  if (format.starts_with('+')) return NestedCells(schema, use);
+  if (format.starts_with('t')) return TimeCells(format, use);
+  // PostgreSQL's driver gives numerics as text, in which 1.234 is never a thousand.
+  if (format == "u" && MetadataValue(schema, "ADBC:postgresql:typname") == "numeric") {
+    return EachCell(CellType::kFloat, kStringAt<int32_t>);
+  }
+  if (format == "u" || format == "z") return EachCell(CellType::kText, kStringAt<int32_t>);
+  if (format == "U" || format == "Z") return EachCell(CellType::kText, kStringAt<int64_t>);
+  if (format == "vu" || format == "vz") return StringViews();
+  if (format.starts_with("w:")) return FixedBinaries(format);
+  if (format == "_pli128") return WideIntegers<__int128_t>();
+  if (format == "_plu128") return WideIntegers<__uint128_t>();
+  if (format == "e") return Floats<uint16_t>(11, use, HalfToDouble);
+  if (format == "f") return Floats<float>(24, use);
+  if (format == "g") return Floats<double>(53, use);
+  if (format.starts_with("d:")) return Decimals(format);
+  if (format == "n") return EmptyCells(CellType::kText);
+  if (format == "b") return Booleans();
+  return WithInteger(format, [](auto integer) { return Integers(integer); });
 }
 
 }  // namespace walnut::data

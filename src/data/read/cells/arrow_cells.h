@@ -11,20 +11,45 @@
 
 namespace walnut::data {
 
+// One column of a batch of rows.
+struct CellColumn {
+  std::string_view* first = nullptr;
+  int64_t size = 1;
+  size_t stride = 1;
+
+  std::string_view& operator[](int64_t row) const { return first[row * stride]; }
+};
+
 // Reads the cells of one column.
 struct ArrowCells {
   CellType type = CellType::kOther;
 
-  // Returns the text of a cell that is not null. The index must include the array's offset. This function is unset if
-  // the column's type cannot be read.
-  std::function<std::string_view(const ArrowArray&, int64_t, RowWriter&)> read;
+  // Fills the column with the texts of the array's rows from the given one on. A null is empty. The texts point into
+  // the array or into the writer's copies. An error's message continues "column NAME ...".
+  std::function<void(const ArrowArray&, int64_t, CellColumn, RowWriter&)> read;
 
-  // Returns the cell's text, which is empty for a null. It points into the array or into the writer's copies.
-  std::string_view Text(const ArrowArray& array, int64_t row, RowWriter& writer) const;
+  bool is_readable = true;  // If not, every cell is empty.
 };
 
-// Returns the reader for a column of this type. Times become dates if `is_for_people` is set, and microseconds
-// otherwise.
-ArrowCells CellsOf(const ArrowSchema& schema, bool is_for_people);
+enum class CellUse {
+  kId,         // A float that may have lost digits is an error.
+  kScalar,     // Times are microseconds.
+  kAttribute,  // Times are dates, for people to read.
+};
+
+ArrowCells CellsOf(const ArrowSchema& schema, CellUse use);
+
+inline bool ArrowBit(const void* bits, int64_t index) {
+  return (static_cast<const uint8_t*>(bits)[index / 8] >> index % 8 & 1) != 0;
+}
+
+inline bool MayHaveNulls(const ArrowArray& array) {
+  return array.null_count != 0 && array.n_buffers > 0 && array.buffers[0] != nullptr;
+}
+
+// The index must include the array's offset.
+inline bool IsNull(const ArrowArray& array, int64_t index) {
+  return MayHaveNulls(array) && !ArrowBit(array.buffers[0], index);
+}
 
 }  // namespace walnut::data

@@ -1,18 +1,20 @@
-// Reads a data frame as a Table, through the Arrow C stream interface.
+#include "data/read/cells/arrow_table.h"
+
 #include <algorithm>
 #include <deque>
+#include <set>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/parallel.h"
-#include "data/read/cells/arrow_abi.h"
 #include "data/read/cells/arrow_cells.h"
-#include "data/read/cells/table.h"
+#include "data/read/cells/arrow_fields.h"
 
 namespace walnut::data {
 namespace {
 
 constexpr int64_t kPieceRows = 1 << 14;
+constexpr std::string_view kFrameName = "the frame";
 
 // Owns one of Arrow's structs, which may be moved by copying its bytes.
 template <typename T>
@@ -20,11 +22,14 @@ class Owned {
  public:
   Owned() = default;
   explicit Owned(T& source) : value_(source) { source.release = nullptr; }
-  ~Owned() {
-    if (is_live()) value_.release(&value_);
-  }
+  ~Owned() { Release(); }
   Owned(const Owned&) = delete;
   Owned& operator=(const Owned&) = delete;
+
+  void Release() {
+    if (is_live()) value_.release(&value_);
+    value_ = {};
+  }
 
   bool is_live() const { return value_.release != nullptr; }
   T* get() { return &value_; }
@@ -32,6 +37,23 @@ class Owned {
 
  private:
   T value_ = {};
+};
+
+class StreamBatches final : public ArrowBatches {
+ public:
+  explicit StreamBatches(ArrowArrayStream& stream) : stream_(stream) {}
+
+  void GetSchema(ArrowSchema* out) override { Check(stream_->get_schema(stream_.get(), out)); }
+  void GetNext(ArrowArray* out) override { Check(stream_->get_next(stream_.get(), out)); }
+
+ private:
+  void Check(int status) {
+    if (status == 0) return;
+    const char* message = stream_->get_last_error != nullptr ? stream_->get_last_error(stream_.get()) : nullptr;
+    throw IoError("cannot read {}: {}", kFrameName, message != nullptr ? message : "its producer failed");
+  }
+
+  Owned<ArrowArrayStream> stream_;
 };
 
 struct ArrowPiece {
@@ -42,15 +64,17 @@ struct ArrowPiece {
 
 class ArrowTable final : public Table {
  public:
-  explicit ArrowTable(ArrowArrayStream& stream) : stream_(stream) {
-    Check(stream_->get_schema(stream_.get(), schema_.get()));
+  ArrowTable(std::unique_ptr<ArrowBatches> batches, Layout layout)
+      : batches_(std::move(batches)), layout_(std::move(layout)) {
+    batches_->GetSchema(schema_.get());
     if (std::string_view(schema_->format) != "+s") {
       throw InvalidArgument("expected a table with named columns, and got a single array");
     }
+    fields_ = FieldsOf(*schema_.get());
     std::vector<ArrowCells> cells;
-    for (const ArrowSchema* column : std::span(schema_->children, schema_->n_children)) {
-      cells.push_back(CellsOf(*column, false));
-      layout_.columns.push_back({.name = column->name != nullptr ? column->name : "", .type = cells.back().type});
+    for (const ArrowField& field : fields_) {
+      cells.push_back(CellsOf(*field.schema, CellUse::kScalar));
+      layout_.columns.push_back({.name = field.name, .type = cells.back().type});
     }
     auto wanted = static_cast<int64_t>(SampleRows(cells.size()));
     TakeSample(layout_, [&](const Selection& all, RowWriter& writer) {
@@ -63,6 +87,7 @@ class ArrowTable final : public Table {
   const Layout& layout() const override { return layout_; }
 
   void Scan(const Selection& selection, SinkMaker make_sink, ReadContext& context) override {
+    DropUnusedColumns(selection);
     const std::vector<ArrowCells> cells = Select(selection, context.summary);
     std::vector<std::unique_ptr<RowSink>> sinks;
     std::vector<Issues> issues(PiecesPerRound());
@@ -73,31 +98,24 @@ class ArrowTable final : public Table {
       ParallelFor(static_cast<int64_t>(count), 1, [&](int64_t i, int64_t) {
         RowWriter writer(cells.size(), *sinks[i], issues[i]);
         Write(pieces_[i], selection, cells, writer);
-        writer.Flush();
       });
       for (size_t i = 0; i < count; ++i, pieces_.pop_front()) {
         issues[i].Report(origin, context.options.skip_bad_rows, context.summary);
+        origin.share_read = Advance(pieces_.front().size, context);
         sinks[i]->Commit(origin);
         origin.lines_before += pieces_.front().size;
-        context.stage.Advance(pieces_.front().size);
       }
     }
     ParallelFor(std::ssize(sinks), 1, [&](int64_t i, int64_t) { sinks[i]->End(); });
   }
 
  private:
-  void Check(int status) {
-    if (status == 0) return;
-    const char* message = stream_->get_last_error != nullptr ? stream_->get_last_error(stream_.get()) : nullptr;
-    throw IoError("cannot read {}: {}", layout_.name, message != nullptr ? message : "its producer failed");
-  }
-
   // Fetches batches until `count` pieces are waiting, and returns false if the stream ends first. Batches are requested
   // only here, so the stream's producer always runs on the caller's thread.
   bool Fetch(size_t count) {
     while (pieces_.size() < count && !ended_) {
       const auto batch = std::make_shared<Owned<ArrowArray>>();
-      Check(stream_->get_next(stream_.get(), batch->get()));
+      batches_->GetNext(batch->get());
       ended_ = !batch->is_live();
       if (!ended_ && (*batch)->n_children != schema_->n_children) {
         throw InvalidArgument("a batch of {} has other columns than its schema", layout_.name);
@@ -109,45 +127,85 @@ class ArrowTable final : public Table {
     return pieces_.size() >= count;
   }
 
+  // Afterwards, only the selected fields are sure to be valid.
+  void DropUnusedColumns(const Selection& selection) {
+    std::set<int64_t> used;
+    for (const size_t column : selection.columns) used.insert(fields_[column].path[0]);
+    if (!batches_->RestartWith(std::vector(used.begin(), used.end()))) return;
+    pieces_.clear();
+    ended_ = false;
+    schema_.Release();
+    batches_->GetSchema(schema_.get());
+    const std::vector<ArrowField> kept = FieldsOf(*schema_.get());
+    size_t next = 0;
+    for (ArrowField& field : fields_) {
+      if (used.contains(field.path[0])) field = kept.at(next++);
+    }
+  }
+
   std::vector<ArrowCells> Select(const Selection& selection, LogSummary& summary) {
+    constexpr size_t kMostIds = 2;  // Every selection starts with its ids: a user and an item, or an item alone.
     std::vector<ArrowCells> cells;
     for (const size_t column : selection.columns) {
-      const ArrowSchema& schema = *schema_->children[column];
+      const ArrowSchema& schema = *fields_[column].schema;
       const bool is_attribute = cells.size() >= selection.scalars;
-      cells.push_back(CellsOf(schema, is_attribute));
+      const CellUse scalar_use = cells.size() < kMostIds ? CellUse::kId : CellUse::kScalar;
+      cells.push_back(CellsOf(schema, is_attribute ? CellUse::kAttribute : scalar_use));
       const std::string name = Quoted(layout_.columns[column].name);
       if (!is_attribute && cells.back().type == CellType::kOther) {
         throw InvalidArgument("column {} of {} has the Arrow type {}. Cast it to strings, numbers or timestamps", name,
                               layout_.name, Quoted(schema.format));
       }
-      if (!cells.back().read) AddNote(summary, fmt::format("column {} has a type that cannot be read", name));
+      if (!cells.back().is_readable) AddNote(summary, fmt::format("column {} has a type that cannot be read", name));
     }
     return cells;
   }
 
-  static void Write(const ArrowPiece& piece, const Selection& selection, std::span<const ArrowCells> cells,
-                    RowWriter& writer) {
-    const ArrowArray& batch = *piece.batch->get();
-    for (int64_t row = 0; row < piece.size; ++row) {
-      const std::span<std::string_view> texts = writer.Add(row + 1);
-      for (size_t i = 0; i < texts.size(); ++i) {
-        texts[i] = cells[i].Text(*batch.children[selection.columns[i]], batch.offset + piece.begin + row, writer);
+  void Write(const ArrowPiece& piece, const Selection& selection, std::span<const ArrowCells> cells,
+             RowWriter& writer) const {
+    for (int64_t row = 0; row < piece.size; row += writer.capacity()) {
+      const int64_t count = std::min(piece.size - row, writer.capacity());
+      const std::span<std::string_view> texts = writer.AddBatch(row + 1, count);
+      for (size_t i = 0; i < cells.size(); ++i) {
+        const ArrowField& field = fields_[selection.columns[i]];
+        try {
+          ReadField(*piece.batch->get(), field.path, cells[i], piece.begin + row, {&texts[i], count, cells.size()},
+                    writer);
+        } catch (const Error& error) {
+          throw Error(error.code(), fmt::format("column {} of {} {}", Quoted(field.name), layout_.name, error.what()));
+        }
       }
+      writer.Flush();
     }
   }
 
-  Owned<ArrowArrayStream> stream_;
+  // Reports progress, and returns the share of all input that has been read, or zero if that is unknown.
+  double Advance(int64_t rows, ReadContext& context) const {
+    const auto bytes = static_cast<int64_t>(static_cast<double>(rows) * batches_->bytes_per_row());
+    context.bytes_read += bytes;
+    context.stage.Advance(context.total_bytes > 0 ? bytes : rows);
+    if (context.total_bytes == 0 || bytes == 0) return 0;
+    return static_cast<double>(context.bytes_read) / static_cast<double>(context.total_bytes);
+  }
+
+  std::unique_ptr<ArrowBatches> batches_;
   Owned<ArrowSchema> schema_;
-  Layout layout_ = {.name = "the frame", .format = "a data frame"};
+  Layout layout_;
+  std::vector<ArrowField> fields_;  // One for each of the layout's columns.
   std::deque<ArrowPiece> pieces_;
   bool ended_ = false;
 };
 
 }  // namespace
 
+std::unique_ptr<Table> MakeArrowTable(std::unique_ptr<ArrowBatches> batches, Layout layout) {
+  return std::make_unique<ArrowTable>(std::move(batches), std::move(layout));
+}
+
 std::unique_ptr<Table> OpenTable(ArrowArrayStream* stream) {
   if (stream == nullptr || stream->release == nullptr) throw InvalidArgument("the Arrow stream has been read already");
-  return std::make_unique<ArrowTable>(*stream);
+  return MakeArrowTable(std::make_unique<StreamBatches>(*stream),
+                        {.name = std::string(kFrameName), .format = "a data frame"});
 }
 
 }  // namespace walnut::data

@@ -1,6 +1,7 @@
 #include "data/read/cells/rows.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "core/errors.h"
@@ -60,9 +61,15 @@ RowWriter::RowWriter(size_t width, RowSink& sink, Issues& issues)
   sink_.Begin();
 }
 
+std::span<std::string_view> RowWriter::AddBatch(int64_t first_line, int64_t count) {
+  size_ = count;
+  std::iota(lines_.begin(), lines_.begin() + count, first_line);
+  return std::span(cells_).first(size_ * width_);
+}
+
 std::string_view RowWriter::Keep(std::string_view text) {
   if (text.empty()) return {};
-  char* copy = static_cast<char*>(kept_.allocate(text.size(), 1));
+  char* copy = Room(text.size());
   return {copy, text.copy(copy, text.size())};
 }
 

@@ -107,11 +107,19 @@ class RowWriter {
     return std::span(cells_).subspan(size_++ * width_, width_);
   }
 
+  // Adds `count` rows on consecutive lines, for a source that fills them column by column. Requires a writer that has
+  // just been flushed, and at most capacity() rows.
+  std::span<std::string_view> AddBatch(int64_t first_line, int64_t count);
+  int64_t capacity() const { return std::ssize(lines_); }
+
   // Removes the row that was added last.
   void Drop() { --size_; }
 
   // Returns a copy of the text that stays valid until the last row added is flushed.
   std::string_view Keep(std::string_view text);
+
+  // Returns memory for a cell's text that lasts as long as such a copy.
+  char* Room(size_t bytes) { return static_cast<char*>(kept_.allocate(bytes, 1)); }
 
   void Flush();
 

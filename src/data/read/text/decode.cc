@@ -9,6 +9,7 @@
 
 #include "core/errors.h"
 #include "data/read/text/text.h"
+#include "data/read/text/typed_formats.h"
 
 namespace walnut::data {
 namespace {
@@ -26,19 +27,10 @@ struct Signature {
   bool Matches(std::string_view head) const { return head.size() >= offset && head.substr(offset).starts_with(bytes); }
 };
 
-constexpr std::string_view kParquet =
-    "a Parquet file. Save it as CSV, or give it to Python's walnut.train, which reads it through pyarrow";
-
 constexpr std::string_view kPythonText = "printed Python dictionaries, not JSON. Write each with json.dumps";
 
 // Formats that Walnut cannot read. Each meaning completes the message "FILE is ...".
 constexpr auto kForeignForms = std::to_array<Signature>({
-    {"PAR1\x15", kParquet},
-    {"PAR1\0"sv, kParquet},
-    {"PK\x03\x04", "a workbook or a zip archive. Save the sheet as CSV, or unpack the archive"},
-    {"\xD0\xCF\x11\xE0", "an Excel workbook. Save the sheet as CSV"},
-    {"ARROW1\0"sv, "an Arrow or Feather file. Save it as CSV, or load it in Python and give walnut.train the table"},
-    {"SQLite format 3\0"sv, "an SQLite database. Export the table with `sqlite3 -csv -header`"},
     {"1AY&SY", "compressed with bzip2. Pipe it in from `bzip2 -dc`, with - as the path", 4},
     {"\xFD\x37zXZ", "compressed with xz. Pipe it in from `xz -dc`, with - as the path"},
     {"ustar\0"sv, "a tar archive. Unpack it, and give the folder", 257},
@@ -116,6 +108,7 @@ std::unique_ptr<io::Input> OpenDecoded(const std::filesystem::path& path, const 
     }
   }
   const std::string_view head = input->Peek(kProbeBytes);
+  if (const TypedFormat* typed = FindTypedFormat(head)) throw NeedsThePackage(input->name(), *typed);
   for (const Signature& form : kForeignForms) {
     if (form.Matches(head)) throw InvalidArgument("{} is {}", input->name(), form.meaning);
   }
