@@ -39,6 +39,13 @@ void AddEventWeights(Options& options, Given text) {
   for (const auto& [event, weight] : ParseEventWeights(text)) options.read.event_weights[event] = weight;
 }
 
+void AddHiddenEvents(Options& options, Given text) {
+  std::vector<std::string>& types = options.read.hide_events;
+  std::ranges::move(ParseEventTypes(text), std::back_inserter(types));
+  std::ranges::sort(types);
+  types.erase(std::ranges::unique(types).begin(), types.end());
+}
+
 // The search should hold events out as the test will. By time is its default anyway, wherever that works.
 void SetSplit(Options& options, Given text) {
   options.split.kind = Choice<SplitKind>(text, "time", "last", "random");
@@ -133,7 +140,7 @@ std::vector<Option> CommonOptions() {
       {"min_value", kNumber, "V", "Do not learn from a row with a lower value, and hide its item from its user.",
        kSignals, [](Options& o, Given t) { o.read.min_value = ParseNumber(t); }},
       {"hide_events", kText, "KIND,...", "Kinds of event, such as read, that only hide their items.", kSignals,
-       [](Options& o, Given t) { o.read.hide_events = ParseEventTypes(t); }},
+       AddHiddenEvents},
       {"min_user_events", kInteger, "N", "Drop users with fewer events.", kSignals,
        [](Options& o, Given t) { o.read.min_user_events = ParseInteger(t, 0); }},
       {"min_item_events", kInteger, "N", "Drop items with fewer events.", kSignals,

@@ -122,7 +122,10 @@ const Option* Options::FirstGiven(OptionGroup group) const {
 ReadOptions Options::ReadOptionsOver(ReadOptions base) const {
   Options merged;
   merged.read = std::move(base);
-  if (!read.event_weights.empty()) merged.read.event_weights.clear();  // New weights replace the old as a whole.
+  for (const auto& [option, text] : given_) {  // A new list replaces the old one as a whole.
+    if (option->name == "event_weights") merged.read.event_weights.clear();
+    if (option->name == "hide_events") merged.read.hide_events.clear();
+  }
   for (const auto& [option, text] : given_) {
     if (IsForReading(*option)) option->set(merged, text);
   }

@@ -10,7 +10,6 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
-#include <set>
 #include <vector>
 
 #include "data/read/text/text.h"
@@ -167,14 +166,14 @@ std::map<std::string, double> ParseEventWeights(std::string_view text) {
 }
 
 std::vector<std::string> ParseEventTypes(std::string_view text) {
-  std::set<std::string> types;
+  std::vector<std::string> types;
   while (!text.empty()) {
     const std::string_view type = text.substr(0, text.find(','));
     if (data::Trim(type).empty()) throw UsageError("kinds of event with commas between them, such as read,dismiss");
-    types.emplace(data::Trim(type));
+    types.emplace_back(data::Trim(type));
     text.remove_prefix(std::min(type.size() + 1, text.size()));
   }
-  return {types.begin(), types.end()};
+  return types;
 }
 
 std::string_view Nearest(std::string_view text, std::span<const std::string_view> names) {

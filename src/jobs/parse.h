@@ -40,7 +40,7 @@ Condition ParseCondition(std::string_view text);
 // Parses text such as "view=1,buy=5". A comma that comes before an event's `=` is part of the event's name.
 std::map<std::string, double> ParseEventWeights(std::string_view text);
 
-// Parses text such as "read,dismiss", and returns the distinct names in byte order. Empty text has none.
+// Parses text such as "read,dismiss". Empty text has no names.
 std::vector<std::string> ParseEventTypes(std::string_view text);
 
 // Returns the name that `text` most likely misspells, or "" if none is close.

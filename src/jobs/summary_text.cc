@@ -157,7 +157,7 @@ std::string Changes(const ChangeReport& report) {
   };
   add(report.events, "event", " taken in");
   add(report.hidden_events, "event", " hidden");
-  add(report.cancelled_events, "event", ", of new pairs that returns cancel");
+  add(report.cancelled_events, "event", " cancelled by returns");
   add(report.new_users, "new user");
   add(report.new_items, "new item");
   add(report.new_pairs, "new pair");

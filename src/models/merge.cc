@@ -131,7 +131,8 @@ void MergeHidden(std::span<const NewEvent> events, ModelData& model, ChangeRepor
     add(event.user, event.item, event.time);
     ++report.hidden_events;
   }
-  if (all.size() > 0) model.hidden = BuildHiddenPairs(all);
+  // A training can leave a table without pairs, whose rows would not cover the new users.
+  model.hidden = all.size() > 0 ? BuildHiddenPairs(all) : HiddenPairs();
 }
 
 }  // namespace

@@ -185,7 +185,7 @@ def test_an_update_accounts_for_a_return_without_a_purchase(walnut):
     walnut("train", saved("log", "user,item,qty\n1,a,1\n2,b,1\n"), "-o", "m.walnut", *QUICK)
     update = ("update", "m.walnut", saved("day", "user,item,qty\n1,b,-1\n"), "-o", "n.walnut")
     assert walnut.json(*update)["cancelled_events"] == 1
-    assert "1 event, of new pairs that returns cancel" in walnut(*update).stdout
+    assert "1 event cancelled by returns" in walnut(*update).stdout
 
 
 def test_one_time_of_zero_does_not_hide_a_drift(walnut):

@@ -54,3 +54,26 @@ def test_returns_in_overlapping_exports_count_once(walnut):
 
     orders, returns = saved("3.csv", header + "cy,a,1,2024-03-01\n"), saved("4.csv", header + "cy,a,-1,2024-03-01\n")
     assert walnut.json("update", "m.walnut", orders, returns, "-o", "n.walnut")["cancelled_events"] == 2
+
+
+def test_repeated_flags_collect_their_kinds_and_replace_the_models(walnut):
+    log = saved("log.csv", RATINGS + "ann,d,read,5\n")
+    flags = ("--hide-events", "read", "--hide-events", "dislike")
+    assert walnut.json("train", log, "-o", "m.walnut", *QUICK, *flags)["hidden_pairs"] == 2
+
+    day = saved("day.csv", "user,item,event,rating\ncy,a,read,5\ncy,c,dislike,1\ncy,d,skip,1\n")
+    for given, hidden in ((), 2), (("--hide-events", "skip"), 1), (("--hide-events", ""), 0):
+        assert walnut.json("update", "m.walnut", day, "-o", "n.walnut", *given)["hidden_events"] == hidden
+
+
+def test_an_update_adds_users_to_a_model_whose_only_dislikes_were_dropped(walnut):
+    log = saved("log.csv", "user,item,rating\nann,a,5\nann,b,5\nbob,b,5\nbob,c,5\ncy,a,1\n")
+    assert walnut.json("train", log, "-o", "m.walnut", *QUICK, "--min-value", 4, "--min-user-events", 2)["users"] == 2
+    walnut("update", "m.walnut", saved("day.csv", "user,item,rating\ndee,a,5\n"), "-o", "n.walnut")
+    assert sorted(walnut.items("recommend", "n.walnut", "--user", "dee")) == ["b", "c"]
+
+
+def test_an_update_from_a_journal_alone_misses_no_weighted_event(walnut):
+    walnut("train", saved("log.csv", RATINGS), "-o", "m.walnut", *QUICK, "--event-weights", "like=1,dislike=-1")
+    journal = Path(__file__).parents[1] / "release/stored/blocking.journal"
+    assert walnut.json("update", "m.walnut", journal, "-o", "n.walnut")["log"]["notes"] == []

@@ -266,6 +266,7 @@ class LogReader {
     } else if (columns_.values.guessed()) {
       Note("values are taken to have a decimal point, so 1,234 is more than 1.234 (--decimal-mark chooses)");
     }
+    if (sources_.empty()) return;  // Only a table's rows are looked through for these names, and not a journal's.
     for (const auto& [event, weight] : options_.event_weights) {
       if (!spread_.peers.Any(columns_.events_met.contains(event)))
         Note(fmt::format("no row has the event {}", Quoted(event)));
