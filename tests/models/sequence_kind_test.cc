@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "kinds.h"
+#include "models/model_data.h"
 #include "models/retrieval/query.h"
 #include "ops/harness/allocations.h"
 #include "support/matrices.h"
@@ -75,6 +76,7 @@ TEST(Sequence, GoesByTheOrderTheKindOfEventAndTheGap) {
 
 TEST(Sequence, ChangesItsPrecisionWithoutLoss) {
   const Model exact = Maze().WithPrecision(Precision::kFloat);
+  EXPECT_EQ(models::DataOf(exact).attribute_index, models::DataOf(Maze()).attribute_index);
   EXPECT_NE(exact.Predict("0", "b"), Maze().Predict("0", "b"));
   EXPECT_NEAR(*exact.Predict("0", "b"), *Maze().Predict("0", "b"), 0.2);
   EXPECT_TRUE(Model::FromBytes(exact.ToBytes()).WithPrecision(Precision::kInt8).ToBytes() == Maze().ToBytes());

@@ -146,5 +146,6 @@ walnut::Model walnut::Model::WithPrecision(Precision precision) const {
   models::ModelData model = *data_;
   model.info.settings.sequence.precision = precision;
   model.scorer = scorer->InOtherPrecision(*data_);
-  return MakeModel(std::move(model));
+  // Python calls this for each question. MakeModel would link the ids again, and discard the index of the attributes.
+  return Model(std::make_shared<const models::ModelData>(std::move(model)));
 }
