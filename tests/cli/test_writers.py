@@ -20,7 +20,7 @@ def slow_update(model):
 
 
 def finish(update, log):
-    log.write("user,item,time\nnewcomer,jazz-1,1800000000\n")
+    log.write("user,item,time\nnewcomer,jazz-1,1700000000\n")
     log.close()
     return update.wait(60)
 
