@@ -77,6 +77,16 @@ struct ReadOptions {
   // The SQL that selects the rows from a database. Only the Python package reads databases. A log does not keep it.
   std::string query;
 
+  // Says that a model has been trained on an earlier log of this layout. A later log may be small or lopsided, so the
+  // shape of its columns does not overrule their names and positions. Model::later_read_options() sets this.
+  bool is_later_log = false;
+
+  // Says that the values are wanted as ratings. A guessed column is then used even if many rows have none in it.
+  bool needs_values = false;
+
+  // For ReadItems: the ids of a log's items. Unless item_column is given, the column that holds them is the id.
+  std::vector<std::string> known_items;
+
   bool operator==(const ReadOptions&) const = default;
 };
 
@@ -111,6 +121,9 @@ struct LogSummary {
   std::string session_column;
 
   std::vector<std::string> notes;  // Other choices that were made, such as "dates are day-first".
+
+  // Signs that the log may have been misread. Each is a sentence or two that names the column and the flag.
+  std::vector<std::string> warnings;
 };
 
 // Returns the summary as several lines of text for a person to read.
@@ -188,7 +201,8 @@ struct ItemTable {
   std::vector<std::string> notes;               // Messages on what the reader chose or skipped.
 };
 
-// Reads a table of items. The only options used are item_column, skip_bad_rows and those for the file's format.
+// Reads a table of items, which may also be a log or a folder. The only options used are item_column, known_items,
+// skip_bad_rows and those for the file's format.
 ItemTable ReadItems(const std::filesystem::path& path, const ReadOptions& options = {});
 ItemTable ReadItems(ArrowArrayStream* stream, const ReadOptions& options = {});
 

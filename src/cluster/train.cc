@@ -89,7 +89,6 @@ class ClusterTraining {
         cluster_.say(
             fmt::format("starting afresh, which replaces {}; --resume goes on from it", checkpoint_.path.string()));
       }
-      items_ = jobs::ReadItemTable(options_);
     }
     checkpoint_.path = world_.AllGather({checkpoint_.path.string()}).front().front();
     if (!kind_.fits_by_blocks || !checkpoint_.resume) return;
@@ -99,8 +98,9 @@ class ClusterTraining {
 
   models::ModelData Prepare(std::span<const std::filesystem::path> paths) {
     const auto source = [&](const ReadOptions& read) { return ReadShard(world_, paths, read); };
-    Log log = jobs::ReadBesideOutputs(source, options_.read, options_);
-    report_.log = facts_.log = jobs::SummaryForTraining(log, options_);
+    Log log = jobs::ReadBesideOutputs(source, jobs::ReadOptionsForTraining(options_), options_);
+    if (world_.is_first()) items_ = jobs::ReadItemTable(options_, &log);
+    report_.log = facts_.log = jobs::SummaryForTraining(log, options_, world_);
     log = data::WithoutStrays(std::move(log), settings_, warnings_, {}, world_);
     const auto [choice, fallback_window_seconds] = world_.Broadcast(Decide(log));
     if (choice && choice->half_life_seconds != settings_.half_life_seconds) {
@@ -164,7 +164,6 @@ class ClusterTraining {
     facts_.model.pairs = pairs;
     facts_.model.has_sessions = has_sessions;
     facts_.written = {.file = options_.output, .report = options_.report};
-    jobs::WarnOfUnlinkedIds(facts_.model, warnings_);
     jobs::WarnOfWeakModel(facts_, warnings_);
 
     const models::ModelData& own = models::DataOf(model);

@@ -173,7 +173,8 @@ void CountSkipped(LogSummary& summary, std::string_view reason, int64_t count, s
   }
 }
 
-Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread) {
+Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread,
+              const ColumnAdvice& advice) {
   CheckFilters(options);
   TakeDigests(events, options, spread.peers);
   DropErasedUsers(events, summary);
@@ -183,6 +184,7 @@ Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, c
   CountSkipped(summary, "in another file too, for a pair with a return", DropOverlapsAroundReturns(events));
   NoteOddities(events, spread.peers, summary);
   ShareFindings(summary, spread.peers);
+  CheckResult(events, advice, spread.peers, summary);
   const bool hides_any = events.hidden && events.hidden->size() > 0;
   if (spread.peers.All(events.size() == 0 && !hides_any) && summary.skipped > 0 && !events.has_journal()) {
     std::string reasons;
@@ -190,6 +192,7 @@ Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, c
       reasons +=
           fmt::format("\n  {}: {}{}{}", rows.reason, rows.count, rows.first.empty() ? "" : ", first at ", rows.first);
     }
+    for (const std::string& warning : summary.warnings) reasons += "\n" + warning;
     throw InvalidArgument("every row of the log was skipped:{}", reasons);
   }
   return MakeLog(std::move(events), options, std::move(summary), spread.peers);

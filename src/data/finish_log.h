@@ -7,6 +7,7 @@
 
 #include "core/peers.h"
 #include "data/event_log.h"
+#include "data/result_check.h"
 #include "walnut/log.h"
 
 namespace walnut::data {
@@ -25,6 +26,7 @@ struct Spread {
 
 // Computes the sources' digests, drops erased users, sets the hidden events aside, and applies min_user_events and
 // min_item_events. If rows were skipped and none is left, throws InvalidArgument with the reasons.
-Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread = {});
+Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread = {},
+              const ColumnAdvice& advice = {});
 
 }  // namespace walnut::data

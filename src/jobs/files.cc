@@ -4,9 +4,12 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "core/errors.h"
 #include "core/progress.h"
+#include "data/event_log.h"
 #include "io/atomic_file.h"
 #include "io/safetensors.h"
 
@@ -34,10 +37,43 @@ void RequireNotOutput(const fs::path& input, const Options& options) {
   }
 }
 
-ItemTable ReadWithIdColumn(const Options& options) {
+std::vector<std::string> ItemsIn(const Log* log, const Model* model) {
+  std::vector<std::string> ids;
+  for (int32_t row = 0; log != nullptr && row < data::EventsOf(*log).items.size(); ++row) {
+    ids.emplace_back(data::EventsOf(*log).items.Key(row));
+  }
+  for (int64_t row = 0; model != nullptr && row < model->info().items; ++row) ids.emplace_back(model->ItemId(row));
+  return ids;
+}
+
+// Returns a warning if an id of the table is one of the model's but for leading zeros, and otherwise an empty string.
+std::string LostZerosWarning(const ItemTable& items, const Model& model) {
+  const auto bare = [](std::string_view id) { return id.substr(std::min(id.find_first_not_of('0'), id.size())); };
+  std::vector<bool> is_described(model.info().items);
+  std::unordered_map<std::string_view, std::string_view> strangers;
+  for (const std::string& id : items.ids) {
+    if (const std::optional<int32_t> row = model.FindItem(id)) {
+      is_described[*row] = true;
+    } else {
+      strangers.emplace(bare(id), id);
+    }
+  }
+  for (int64_t row = 0; row < model.info().items; ++row) {
+    const auto twin = is_described[row] ? strangers.end() : strangers.find(bare(model.ItemId(row)));
+    if (twin == strangers.end()) continue;
+    return fmt::format(
+        "Ids in the table of items differ from the model's by leading zeros, as {} does from {}, so they do not match. "
+        "A spreadsheet drops such zeros; export the ids as text.",
+        Quoted(twin->second), Quoted(model.ItemId(row)));
+  }
+  return "";
+}
+
+ItemTable ReadWithIdColumn(const Options& options, std::vector<std::string> known_items) {
   ReadOptions read = {.item_column = options.items_id_column,
                       .skip_bad_rows = options.read.skip_bad_rows,
-                      .encoding = options.read.encoding};
+                      .encoding = options.read.encoding,
+                      .known_items = std::move(known_items)};
   ItemTable items = options.items(read);
   // The table may well have the column that was named for the log, and then that is a better guide than a guess.
   const std::string& named = options.read.item_column;
@@ -91,14 +127,14 @@ Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Op
   return log;
 }
 
-std::optional<ItemTable> ReadItemTable(const Options& options) {
+std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, const Model* model) {
   if (!options.items) {
     if (const Option* given = options.FirstGiven(OptionGroup::kItems)) {
       throw UsageError(fmt::format("{} goes with --items FILE", FlagOf(*given)));
     }
     return std::nullopt;
   }
-  ItemTable items = ReadWithIdColumn(options);
+  ItemTable items = ReadWithIdColumn(options, ItemsIn(log, model));
   if (options.title_column.empty()) return items;
   const auto title = std::ranges::find(items.columns, options.title_column);
   if (title == items.columns.end()) {
@@ -112,7 +148,9 @@ std::optional<ItemTable> ReadItemTable(const Options& options) {
 ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings) {
   const auto is_known = [&](const std::string& id) { return model.FindItem(id).has_value(); };
   const int64_t described = std::ranges::count_if(items.ids, is_known);
-  if (described == 0 && !items.ids.empty() && model.info().items > 0) {
+  if (std::string lost_zeros = LostZerosWarning(items, model); !lost_zeros.empty()) {
+    warnings.push_back(std::move(lost_zeros));
+  } else if (described == 0 && !items.ids.empty() && model.info().items > 0) {
     warnings.push_back(fmt::format(
         "No id in the table of items, such as {}, is an item of the model, such as {}. Name the table's id column "
         "with --items-id-column.",

@@ -23,10 +23,12 @@ CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view form
 // Reads the log. Throws if an output would overwrite one of the log's files.
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options);
 
-// Reads the table of Options::items, if there is one.
-std::optional<ItemTable> ReadItemTable(const Options& options);
+// Reads the table of Options::items, if there is one. Its id is the column that holds the items of the log and of the
+// model, either of which may be null.
+std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, const Model* model = nullptr);
 
-// Counts the model's items that the table describes, and adds a warning if there are none.
+// Counts the model's items that the table describes, and warns if there are none, or if leading zeros keep some
+// apart.
 ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings);
 
 // Each does nothing if the options name no file.

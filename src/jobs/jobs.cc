@@ -114,11 +114,12 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
   if (options.kinds.size() > 1 && options.against) throw UsageError("--against goes with one --model");
   RequireOutputs(options);
   const TrainOptions train = PlanTraining(options);
-  const std::optional<ItemTable> items = ReadItemTable(options);
+  std::optional<ItemTable> items;
   EvaluationFacts facts = {.written = {.report = options.report}};
   Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   Split split = [&] {  // The whole log is freed before the training.
-    const Log log = ReadBesideOutputs(source, options.read, options);
+    const Log log = ReadBesideOutputs(source, ReadOptionsForTraining(options), options);
+    items = ReadItemTable(options, &log);
     facts.log = SummaryForTraining(log, options);
     return SplitFor(log, options, warnings);
   }();
@@ -137,9 +138,9 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
 Changed UpdateModel(const Model& model, const LogSource& source, const Options& options) {
   if (!source && !options.items) throw UsageError("nothing to update with: give a log, --items FILE, or both");
   RequireOutputs(options);
-  const std::optional<ItemTable> items = ReadItemTable(options);
   std::optional<Log> log;
   if (source) log = ReadBesideOutputs(source, options.ReadOptionsOver(model.later_read_options()), options);
+  const std::optional<ItemTable> items = ReadItemTable(options, log ? &*log : nullptr, &model);
   ChangedModel changed = !log ? model.UpdateItems(*items) : items ? model.Update(*log, *items) : model.Update(*log);
 
   ChangeFacts facts;

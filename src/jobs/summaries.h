@@ -95,8 +95,18 @@ std::string Json(const EvaluationFacts& facts, const Warnings& warnings);
 std::string Json(const ComparisonFacts& facts, const Warnings& warnings);
 std::string Json(const ChangeFacts& facts, const Warnings& warnings);
 
+// Returns the summary of the log that a job read, or null if it read none.
+inline const LogSummary* LogIn(const Written&) { return nullptr; }
+inline const LogSummary* LogIn(const ModelInfo&) { return nullptr; }
+inline const LogSummary* LogIn(const ComparisonFacts& facts) { return &facts.kinds.front().log; }
+inline const LogSummary* LogIn(const ChangeFacts& facts) { return facts.log ? &*facts.log : nullptr; }
+const LogSummary* LogIn(const auto& facts) { return &facts.log; }
+
+// The warnings about the log come first, since a misread log explains the others.
 template <typename Facts>
 Summary Summarize(const Facts& facts, Warnings warnings = {}) {
+  if (const LogSummary* log = LogIn(facts))
+    warnings.insert(warnings.begin(), log->warnings.begin(), log->warnings.end());
   return {.text = Text(facts), .json = Json(facts, warnings), .warnings = std::move(warnings)};
 }
 

@@ -56,7 +56,8 @@ std::string Inputs(const ModelInfo& model) {
   return Entry("inputs", text);
 }
 
-std::string Read(const LogSummary& log) {
+std::string Read(LogSummary log) {
+  log.warnings.clear();  // A job gives them with its own.
   std::string text = PrintableLines(Describe(log));
   if (!text.ends_with('\n')) text += '\n';
   return text;

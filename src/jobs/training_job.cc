@@ -28,6 +28,11 @@ const models::KindDef* AskedKindWith(bool models::KindDef::* property, const Opt
   return nullptr;
 }
 
+bool AsksForRatings(const Options& options) {
+  return std::ranges::any_of(KindsOf(options),
+                             [&](ModelKind model) { return KindFor(model, options.train).predicts_ratings(); });
+}
+
 }  // namespace
 
 std::vector<ModelKind> KindsOf(const Options& options) {
@@ -46,8 +51,15 @@ TrainOptions PlanTraining(const Options& options) {
   return train;
 }
 
-LogSummary SummaryForTraining(const Log& log, const Options& options) {
+ReadOptions ReadOptionsForTraining(const Options& options) {
+  ReadOptions read = options.read;
+  read.needs_values = AsksForRatings(options);
+  return read;
+}
+
+LogSummary SummaryForTraining(const Log& log, const Options& options, const Peers& peers) {
   LogSummary summary = log.summary();
+  JudgeValues(log, AsksForRatings(options), peers, summary);
   const models::KindDef* ordered = AskedKindWith(&models::KindDef::needs_timelines, options);
   if (ordered != nullptr && !summary.earliest_time) {
     summary.notes.push_back(
@@ -83,7 +95,6 @@ Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& o
     facts.items = MatchItems(*items, model, warnings);
   }
   facts.model = model.info();
-  WarnOfUnlinkedIds(facts.model, warnings);
   facts.seconds = watch.seconds();
   return {std::move(model), std::move(facts)};
 }
@@ -126,8 +137,8 @@ Trained TrainModel(const LogSource& source, const Options& options) {
   RequireOneKind(options);
   RequireOutputs(options);
   const TrainOptions train = PlanTraining(options);
-  const std::optional<ItemTable> items = ReadItemTable(options);
-  Log log = ReadBesideOutputs(source, options.read, options);
+  Log log = ReadBesideOutputs(source, ReadOptionsForTraining(options), options);
+  const std::optional<ItemTable> items = ReadItemTable(options, &log);
 
   Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   ReportOptions report = {.log = SummaryForTraining(log, options)};

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/peers.h"
 #include "jobs/options.h"
 #include "jobs/summaries.h"
 #include "walnut/report.h"
@@ -26,7 +27,10 @@ void RequireOneKind(const Options& options);
 TrainOptions PlanTraining(const Options& options);
 
 // Returns the log's summary, with notes on what the kind of model makes of the log.
-LogSummary SummaryForTraining(const Log& log, const Options& options);
+LogSummary SummaryForTraining(const Log& log, const Options& options, const Peers& peers = kAlone);
+
+// Returns the options with which to read the log to train on.
+ReadOptions ReadOptionsForTraining(const Options& options);
 
 struct Fitted {
   Model model;

@@ -2,7 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "core/counted.h"
 #include "data/event_log.h"
+#include "data/interactions.h"
+#include "data/read/columns/column_names.h"
 #include "data/read/values/dates.h"
 #include "models/kind.h"
 
@@ -24,12 +30,26 @@ void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings) {
       is_explicit ? "user and item biases" : "popularity", tuning.metric, best, tuning.baseline_score));
 }
 
-// A column of row numbers looks like ids.
-void WarnOfUnlinkedIds(const ModelInfo& model, Warnings& warnings) {
-  if (model.pairs != model.events || model.pairs < kTellingEvents) return;
-  if (model.users != model.pairs && model.items != model.pairs) return;
-  warnings.push_back(fmt::format("No {0} has two events, so there is little to learn. Is --{0}-column right?",
-                                 model.users == model.pairs ? "user" : "item"));
+void JudgeValues(const Log& log, bool are_ratings, const Peers& peers, LogSummary& summary) {
+  const data::EventLog& events = data::EventsOf(log);
+  if (peers.All(events.value.empty())) return;
+  const double least = peers.Min<double>(events.value.empty() ? HUGE_VAL : std::ranges::min(events.value));
+  if (are_ratings) {
+    const double greatest = peers.Max<double>(events.value.empty() ? -HUGE_VAL : std::ranges::max(events.value));
+    if (least < greatest || summary.events < 2) return;
+    return summary.warnings.push_back(
+        fmt::format("All ratings are equal, at {}, so there is nothing to predict. Name another --value-column, or "
+                    "leave out --feedback explicit.",
+                    static_cast<float>(least)));
+  }
+  const int64_t cancelled = least < 0 ? peers.Sum(data::BuildInteractions(events).cancelled_pairs) : 0;
+  if (cancelled == 0) return;
+  summary.notes.push_back(fmt::format("negative values are returns, and cancel {}", Counted(cancelled, "pair")));
+  const bool is_called_rating = data::FitName(summary.value_column, data::Role::kValue) == data::NameFit();
+  if (least != -1 || (!is_called_rating && 20 * cancelled < summary.events)) return;
+  summary.warnings.push_back(fmt::format(
+      "The value -1 counts as a return, and cancels {}. If it means \"not rated\", give --value-column none.",
+      Counted(cancelled, "pair")));
 }
 
 void WarnOfStrangers(const LogSummary& log, const ChangeReport& report, Warnings& warnings) {

@@ -1,6 +1,7 @@
 // Checks for signs that a job succeeded but did not do what the user meant. Each adds at most one warning.
 #pragma once
 
+#include "core/peers.h"
 #include "jobs/summaries.h"
 
 namespace walnut::jobs {
@@ -8,8 +9,9 @@ namespace walnut::jobs {
 // Warns if the tuned model does not clearly beat the baseline.
 void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings);
 
-// Warns if every user or every item has just one event, as when a column of row numbers is read as ids.
-void WarnOfUnlinkedIds(const ModelInfo& model, Warnings& warnings);
+// Adds what the log's values mean for training to its summary: the pairs that returns cancel, and warnings of values
+// that are probably not what the feedback takes them for.
+void JudgeValues(const Log& log, bool are_ratings, const Peers& peers, LogSummary& summary);
 
 // Warns if the model knew none of an update's users and items.
 void WarnOfStrangers(const LogSummary& log, const ChangeReport& report, Warnings& warnings);

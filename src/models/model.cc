@@ -79,6 +79,7 @@ ReadOptions Model::later_read_options() const {
   ReadOptions options = info().read_options;
   options.min_user_events = 0;
   options.min_item_events = 0;
+  options.is_later_log = true;
   return options;
 }
 

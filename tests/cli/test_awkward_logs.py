@@ -80,7 +80,7 @@ def test_what_tools_write_round_a_table_is_no_event(walnut, text, skipped):
     [
         ("{'user': 1, 'item': 'a'}\n{'user': 2, 'item': 'b'}\n", "json.dumps"),
         ("{u'user': 1, u'item': u'a'}\n", "json.dumps"),
-        ('{"data": [{"user": 1, "item": 2}]}', "one object for each event"),
+        ('{"data": [[1, 2]]}', "one object for each event"),
         ('user\titem\n1\t"Weird\n2\tb\n3\t12"\n4\tc\n', "line 2: a quote opens"),
         ('1::a::5\n1::"Weird::4\n3::12"::3\n4::c::1\n', "line 2: a quote opens"),
     ],

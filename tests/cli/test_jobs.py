@@ -80,8 +80,9 @@ def test_an_item_table_is_matched_by_the_right_column(walnut):
     walnut.write("log.csv", ("user", "code"), ("u", "a"), ("v", "b"))
     walnut.write("items.csv", ("item_id", "code", "title", "label"), (1, "a", "A", "Ay"), (2, "b", "B", "Bee"))
     call = ("train", "log.csv", "-o", "m.walnut", "--items", "items.csv")
-    assert "--items-id-column" in walnut(*call).stderr
+    assert "--items-id-column" in walnut(*call, "--items-id-column", "item_id").stderr
     for flags, title in (
+        ((), "B"),
         (("--item-column", "code"), "B"),
         (("--items-id-column", 2, "--title-column", "label"), "Bee"),
     ):

@@ -75,17 +75,24 @@ TEST(Dates, HaveASecondReadingOnlyIfTheDayCouldBeAMonth) {
 }
 
 TEST(Dates, MayHaveSpellingsThatNoFormatStringGives) {
-  const std::vector<std::pair<std::string, std::string>> cells = {{"Tues, Sept 3rd, 2024", "2024-09-03"},
-                                                                  {"2024-01-31 24:00", "2024-02-01"},
-                                                                  {"2016-12-31 23:59:60", "2017-01-01"},
-                                                                  {"2024-01-31 20:26:00,5", "2024-01-31 20:26:00.5"},
-                                                                  {"2024-01-31 20:26 GMT+5:30", "2024-01-31 14:56"},
-                                                                  {"2024-01-31 8:26\u202FPM", "2024-01-31 20:26"}};
+  const std::vector<std::pair<std::string, std::string>> cells = {
+      {"Tues, Sept 3rd, 2024", "2024-09-03"},
+      {"2024-01-31 24:00", "2024-02-01"},
+      {"2024-01-31 09", "2024-01-31 09:00"},
+      {"2024-01-31T09Z", "2024-01-31 09:00"},
+      {"Jan 31, 2024 9 PM", "2024-01-31 21:00"},
+      {"2024-01-31T21:26+01:00[Europe/Paris]", "2024-01-31 20:26"},
+      {"2024-01-31 21:26:00 +0100 CET", "2024-01-31 20:26"},
+      {"2016-12-31 23:59:60", "2017-01-01"},
+      {"2024-01-31 20:26:00,5", "2024-01-31 20:26:00.5"},
+      {"2024-01-31 20:26 GMT+5:30", "2024-01-31 14:56"},
+      {"2024-01-31 8:26\u202FPM", "2024-01-31 20:26"}};
   for (const auto& [cell, plain] : cells) {
     EXPECT_TRUE(IsDate(cell)) << cell;
     EXPECT_EQ(ParseDate(cell).first, ParseDate(plain).first) << cell;
   }
-  for (const char* id : {"1-2-3", "1.2.3", "2024-01-31 1:2:3"}) EXPECT_FALSE(IsDate(id)) << id;
+  for (const char* id : {"1-2-3", "1.2.3", "2024-01-31 1:2:3", "2024-01-31 7", "2024-01-31T21:26[Europe/Paris]"})
+    EXPECT_FALSE(IsDate(id)) << id;
 }
 
 }  // namespace

@@ -72,6 +72,7 @@ TEST(LogForms, AllGiveTheEventsAndTheDigestOfTheCleanFile) {
       {"gzip", Gzip(kClean)},
       {"joined gzip", Gzip(kHeader) + Gzip(kRows) + std::string(9, '\0')},
       {"zstd", Zstd(kClean)},
+      {"zstd after a skippable frame", std::string("\x5E\x2A\x4D\x18\x01\0\0\0x", 9) + Zstd(kClean)},
       {"joined zstd", Zstd(kHeader) + Zstd(kRows)},
       {"gzip of UTF-16", Gzip("\xFF\xFE" + Utf16(kClean, false))},
       {"JSON Lines", kJson},

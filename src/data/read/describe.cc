@@ -49,6 +49,7 @@ std::string Describe(const LogSummary& summary) {
                                     rows.first.empty() ? "" : ", first at ", rows.first));
   }
   for (const std::string& note : summary.notes) add_line("note", note);
+  for (const std::string& warning : summary.warnings) add_line("warning", warning);
   return text;
 }
 

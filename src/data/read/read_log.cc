@@ -14,6 +14,7 @@
 #include "data/read/cells/table.h"
 #include "data/read/columns/columns.h"
 #include "data/read/columns/frame_shapes.h"
+#include "data/read/columns/profile.h"
 #include "data/read/columns/time_of_day.h"
 #include "data/read/event_sink.h"
 #include "data/read/journal_log.h"
@@ -67,15 +68,17 @@ class LogReader {
 
   void Note(std::string note) { AddNote(context_.summary, std::move(note)); }
 
-  void Read(Table& table) {
+  // `is_only` says that the log has no other table.
+  void Read(Table& table, bool is_only) {
     context_.summary.files.push_back(table.layout().name);
     if (!table.layout().has_rows()) {
       return Note(
           fmt::format("{} {}", table.layout().name, table.layout().columns.empty() ? "is empty" : "has no rows"));
     }
-    const Layout layout = WithFirstHeader(table.layout());
+    Layout layout = WithFirstHeader(table.layout());
+    layout.is_whole &= is_only;
     RequireShapeOfLog(layout, OptionsFor(layout));
-    const LogColumns chosen = ChooseLogColumns(layout, OptionsFor(layout));
+    const LogColumns chosen = ChooseColumns(layout);
     if (!first_) {
       Summarize(layout, chosen);
     } else {
@@ -83,6 +86,7 @@ class LogReader {
     }
     for (const std::string& note : layout.notes) Note(note);
     for (const std::string& note : chosen.notes) Note(note);
+    for (const std::string& warning : chosen.warnings) context_.summary.warnings.push_back(warning);
 
     Selection selection = {.columns = {chosen.user, chosen.item}};
     const EventRules rules = Prepare(layout, chosen, selection);
@@ -125,7 +129,8 @@ class LogReader {
                     .session = std::move(columns_.sessions)};
     AddJournals(journals, options_, log, summary, peers);
     NoteExtremes(log, std::exchange(columns_.places, {}), peers);
-    return FinishLog(std::move(log), settled_, std::move(summary), spread_);
+    settled_.is_later_log = settled_.needs_values = false;  // They describe this call, and a model does not keep them.
+    return FinishLog(std::move(log), settled_, std::move(summary), spread_, advice_);
   }
 
  private:
@@ -138,6 +143,14 @@ class LogReader {
     return layout;
   }
 
+  LogColumns ChooseColumns(const Layout& layout) const {
+    ReadOptions options = OptionsFor(layout);
+    LogColumns chosen = ChooseLogColumns(layout, options);
+    if (!first_ || !chosen.time_is_unnamed || !context_.summary.time_column.empty()) return chosen;
+    options.time_column = "none";  // The first file gave no reason to take that column for the time.
+    return ChooseLogColumns(layout, options);
+  }
+
   // A later file uses the columns of the first where it has them, so no guess changes from file to file.
   ReadOptions OptionsFor(const Layout& layout) const {
     ReadOptions options = options_;
@@ -147,6 +160,10 @@ class LogReader {
     };
     const LogSummary& summary = context_.summary;
     if (!layout.has_header && layout.columns.size() != first_->columns.size()) return options;
+    if (FindColumn(layout, summary.user_column) && FindColumn(layout, summary.item_column)) {
+      options.is_later_log = true;
+      if (declines_value_) options.value_column = "none";
+    }
     keep(options.user_column, summary.user_column);
     keep(options.item_column, summary.item_column);
     keep(options.value_column, summary.value_column);
@@ -158,6 +175,8 @@ class LogReader {
   void Summarize(const Layout& layout, const LogColumns& chosen) {
     first_ = layout;
     settled_ = chosen.settled;
+    advice_ = chosen.advice;
+    declines_value_ = chosen.declines_value;
     LogSummary& summary = context_.summary;
     const auto key = [&](std::optional<size_t> column) { return column ? ColumnKey(layout, *column) : ""; };
     summary.format = layout.format;
@@ -168,9 +187,9 @@ class LogReader {
     summary.session_column = key(chosen.session);
     if (!options_.event_weights.empty() || !options_.hide_events.empty()) {
       summary.event_column = key(chosen.event);
-    } else if (chosen.event && layout.has_header) {
+    } else if (chosen.event && (layout.has_header || Profile(layout.columns[*chosen.event]).event_words)) {
       Note(fmt::format("every kind of event in {} counts alike (--event-weights tells them apart)",
-                       Quoted(key(chosen.event))));
+                       ShowColumn(layout, *chosen.event)));
     }
   }
 
@@ -303,6 +322,8 @@ class LogReader {
   ReadOptions settled_;
   ReadContext context_;
   std::optional<Layout> first_;
+  ColumnAdvice advice_;  // This and the next are the first file's.
+  bool declines_value_ = false;
   std::string short_year_;  // The place of a date such as 24-01-31, if a file has only dates of that form.
   EventColumns columns_;
   std::vector<Source> sources_;
@@ -323,7 +344,7 @@ Log ReadLogPart(std::span<const std::filesystem::path> paths, const ReadOptions&
 
   LogReader reader(options, files.total_bytes / spread.peers.size(), spread);
   for (const std::string& note : files.notes) reader.Note(note);
-  for (size_t i = 0; i < tables.size(); ++i) reader.Read(*OpenTable(tables[i], options, parts[i]));
+  for (size_t i = 0; i < tables.size(); ++i) reader.Read(*OpenTable(tables[i], options, parts[i]), tables.size() == 1);
   return std::move(reader).Finish(journals);
 }
 
@@ -344,7 +365,7 @@ Log ReadLog(ArrowArrayStream* stream, const ReadOptions& options) {
   data::RequireDatabaseForQuery({}, options);
   const data::Spread alone;
   data::LogReader reader(options, 0, alone);
-  reader.Read(*table);
+  reader.Read(*table, true);
   return std::move(reader).Finish();
 }
 

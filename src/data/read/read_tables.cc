@@ -1,4 +1,4 @@
-// Reads the tables that go with a log: items, lists of ids, and pairs.
+// Reads lists of ids, and pairs.
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -13,7 +13,6 @@
 #include "data/read/text/text.h"
 #include "data/read/typed_sources.h"
 #include "data/read/values/id_column.h"
-#include "tables/string_index.h"
 #include "walnut/log.h"
 
 namespace walnut::data {
@@ -70,63 +69,11 @@ Contents ReadCells(Table& table, const Selection& selection, MissingIds missing,
     if (!std::ranges::all_of(ids, [](const std::string& id) { return id.empty() || IsWholeNumber(id); })) continue;
     for (std::string& id : ids) id.resize(WithoutZeroFraction(id).size());
   }
-  std::vector<std::string> notes = std::move(context.summary.notes);
-  for (const SkippedRows& rows : context.summary.skipped_rows) {
-    notes.push_back(fmt::format("skipped {} ({}), first at {}", rows.count, rows.reason, rows.first));
-  }
-  return {std::move(cells), std::move(notes)};
+  return {std::move(cells), NotesAndSkips(std::move(context.summary))};
 }
 
 void RequireColumns(const Layout& layout) {
   if (layout.columns.empty()) throw InvalidArgument("{} is empty", layout.name);
-}
-
-// Without a header, a column is named by its position. The exceptions are the title, and the genres in MovieLens's `::`
-// files.
-std::string AttributeName(const Layout& layout, const ItemColumns& chosen, size_t column, const std::string& key) {
-  if (!layout.has_header && column == chosen.title) return "title";
-  if (!layout.has_header && layout.delimiter == "::" && layout.columns.size() == 3 && column == 2) return "genres";
-  return key;
-}
-
-// Leaves one row for each id, in the place of its first and with the cells of its last.
-size_t MergeRepeats(Cells& cells) {
-  tables::StringIndex ids;
-  const size_t rows = cells[0].size();
-  for (size_t row = 0; row < rows; ++row) {
-    const auto place = static_cast<size_t>(ids.Add(cells[0][row]));
-    for (size_t i = 0; place != row && i < cells.size(); ++i) cells[i][place] = std::move(cells[i][row]);
-  }
-  for (std::vector<std::string>& column : cells) column.resize(ids.size());
-  return rows - ids.size();
-}
-
-ItemTable ItemsOf(Table& table, const ReadOptions& options) {
-  const Layout& layout = table.layout();
-  RequireColumns(layout);
-  const ItemColumns chosen = ChooseItemColumns(layout, options);
-  const std::vector<std::string> keys = ColumnKeys(layout);
-  ItemTable items;
-  Selection selection = {.columns = {chosen.id}, .scalars = 1};
-  for (size_t column = 0; column < layout.columns.size(); ++column) {
-    if (column == chosen.id || layout.columns[column].name.empty()) continue;
-    if (column == chosen.title) items.title_column = items.columns.size();
-    items.columns.push_back(AttributeName(layout, chosen, column, keys[column]));
-    selection.columns.push_back(column);
-  }
-  auto [cells, notes] = ReadCells(table, selection, MissingIds::kSkip, options);
-  if (cells[0].empty()) throw InvalidArgument("{} has no items", layout.name);
-
-  items.notes = {
-      fmt::format("the item is {}, and {}", Quoted(ColumnKey(layout, chosen.id)),
-                  chosen.title ? "its title " + Quoted(ColumnKey(layout, *chosen.title)) : "it has no title")};
-  std::ranges::move(notes, std::back_inserter(items.notes));
-  if (const size_t repeats = MergeRepeats(cells); repeats > 0) {
-    items.notes.push_back(fmt::format("rows that repeat an item, and replace its earlier row: {}", repeats));
-  }
-  items.ids = std::move(cells[0]);
-  items.cells.assign(std::make_move_iterator(cells.begin() + 1), std::make_move_iterator(cells.end()));
-  return items;
 }
 
 bool NamesBothIds(const Layout& layout) {
@@ -173,14 +120,6 @@ IdPairs ReadPairsLike(ArrowArrayStream* stream, const ReadOptions& options, cons
 }  // namespace walnut::data
 
 namespace walnut {
-
-ItemTable ReadItems(const std::filesystem::path& path, const ReadOptions& options) {
-  return data::ItemsOf(*data::OpenTable(path, options), options);
-}
-
-ItemTable ReadItems(ArrowArrayStream* stream, const ReadOptions& options) {
-  return data::ItemsOf(*data::OpenTable(stream), options);
-}
 
 std::vector<std::string> ReadIds(const std::filesystem::path& path, const ReadOptions& options) {
   const std::unique_ptr<data::Table> table = data::OpenTable(path, options, data::Expect::kList);

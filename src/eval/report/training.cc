@@ -53,6 +53,7 @@ Html LogPart(std::string_view title, const LogSummary& log) {
   }
   std::string remarks = Origin(log);
   for (const std::string& note : log.notes) remarks += fmt::format(" {}.", Capitalised(note));
+  for (const std::string& warning : log.warnings) remarks += " " + warning;
   for (const SkippedRows& rows : log.skipped_rows) {
     remarks += fmt::format(" Skipped {}: {}.", Count(rows.count), rows.reason);
   }

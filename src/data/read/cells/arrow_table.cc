@@ -82,6 +82,7 @@ class ArrowTable final : public Table {
         Write({pieces_[i].batch, pieces_[i].begin, std::min(wanted, pieces_[i].size)}, all, cells, writer);
       }
     });
+    layout_.is_whole = wanted > 0;
   }
 
   const Layout& layout() const override { return layout_; }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
+#include <optional>
 #include <utility>
 
 #include "core/errors.h"
@@ -36,6 +38,23 @@ std::vector<std::string> SortedLowerCase(std::span<const Text> fields) {
   return texts;
 }
 
+// Whether the row is like `17:`, which names the item of the rows below it in the Netflix Prize's files.
+bool HeadsBlock(std::span<const std::string_view> fields) {
+  std::string_view id = fields[0];
+  return fields.size() == 1 && TakeSuffix(id, ":") && !id.empty() && IsDigit(id.back()) && id.find(' ') == id.npos;
+}
+
+// Returns the stretch of `text` from the first field to the last, or nothing if the row has quotes there.
+std::optional<std::string_view> Rejoined(std::span<const std::string_view> fields, std::string_view text) {
+  const auto is_in_text = [&](std::string_view field) {
+    return std::less()(text.data(), field.data()) && !std::less()(text.data() + text.size(), field.data());
+  };
+  if (!is_in_text(fields.front()) || !is_in_text(fields.back()) || fields.front().data()[-1] == '"')
+    return std::nullopt;
+  const std::string_view joined(fields.front().data(), fields.back().data() + fields.back().size());
+  return joined.find('\n') == joined.npos ? std::optional(joined) : std::nullopt;
+}
+
 class DelimitedSyntax final : public Syntax {
  public:
   explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
@@ -59,6 +78,7 @@ class DelimitedSyntax final : public Syntax {
       for (size_t i = 0; i < cells.size(); ++i) cells[i] = columns[i] < count ? fields[columns[i]] : std::string_view();
       if (!is_utf8) MakeUtf8(cells, writer);
     };
+    std::vector<std::string_view> mended;
     while (true) {
       splitter.TakeBareRows(dialect_.width, [&](const BareRow& row, int64_t line) {
         if (!StartsAsData(row[0])) return false;
@@ -67,7 +87,8 @@ class DelimitedSyntax final : public Syntax {
       });
       const Splitter::Result result = splitter.Next();
       if (result == Splitter::Result::kEnd) break;
-      const std::span<const std::string_view> fields = splitter.fields();
+      std::span<const std::string_view> fields = splitter.fields();
+      if (dialect_.ends_with_title) fields = WithWholeTitle(fields, text, mended, writer.issues());
       const bool is_ordinary = result == Splitter::Result::kRow && fields.size() == dialect_.width &&
                                splitter.lines() == splitter.line() && StartsAsData(fields[0]);
       if (is_ordinary || Admit(result, fields, splitter.line(), writer.issues())) {
@@ -85,6 +106,19 @@ class DelimitedSyntax final : public Syntax {
   // A quick test on a row's first field. If it passes, the row cannot be a header, a ruled line or blank.
   bool StartsAsData(std::string_view field) const {
     return !field.empty() && (name_sizes_[Initial(field)] & SizeBit(field)) == 0;
+  }
+
+  // Makes one field of a title that delimiters have split. The result may lie in `mended`.
+  std::span<const std::string_view> WithWholeTitle(std::span<const std::string_view> fields, std::string_view text,
+                                                   std::vector<std::string_view>& mended, Issues& issues) const {
+    if (fields.size() <= dialect_.width || IsBlank(fields.subspan(dialect_.width))) return fields;
+    const std::optional<std::string_view> title = Rejoined(fields.subspan(dialect_.width - 1), text);
+    if (!title) return fields;
+    issues.Note("some titles hold the delimiter without quotes, and are read to the end of their rows");
+    const std::span before = fields.first(dialect_.width - 1);
+    mended.assign(before.begin(), before.end());
+    mended.push_back(*title);
+    return mended;
   }
 
   // Converts each cell separately, so that a valid UTF-8 id is not changed by a bad byte in another cell, as in a file
@@ -107,6 +141,9 @@ class DelimitedSyntax final : public Syntax {
       return false;
     } else if (!dialect_.header.empty() && IsRuledLine(fields)) {
       issues.Skip(line, "ruled line");
+    } else if (dialect_.header.empty() && dialect_.width > 1 && HeadsBlock(fields)) {
+      issues.Refuse(line, InvalidArgument("{} heads a block of rows, which lack that id. Write it on each of them",
+                                          Quoted(fields[0])));
     } else if (std::ranges::any_of(fields, [&](std::string_view field) { return HoldsRows(field); })) {
       issues.Malformed(line, "quote round several rows",
                        [] { return "a quote opens here, and takes in the rows up to another. Remove the quote"; });

@@ -15,6 +15,7 @@ struct Dialect {
   std::string delimiter;  // In the form that Splitter's constructor takes.
   size_t width = 0;
   std::vector<std::string> header;  // The column names as the file spells them. Empty if there is no header.
+  bool ends_with_title = false;     // The last field takes the rest of its row, delimiters included.
 };
 
 std::unique_ptr<Syntax> MakeDelimitedSyntax(Dialect dialect);

@@ -61,7 +61,10 @@ class Trial {
     for (size_t cells = 0; rows_.size() < max_rows && (rows_.size() < 10 || cells < 100'000);) {
       const Extent begin = {splitter.bytes(), splitter.lines()};
       const Splitter::Result result = splitter.Next();
-      if (result == Splitter::Result::kEnd) break;
+      if (result == Splitter::Result::kEnd) {
+        has_all_rows_ = is_whole;
+        break;
+      }
       if (result == Splitter::Result::kTooWide && too_wide_line_ == 0) too_wide_line_ = splitter.line();
       if (IsBlank(splitter.fields())) continue;
       rows_.push_back(
@@ -97,16 +100,18 @@ class Trial {
 
   std::string_view delimiter() const { return delimiter_; }
 
-  TextForm Form(std::string_view name) const {
+  TextForm Form(std::string_view name, Expect expect) const {
     if (too_wide_line_ != 0) throw ResourceExhausted("{}, line {}: {}", name, too_wide_line_, RowTooWide().what());
     TextForm form = {.layout = {.name = std::string(name),
                                 .format = FormatName(),
                                 .delimiter = std::string(delimiter_),
                                 .has_header = has_header_,
-                                .columns = Columns()}};
+                                .columns = Columns(),
+                                .is_whole = has_all_rows_}};
     Dialect dialect = {.delimiter = std::string(delimiter_), .width = width_};
     if (!rows_.empty()) form.preamble = has_header_ ? rows_[start_].end : rows_[start_].begin;
     if (has_header_) dialect.header = rows_[start_].fields;
+    dialect.ends_with_title = expect == Expect::kItems && EndsWithOnlyText();
     if (start_ > 0) {
       form.layout.notes.push_back(fmt::format("the table starts on line {}, below {} of titles or comments",
                                               rows_[start_].begin.lines + 1, start_ == 1 ? "a row" : "rows"));
@@ -190,6 +195,16 @@ class Trial {
     return cells > 0 && passed * 10 >= cells * 9;
   }
 
+  // Whether the last column is a title and the only one with text, so that a stray delimiter can only be part of it.
+  bool EndsWithOnlyText() const {
+    if (width_ < 2 || start_ >= rows_.size() || delimiter_ == " ") return false;
+    if (has_header_ && !FitName(rows_[start_].fields.back(), Role::kTitle)) return false;
+    for (size_t column = 0; column + 1 < width_; ++column) {
+      if (!NearlyAllBelow(column, column == 0 ? HasDigit : IsData)) return false;
+    }
+    return !NearlyAllBelow(width_ - 1, IsData);
+  }
+
   // Whether a cell of `first` appears again lower in its column. Ids repeat, but column names do not.
   bool Recurs(const Row& first) const {
     return std::ranges::any_of(std::span(rows_).subspan(start_ + 1), [&](const Row& row) {
@@ -257,6 +272,7 @@ class Trial {
   size_t width_ = 0;
   size_t start_ = 0;  // The index of the header row, or of the first data row if there is no header.
   bool has_header_ = false;
+  bool has_all_rows_ = false;
   size_t known_names_ = 0;
 };
 
@@ -292,7 +308,7 @@ std::string_view GuessDelimiter(std::string_view head, bool is_whole, const Read
   }
   if (!best) return kWholeLines;
   const bool is_table =
-      expect == Expect::kTable || !options.item_column.empty() ? std::get<0>(best->Score()) : best->IsClearlyTable();
+      expect != Expect::kList || !options.item_column.empty() ? std::get<0>(best->Score()) : best->IsClearlyTable();
   return is_table ? best->delimiter() : kWholeLines;
 }
 
@@ -305,7 +321,7 @@ TextForm DetectDelimited(std::string_view name, std::string_view head, bool is_w
   std::string_view delimiter = DeclaredDelimiter(head);
   if (!options.delimiter.empty()) delimiter = GivenDelimiter(options.delimiter);
   if (delimiter.empty()) delimiter = GuessDelimiter(head, is_whole, options, expect);
-  TextForm form = Trial(head, delimiter, is_whole, SampleRows(1), options).Form(name);
+  TextForm form = Trial(head, delimiter, is_whole, SampleRows(1), options).Form(name, expect);
   form.preamble.bytes += size - head.size();
   form.preamble.lines += size != head.size() ? 1 : 0;
   return form;

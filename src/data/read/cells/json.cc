@@ -1,11 +1,13 @@
-// Parses JSON Lines and JSON arrays. Each object is a row, and a nested key becomes the column `outer.inner`.
+// Parses JSON Lines and JSON arrays. Each record is a row, or holds a list of rows.
 #include <simdjson.h>
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 #include <utility>
 
 #include "core/errors.h"
+#include "data/read/cells/json_columns.h"
 #include "data/read/cells/text_table.h"
 #include "data/read/limits.h"
 #include "data/read/text/decode.h"
@@ -20,10 +22,6 @@ namespace dom = simdjson::dom;
 
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr size_t kNotFound = std::string_view::npos;
-
-// The keys that lead from a record down to a cell. A record that is not an object is itself the cell, with an empty
-// path.
-using Path = std::vector<std::string>;
 
 struct Shape {
   bool is_array = false;
@@ -117,6 +115,28 @@ bool MayBeLongNumber(Code error) {
   return error == Code::NUMBER_ERROR;
 }
 
+// Returns the number in the escape `\uXXXX` at `at`, or zero if there is none.
+unsigned EscapeAt(std::string_view text, size_t at) {
+  unsigned unit = 0;
+  if (at + 6 > text.size() || text[at] != '\\' || text[at + 1] != 'u') return 0;
+  std::from_chars(text.data() + at + 2, text.data() + at + 6, unit, 16);
+  return unit;
+}
+
+// Puts U+FFFD in place of each half of a surrogate pair that stands alone, as one does in a text that was cut short in
+// the middle of an emoji.
+std::string WithoutLoneSurrogates(std::string text) {
+  for (size_t at = 0; (at = text.find('\\', at)) != kNotFound; at += 2) {
+    const unsigned half = EscapeAt(text, at) & 0xFC00;
+    if (half == 0xD800 && (EscapeAt(text, at + 6) & 0xFC00) == 0xDC00) {
+      at += 6;
+    } else if (half == 0xD800 || half == 0xDC00) {
+      text.replace(at + 2, 4, "FFFD");
+    }
+  }
+  return text;
+}
+
 class RecordParser {
  public:
   RecordParser() {
@@ -131,6 +151,11 @@ class RecordParser {
       issues.Note(kWindows1252Note);
       error = parser_.parse(FromWindows1252(text)).get(record);
     }
+    is_mended_ = error == simdjson::STRING_ERROR;
+    if (is_mended_) {
+      error =
+          parser_.parse(WithoutLoneSurrogates(IsUtf8(text) ? std::string(text) : FromWindows1252(text))).get(record);
+    }
     if (error == simdjson::SUCCESS) return record;
     if (error == simdjson::MEMALLOC) throw ResourceExhausted("out of memory for JSON");
     if (error == simdjson::DEPTH_ERROR) {
@@ -144,26 +169,20 @@ class RecordParser {
     return std::nullopt;
   }
 
+  // Whether the last record had a lone surrogate.
+  bool is_mended() const { return is_mended_; }
+
  private:
   dom::parser parser_;
+  bool is_mended_ = false;
 };
-
-std::optional<dom::element> Follow(dom::element value, const Path& path) {
-  if (path.empty() && value.is_object()) return std::nullopt;
-  for (const std::string& key : path) {
-    dom::element inner;
-    if (value.at_key(key).get(inner) != simdjson::SUCCESS) return std::nullopt;
-    value = inner;
-  }
-  return value;
-}
 
 // Follows many paths in one walk over a record. Follow searches an object's keys one by one, so calling it for each
 // column of a wide table would take quadratic time.
 class PathTree {
  public:
-  explicit PathTree(const std::vector<Path>& paths) {
-    for (const Path& path : paths) {
+  explicit PathTree(const std::vector<JsonPath>& paths) {
+    for (const JsonPath& path : paths) {
       int32_t node = 0;
       for (const std::string& key : path) node = edges_.Add(Edge(node, key)) + 1;
       ends_.push_back(node);
@@ -223,9 +242,15 @@ std::string_view TextOf(dom::element value, RowWriter& writer) {
   return writer.Keep(joined);
 }
 
+struct Record {
+  dom::element value;
+  int64_t line = 0;
+  bool is_mended = false;
+};
+
 class JsonSyntax final : public Syntax {
  public:
-  JsonSyntax(Shape shape, std::vector<Path> paths) : shape_(shape), paths_(std::move(paths)), tree_(paths_) {}
+  JsonSyntax(Shape shape, JsonColumns columns) : shape_(shape), columns_(std::move(columns)), tree_(columns_.paths) {}
 
   std::string_view unit() const override { return shape_.is_array ? "record" : "line"; }
 
@@ -244,7 +269,7 @@ class JsonSyntax final : public Syntax {
     RecordParser parser;
     while (const std::optional<std::string_view> record = records.Next()) {
       if (const auto value = parser.Parse(*record, records.line(), writer.issues())) {
-        Write(*value, records.line(), selection, writer);
+        Write({*value, records.line(), parser.is_mended()}, selection, SIZE_MAX, writer);
       }
     }
     writer.Flush();
@@ -256,71 +281,81 @@ class JsonSyntax final : public Syntax {
     return records.extent();
   }
 
-  void Write(dom::element record, int64_t line, const Selection& selection, RowWriter& writer) const {
+  // Writes up to `max_rows` rows of a record, and returns their number.
+  size_t Write(const Record& record, const Selection& selection, size_t max_rows, RowWriter& writer) const {
+    const std::span<std::string_view> cells = writer.Add(record.line);
+    if (!Fill(cells, record, false, selection, writer)) return 1;
+    const std::optional<dom::element> value = columns_.list ? Follow(record.value, *columns_.list) : std::nullopt;
+    if (value && value->is_object()) Fill(cells, {*value, record.line, record.is_mended}, true, selection, writer);
+    dom::array list;
+    if (!value || value->get(list) != simdjson::SUCCESS || list.size() == 0) return 1;
+
+    // Each row gets a copy of the shared cells. A cut one is still too long for an id, and cannot multiply without end.
+    std::vector<std::string> shared;
+    for (const std::string_view cell : cells) shared.emplace_back(cell.substr(0, kMaxIdBytes + 1));
+    writer.Drop();
+    size_t rows = 0;
+    for (const dom::element object : list) {
+      const std::span<std::string_view> row = writer.Add(record.line);
+      std::ranges::transform(shared, row.begin(), [&](const std::string& cell) { return writer.Keep(cell); });
+      Fill(row, {object, record.line, record.is_mended}, true, selection, writer);
+      if (++rows == max_rows) break;
+    }
+    return rows;
+  }
+
+ private:
+  // Sets the cells that come from a record, and empties the others, or sets those that come from an object in its list.
+  // If a cell is bad, it drops the row and returns false.
+  bool Fill(std::span<std::string_view> cells, const Record& from, bool is_listed, const Selection& selection,
+            RowWriter& writer) const {
     constexpr size_t kFewColumns = 32;
-    const std::span<std::string_view> cells = writer.Add(line);
     std::vector<std::optional<dom::element>> all;
-    if (cells.size() > kFewColumns) all = tree_.FollowAll(record);
+    if (cells.size() > kFewColumns) all = tree_.FollowAll(from.value);
     for (size_t i = 0; i < cells.size(); ++i) {
-      const Path& path = paths_[selection.columns[i]];
-      const std::optional<dom::element> value = all.empty() ? Follow(record, path) : all[selection.columns[i]];
+      const size_t column = selection.columns[i];
+      if (column == kLateKeys) {
+        cells[i] = LateKeysOf(from.value, writer);
+        continue;
+      }
+      if (!is_listed) cells[i] = {};
+      if (is_listed != (column >= columns_.first_listed)) continue;
+      const JsonPath& path = columns_.paths[column];
+      const std::optional<dom::element> value = all.empty() ? Follow(from.value, path) : all[column];
       const bool is_nested = value && (value->is_array() || value->is_object());
-      if ((is_nested && i < selection.scalars) || (!path.empty() && !record.is_object())) {
-        writer.Drop();
-        return writer.issues().Malformed(line, "not one event", [&] {
-          return fmt::format("expected an object with one value for {}. Write an object for each row",
-                             path.empty() ? "the id" : Quoted(path.back()));
-        });
+      if ((is_nested && i < selection.scalars) || (!path.empty() && !from.value.is_object())) {
+        return Reject(from, "not one event", "expected an object with one value for {}. Write an object for each row",
+                      path, writer);
       }
-      cells[i] = value ? TextOf(*value, writer) : std::string_view();
+      if (value) cells[i] = TextOf(*value, writer);
+      if (from.is_mended && i < selection.scalars && cells[i].find("\uFFFD") != kNotFound) {  // Two ids could merge.
+        return Reject(from, "bad JSON", "{} holds half of a surrogate pair. Correct it", path, writer);
+      }
     }
+    return true;
   }
 
- private:
+  static bool Reject(const Record& record, std::string_view reason, fmt::format_string<std::string> problem,
+                     const JsonPath& path, RowWriter& writer) {
+    writer.Drop();
+    writer.issues().Malformed(record.line, reason, [&] {
+      return fmt::format(problem, path.empty() ? std::string("the id") : Quoted(path.back()));
+    });
+    return false;
+  }
+
+  std::string_view LateKeysOf(dom::element record, RowWriter& writer) const {
+    std::string cell;
+    ForEachLeaf(record, [&](const JsonPath&, const std::string& name, dom::element value) {
+      const bool is_late = name.size() <= kMaxIdBytes && columns_.names.Find(name) == tables::StringIndex::kAbsent;
+      if (is_late && !name.empty() && cell.size() < kMaxRowBytes) AppendLateKey(cell, name, TextOf(value, writer));
+    });
+    return writer.Keep(cell);
+  }
+
   Shape shape_;
-  std::vector<Path> paths_;
+  JsonColumns columns_;
   PathTree tree_;
-};
-
-// Gathers the keys of the first records, in order of first appearance.
-class KeyFinder {
- public:
-  explicit KeyFinder(Layout& layout) : layout_(layout) {}
-
-  void Visit(dom::element value) {
-    if (dom::object object; value.get(object) == simdjson::SUCCESS) {
-      for (const dom::key_value_pair field : object) {
-        path_.emplace_back(field.key);
-        Visit(field.value);
-        path_.pop_back();
-      }
-    } else if (!path_.empty() || paths_.empty()) {
-      Meet(value);
-    }
-  }
-
-  std::vector<Path> paths() && { return std::move(paths_); }
-
- private:
-  void Meet(dom::element value) {
-    std::string name = path_.empty() ? "id" : path_.front();
-    for (size_t i = 1; i < path_.size(); ++i) name.append(".").append(path_[i]);
-    if (name.size() > kMaxIdBytes || names_.size() > kMaxFields) {
-      throw ResourceExhausted("{} is past the limit of {} keys, or of {} bytes in a key. Write an object for each row",
-                              layout_.name, kMaxFields, kMaxIdBytes);
-    }
-    const auto column = static_cast<size_t>(names_.Add(name));
-    if (column == paths_.size()) {
-      paths_.push_back(path_);
-      layout_.columns.push_back({.name = std::move(name)});
-    }
-    if (value.type() == dom::element_type::DOUBLE) layout_.columns[column].type = CellType::kJsonNumber;
-  }
-
-  Layout& layout_;
-  tables::StringIndex names_;
-  std::vector<Path> paths_;
-  Path path_;
 };
 
 // Skips comments and code fences above the JSON, so that the file is not mistaken for CSV. The parser later reports
@@ -355,25 +390,35 @@ bool LooksLikeJson(std::string_view head) {
   return head.find_first_not_of("0123456789-., \t\r\n", second) == head.find(']');
 }
 
-TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole) {
+TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole, const ReadOptions& options,
+                    Expect expect) {
   const Shape shape = ShapeOf(head);
   Layout layout = {.name = std::string(name), .format = shape.is_array ? "a JSON array" : "JSON Lines"};
   Issues issues;
-  const auto for_first_records = [&](size_t count, FunctionRef<void(dom::element)> visit) {
+  // Visits records until they have given `rows` rows, and returns whether the text ended first.
+  const auto for_records = [&](size_t rows, FunctionRef<size_t(dom::element, size_t)> visit) {
     Records records(head, shape, is_whole);
     RecordParser parser;
-    for (std::optional<std::string_view> record; count > 0 && (record = records.Next()); --count) {
-      if (const auto value = parser.Parse(*record, records.line(), issues)) visit(*value);
+    for (std::optional<std::string_view> record; rows > 0 && (record = records.Next());) {
+      const std::optional<dom::element> value = parser.Parse(*record, records.line(), issues);
+      issues.CountRows(value ? 1 : 0);
+      rows -= value ? visit(*value, rows) : 1;
     }
+    return is_whole && rows > 0;
   };
-  KeyFinder finder(layout);
-  for_first_records(SampleRows(1), [&](dom::element record) { finder.Visit(record); });
-  auto syntax = std::make_unique<JsonSyntax>(shape, std::move(finder).paths());
+  const auto for_first_records = [&](RecordVisitor visit) {
+    layout.may_have_late_keys = !for_records(SampleRows(1), [&](dom::element record, size_t) {
+      visit(record);
+      return size_t{1};
+    });
+  };
+  auto syntax = std::make_unique<JsonSyntax>(shape, FindJsonColumns(for_first_records, options, expect, layout));
   if (LogSummary unused; layout.columns.empty()) issues.Report({.table = name, .unit = syntax->unit()}, false, unused);
 
   TakeSample(layout, [&](const Selection& all, RowWriter& writer) {
-    for_first_records(SampleRows(all.columns.size()),
-                      [&](dom::element record) { syntax->Write(record, 0, all, writer); });
+    layout.is_whole = for_records(SampleRows(all.columns.size()), [&](dom::element record, size_t rows) {
+      return syntax->Write({.value = record}, all, rows, writer);
+    });
   });
   return {.layout = std::move(layout), .syntax = std::move(syntax)};
 }

@@ -25,9 +25,8 @@ void Issues::Skip(int64_t line, std::string_view reason) {
 
 void Issues::Malformed(int64_t line, std::string_view reason, FunctionRef<std::string()> describe) {
   Skip(line, reason);
-  if (!malformed_ || line < malformed_->line) {
-    malformed_ = Failure{line, InvalidArgument("{}, or leave such rows out with --skip-bad-rows", describe())};
-  }
+  ++malformed_rows_;
+  if (!malformed_ || line < malformed_->line) malformed_ = Failure{line, InvalidArgument("{}", describe())};
 }
 
 void Issues::Refuse(int64_t line, const Error& error) {
@@ -39,9 +38,16 @@ void Issues::Note(std::string_view note) {
 }
 
 void Issues::Report(const Origin& origin, bool skip_bad_rows, LogSummary& summary) const {
-  const bool is_malformed = malformed_ && !skip_bad_rows && (!refused_ || malformed_->line < refused_->line);
-  if (const std::optional<Failure>& failure = is_malformed ? malformed_ : refused_) {
-    throw Error(failure->error.code(), fmt::format("{}: {}", origin.Place(failure->line), failure->error.what()));
+  if (malformed_ && !skip_bad_rows && (!refused_ || malformed_->line < refused_->line)) {
+    const int64_t rows = origin.lines_before + rows_;
+    const bool are_few = rows_ > 0 ? malformed_rows_ <= std::max<int64_t>(1, rows / 10) : malformed_rows_ <= rows / 10;
+    throw InvalidArgument("{}: {}{}", origin.Place(malformed_->line), malformed_->error.what(),
+                          are_few               ? ", or leave such rows out with --skip-bad-rows"
+                          : malformed_rows_ > 1 ? ". Many other rows are bad too, so check the file's layout"
+                                                : "");
+  }
+  if (refused_) {
+    throw Error(refused_->error.code(), fmt::format("{}: {}", origin.Place(refused_->line), refused_->error.what()));
   }
   for (const Count& count : counts_) CountSkipped(summary, count.reason, count.rows, origin.Place(count.first_line));
   for (const std::string_view note : notes_) AddNote(summary, std::string(note));
@@ -49,6 +55,13 @@ void Issues::Report(const Origin& origin, bool skip_bad_rows, LogSummary& summar
 
 void AddNote(LogSummary& summary, std::string note) {
   if (std::ranges::find(summary.notes, note) == summary.notes.end()) summary.notes.push_back(std::move(note));
+}
+
+std::vector<std::string> NotesAndSkips(LogSummary summary) {
+  for (const SkippedRows& rows : summary.skipped_rows) {
+    summary.notes.push_back(fmt::format("skipped {} ({}), first at {}", rows.count, rows.reason, rows.first));
+  }
+  return std::move(summary.notes);
 }
 
 RowWriter::RowWriter(size_t width, RowSink& sink, Issues& issues)
@@ -74,6 +87,7 @@ std::string_view RowWriter::Keep(std::string_view text) {
 }
 
 void RowWriter::Flush() {
+  issues_.CountRows(size_);
   sink_.Take({.cells = cells_, .lines = std::span(lines_).first(size_), .width = width_}, issues_);
   size_ = 0;
   kept_.release();

@@ -46,6 +46,9 @@ class Issues {
   // Records a note for the summary. It must be a string literal.
   void Note(std::string_view note);
 
+  // Counts rows that reach a sink, so that an error can tell a few bad rows from a file of another layout.
+  void CountRows(size_t rows) { rows_ += static_cast<int64_t>(rows); }
+
   // Throws the first error, if there is one. Otherwise adds the counts and the notes to the summary.
   void Report(const Origin& origin, bool skip_bad_rows, LogSummary& summary) const;
 
@@ -60,6 +63,8 @@ class Issues {
     Error error;
   };
 
+  int64_t rows_ = 0;
+  int64_t malformed_rows_ = 0;
   std::vector<Count> counts_;
   std::optional<Failure> malformed_;
   std::optional<Failure> refused_;
@@ -68,6 +73,9 @@ class Issues {
 
 // Adds a note, unless it is there already.
 void AddNote(LogSummary& summary, std::string note);
+
+// Returns the notes, followed by one for each reason for which rows were skipped.
+std::vector<std::string> NotesAndSkips(LogSummary summary);
 
 // A batch of a few hundred rows, with the selected cells of each as UTF-8. An absent cell is empty.
 struct RowBatch {

@@ -1,7 +1,9 @@
 #include "data/read/cells/table.h"
 
 #include <algorithm>
+#include <charconv>
 #include <numeric>
+#include <utility>
 
 #include "core/parallel.h"
 
@@ -38,6 +40,23 @@ void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> 
   RowWriter writer(layout.columns.size(), sink, ignored);
   write(all, writer);
   writer.Flush();
+}
+
+// The cell is a run of texts, each after its size and a colon.
+void AppendLateKey(std::string& cell, std::string_view name, std::string_view text) {
+  for (const std::string_view part : {name, text}) cell.append(std::to_string(part.size())).append(":").append(part);
+}
+
+void ForEachLateKey(std::string_view cell, FunctionRef<void(std::string_view name, std::string_view text)> visit) {
+  const auto take = [&] {
+    size_t size = 0;
+    const size_t begin = std::from_chars(cell.begin(), cell.end(), size).ptr - cell.begin() + 1;
+    return std::exchange(cell, cell.substr(begin + size)).substr(begin, size);
+  };
+  while (!cell.empty()) {
+    const std::string_view name = take();
+    visit(name, take());
+  }
 }
 
 size_t PiecesPerRound() { return std::clamp(4 * ThreadCount(), 12, 128); }

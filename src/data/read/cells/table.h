@@ -30,7 +30,8 @@ enum class CellType {
 struct Column {
   std::string name;  // If the table has no header, this is the column's position from 1.
   CellType type = CellType::kText;
-  std::vector<std::string> sample;  // The cells of the first rows.
+  std::vector<std::string> sample;   // The cells of the first rows.
+  std::vector<std::string> aliases;  // Other names that it goes by.
 };
 
 // What is known of a table before it is scanned.
@@ -41,6 +42,8 @@ struct Layout {
   bool has_header = true;
   std::vector<Column> columns;  // Empty if the table is empty.
   std::vector<std::string> notes;
+  bool is_whole = false;            // The sample holds every row.
+  bool may_have_late_keys = false;  // Rows after the sample may have other columns. See kLateKeys.
 
   bool has_rows() const { return !columns.empty() && !columns.front().sample.empty(); }
 };
@@ -54,6 +57,12 @@ struct Selection {
   // A list is an error in the first `scalars` columns. In later ones, its values are joined with `|`.
   size_t scalars = SIZE_MAX;
 };
+
+// Selecting this in place of a column gives a cell that holds each of the row's keys that is not a column, with its
+// value. These two functions write and read such a cell.
+inline constexpr size_t kLateKeys = SIZE_MAX;
+void AppendLateKey(std::string& cell, std::string_view name, std::string_view text);
+void ForEachLateKey(std::string_view cell, FunctionRef<void(std::string_view name, std::string_view text)> visit);
 
 // Fills in each column's sample. `write` is called once, with a selection of every column, and writes the first rows.
 void TakeSample(Layout& layout, FunctionRef<void(const Selection&, RowWriter&)> write);
@@ -86,8 +95,9 @@ class Table {
 size_t PiecesPerRound();
 
 // What the caller expects a file to be. With kList, each whole line is one cell, commas and spaces included, unless the
-// file is clearly a table.
-enum class Expect { kTable, kList };
+// file is clearly a table. With kItems, a list of objects in a JSON record stays one cell, and a title in the last
+// column may hold the delimiter.
+enum class Expect { kTable, kList, kItems };
 
 // Opens a file, and detects its compression, encoding and format from its first bytes.
 std::unique_ptr<Table> OpenTable(const std::filesystem::path& path, const ReadOptions& options,

@@ -48,7 +48,8 @@ struct TextForm {
 TextForm DetectDelimited(std::string_view name, std::string_view head, bool is_whole, const ReadOptions& options,
                          Expect expect);
 bool LooksLikeJson(std::string_view head);
-TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole);
+TextForm DetectJson(std::string_view name, std::string_view head, bool is_whole, const ReadOptions& options,
+                    Expect expect);
 
 struct OpenedText {
   std::unique_ptr<io::Input> input;  // Positioned at the first row.

@@ -78,12 +78,17 @@ constexpr std::array kTimeNames = {
     Words("time zeit 时间"), Words("date eventdate datum fecha dt when tdat 日期"),
     Words("createdat created occurredat orderdate invoicedate purchasedate transactiondate"), Words("day")};
 constexpr Words kTimeParts("time date edat edon");
-constexpr Words kNotOwnTime("birth release signup regist join publi expir");
+constexpr Words kNotOwnTime("birth born release signup regist join publi expir");
 
 constexpr std::array kEventNames = {
     Words("event eventtype eventname action actiontype behavior behaviour behaviortype behaviourtype interaction "
           "interactiontype activity activitytype"),
     Words("type")};
+
+constexpr Words kEventWords(
+    "view views viewed pageview pv detail impression click clicks clicked cart carts addtocart fav favorite favourite "
+    "wishlist buy bought purchase purchased order orders transaction checkout read like liked dislike star share play "
+    "watch listen skip rate search download viewitem remove");
 
 constexpr std::array kTitleNames = {Words("title titel titre titulo"), Words("name label nom nombre")};
 
@@ -111,6 +116,7 @@ std::optional<NameFit> FitId(std::string_view plain, const IdNames& names) {
     if (names.stand_ins[0].Has(stem)) offer(NameMatch::kStandIn, 0);
     if (names.stand_ins[1].Has(stem)) offer(NameMatch::kStandIn, 1);
     if (says_id && (stem.starts_with(names.own) || stem.ends_with(names.own))) offer(NameMatch::kLoose, 0);
+    if (match == NameMatch::kLabel && stem.ends_with(names.own)) offer(NameMatch::kLooseLabel, 0);
     const auto ends_stem = [&](std::string_view word) { return word.size() > 4 && stem.ends_with(word); };
     if (says_id && names.usual.Any(ends_stem)) offer(NameMatch::kLoose, 1);
   };
@@ -149,8 +155,9 @@ std::optional<NameFit> FitPlain(std::string_view plain, Role role) {
       return FitList(plain, kEventNames);
     case Role::kTitle:
       if (const std::optional<NameFit> item = FitId(plain, kItemNames);
-          item && item->match == NameMatch::kLabel && Words("name title").End(plain)) {
-        return NameFit{.rank = 1};
+          item && (item->match == NameMatch::kLabel || item->match == NameMatch::kLooseLabel) &&
+          Words("name title").End(plain)) {
+        return NameFit{.rank = item->match == NameMatch::kLabel ? 1 : 2};
       }
       if (plain.ends_with("description")) return NameFit{.match = NameMatch::kStandIn};
       return or_loose(FitList(plain, kTitleNames), plain.ends_with("title"));
@@ -183,7 +190,7 @@ bool IsKnownName(std::string_view name) {
   if (name.empty() || std::ranges::any_of(name, IsDigit)) return false;  // `user:17` is an id.
   const auto fits = [&](Role role) {
     const std::optional<NameFit> fit = FitName(name, role);
-    return fit && fit->match != NameMatch::kLoose;
+    return fit && fit->match != NameMatch::kLoose && fit->match != NameMatch::kLooseLabel;
   };
   const auto roles = {Role::kUser, Role::kItem, Role::kValue, Role::kTime, Role::kEvent, Role::kTitle};
   return PlainName(name) == "id" || std::ranges::any_of(roles, fits);
@@ -191,7 +198,27 @@ bool IsKnownName(std::string_view name) {
 
 bool IsSurelyName(std::string_view name) {
   const std::string plain = PlainName(name);
-  return (Words("id user item items sku asin isbn").Has(plain) || kIdEndings.End(plain)) && IsKnownName(name);
+  return (Words("id user item items sku asin isbn title").Has(plain) || kIdEndings.End(plain)) && IsKnownName(name);
+}
+
+bool EndsLikeId(std::string_view name) {
+  const std::string plain = PlainName(name);
+  return plain == "id" || kIdEndings.End(plain);
+}
+
+bool NamesAnotherTime(std::string_view name) { return HasPart(PlainName(name), kNotOwnTime); }
+
+bool IsEventWord(std::string_view cell) { return cell.size() <= kMaxNameBytes && kEventWords.Has(PlainName(cell)); }
+
+std::optional<Role> RoleOfId(std::string_view id) {
+  if (const size_t at = id.find('@'); at != id.npos && id.find('.', at) != id.npos) return Role::kUser;
+  if (id.size() == 10 && id.starts_with("B0")) return Role::kItem;
+  const std::string_view prefix(id.begin(), std::ranges::find_if(id, IsDigit));
+  if (prefix.size() == id.size() || prefix.size() > kMaxNameBytes) return std::nullopt;
+  const std::string plain = PlainName(prefix);
+  if (plain == "u" || plain == "user" || kUserNames.usual.Has(plain)) return Role::kUser;
+  if (plain == "i" || plain == "item" || (plain.size() > 2 && kItemNames.usual.Has(plain))) return Role::kItem;
+  return std::nullopt;
 }
 
 }  // namespace walnut::data

@@ -66,6 +66,9 @@ std::string FindEncoding(std::string_view head) {
   return "";
 }
 
+// Whether the bytes start one of zstd's sixteen kinds of skippable frame, as the files of pzstd do.
+bool IsSkippableFrame(std::string_view magic) { return magic.ends_with("\x2A\x4D\x18") && (magic[0] & 0xF0) == 0x50; }
+
 bool IsBinary(std::string_view head) {
   const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\r'; };
   return std::ranges::count_if(head, is_control) > 3 + head.size() / 16;
@@ -102,7 +105,7 @@ std::unique_ptr<io::Input> OpenDecoded(const std::filesystem::path& path, const 
     if (magic.starts_with("\x1F\x8B")) {
       input = io::FromGzip(std::move(input));
       format += ", gzip";
-    } else if (magic == "\x28\xB5\x2F\xFD" || magic == "\x50\x2A\x4D\x18") {  // pzstd starts with a skippable frame.
+    } else if (magic == "\x28\xB5\x2F\xFD" || IsSkippableFrame(magic)) {
       input = io::FromZstd(std::move(input));
       format += ", zstd";
     }

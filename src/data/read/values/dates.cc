@@ -106,13 +106,15 @@ class DateParser {
   // Parses the time of day, if there is one. Returns microseconds since midnight, minus the zone's offset.
   int64_t Clock() {
     if (text_.empty()) return 0;
-    SkipAny("Tt ,:_");
-    const bool is_compact = CountDigits() > 2;
+    const bool is_apart = SkipAny("Tt ,:_");
+    const size_t hour_digits = CountDigits();
+    const bool is_compact = hour_digits > 2;
     int hour = Number(1, 2);
-    Require(is_compact || TakePrefix(text_, ":"));
-    const int minute = Number(2, 2);
+    const bool has_minutes = is_compact || TakePrefix(text_, ":");
+    Require(has_minutes || (is_apart && (hour_digits == 2 || !text_.empty())));
+    const int minute = has_minutes ? Number(2, 2) : 0;
     const int second = (is_compact ? CountDigits() > 0 : TakePrefix(text_, ":")) ? Number(2, 2) : 0;
-    const int64_t fraction = TakePrefix(text_, ".") || TakePrefix(text_, ",") ? Fraction() : 0;
+    const int64_t fraction = has_minutes && (TakePrefix(text_, ".") || TakePrefix(text_, ",")) ? Fraction() : 0;
     if (!TakePrefix(text_, "\u202F")) SkipAny(" ");
     if (const bool is_pm = Word("pm"); is_pm || Word("am")) {
       Require(hour <= 12);
@@ -133,17 +135,25 @@ class DateParser {
   int ZoneMinutes() {
     if (text_.empty()) return 0;
     SkipAny(" ");
-    if (!Word("z") && !Word("utc")) Word("gmt");
+    bool has_offset = Word("z") || Word("utc") || Word("gmt");
     int minutes = 0;
     if (const bool is_west = TakePrefix(text_, "-"); is_west || TakePrefix(text_, "+")) {
       const int hours = Number(1, 2);
       const int rest = TakePrefix(text_, ":") || CountDigits() > 0 ? Number(2, 2) : 0;
       Require(hours < 24 && rest < 60);
       minutes = (is_west ? -1 : 1) * (hours * 60 + rest);
+      has_offset = true;
     }
     SkipAny(" ");
-    Word("utc");
+    if (has_offset) SkipZoneName();
     return minutes;
+  }
+
+  // After an offset, a zone's name adds nothing. Java writes `+01:00[Europe/Paris]`, and Go `+0100 CET`.
+  void SkipZoneName() {
+    if (text_.starts_with('[') && text_.ends_with(']')) text_ = {};
+    if (text_.size() <= 5 && std::ranges::all_of(text_, IsLetter)) text_ = {};
+    Word("utc");
   }
 
   int Number(size_t min_digits, size_t max_digits) {
