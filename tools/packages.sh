@@ -10,7 +10,8 @@ set -euo pipefail
 declare -A sets=(
   [build]="g++ cmake ninja-build ccache libhwy-dev libtbb-dev libfmt-dev zlib1g-dev libzstd-dev libsimdjson-dev
            libeigen3-dev libcli11-dev nlohmann-json3-dev libfast-float-dev libxxhash-dev libboost-dev
-           libutf8proc-dev liburiparser-dev prometheus-cpp-dev"
+           libutf8proc-dev liburiparser-dev prometheus-cpp-dev
+           libfarmhash-dev libprotozero-dev"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libdnnl-dev libopenmpi-dev openmpi-bin
           iproute2 procps"
   [python]="python3 python3-dev python3-venv ca-certificates git"

@@ -19,17 +19,18 @@ struct Gradient {
 
   // Without `rows`, `values` is the whole gradient, in the source's shape. With `rows`, the gradient is row-sparse,
   // like that of an embedding: row i of `values` belongs to row rows[i] of the source, and the other rows are zero.
-  // `rows` is int64 [n], and strictly ascending.
+  // `rows` is int64 [n], and strictly ascending. If the source is a table, `rows` holds distinct keys instead.
   Value values;
   std::optional<Value> rows;
 
-  // Returns the gradient in the source's shape, whether or not it is row-sparse.
+  // Returns the gradient in the source's shape, whether or not it is row-sparse. Throws for a table.
   Value Dense() const;
 };
 
 // Returns the gradient of the sum of the elements of `loss` with respect to each source. All must be float32 or
-// float64. A source that the loss does not depend on gets zeros. Throws Unimplemented, and adds nothing to the graph,
-// if an operator between a source and the loss has no gradient.
+// float64, except that a source may be a table of float32 vectors that the graph makes. A source that the loss does not
+// depend on gets zeros. Throws Unimplemented, and adds nothing to the graph, if an operator between a source and the
+// loss has no gradient.
 std::vector<Gradient> Gradients(Value loss, const std::vector<Value>& sources);
 
 // The context of an operator's gradient rule: one node of the forward pass, and the gradients of its outputs. `index`
@@ -54,7 +55,8 @@ class GradientBuilder : public OpContext {
   // Returns whether the input is given and needs a gradient, because it leads to a source.
   bool Wants(std::string_view input, int64_t index = 0) const;
 
-  // These add to the input's gradient, if it is wanted. `rows` is int64 [n], in any order, and may have repeats.
+  // These add to the input's gradient, if it is wanted. `rows` is int64 [n], in any order, and may have repeats. For a
+  // table, it holds keys.
   void Accumulate(std::string_view input, Value gradient, int64_t index = 0);
   void AccumulateRows(std::string_view input, Value rows, Value values);
 

@@ -43,6 +43,13 @@ class Node {
   const OpDef& def() const;
   const std::string& name() const;
 
+  // These return what the node was given, and all its attributes, in the form that Graph::Apply takes.
+  std::vector<Argument<Value>> inputs() const;
+  Attrs attrs() const;
+
+  // Returns the outputs that the node has, in the definition's order.
+  std::vector<Value> outputs() const;
+
   // Returns the named output. Throws InvalidArgument if there is no such output.
   Value operator[](std::string_view output) const;
 
@@ -90,8 +97,18 @@ class Graph {
   Node Apply(std::string_view type, const std::vector<Argument<Value>>& inputs = {}, const Attrs& attrs = {},
              std::string name = {});
 
-  // Returns the variables in the order in which they were added.
+  // These list the parts of the graph in the order in which they were added. `nodes` lists the uses of operators.
+  std::vector<Value> inputs() const;
+  std::vector<Value> constants() const;
   std::vector<Value> variables() const;
+  std::vector<Node> nodes() const;
+
+  // Returns the usual sources for Gradients: the float variables, and the tables that an EmbeddingLookup reads.
+  std::vector<Value> trainable() const;
+
+  // These find a part by what its name() returns, as a loaded graph requires. They throw NotFound.
+  Value FindValue(std::string_view name) const;
+  Node FindNode(std::string_view name) const;
 
   // Runs just the nodes that the fetches and targets need, and returns a tensor for each fetch. Targets are run for
   // their effect. No later run changes a fetched tensor, unless it shares the storage of one that the caller feeds.
@@ -102,14 +119,24 @@ class Graph {
                           const std::vector<Node>& targets = {});
 
   // A checkpoint holds the variables and tables, by node name. Save replaces the file atomically. Restore needs a
-  // matching entry for each variable and table, ignores other entries, and changes nothing if it fails.
+  // matching entry for each variable and table, ignores other entries unless it would take none, and changes nothing
+  // if it fails. It also reads what SaveWhole wrote.
   void Save(const std::filesystem::path& file);
   void Restore(const std::filesystem::path& file);
+
+  // A graph's file holds its nodes and constants as well, so Load needs none of the code that built it, apart from any
+  // operators of your own. Load checks every byte, and runs only the nodes that make tables.
+  void SaveWhole(const std::filesystem::path& file);
+  static Graph Load(const std::filesystem::path& file);
+  std::string ToBytes();
+  static Graph FromBytes(std::string_view bytes);
 
   // Returns the graph in Graphviz's DOT language.
   std::string ToDot() const;
 
  private:
+  friend class graph::GraphAccess;
+
   std::unique_ptr<graph::GraphData> data_;
 };
 

@@ -76,7 +76,12 @@ class Table {
   bool initialized() const;
 
   // Returns each key's value. An absent key gets `default_value`, which holds either one value or one for each key.
+  // The result has the keys' LoD.
   Tensor Find(const Tensor& keys, const Tensor& default_value) const;
+
+  // Works like Find on a vocabulary, which maps scalar keys to int64 ids. An absent key gets the id size() + b, where b
+  // is one of `num_oov_buckets` buckets, picked by a hash of the key as in TensorFlow's StaticVocabularyTable.
+  Tensor FindIds(const Tensor& keys, int64_t num_oov_buckets) const;
 
   // Returns a bool for each key, true if the table has it.
   Tensor Contains(const Tensor& keys) const;

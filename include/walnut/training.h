@@ -5,6 +5,8 @@
 //   graph.Run(feeds, {}, step);
 #pragma once
 
+#include <cstdint>
+#include <string>
 #include <vector>
 
 #include "walnut/gradient.h"
@@ -27,6 +29,13 @@ Value Sum(Value x);
 // Selects rows of `table`, such as embeddings. The gradient is row-sparse.
 Value Gather(Value table, Value rows);
 
+// Adds an empty table from keys to float32 vectors of this length, and returns its handle. Like a variable, it can be a
+// source of Gradients. An optimiser inserts each new key, so the table grows with the vocabulary.
+Value EmbeddingTable(Graph& graph, std::string name, DType key_dtype, int64_t length);
+
+// Returns each key's vector from such a table, and zeros for a key that it lacks.
+Value EmbeddingLookup(Value table, Value keys);
+
 // Copies `value` into `variable`.
 Node Assign(Value variable, Value value);
 
@@ -39,12 +48,14 @@ struct AdamOptions {
   double epsilon = 1e-8;
 };
 
-// Sgd and Adam return the nodes of one optimiser step, to be run as targets. Each gradient's source must be a variable.
-// A row-sparse gradient updates only its rows. A learning rate given as a Value must be a scalar, and may be fed.
+// Sgd and Adam return the nodes of one optimiser step, to be run as targets. Each gradient's source must be a variable
+// or a table. A row-sparse gradient updates only its rows. A learning rate given as a Value must be a scalar, and may
+// be fed.
 std::vector<Node> Sgd(const std::vector<Gradient>& gradients, double learning_rate);
 std::vector<Node> Sgd(const std::vector<Gradient>& gradients, Value learning_rate);
 
 // For a variable `w`, Adam adds the variables `w/mean`, `w/square_mean` and `w/steps`, which checkpoints then hold.
+// For a table `t`, it adds the table `t/moments` and the variable `t/steps`.
 std::vector<Node> Adam(const std::vector<Gradient>& gradients, double learning_rate, const AdamOptions& options = {});
 std::vector<Node> Adam(const std::vector<Gradient>& gradients, Value learning_rate, const AdamOptions& options = {});
 

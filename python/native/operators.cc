@@ -27,7 +27,11 @@ Attrs ToAttrs(const nb::dict& given) {
 
 struct AttrToPython {
   nb::object operator()(DType dtype) const { return ToStr(Name(dtype)); }
-  nb::object operator()(const Shape& shape) const { return nb::tuple(nb::cast(ToSizes(shape))); }
+  nb::object operator()(const std::string& text) const { return ToStr(text); }
+  nb::object operator()(const Shape& shape) const {
+    if (!shape.has_rank()) return nb::none();
+    return nb::tuple(nb::cast(ToSizes(shape)));
+  }
   nb::object operator()(const auto& plain) const { return nb::cast(plain); }
 };
 
@@ -104,6 +108,27 @@ Node Apply(Graph& graph, std::string_view type, const Named<std::vector<Value>>&
   return graph.Apply(type, arguments, ToAttrs(attrs), name);
 }
 
+Named<std::vector<Value>> InputsOf(const Node& node) {
+  Named<std::vector<Value>> inputs;
+  for (const auto& [name, values] : node.inputs()) inputs.emplace_back(name, values);
+  return inputs;
+}
+
+Named<nb::object> AttrsOf(const Node& node) {
+  Named<nb::object> attrs;
+  for (const auto& [name, value] : node.attrs()) attrs.emplace_back(name, std::visit(AttrToPython(), value));
+  return attrs;
+}
+
+nb::bytes GraphToBytes(Graph& graph) {
+  const std::string bytes = WithoutGil([&] { return graph.ToBytes(); });
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
+Graph GraphFromBytes(const nb::bytes& bytes) {
+  return WithoutGil([view = std::string_view(bytes.c_str(), bytes.size())] { return Graph::FromBytes(view); });
+}
+
 std::vector<Array> Run(Graph& graph, const std::vector<std::tuple<Value, Array>>& given,
                        const std::vector<Value>& fetches, const std::vector<Node>& targets) {
   std::vector<Feed> feeds;
@@ -135,8 +160,15 @@ void BindGraph(nb::module_& module) {
   nb::class_<Value>(module, "Value")
       .def_prop_ro("name", &Value::name)
       .def_prop_ro("dtype", [](const Value& value) { return Name(value.dtype()); })
-      .def_prop_ro("shape", [](const Value& value) { return ToSizes(value.shape()); });
-  nb::class_<Node>(module, "Node").def_prop_ro("name", &Node::name).def("output", &Node::operator[]);
+      .def_prop_ro("shape", [](const Value& value) { return ToSizes(value.shape()); })
+      .def("equals", [](const Value& value, const Value& other) { return value == other; });
+  nb::class_<Node>(module, "Node")
+      .def_prop_ro("name", &Node::name)
+      .def_prop_ro("type", [](const Node& node) { return node.def().name; })
+      .def("inputs", InputsOf)
+      .def("attrs", AttrsOf)
+      .def("outputs", &Node::outputs)
+      .def("output", &Node::operator[]);
   nb::class_<Gradient>(module, "Gradient")
       .def_ro("source", &Gradient::source)
       .def_ro("values", &Gradient::values)
@@ -156,7 +188,21 @@ void BindGraph(nb::module_& module) {
                           const Array& initial) { return graph.Variable(name, ToTensor(initial)); })
       .def("apply", Apply)
       .def("variables", &Graph::variables)
+      .def("inputs", &Graph::inputs)
+      .def("constants", &Graph::constants)
+      .def("nodes", &Graph::nodes)
+      .def("trainable", &Graph::trainable)
+      .def("find_value", &Graph::FindValue)
+      .def("find_node", &Graph::FindNode)
+      .def("embedding_table", [](Graph& graph, const std::string& name, std::string_view key_dtype,
+                                 int64_t length) { return EmbeddingTable(graph, name, ParseDType(key_dtype), length); })
       .def("run", Run)
+      .def("save_whole",
+           [](Graph& graph, const nb::bytes& file) { WithoutGil([&, path = ToText(file)] { graph.SaveWhole(path); }); })
+      .def_static("load",
+                  [](const nb::bytes& file) { return WithoutGil([path = ToText(file)] { return Graph::Load(path); }); })
+      .def("to_bytes", GraphToBytes)
+      .def_static("from_bytes", GraphFromBytes)
       .def("save",
            [](Graph& graph, const nb::bytes& file) { WithoutGil([&, path = ToText(file)] { graph.Save(path); }); })
       .def("restore",

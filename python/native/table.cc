@@ -48,6 +48,10 @@ void BindTable(nb::module_& module) {
       .def("initialized", OnArrays<&Table::initialized>)
       .def("find", [](Table& table, const Array& keys,
                       const Array& absent) { return ToArray(OnArrays<&Table::Find>(table, keys, absent)); })
+      .def("find_ids",
+           [](Table& table, const Array& keys, int64_t buckets) {
+             return ToArray(WithoutGil([&, tensor = ToTensor(keys)] { return table.FindIds(tensor, buckets); }));
+           })
       .def("contains", [](Table& table, const Array& keys) { return ToArray(OnArrays<&Table::Contains>(table, keys)); })
       .def("insert", OnArrays<&Table::Insert, Array, Array>)
       .def("remove", OnArrays<&Table::Remove, Array>)

@@ -1,5 +1,6 @@
 """From what users pass to what the extension takes. Every refusal names the argument."""
 
+import contextlib
 import numbers
 import operator
 import os
@@ -30,7 +31,7 @@ class LodArray(np.ndarray[Any, np.dtype[Any]]):
     lod: Sequence[Sequence[int]] = ()
 
     def __new__(cls, array: ArrayLike, lod: Iterable[Iterable[int]]) -> "LodArray":
-        self = np.asarray(array).view(cls)
+        self = np.asarray(adopted(array, "array")).view(cls)
         self.lod = [sizes(level, "each level of lod") for level in each(lod, "lod")]
         return self
 
@@ -97,6 +98,19 @@ def dtype_name(dtype: DTypeLike, name: str) -> str:
     return "string" if known.kind in _TEXT_KINDS else known.name
 
 
+def adopted(value: Any, name: str) -> Any:
+    """A NumPy view of another library's DLPack array, such as a PyTorch tensor. Anything else comes back as it is."""
+    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+        return value
+    try:
+        return np.from_dlpack(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        # DLPack has no strings, yet such an array of Arrow's or TensorFlow's can still become one of NumPy's.
+        with contextlib.suppress(AttributeError, RuntimeError, TypeError, ValueError):
+            return value.__array__()
+        raise Error(f"{name} does not make an array: {error}") from None
+
+
 def known_dtype(value: object) -> str | None:
     """That of an array of numbers, or of a graph's value."""
     dtype = getattr(value, "dtype", None)
@@ -110,6 +124,7 @@ def as_tensor(value: Any, name: str, dtype: str | None = None) -> Any:
     """
     if isinstance(value, Handle):
         return value
+    value = adopted(value, name)
     array = _any_array(value, name)
     if not hasattr(value, "__array__"):
         array = _fitted(array, name, dtype)
@@ -147,7 +162,7 @@ def _any_array(value: Any, name: str) -> Array:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise Error(f"{name} has masked elements; fill them first")
     try:
-        return value if isinstance(value, LodArray) else np.asarray(value)
+        return value if isinstance(value, LodArray) else np.asarray(adopted(value, name))
     except UnicodeError:  # A mixture of str and bytes.
         return np.array(value, dtype=object)
     except (TypeError, ValueError) as error:
@@ -170,8 +185,10 @@ def _fitted(array: Array, name: str, dtype: str | None) -> Array:
 
 
 def _strings(array: Array, name: str) -> Array:
-    array = array.astype(object, copy=False)
-    for kind in set(map(type, array.ravel().tolist())):
+    strings = array.astype(object, copy=False)
+    for kind in set(map(type, strings.ravel().tolist())):
         if not issubclass(kind, str | bytes):
             raise Error(f"expected {name} to hold only numbers of one dtype, or only strings; found {kind.__name__}")
-    return array
+    if isinstance(array, LodArray):
+        strings.lod = array.lod  # type: ignore[attr-defined]  # astype keeps the class, but not the LoD.
+    return strings

@@ -87,6 +87,7 @@ def _of_series(name: str, series: Any) -> Column:
 
 
 def _of_sequence(name: str, values: Any) -> Column:
+    values = _ids.as_listable(values, f"column {name!r}")
     if not _ids.is_many(values) or getattr(values, "ndim", 1) != 1:
         raise Error(f"expected column {name!r} to be a list or a one-dimensional array")
     if isinstance(values, np.ndarray):

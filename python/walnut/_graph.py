@@ -3,14 +3,14 @@ from __future__ import annotations
 import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NoReturn, TypeAlias, overload
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from walnut import _arrays, _native
 from walnut._arrays import Array, PathLike, TensorLike
-from walnut._errors import Error, not_picklable
+from walnut._errors import Error
 from walnut._operator import Operator, definition, native_attrs, node_name, operands
 
 
@@ -65,6 +65,15 @@ class Value:
     def __neg__(self) -> Value:
         return self * -1
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Value) and self._native.equals(other._native)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.graph.value, (self.name,)
+
     def __repr__(self) -> str:
         return f"<walnut.Value {self.name!r}: {self.dtype} {self.shape}>"
 
@@ -83,18 +92,41 @@ class Node:
     def name(self) -> str:
         return self._native.name
 
+    @property
+    def type(self) -> str:
+        return self._native.type
+
+    @property
+    def inputs(self) -> dict[str, Value | list[Value]]:
+        """What the node was given, in the form that Graph.apply takes."""
+        lists = {one.name for one in definition(self.type).inputs if one.arity is _native.Arity.LIST}
+        given = {name: self.graph._values(natives) for name, natives in self._native.inputs()}
+        return {name: values if name in lists else values[0] for name, values in given.items()}
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        """All of its attributes, with the defaults filled in."""
+        return dict(self._native.attrs())
+
+    @property
+    def outputs(self) -> list[Value]:
+        return self.graph._values(self._native.outputs())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.graph.node, (self.name,)
+
     def __getitem__(self, output: str) -> Value:
         return Value(self.graph, self._native.output(_arrays.text(output, "output")))
 
     def __repr__(self) -> str:
-        return f"<walnut.Node {self.name!r}>"
+        return f"<walnut.Node {self.name!r}: {self.type}>"
 
 
 class Gradient:
     """The gradient for `source`.
 
     If `rows` is None it is `values`. Otherwise it is row-sparse, as that of an embedding is: values[i] belongs to row
-    rows[i] of the source, and the other rows are zero.
+    rows[i] of the source, and the other rows are zero. If the source is a table, `rows` holds its keys.
     """
 
     def __init__(self, graph: Graph, native: _native.Gradient) -> None:
@@ -143,11 +175,49 @@ class Graph:
         with self._lock:
             return Value(self, self._native.variable(_arrays.text(name, "name"), _arrays.as_tensor(initial, "initial")))
 
+    def embedding_table(self, name: str, key_dtype: DTypeLike, length: int) -> Value:
+        """An empty table from keys to float32 vectors, for ops.embedding_lookup. Optimisers insert each new key."""
+        name, dtype = _arrays.text(name, "name"), _arrays.dtype_name(key_dtype, "key_dtype")
+        with self._lock:
+            return Value(self, self._native.embedding_table(name, dtype, _arrays.integer(length, "length")))
+
+    @property
+    def inputs(self) -> list[Value]:
+        """In the order in which they were added, like `constants`, `variables` and `nodes`."""
+        with self._lock:
+            return self._values(self._native.inputs())
+
+    @property
+    def constants(self) -> list[Value]:
+        with self._lock:
+            return self._values(self._native.constants())
+
     @property
     def variables(self) -> list[Value]:
-        """In the order in which they were added."""
         with self._lock:
-            return [Value(self, variable) for variable in self._native.variables()]
+            return self._values(self._native.variables())
+
+    @property
+    def nodes(self) -> list[Node]:
+        """The uses of operators."""
+        with self._lock:
+            return [Node(self, node) for node in self._native.nodes()]
+
+    @property
+    def trainable(self) -> list[Value]:
+        """The float variables, and the tables that an embedding lookup reads."""
+        with self._lock:
+            return self._values(self._native.trainable())
+
+    def value(self, name: str) -> Value:
+        """The value with this name, such as an input or an output of a loaded graph."""
+        with self._lock:
+            return Value(self, self._native.find_value(_arrays.text(name, "name")))
+
+    def node(self, name: str) -> Node:
+        """The operator's node with this name."""
+        with self._lock:
+            return Node(self, self._native.find_node(_arrays.text(name, "name")))
 
     def apply(
         self,
@@ -166,9 +236,9 @@ class Graph:
             return Node(self, self._native.apply(type, arguments, attrs, node_name(name)))
 
     def gradients(self, loss: Value, sources: Iterable[Value] | None = None) -> list[Gradient]:
-        """Adds the backward pass for the sum of the elements of `loss`. Sources default to the float variables."""
+        """Adds the backward pass for the sum of the elements of `loss`. Sources default to `trainable`."""
         if sources is None:
-            sources = (variable for variable in self.variables if variable.dtype.startswith("float"))
+            sources = self.trainable
         with self._lock:
             natives = _native.gradients(self._own([loss], Value, "loss")[0], self._own(sources, Value, "sources"))
             return [Gradient(self, gradient) for gradient in natives]
@@ -186,7 +256,7 @@ class Graph:
         beta2: float = 0.999,
         epsilon: float = 1e-8,
     ) -> list[Node]:
-        """The same for Adam, whose moments become variables of the graph."""
+        """The same for Adam, whose moments become variables and tables of the graph."""
         options = map(_arrays.number, (beta1, beta2, epsilon), ("beta1", "beta2", "epsilon"))
         return self._step(_native.adam, gradients, learning_rate, *options)
 
@@ -231,13 +301,33 @@ class Graph:
         with self._lock:
             self._native.restore(_arrays.path(path, "path"))
 
+    def save_whole(self, path: PathLike) -> None:
+        """Writes the nodes and constants as well, to a file for `Graph.load`."""
+        with self._lock:
+            self._native.save_whole(_arrays.path(path, "path"))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Graph:
+        """The graph that `save_whole` wrote. Its methods `value` and `node` find its parts by name."""
+        graph = cls()
+        graph._native = _native.Graph.load(_arrays.path(path, "path"))
+        return graph
+
     def to_dot(self) -> str:
         """The graph in Graphviz's DOT language."""
         with self._lock:
             return self._native.to_dot()
 
-    def __reduce__(self) -> NoReturn:
-        raise not_picklable("Graph", "build it again, and move its state with save and restore")
+    def __getstate__(self) -> bytes:
+        with self._lock:
+            return self._native.to_bytes()
+
+    def __setstate__(self, state: bytes) -> None:
+        self._native = _native.Graph.from_bytes(state)
+        self._lock = threading.RLock()
+
+    def _values(self, natives: Iterable[_native.Value]) -> list[Value]:
+        return [Value(self, native) for native in natives]
 
     def _own(self, parts: Any, kind: type[Value | Node | Gradient], name: str) -> list[Any]:
         natives = []
@@ -256,7 +346,7 @@ class Graph:
         """A call of the optimiser adds all its nodes or none, and takes a rate of its gradients' dtype."""
         by_dtype: dict[str, list[_native.Gradient]] = {}
         for gradient in self._own(gradients, Gradient, "gradients"):
-            by_dtype.setdefault(gradient.source.dtype, []).append(gradient)
+            by_dtype.setdefault(gradient.values.dtype, []).append(gradient)
         with self._lock:
             return [
                 Node(self, node)

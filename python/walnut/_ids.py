@@ -7,6 +7,7 @@ from uuid import UUID
 
 import numpy as np
 
+from walnut import _arrays
 from walnut._errors import Error
 
 Id: TypeAlias = str | int | bytes | float | np.integer[Any] | UUID
@@ -21,6 +22,11 @@ def is_missing(value: Any) -> bool:
 
 def is_many(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) != 0
+
+
+def as_listable(values: Any, name: str) -> Any:
+    """Views a DLPack array as NumPy's. An Arrow array stays as it is, since NumPy would turn its nulls into NaN."""
+    return values if hasattr(values, "to_pylist") else _arrays.adopted(values, name)
 
 
 def listed(values: Any, name: str) -> list[Any]:
@@ -40,6 +46,9 @@ def listed(values: Any, name: str) -> list[Any]:
 def text(value: Any, name: str) -> str | bytes:
     if isinstance(value, str | bytes):
         return value
+    value = as_listable(value, name)
+    if isinstance(value, np.ndarray) and value.ndim == 0 and value.dtype.kind in "iu":
+        return str(value.item())
     if is_missing(value) or is_many(value):
         raise Error(f"expected an id for {name}, got {type(value).__name__ if is_many(value) else value}")
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -50,5 +59,6 @@ def text(value: Any, name: str) -> str | bytes:
 
 def texts(values: Any, name: str, missing: str | None = None) -> list[str | bytes]:
     """One id stands for a list of one."""
+    values = as_listable(values, name)
     each = listed(values, name) if is_many(values) else [values]
     return [missing if missing is not None and is_missing(value) else text(value, name) for value in each]

@@ -71,7 +71,7 @@ def operands(
         rule = rules.get(name, _Input())
         if rule.is_list and not isinstance(value, Sequence):
             raise Error(f"expected {name} to be a list of arrays, got {type(value).__name__}")
-        items = list(value) if rule.is_list else [value]
+        items = [_arrays.adopted(item, name) for item in (value if rule.is_list else [value])]
         given.append((_arrays.text(name, "each key of inputs"), items, rule))
         if rule.has_kernel_type and kernel_type is None and items:
             kernel_type = _arrays.known_dtype(items[0])
@@ -113,7 +113,8 @@ class Operator:
             for name, items, dtype in operands(self.type, self._attrs, inputs)
         ]
         for name in self._updated:
-            if (array := inputs.get(name)) is not None and not (isinstance(array, np.ndarray) and array.flags.carray):
+            array = _arrays.adopted(inputs.get(name), name)
+            if array is not None and not (isinstance(array, np.ndarray) and array.flags.carray):
                 raise Error(f"{self.type} updates {name} in place, so it must be a writable, contiguous array")
         wanted = None if outputs is None else [_arrays.text(one, "outputs") for one in _arrays.each(outputs, "outputs")]
         results = dict(self._native.call(arguments, wanted))

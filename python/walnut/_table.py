@@ -105,6 +105,10 @@ class Table:
         """Each key's value. `default_value` stands in for absent keys: one value for all of them, or one for each."""
         return self._native.find(self._keys(keys), self._values(default_value, "default_value"))
 
+    def find_ids(self, keys: ArrayLike, num_oov_buckets: int) -> Array:
+        """Each key's int64 id. An absent key gets len(self) plus one of that many buckets, by TensorFlow's hash."""
+        return self._native.find_ids(self._keys(keys), _arrays.integer(num_oov_buckets, "num_oov_buckets"))
+
     def insert(self, keys: ArrayLike, values: ArrayLike) -> None:
         """Adds or overwrites. If a key repeats, its last value wins."""
         self._native.insert(self._keys(keys), self._values(values))

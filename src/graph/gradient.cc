@@ -26,6 +26,14 @@ void CheckFloat(Value value, std::string_view role) {
   }
 }
 
+void CheckSource(Value source) {
+  if (source.dtype() != DType::kResource) return CheckFloat(source, "source");
+  if (!graph::TrainableTable(source)) {
+    throw InvalidArgument("expected the source {} to be a table of float32 vectors that the graph makes",
+                          Quoted(source.name()));
+  }
+}
+
 void CheckTerm(Value input, Value term, const Shape& shape) {
   graph::NodeOf(input).graph->CheckOwns(graph::NodeOf(term));
   if (term.dtype() != input.dtype() || !MayEqual(term.shape(), shape)) {
@@ -45,7 +53,7 @@ class BackwardPass {
     for (const auto& node : graph.nodes) {
       if (!LeadsToSource(*node)) continue;
       for (size_t output = 0; output < node->outputs.size(); ++output) {
-        slots_[node->first_slot + output].wanted = IsFloat(node->outputs[output].dtype);
+        slots_[node->first_slot + output].wanted |= IsFloat(node->outputs[output].dtype);
       }
     }
   }
@@ -80,6 +88,7 @@ class BackwardPass {
   const Gradient& Total(Value value) {
     Slot& slot = slots_[SlotOf(value)];
     if (slot.total) return *slot.total;
+    if (TrainableTable(value)) return slot.total.emplace(TableTotal(value, slot));
     if (slot.rows.empty()) return slot.total.emplace(Gradient{value, slot.dense ? *slot.dense : FilledLike(value, 0)});
     const Node merged = value.graph().Apply("MergeRows", {{"rows", slot.rows}, {"values", slot.row_values}});
     const Value rows = merged["distinct_rows"];
@@ -98,6 +107,16 @@ class BackwardPass {
 
     bool ReachesLoss() const { return dense || !rows.empty(); }
   };
+
+  static Gradient TableTotal(Value table, const Slot& slot) {
+    Graph& graph = table.graph();
+    if (slot.rows.empty()) {
+      const auto [key_dtype, length] = *TrainableTable(table);
+      return {table, graph.Constant(Tensor(DType::kFloat32, {0, length})), graph.Constant(Tensor(key_dtype, {0}))};
+    }
+    const Node merged = graph.Apply("MergeKeys", {{"keys", slot.rows}, {"values", slot.row_values}});
+    return {table, merged["sums"], merged["distinct_keys"]};
+  }
 
   bool LeadsToSource(const NodeData& node) const {
     return std::ranges::any_of(node.operands, [&](Value operand) { return Wants(operand); });
@@ -121,14 +140,17 @@ class BackwardPass {
 
 }  // namespace graph
 
-Value Gradient::Dense() const { return rows ? PlusRows(FilledLike(source, 0), *rows, values) : values; }
+Value Gradient::Dense() const {
+  if (graph::TrainableTable(source)) throw InvalidArgument("the gradient of a table has no dense form");
+  return rows ? PlusRows(FilledLike(source, 0), *rows, values) : values;
+}
 
 std::vector<Gradient> Gradients(Value loss, const std::vector<Value>& sources) {
   graph::GraphData& graph = *graph::NodeOf(loss).graph;
   CheckFloat(loss, "loss");
   for (const Value source : sources) {
     graph.CheckOwns(graph::NodeOf(source));
-    CheckFloat(source, "source");
+    CheckSource(source);
   }
   std::vector<Gradient> gradients;
   graph.AllOrNothing([&] {
@@ -144,11 +166,7 @@ GradientBuilder::GradientBuilder(graph::BackwardPass& pass, const graph::NodeDat
 
 Graph& GradientBuilder::graph() const { return *node_->graph->owner; }
 
-Attrs GradientBuilder::attrs() const {
-  Attrs attrs;
-  for (size_t index = 0; index < def().attrs.size(); ++index) attrs[def().attrs[index].name] = binding().attrs[index];
-  return attrs;
-}
+Attrs GradientBuilder::attrs() const { return graph::GraphAccess::MakeNode(*node_).attrs(); }
 
 Value GradientBuilder::Input(std::string_view name, int64_t index) const {
   return node_->operands[binding().Operand(name, index)];
@@ -156,14 +174,7 @@ Value GradientBuilder::Input(std::string_view name, int64_t index) const {
 
 Value GradientBuilder::Output(std::string_view name) const { return graph::GraphAccess::MakeNode(*node_)[name]; }
 
-std::vector<Argument<Value>> GradientBuilder::Inputs() const {
-  std::vector<Argument<Value>> arguments;
-  for (const InputDef& input : def().inputs) {
-    const std::span<const Value> operands = node_->OperandsOf(input.name);
-    if (!operands.empty()) arguments.emplace_back(input.name, std::vector(operands.begin(), operands.end()));
-  }
-  return arguments;
-}
+std::vector<Argument<Value>> GradientBuilder::Inputs() const { return graph::GraphAccess::MakeNode(*node_).inputs(); }
 
 Value GradientBuilder::OutputGradient(std::string_view name) { return pass_->Total(Output(name)).Dense(); }
 
@@ -181,6 +192,7 @@ void GradientBuilder::Accumulate(std::string_view input, Value gradient, int64_t
 void GradientBuilder::AccumulateRows(std::string_view input, Value rows, Value values) {
   if (!Wants(input)) return;
   const Value value = Input(input);
+  if (graph::TrainableTable(value)) return pass_->AddRows(value, rows, values);  // MergeKeys checks these.
   if (rows.dtype() != DType::kInt64 || !rows.shape().MayHaveRank(1)) {
     throw InvalidArgument("expected the gradient's rows for {} to be int64 [?], got {} {}", Quoted(value.name()),
                           rows.dtype(), rows.shape());

@@ -136,14 +136,6 @@ Node Graph::Apply(std::string_view type, const std::vector<Argument<Value>>& inp
   return GraphAccess::MakeNode(data_->Append(std::move(node)));
 }
 
-std::vector<Value> Graph::variables() const {
-  std::vector<Value> variables;
-  for (const auto& node : data_->nodes) {
-    if (node->kind == NodeKind::kVariable) variables.push_back(GraphAccess::MakeValue(*node, 0));
-  }
-  return variables;
-}
-
 std::vector<Tensor> Graph::Run(const std::vector<Feed>& feeds, const std::vector<Value>& fetches,
                                const std::vector<Node>& targets) {
   return data_->executor->Run(feeds, fetches, targets);

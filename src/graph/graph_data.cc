@@ -1,5 +1,7 @@
 #include "graph/graph_data.h"
 
+#include <limits>
+
 #include "graph/executor.h"
 
 namespace walnut::graph {
@@ -7,6 +9,19 @@ namespace walnut::graph {
 std::span<const Value> NodeData::OperandsOf(std::string_view input) const {
   const int index = InputIndex(def(), input);
   return std::span(operands).subspan(binding->first_operand[index], binding->Count(index));
+}
+
+std::optional<TableOfVectors> TrainableTable(Value value) {
+  const NodeData& node = NodeOf(value);
+  if (node.kind != NodeKind::kOperator ||
+      (node.def().name != "MutableHashTableOfTensorsV2" && node.def().name != "MutableDenseHashTableV2")) {
+    return std::nullopt;
+  }
+  const ShapeContext creator(node);
+  const auto& shape = creator.Attr<Shape>("value_shape");
+  const bool is_vector = shape.rank() == 1 && shape[0] > 0 && shape[0] <= std::numeric_limits<int32_t>::max();
+  if (!is_vector || creator.Attr<DType>("value_dtype") != DType::kFloat32) return std::nullopt;
+  return TableOfVectors{creator.Attr<DType>("key_dtype"), shape[0]};
 }
 
 GraphData::GraphData() : executor(std::make_unique<Executor>(*this)) {}

@@ -12,6 +12,7 @@
 
 namespace walnut::graph {
 
+// Saved graphs hold these as numbers.
 enum class NodeKind { kInput, kConstant, kVariable, kOperator };
 
 struct OutputData {
@@ -42,19 +43,28 @@ struct NodeData {
   std::vector<Value> operands;
 };
 
-// Gives the graph's implementation access to the private members of Node and Value.
+// Gives the graph's implementation access to the private members of Graph, Node and Value.
 class GraphAccess {
  public:
   static Value MakeValue(const NodeData& node, int output) { return {node, output}; }
   static Node MakeNode(const NodeData& node) { return Node(node); }
   static const NodeData& NodeOf(Value value) { return *value.node_; }
   static const NodeData& NodeOf(Node node) { return *node.data_; }
+  static GraphData& DataOf(const Graph& graph) { return *graph.data_; }
   static int OutputOf(Value value) { return value.output_; }
 };
 
 inline const NodeData& NodeOf(Value value) { return GraphAccess::NodeOf(value); }
 inline int SlotOf(Value value) { return NodeOf(value).first_slot + GraphAccess::OutputOf(value); }
 inline const OutputData& DataOf(Value value) { return NodeOf(value).outputs[GraphAccess::OutputOf(value)]; }
+
+struct TableOfVectors {
+  DType key_dtype;
+  int64_t length;
+};
+
+// Describes the table if `value` is the V2 handle from a node that makes a table of float32 vectors.
+std::optional<TableOfVectors> TrainableTable(Value value);
 
 class Executor;
 

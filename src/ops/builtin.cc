@@ -6,6 +6,7 @@
 #include "ops/network/network_ops.h"
 #include "ops/rnn/rnn_ops.h"
 #include "ops/trainer/ref_by_trainer_id.h"
+#include "ops/training/embeddings.h"
 #include "ops/training/training_ops.h"
 #include "ops/wals/wals_ops.h"
 
@@ -35,6 +36,8 @@ std::vector<OpDef> BuiltinOps() {
   add(ops::TableCreatorOps());
   add(ops::TableAccessOps());
   add(ops::TableInitializerOps());
+  add(ops::EmbeddingOps());
+  add(ops::TableUpdateOps());
   return all;
 }
 

@@ -34,6 +34,9 @@ class BasicTable {
   // Returns the store in which to look keys up.
   virtual const Store& Entries() const { return store_; }
 
+  // Returns Store::vectors(), for a caller that holds the lock to write.
+  MatrixView<float> vectors() { return store_.vectors(); }
+
   // Insert and Remove require arguments that have passed the checks above.
   virtual void Insert(const Tensor& keys, const Tensor& values) { store_.Insert(keys, values); }
   virtual void Remove(const Tensor& keys) { store_.Remove(keys); }

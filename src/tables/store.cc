@@ -20,7 +20,7 @@ std::unique_ptr<KeyMap> MakeKeyMap(DType dtype, int64_t length) {
 Store::Store(const Schema& schema)
     : schema_(schema),
       keys_(MakeKeyMap(schema.key_dtype, schema.key_shape.ElementCount())),
-      values_(schema.value_dtype, schema.value_shape.ElementCount()) {}
+      values_(schema.value_dtype, schema.value_shape) {}
 
 void Store::FindBlocks(const Tensor& keys, Found use) const {
   ParallelFor(keys.size() / schema_.key_shape.ElementCount(), kTaskKeys, [&](int64_t begin, int64_t end) {
@@ -39,6 +39,7 @@ Tensor Store::Find(const Tensor& keys, const Tensor& defaults) const {
   FindBlocks(keys, [&](int64_t begin, std::span<const Word> words, std::span<const bool> found) {
     values_.Unpack(words, found, defaults, begin, values);
   });
+  if (keys.rank() > schema_.key_shape.rank()) values.set_lod(keys.lod());
   return values;
 }
 
@@ -48,6 +49,14 @@ Tensor Store::Contains(const Tensor& keys) const {
     std::ranges::copy(found, answers.Flat<bool>().begin() + begin);
   });
   return answers;
+}
+
+Buffer<int64_t> Store::RowsOf(const Tensor& keys) const {
+  Buffer<int64_t> rows(keys.size());
+  FindBlocks(keys, [&](int64_t begin, std::span<const Word> words, std::span<const bool> found) {
+    for (size_t i = 0; i < words.size(); ++i) rows[begin + i] = found[i] ? static_cast<int64_t>(words[i]) : kNoRow;
+  });
+  return rows;
 }
 
 void Store::Insert(const Tensor& keys, const Tensor& values) {

@@ -33,6 +33,12 @@ class Store {
   void Remove(const Tensor& keys);
   TableContents Export() const;
 
+  // These two give access in place to a store from scalar keys to non-empty vectors of float32. A key's vector is a row
+  // of vectors(), and keeps that row until the key is overwritten or removed. An Insert invalidates the view.
+  static constexpr int64_t kNoRow = -1;
+  Buffer<int64_t> RowsOf(const Tensor& keys) const;
+  MatrixView<float> vectors() { return values_.vectors(); }
+
  private:
   using Found = FunctionRef<void(int64_t begin, std::span<const Word> words, std::span<const bool> found)>;
 

@@ -1,9 +1,12 @@
 #include "walnut/table.h"
 
+#include <limits>
+
 #include "core/errors.h"
 #include "core/format.h"
 #include "tables/basic_table.h"
 #include "tables/dense_table.h"
+#include "tables/oov_buckets.h"
 #include "tables/static_table.h"
 #include "tables/text_file.h"
 
@@ -54,6 +57,20 @@ Tensor Table::Find(const Tensor& keys, const Tensor& default_value) const {
   table_->CheckDefault(keys, default_value);
   const auto lock = table_->LockToRead();
   return table_->Entries().Find(keys, default_value);
+}
+
+Tensor Table::FindIds(const Tensor& keys, int64_t num_oov_buckets) const {
+  if (value_dtype() != DType::kInt64 || key_shape().rank() != 0 || value_shape().rank() != 0) {
+    throw InvalidArgument("expected a table from scalar keys to int64 ids, got one from {} {} to {} {}", key_dtype(),
+                          key_shape(), value_dtype(), value_shape());
+  }
+  constexpr int64_t kMostBuckets = std::numeric_limits<int64_t>::max() / 2;  // No id overflows.
+  if (num_oov_buckets < 1 || num_oov_buckets > kMostBuckets) {
+    throw InvalidArgument("expected num_oov_buckets from 1 to {}, got {}", kMostBuckets, num_oov_buckets);
+  }
+  table_->CheckKeys(keys);
+  const auto lock = table_->LockToRead();
+  return table_->Entries().Find(keys, tables::OovIds(keys, table_->size(), num_oov_buckets));
 }
 
 Tensor Table::Contains(const Tensor& keys) const {

@@ -57,8 +57,11 @@ char* Bytes(Tensor& tensor) { return static_cast<char*>(tensor.data()); }
 
 }  // namespace
 
-ValueStore::ValueStore(DType dtype, int64_t length)
-    : length_(length), width_(length * SizeOf(dtype)), rows_(dtype, {0, length}) {}
+ValueStore::ValueStore(DType dtype, const Shape& shape)
+    : length_(shape.ElementCount()),
+      width_(length_ * SizeOf(dtype)),
+      has_float_vectors_(dtype == DType::kFloat32 && shape.rank() == 1),
+      rows_(dtype, {0, length_}) {}
 
 Tensor ValueStore::Prepare(const Tensor& values) {
   if (FitsInWord()) return values;

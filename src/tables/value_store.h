@@ -10,11 +10,12 @@
 namespace walnut::tables {
 
 // Converts values to words and back. A value that fits in a word is stored as that word, whatever its dtype. Wider
-// values and strings are kept in rows of this store, and their word is the row's number.
+// values and strings are kept in rows of this store, and their word is the row's number. So are all vectors of float32,
+// which an optimiser changes in place.
 class ValueStore {
  public:
-  // Each value has `length` elements.
-  ValueStore(DType dtype, int64_t length);
+  // `shape` is that of one value.
+  ValueStore(DType dtype, const Shape& shape);
 
   // Does every part of storing these values that could fail, and returns them in the form that Pack takes.
   Tensor Prepare(const Tensor& values);
@@ -30,13 +31,17 @@ class ValueStore {
   void Unpack(std::span<const Word> words, std::span<const bool> found, const Tensor& defaults, int64_t begin,
               Tensor& values) const;
 
+  // Returns the rows of a store of float32 vectors. The view is valid until the next Prepare.
+  MatrixView<float> vectors() { return rows_.Matrix<float>(); }
+
  private:
-  bool FitsInWord() const { return width_ <= sizeof(Word); }
+  bool FitsInWord() const { return width_ == 0 || (width_ <= sizeof(Word) && !has_float_vectors_); }
   void MoveRows(Tensor& from, int64_t from_row, Tensor& to, int64_t to_row, int64_t count) const noexcept;
 
   int64_t length_;
   size_t width_;  // The size of one value in bytes.
-  Tensor rows_;   // [capacity, length]
+  bool has_float_vectors_;
+  Tensor rows_;  // [capacity, length]
   int64_t used_rows_ = 0;
   Buffer<Word> free_rows_;  // Released rows below `used_rows_`. It has capacity for all rows, so Release cannot fail.
 };

@@ -28,7 +28,6 @@ def test_models_and_results_pickle(model):
 def test_what_cannot_be_pickled_says_what_to_do():
     for thing, mend in [
         (walnut.Table.mutable("int64", "int64"), "export"),
-        (walnut.Graph().input("x", "float32"), "save and restore"),
         (walnut.Operator("fc"), "attrs"),
         (walnut.RnnCell([[1]], [[1]], [0]), "weights"),
     ]:

@@ -31,10 +31,27 @@ OpDef LookupOp() {
       .name = "LookupTableFind",
       .doc = "Looks keys up in a table. It never inserts.",
       .inputs = {KeysInput(), {"default_value", "For absent keys: one value, or one for each key.", TypeAttr("Tout")}},
-      .outputs = {{"values", "The batch's shape, then a value's.", TypeAttr("Tout")}},
+      .outputs = {{"values", "The batch's shape, then a value's. It has the LoD of `keys`.", TypeAttr("Tout")}},
       .attrs = InferredTypes(),
       .shape = FindShape,
       .kernels = {{kAnyDType, Find}}};
+}
+
+void FindIds(KernelContext& ctx) {
+  ctx.SetOutput("ids", InputTable(ctx).FindIds(ctx.Input("keys"), ctx.Attr<int64_t>("num_oov_buckets")));
+}
+
+OpDef VocabularyLookupOp() {
+  return {.name = "VocabularyLookup",
+          .doc =
+              "Looks keys up in a table of int64 ids, and hashes absent keys into buckets. An absent key's id is the "
+              "table's size plus its bucket, as in TensorFlow's `StaticVocabularyTable`.",
+          .inputs = {{"keys", "Any shape.", TypeAttr("Tin")}},
+          .outputs = {{.name = "ids", .doc = "The same shape.", .type = DType::kInt64, .lod_from = "keys"}},
+          .attrs = {KeyTypeAttr("Tin", /*inferred=*/true),
+                    {"num_oov_buckets", "How many ids the absent keys share.", AttrType::kInt, std::nullopt, 1}},
+          .shape = [](const ShapeContext& ctx) { return ctx.Input("keys"); },
+          .kernels = {{kAnyDType, FindIds}}};
 }
 
 void Insert(KernelContext& ctx) { InputTable(ctx).Insert(ctx.Input("keys"), ctx.Input("values")); }
@@ -116,6 +133,7 @@ OpDef ImportOp() {
 std::vector<OpDef> TableAccessOps() {
   std::vector<OpDef> all = OnTableInBothVersions({LookupOp(), InsertOp(), SizeOp(), ExportOp(), ImportOp()});
   all.push_back(OnTable(HandleVersion::kV2, RemoveOp()));
+  all.push_back(OnResource(VocabularyLookupOp()));
   return all;
 }
 

@@ -38,6 +38,12 @@ OpDef OnTable(HandleVersion version, OpDef def) {
   return def;
 }
 
+OpDef OnResource(const OpDef& def) {
+  OpDef completed = OnTable(HandleVersion::kV2, def);
+  completed.name = def.name;
+  return completed;
+}
+
 std::vector<OpDef> OnTableInBothVersions(std::initializer_list<OpDef> defs) {
   std::vector<OpDef> all;
   for (const OpDef& def : defs) {

@@ -29,6 +29,9 @@ Table InputTable(const KernelContext& ctx);
 // first input, and a check of the handle's shape.
 OpDef OnTable(HandleVersion version, OpDef def);
 
+// Does the same for an operator that TensorFlow lacks. It takes a V2 handle, and keeps its name.
+OpDef OnResource(const OpDef& def);
+
 // Returns the V1 and the V2 form of each operator, as OnTable completes them.
 std::vector<OpDef> OnTableInBothVersions(std::initializer_list<OpDef> defs);
 

@@ -69,24 +69,6 @@ OpDef ScatterAddOp() {
           .gradient = ScatterGradient};
 }
 
-OutputShapes MergedShapes(const ShapeContext& ctx) {
-  if (ctx.Count("rows") != ctx.Count("values")) {
-    throw ctx.Error("expected as many tensors in rows as in values, got ", ctx.Count("rows"), " and ",
-                    ctx.Count("values"));
-  }
-  Shape row = Shape::Unknown();
-  for (int64_t part = 0; part < ctx.Count("rows"); ++part) {
-    const Shape& rows = ctx.Input("rows", part);
-    const Shape& values = ctx.Input("values", part);
-    if (!rows.MayHaveRank(1) || values.rank() == 0 || !MayEqual(rows[0], values[0]) ||
-        !MayEqual(row, values.Slice(1))) {
-      throw ctx.Error("expected rows [n] and values [n, ...] with rows like those before, got ", rows, " and ", values);
-    }
-    row = Merge(row, values.Slice(1));
-  }
-  return {Shape{kUnknown}, Concat({kUnknown}, row)};
-}
-
 template <typename T>
 void RunMergeRows(KernelContext& ctx) {
   using Term = std::pair<int64_t, const T*>;
@@ -123,7 +105,7 @@ OpDef MergeRowsOp() {
           .inputs = {{"rows", "For each gradient, [n].", DType::kInt64, Arity::kList},
                      {"values", "For each gradient, [n, ...].", {}, Arity::kList}},
           .outputs = {{"distinct_rows", "[d], ascending.", DType::kInt64}, {"sums", "[d, ...]."}},
-          .shape = MergedShapes,
+          .shape = [](const ShapeContext& ctx) { return OutputShapes{Shape{kUnknown}, MergedShape(ctx, "rows")}; },
           .kernels = {{DType::kFloat32, RunMergeRows<float>}, {DType::kFloat64, RunMergeRows<double>}}};
 }
 
@@ -132,6 +114,25 @@ OpDef MergeRowsOp() {
 Shape PickedShape(const ShapeContext& ctx, std::string_view table) {
   if (ctx.Input(table).rank() == 0) throw ctx.Error("expected ", table, " to have rows, got a scalar");
   return Concat(ctx.Expect("rows", {kUnknown}), ctx.Input(table).Slice(1));
+}
+
+Shape MergedShape(const ShapeContext& ctx, std::string_view input) {
+  if (ctx.Count(input) != ctx.Count("values")) {
+    throw ctx.Error("expected as many tensors in ", input, " as in values, got ", ctx.Count(input), " and ",
+                    ctx.Count("values"));
+  }
+  Shape row = Shape::Unknown();
+  for (int64_t part = 0; part < ctx.Count(input); ++part) {
+    const Shape& rows = ctx.Input(input, part);
+    const Shape& values = ctx.Input("values", part);
+    if (!rows.MayHaveRank(1) || values.rank() == 0 || !MayEqual(rows[0], values[0]) ||
+        !MayEqual(row, values.Slice(1))) {
+      throw ctx.Error("expected ", input, " [n] and values [n, ...] with rows like those before, got ", rows, " and ",
+                      values);
+    }
+    row = Merge(row, values.Slice(1));
+  }
+  return Concat({kUnknown}, row);
 }
 
 std::span<const int64_t> CheckedRows(const KernelContext& ctx, std::string_view table, std::string_view input) {

@@ -1,3 +1,4 @@
+#include "core/hash.h"
 #include "graph/graph_data.h"
 #include "walnut/training.h"
 
@@ -19,12 +20,39 @@ std::vector<Argument<Value>> OptimiserInputs(const Gradient& gradient, Value lea
   return inputs;
 }
 
+// Adds an optimiser's node for a table. Each table has its own seed, so that one key starts differently in two tables.
+Node TableNode(std::string_view type, const Gradient& gradient, std::vector<Argument<Value>> inputs, Attrs attrs = {}) {
+  if (!gradient.rows) throw InvalidArgument("{}: expected the keys of the gradient in its rows", type);
+  inputs.insert(inputs.end(),
+                {{"table_handle", gradient.source}, {"keys", *gradient.rows}, {"gradient", gradient.values}});
+  attrs.emplace("seed", static_cast<int64_t>(Hash(gradient.source.name())));
+  return gradient.source.graph().Apply(type, inputs, attrs);
+}
+
+Attrs AttrsOf(const AdamOptions& options) {
+  return {{"beta1", options.beta1}, {"beta2", options.beta2}, {"epsilon", options.epsilon}};
+}
+
+Value StepsOf(Value source) { return source.graph().Variable(source.name() + "/steps", Tensor::Scalar<int64_t>(0)); }
+
+Node TableAdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& options) {
+  const Value table = gradient.source;
+  const auto [key_dtype, length] = *graph::TrainableTable(table);
+  const Value moments = EmbeddingTable(table.graph(), table.name() + "/moments", key_dtype, 2 * length);
+  return TableNode("TableAdam", gradient,
+                   {{"learning_rate", learning_rate}, {"moments", moments}, {"steps", StepsOf(table)}},
+                   AttrsOf(options));
+}
+
 Node SgdNode(const Gradient& gradient, Value learning_rate) {
+  if (graph::TrainableTable(gradient.source))
+    return TableNode("TableSgd", gradient, {{"learning_rate", learning_rate}});
   return gradient.source.graph().Apply("Sgd", OptimiserInputs(gradient, learning_rate));
 }
 
 Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& options) {
   const Value source = gradient.source;
+  if (graph::TrainableTable(source)) return TableAdamNode(gradient, learning_rate, options);
   if (graph::NodeOf(source).kind != graph::NodeKind::kVariable) {
     throw InvalidArgument("Adam: expected the gradient of a variable, got that of {}", Quoted(source.name()));
   }
@@ -33,9 +61,8 @@ Node AdamNode(const Gradient& gradient, Value learning_rate, const AdamOptions& 
   for (const char* mean : {"mean", "square_mean"}) {
     inputs.emplace_back(mean, graph.Variable(source.name() + '/' + mean, Tensor(source.dtype(), source.shape())));
   }
-  inputs.emplace_back("steps", graph.Variable(source.name() + "/steps", Tensor::Scalar<int64_t>(0)));
-  return graph.Apply("Adam", inputs,
-                     {{"beta1", options.beta1}, {"beta2", options.beta2}, {"epsilon", options.epsilon}});
+  inputs.emplace_back("steps", StepsOf(source));
+  return graph.Apply("Adam", inputs, AttrsOf(options));
 }
 
 std::vector<Node> NodeForEach(const std::vector<Gradient>& gradients, FunctionRef<Node(const Gradient&)> make_node) {
@@ -66,6 +93,17 @@ Value operator*(double factor, Value x) { return Scale(x, ScalarFor(x, factor));
 Value Sum(Value x) { return x.graph().Apply("Sum", {{"x", x}}); }
 
 Value Gather(Value table, Value rows) { return table.graph().Apply("Gather", {{"table", table}, {"rows", rows}}); }
+
+Value EmbeddingTable(Graph& graph, std::string name, DType key_dtype, int64_t length) {
+  if (length < 1) throw InvalidArgument("expected the vectors' length to be at least 1, got {}", length);
+  return graph.Apply("MutableHashTableOfTensorsV2", {},
+                     {{"key_dtype", key_dtype}, {"value_dtype", DType::kFloat32}, {"value_shape", Shape{length}}},
+                     std::move(name));
+}
+
+Value EmbeddingLookup(Value table, Value keys) {
+  return table.graph().Apply("EmbeddingLookup", {{"table_handle", table}, {"keys", keys}});
+}
 
 Node Assign(Value variable, Value value) {
   return variable.graph().Apply("Assign", {{"variable", variable}, {"value", value}});

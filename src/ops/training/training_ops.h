@@ -27,6 +27,10 @@ constexpr int64_t RowGrain(int64_t width) { return kElementGrain / (width + 1) +
 // Returns the shape of the rows that the input `rows`, an int64 vector, selects from the input `table`.
 Shape PickedShape(const ShapeContext& ctx, std::string_view table);
 
+// Returns the shape of the sum of sparse gradients. The list `values` has their rows, and the list `input` says to what
+// each row belongs.
+Shape MergedShape(const ShapeContext& ctx, std::string_view input);
+
 // Returns the elements of the input named `input`, after checking that each is a row index of the input `table`.
 std::span<const int64_t> CheckedRows(const KernelContext& ctx, std::string_view table, std::string_view input = "rows");
 

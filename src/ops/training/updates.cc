@@ -1,10 +1,9 @@
 // Operators that change a variable in place.
 
-#include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "core/parallel.h"
+#include "ops/training/adam.h"
 #include "ops/training/training_ops.h"
 
 namespace walnut::ops {
@@ -86,49 +85,15 @@ OpDef SgdOp() {
 }
 
 OutputShapes AdamShapes(const ShapeContext& ctx) {
-  for (const char* name : {"beta1", "beta2"}) {
-    const double beta = ctx.Attr<double>(name);
-    if (beta >= 1) throw ctx.Error("expected the attribute ", name, " to be below 1, got ", beta);
-  }
+  CheckAdamArguments(ctx);
   ctx.Expect("mean", ctx.Input("variable"));
   ctx.Expect("square_mean", ctx.Input("variable"));
-  ctx.Expect("steps", {});
   return OptimiserShapes(ctx);
 }
 
 template <typename T>
-struct AdamStep {
-  void Apply(T* variable, T* mean, T* square_mean, const T* gradient, int64_t count) const {
-    const auto [beta1, beta2, epsilon, rate, square_correction] = *this;  // Copies, which no store can alias.
-    for (int64_t i = 0; i < count; ++i) {
-      const T g = gradient[i];
-      const T m = beta1 * mean[i] + (1 - beta1) * g;
-      const T v = beta2 * square_mean[i] + (1 - beta2) * g * g;
-      mean[i] = m;
-      square_mean[i] = v;
-      variable[i] -= rate * m / (std::sqrt(v * square_correction) + epsilon);
-    }
-  }
-
-  T beta1;
-  T beta2;
-  T epsilon;
-  T rate;  // With the mean's bias correction in it.
-  T square_correction;
-};
-
-template <typename T>
 void RunAdam(KernelContext& ctx) {
-  int64_t& steps = ctx.UpdatedInput("steps").Flat<int64_t>()[0];
-  if (steps < 0 || steps == std::numeric_limits<int64_t>::max()) {
-    throw ctx.Error("expected a count in steps, got ", steps);
-  }
-  const auto attr = [&](const char* name) { return static_cast<T>(ctx.Attr<double>(name)); };
-  const auto correction = [&](const char* beta) {
-    return static_cast<T>(1 / (1 - std::pow(ctx.Attr<double>(beta), steps + 1)));
-  };
-  const AdamStep<T> step = {attr("beta1"), attr("beta2"), attr("epsilon"),
-                            ctx.InputScalar<T>("learning_rate") * correction("beta1"), correction("beta2")};
+  const AdamStep<T> step = NextAdamStep<T>(ctx);
   T* const variable = ctx.UpdatedInput("variable").Flat<T>().data();
   T* const mean = ctx.UpdatedInput("mean").Flat<T>().data();
   T* const square_mean = ctx.UpdatedInput("square_mean").Flat<T>().data();
@@ -136,22 +101,20 @@ void RunAdam(KernelContext& ctx) {
   ForEachRun(ctx, [&](int64_t at, int64_t from, int64_t count) {
     step.Apply(variable + at, mean + at, square_mean + at, gradient + from, count);
   });
-  ++steps;
+  CountAdamStep(ctx);
 }
 
 OpDef AdamOp() {
   std::vector<InputDef> inputs = OptimiserInputs();
   inputs.push_back(Updated("mean", "The running mean of the gradient, in the variable's shape. Starts at zero."));
   inputs.push_back(Updated("square_mean", "The same for its square."));
-  inputs.push_back(Updated("steps", "A scalar: how many steps have been taken.", DType::kInt64));
+  inputs.push_back(AdamStepsInput());
   return {.name = "Adam",
           .doc =
               "Takes a step of the Adam optimiser. With `rows`, the other rows keep both their values and their "
               "running means.",
           .inputs = std::move(inputs),
-          .attrs = {{"beta1", "The decay of `mean`, below 1.", AttrType::kFloat, 0.9, 0},
-                    {"beta2", "The decay of `square_mean`, below 1.", AttrType::kFloat, 0.999, 0},
-                    {"epsilon", "Added to the root of the corrected `square_mean`.", AttrType::kFloat, 1e-8, 0}},
+          .attrs = AdamAttrs(),
           .stateful = true,
           .shape = AdamShapes,
           .kernels = {{DType::kFloat32, RunAdam<float>}, {DType::kFloat64, RunAdam<double>}}};

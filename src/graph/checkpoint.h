@@ -1,0 +1,23 @@
+// The state of a graph, which is all of a checkpoint and a part of a saved graph. docs/graph.md gives the layout.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "graph/graph_data.h"
+#include "graph/tensor_file.h"
+
+namespace walnut::graph {
+
+inline constexpr io::FileFormat kCheckpointFormat = {.name = "walnut checkpoint", .version = 1};
+inline constexpr io::FileFormat kGraphFormat = {.name = "walnut graph", .version = 1};
+
+inline std::string VariableKey(std::string_view name) { return "variables/" + PercentEncoded(name); }
+
+// Adds the graph's variables and resources. It runs the nodes that make the resources.
+void WriteState(Graph& graph, TensorWriter& writer);
+
+// Restores all of the graph's resources, or none. `source` names the file in messages.
+void RestoreResources(Graph& graph, const io::SafetensorsReader& file, std::string_view source);
+
+}  // namespace walnut::graph
