@@ -43,7 +43,7 @@ bench: dev python ## Time Walnut beside its peers [SUITES=...]
 	@$(PACKAGES) bench
 	WALNUT_DATA="$(WALNUT_DATA)" python3 bench/run.py --json build/bench.json $(SUITES)
 
-fuzz: ## Fuzz the readers, the model loader and the server, for FUZZ_SECONDS (60) each
+fuzz: ## Fuzz the readers, the loaders of models and graphs, and the server, for FUZZ_SECONDS (60) each
 	@$(PACKAGES) build test fuzz
 	fuzz/run
 

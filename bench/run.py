@@ -39,6 +39,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         operators.tables,
         operators.rnn,
         operators.fc,
+        operators.click,
         operators.wals,
     )
 }

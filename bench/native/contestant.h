@@ -18,7 +18,10 @@ struct Result {
 // The median call in about `budget` seconds of them, after one to warm up. `prepare` runs before each, off the clock.
 double TypicalSeconds(double budget, FunctionRef<void()> work, FunctionRef<void()> prepare = [] {});
 
-// The job is "find", "insert", "rnn" or the name of an operator.
+// Times a training step of the model in examples/click_model.cc.
+Result RunClickModel(const NamedTensors& inputs, double budget);
+
+// The job is "find", "insert", "rnn", "click" or the name of an operator.
 Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget);
 
 // The job is "fc" or "fc_grad".

@@ -66,6 +66,7 @@ Result OnOperator(std::string_view job, const NamedTensors& inputs, double budge
 
 Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget) {
   if (job == "find" || job == "insert") return OnTable(job == "find", inputs, budget);
+  if (job == "click") return RunClickModel(inputs, budget);
   return job == "rnn" ? OnSequence(inputs, budget) : OnOperator(job, inputs, budget);
 }
 

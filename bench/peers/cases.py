@@ -46,6 +46,29 @@ def fc(batch: int, width: int, gradient: bool) -> Inputs:
     return inputs | ({"Out@GRAD": _normal(batch, width)} if gradient else {})
 
 
+def click(items: int, batch: int, length: int) -> Inputs:
+    """Batches for a click model, and its first weights. Row r of `embeddings` belongs to the id names[r].
+
+    A visitor has viewed 20 items on average. An item's chance falls with its rank, as in Zipf's law.
+    """
+    steps, views, hidden = 64, 20 * batch, 64
+    ranks = RANDOM.permutation(items) + 1
+    viewed, offered = (RANDOM.choice(items, (steps, n), p=1 / ranks / (1 / ranks).sum()) for n in (views, batch))
+    cuts = np.sort(RANDOM.integers(0, views, (steps, batch - 1)))
+    return {
+        "names": np.char.add(b"item-", np.arange(items).astype("S9")),
+        "viewed": viewed,
+        "offsets": np.pad(cuts, [(0, 0), (1, 1)], constant_values=(0, views)),
+        "offered": offered,
+        "clicked": (offered[..., None] % 2).astype(np.float32),
+        "embeddings": _normal(items, length, deviation=0.1),
+        "w1": _normal(3 * length, hidden, deviation=(3 * length) ** -0.5),
+        "b1": _normal(hidden, deviation=0.1),
+        "w2": _normal(hidden, 1, deviation=hidden**-0.5),
+        "b2": _normal(1, deviation=0.1),
+    }
+
+
 def _coordinates(rows: int, entries: int) -> Any:
     """In the order of their rows, as a sparse tensor has them."""
     row = np.sort(RANDOM.integers(0, rows, entries))
@@ -71,7 +94,7 @@ def masked(rows: int, entries: int, factors: int) -> Inputs:
     return {**operands, "mask_indices": _coordinates(rows, entries), "transpose_a": False, "transpose_b": True}
 
 
-MAKERS: list[Callable[..., Inputs]] = [table, rnn, fc, partial_sums, masked]
+MAKERS: list[Callable[..., Inputs]] = [table, rnn, fc, click, partial_sums, masked]
 
 
 def write(maker: str, cases: dict[str, dict[str, object]]) -> dict[str, object]:

@@ -1,4 +1,7 @@
-"""Walnut's next-item network as one would write it in PyTorch. tests/parity checks that the two are the same model."""
+"""Walnut's next-item network, and the click model of its examples, as one would write them in PyTorch.
+
+tests/parity checks that the two next-item networks are the same model.
+"""
 
 import time
 from collections.abc import Iterator
@@ -10,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.rnn import pack_sequence, pad_sequence
 
-from peers.jobs import main
+from peers.jobs import main, read_inputs, typical_seconds, write_outputs
 
 GAP_MARKS = 10
 PADDING = -100  # The target that cross_entropy ignores.
@@ -109,5 +112,33 @@ def epoch(
     return {"seconds": (time.perf_counter() - start) * total / done, "versions": {"torch": torch.__version__}}
 
 
+def _click_step_seconds(folder: str, budget: float) -> float:
+    """PyTorch is given row numbers, so it is spared the lookup of string ids that Walnut's time includes."""
+    case = {name: torch.from_numpy(array) for name, array in read_inputs(folder).items() if name != "names"}
+    table, w1, b1, w2, b2 = (nn.Parameter(case[name]) for name in ("embeddings", "w1", "b1", "w2", "b2"))
+    optimisers = torch.optim.SparseAdam([table], 0.01), torch.optim.Adam([w1, b1, w2, b2], 0.01, fused=True)
+
+    def step(viewed: Tensor, offsets: Tensor, offered: Tensor, clicked: Tensor) -> float:
+        taste = functional.embedding_bag(viewed, table, offsets, mode="mean", sparse=True, include_last_offset=True)
+        offer = functional.embedding(offered, table, sparse=True)
+        hidden = torch.addmm(b1, torch.cat([taste, offer, taste * offer], 1), w1).relu()
+        loss = functional.binary_cross_entropy_with_logits(torch.addmm(b2, hidden, w2), clicked)
+        loss.backward()
+        for optimiser in optimisers:
+            optimiser.step()
+            optimiser.zero_grad()
+        return float(loss.item())
+
+    batches = list(zip(*(case[name] for name in ("viewed", "offsets", "offered", "clicked")), strict=True))
+    write_outputs(folder, losses=np.array([step(*batch) for batch in batches], np.float32))
+    return typical_seconds(budget, lambda: [step(*batch) for batch in batches]) / len(batches)
+
+
+def click(folders: list[str], budget: float, threads: int) -> dict[str, Any]:
+    torch.set_num_threads(threads)
+    seconds = [_click_step_seconds(folder, budget) for folder in folders]
+    return {"seconds": seconds, "versions": {"torch": torch.__version__}}
+
+
 if __name__ == "__main__":
-    main(epoch)
+    main(epoch, click)

@@ -114,6 +114,18 @@ def fc(arena: Arena) -> Iterator[Row]:
         yield _mean(operator, _race(arena, "fc", cases, *sides, 1e-4), "oneDNN", 1, work)
 
 
+def click(arena: Arena) -> Iterator[Row]:
+    """A training step of a click model on string ids, against PyTorch with a sparse embedding."""
+    items = arena.scaled(100_000)
+    cases = {
+        f"click model step, batch {batch}": {"items": items, "batch": batch, "length": 32} for batch in (256, 1024)
+    }
+    sides = _native(arena, "walnut", "click"), _python(arena, "pytorch", "click")
+    # SparseAdam adds its epsilon before the bias correction, so the two sides' losses drift apart a little.
+    for name, seconds in _race(arena, "click", cases, *sides, 1e-2).items():
+        yield Row(name, "seconds", *seconds, "PyTorch", 3)
+
+
 def wals(arena: Arena) -> Iterator[Row]:
     """WALSComputePartialLhsAndRhs and MaskedMatmul, against TensorFlow 1.14."""
     if not arena.tensorflow1():

@@ -140,7 +140,7 @@ class Model {
   // history again. Throws FailedPrecondition for another kind of model.
   Model WithPrecision(Precision precision) const;
 
-  // Writes the factors as NumPy arrays and the ids as lists, making the folder if need be. Returns the files.
+  // Makes the folder, and writes the factors and seen items as NumPy arrays and the ids as lists. Returns the files.
   std::vector<std::filesystem::path> Export(const std::filesystem::path& folder) const;
 
   const ModelInfo& info() const;

@@ -2,6 +2,7 @@
 #include <variant>
 
 #include "binding.h"
+#include "walnut/onnx.h"
 #include "walnut/op_docs.h"
 #include "walnut/training.h"
 
@@ -129,6 +130,13 @@ Graph GraphFromBytes(const nb::bytes& bytes) {
   return WithoutGil([view = std::string_view(bytes.c_str(), bytes.size())] { return Graph::FromBytes(view); });
 }
 
+void ExportGraph(const nb::bytes& file, const Named<Value>& given) {
+  std::vector<std::pair<std::string, Value>> outputs;
+  outputs.reserve(given.size());
+  for (const auto& [name, value] : given) outputs.emplace_back(name, value);
+  WithoutGil([&, path = ToText(file)] { ExportOnnx(path, outputs); });
+}
+
 std::vector<Array> Run(Graph& graph, const std::vector<std::tuple<Value, Array>>& given,
                        const std::vector<Value>& fetches, const std::vector<Node>& targets) {
   std::vector<Feed> feeds;
@@ -208,6 +216,7 @@ void BindGraph(nb::module_& module) {
       .def("restore",
            [](Graph& graph, const nb::bytes& file) { WithoutGil([&, path = ToText(file)] { graph.Restore(path); }); })
       .def("to_dot", [](const Graph& graph) { return ToStr(graph.ToDot()); });
+  module.def("export_onnx", ExportGraph);
   module.def("gradients", Gradients);
   module.def("sgd", nb::overload_cast<const std::vector<Gradient>&, Value>(Sgd));
   module.def("adam", [](const std::vector<Gradient>& gradients, Value learning_rate, double beta1, double beta2,

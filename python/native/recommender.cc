@@ -4,6 +4,7 @@
 #include "jobs/training_job.h"
 #include "models/history.h"
 #include "sources.h"
+#include "walnut/onnx.h"
 #include "walnut/session.h"
 
 namespace walnut::python {
@@ -309,6 +310,10 @@ void BindModel(nb::module_& module) {
                       const nb::bytes& file) { WithoutGil([&, path = ToText(file)] { model.Save(path); }); })
       .def("to_bytes", ToBytes)
       .def("export", Export)
+      .def("export_onnx",
+           [](const Model& model, const nb::bytes& file) {
+             WithoutGil([&, path = ToText(file)] { ExportOnnx(path, model); });
+           })
       .def("as_asked",
            [](const Model& model, const nb::dict& given) {
              return Run(Job::kRecommend, given, std::nullopt, std::bind_front(jobs::AsAsked, model));

@@ -100,7 +100,7 @@ def dtype_name(dtype: DTypeLike, name: str) -> str:
 
 def adopted(value: Any, name: str) -> Any:
     """A NumPy view of another library's DLPack array, such as a PyTorch tensor. Anything else comes back as it is."""
-    if isinstance(value, np.ndarray) or not hasattr(value, "__dlpack__"):
+    if isinstance(value, np.ndarray | np.generic) or not hasattr(value, "__dlpack__"):
         return value
     try:
         return np.from_dlpack(value)

@@ -313,6 +313,17 @@ class Graph:
         graph._native = _native.Graph.load(_arrays.path(path, "path"))
         return graph
 
+    def export_onnx(self, path: PathLike, outputs: Mapping[str, Value] | Iterable[Value] | Value) -> None:
+        """Writes an ONNX model that computes these values, under the given names or else their own.
+
+        An input `x` whose sequences matter comes with a second one, `x.offsets`, that takes the last level of its LoD.
+        """
+        natives = self._own(outputs.values() if isinstance(outputs, Mapping) else outputs, Value, "outputs")
+        names = outputs if isinstance(outputs, Mapping) else [native.name for native in natives]
+        named = [(_arrays.text(name, "each key of outputs"), one) for name, one in zip(names, natives, strict=True)]
+        with self._lock:
+            _native.export_onnx(_arrays.path(path, "path"), named)
+
     def to_dot(self) -> str:
         """The graph in Graphviz's DOT language."""
         with self._lock:

@@ -46,9 +46,8 @@ def listed(values: Any, name: str) -> list[Any]:
 def text(value: Any, name: str) -> str | bytes:
     if isinstance(value, str | bytes):
         return value
-    value = as_listable(value, name)
-    if isinstance(value, np.ndarray) and value.ndim == 0 and value.dtype.kind in "iu":
-        return str(value.item())
+    if hasattr(value, "__dlpack__"):
+        value = as_listable(value, name)
     if is_missing(value) or is_many(value):
         raise Error(f"expected an id for {name}, got {type(value).__name__ if is_many(value) else value}")
     if isinstance(value, float | np.floating) and value.is_integer():

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import functools
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -217,8 +218,16 @@ class Model:
         """
         self._native.save(_arrays.path(path, "path"))
 
-    def export(self, folder: PathLike) -> list[Path]:
-        """Writes the factors as .npy files and the ids as lists, and returns the files."""
+    def export(self, folder: PathLike, *, format: str = "numpy") -> list[Path]:
+        """Writes the factors and the seen items as .npy files and the ids as lists, and returns the files.
+
+        With format="onnx", the path names one file instead: a model that takes `users` and `n`, and gives their lists.
+        """
+        if format == "onnx":
+            self._native.export_onnx(file := _arrays.path(folder, "folder"))
+            return [Path(os.fsdecode(file))]
+        if format != "numpy":
+            raise Error(f"expected format to be 'numpy' or 'onnx', got {format!r}")
         return [Path(file) for file in self._native.export(_arrays.path(folder, "folder"))]
 
     def seen_items(self, user: Id, *, include_hidden: bool = False) -> list[Any]:

@@ -1,6 +1,6 @@
 #include "formats/numpy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>
@@ -13,16 +13,18 @@ namespace walnut::formats {
 
 // Version 1.0 of the format has a magic string, the length of a Python dict, that dict padded to a line, and the
 // elements.
-void WriteNumpy(const std::filesystem::path& path, std::span<const float> elements, int64_t rows, int64_t cols) {
+void WriteNumpy(const std::filesystem::path& path, const Tensor& tensor) {
   constexpr std::string_view kMagic("\x93NUMPY\x01\x00", 8);
   constexpr int64_t kPreambleBytes = kMagic.size() + 2;
-  std::string dict = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}), }}", rows, cols);
+  std::string dict = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                                 IsFloat(tensor.dtype()) ? 'f' : 'i', SizeOf(tensor.dtype()),
+                                 fmt::join(tensor.shape().sizes(), ", "), tensor.rank() == 1 ? "," : "");
   dict.resize(RoundUp(kPreambleBytes + std::ssize(dict) + 1, kAlignment) - kPreambleBytes, ' ');
   dict.back() = '\n';
 
   io::AtomicFile file(path);
   file.Write(std::string(kMagic) + static_cast<char>(dict.size()) + '\0' + dict);
-  file.Write({reinterpret_cast<const char*>(elements.data()), elements.size_bytes()});
+  file.Write({static_cast<const char*>(tensor.data()), tensor.bytes()});
   file.Commit();
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
-#include <span>
+
+#include "walnut/tensor.h"
 
 namespace walnut::formats {
 
-// Writes a row-major matrix as a .npy file. An earlier file is replaced in one step, or not at all.
-void WriteNumpy(const std::filesystem::path& path, std::span<const float> elements, int64_t rows, int64_t cols);
+// Writes a tensor of float32, int32 or int64 as a .npy file. An earlier file is replaced in one step, or not at all.
+void WriteNumpy(const std::filesystem::path& path, const Tensor& tensor);
 
 }  // namespace walnut::formats

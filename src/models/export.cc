@@ -1,5 +1,7 @@
 // Model::Export.
 
+#include "models/export.h"
+
 #include <algorithm>
 #include <ostream>
 
@@ -15,9 +17,27 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path WriteArray(const fs::path& path, const models::Factors& factors) {
-  formats::WriteNumpy(path, factors.elements(), factors.view().rows(), factors.width());
+template <typename T>
+fs::path WriteElements(const fs::path& path, std::span<const T> elements, const Shape& shape) {
+  formats::WriteNumpy(path, Tensor::Wrap(DTypeOf<T>(), shape, const_cast<T*>(elements.data()), nullptr));
   return path;
+}
+
+fs::path WriteArray(const fs::path& path, const models::Factors& factors) {
+  return WriteElements(path, factors.elements(), {factors.view().rows(), factors.width()});
+}
+
+// The two arrays are a matrix of users by items, in compressed sparse rows.
+void WriteSeenItems(const fs::path& folder, const Model& model, std::vector<fs::path>& files) {
+  Buffer<int64_t> offsets = {0};
+  Buffer<int32_t> items;
+  for (int64_t user = 0; user < model.info().users; ++user) {
+    const std::vector<int32_t> seen = model.AllSeenItems(user);
+    items.insert(items.end(), seen.begin(), seen.end());
+    offsets.push_back(std::ssize(items));
+  }
+  files.push_back(WriteElements<int64_t>(folder / "seen_offsets.npy", offsets, {std::ssize(offsets)}));
+  files.push_back(WriteElements<int32_t>(folder / "seen_items.npy", items, {std::ssize(items)}));
 }
 
 // An id is quoted as in CSV only if a line could not hold it as it is.
@@ -40,23 +60,28 @@ fs::path WriteIds(const fs::path& path, const data::Ids& ids) {
 
 }  // namespace
 
+const models::Factors& models::FactorsToExport(const ModelData& model, Side side) {
+  const Factors* factors = model.scorer->factors(side);
+  if (factors == nullptr)
+    throw FailedPrecondition("the {} model has no factors to export", KindOf(model.settings()).name);
+  return *factors;
+}
+
 std::vector<fs::path> Model::Export(const fs::path& folder) const {
-  const models::Factors* users = data_->scorer->factors(models::Side::kUsers);
-  const models::Factors* items = data_->scorer->factors(models::Side::kItems);
-  if (users == nullptr || items == nullptr) {
-    throw FailedPrecondition("the {} model has no factors to export", models::KindOf(info().settings).name);
-  }
+  const models::Factors& users = models::FactorsToExport(*data_, models::Side::kUsers);
+  const models::Factors& items = models::FactorsToExport(*data_, models::Side::kItems);
   std::error_code error;
   fs::create_directories(folder, error);
   if (error) throw IoError("cannot make the folder {}: {}", folder.string(), error.message());
   std::vector<fs::path> files = {
-      WriteArray(folder / "user_factors.npy", *users), WriteArray(folder / "item_factors.npy", *items),
+      WriteArray(folder / "user_factors.npy", users), WriteArray(folder / "item_factors.npy", items),
       WriteIds(folder / "user_ids.txt", data_->users), WriteIds(folder / "item_ids.txt", data_->items)};
   for (const auto& [name, array] : data_->scorer->ExtraArrays()) {
     std::string file = name + ".npy";
     std::ranges::replace(file, '/', '_');
     files.push_back(WriteArray(folder / file, array));
   }
+  WriteSeenItems(folder, *this, files);
   return files;
 }
 

@@ -201,7 +201,7 @@ TEST(ModelFile, PartsThatDoNotFitEachOtherAreRefusedDespiteValidChecksums) {
 TEST(Export, WritesNumPyArraysAndAnIdOnEachLine) {
   const TempFolder folder;
   const Model model = OddModel();
-  EXPECT_EQ(model.Export(folder / "new/folder").size(), 4);
+  EXPECT_EQ(model.Export(folder / "new/folder").size(), 6);
   EXPECT_EQ(Contents(folder / "new/folder/user_ids.txt"), "bob\nann\n");
   EXPECT_THAT(Contents(folder / "new/folder/item_ids.txt"), HasSubstr("\na,\"b\"\n\"two\nlines\"\n"));
 

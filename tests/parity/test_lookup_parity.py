@@ -133,3 +133,18 @@ def test_text_file(key, key_index, value, value_index, vocab_size, tmp_path):
     twins.check("LookupTableSizeV2")
     if vocab_size != 1000 and value_index != 3:
         twins.check_export(key, value)
+
+
+@pytest.mark.parametrize("dtype", ["string", "int64", "int32"])
+@pytest.mark.parametrize("buckets", [1, 7, 10**6 + 3])
+def test_buckets_for_unknown_keys(dtype, buckets):
+    random = np.random.default_rng(0)
+    if dtype == "string":  # The hash takes a different path for each range of lengths.
+        keys = np.array([random.bytes(length) for length in range(600)], object)
+    else:
+        keys = np.unique(random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, 600) >> random.integers(0, 30, 600))
+    known, ids = keys[::10], np.arange(len(keys[::10]))
+    theirs = tf.lookup.StaticVocabularyTable(tf.lookup.KeyValueTensorInitializer(known, ids), buckets)
+    ours = walnut.Table.static(dtype, "int64")
+    ours.initialize(known.tolist(), ids)
+    assert ours.find_ids(keys.tolist(), buckets).tolist() == theirs.lookup(tf.constant(keys)).numpy().tolist()

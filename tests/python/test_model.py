@@ -148,6 +148,10 @@ def test_inspect_and_export(model, tmp_path):
     model.save(tmp_path / "model")
     assert walnut.inspect(tmp_path / "model")["users"] == walnut.inspect(model)["users"] == 300
     assert tmp_path / "out/item_factors.npy" in model.export(tmp_path / "out")
+    assert model.export(tmp_path / "out.onnx", format="onnx") == [tmp_path / "out.onnx"]
+    assert b"LabelEncoder" in (tmp_path / "out.onnx").read_bytes()
+    with pytest.raises(walnut.Error, match="'numpy' or 'onnx'"):
+        model.export(tmp_path / "out", format="csv")
     assert_array_equal(np.load(tmp_path / "out/item_factors.npy"), model.item_factors)
 
 

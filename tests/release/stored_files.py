@@ -203,6 +203,33 @@ def ask_graph_checkpoint(path):
     }
 
 
+WORDS = walnut.LodArray(["oak", "élm", "oak", "ash"], [[0, 1, 4]])
+
+
+def make_graph(path):
+    """Every kind of node and of attribute, a constant with a LoD, and a table that Adam has trained."""
+    graph = walnut.Graph()
+    words, _ = graph.input("words", "string", [None]), graph.input("unused/é%", "int8")
+    pooled = ops.sequence_pool(ops.embedding_lookup(graph.embedding_table("t", "string", 2), words), pooling="mean")
+    fixed = ops.sequence_pool(graph.constant(walnut.LodArray(np.float32([[1], [2], [4]]), [[0, 1, 3]])), pooling="sum")
+    w = graph.variable("w", np.float32([[1, -2], [3, 4], [0.5, 1]]))
+    y = ops.fc(ops.concat([pooled, fixed]), w, name="y")
+    ops.top_k(y, k=1, name="top")
+    graph.run(feeds={words: WORDS}, targets=graph.adam(graph.gradients(ops.sum(y * y)), 0.5, beta1=0.8))
+    graph.save_whole(path)
+
+
+def ask_graph(graph):
+    feeds = {graph.value("words"): WORDS}
+    step = [node for node in graph.nodes if node.type.endswith("Adam")]
+    return {
+        "y": [graph.run(graph.value("y"), feeds, targets=step).tolist() for _ in range(2)],
+        "top": graph.run(graph.value("top:indices"), feeds).tolist(),
+        "inputs": [value.name for value in graph.inputs],
+        "nodes": [node.name for node in graph.nodes],
+    }
+
+
 def matrix():
     return scipy.sparse.csr_matrix(np.float32(np.arange(30).reshape(6, 5) ** 2 % 7 // 2))
 
@@ -259,6 +286,11 @@ FILES = {
     "sequence.session": Stored(lambda path: path.write_bytes(open_session().to_bytes()), ask_session_bytes, INT8),
     "sequence.checkpoint": Stored(make_training_checkpoint, ask_training_checkpoint, 1e-12),
     "graph.checkpoint": Stored(make_graph_checkpoint, ask_graph_checkpoint),
+    "network.graph": Stored(make_graph, lambda path: ask_graph(walnut.Graph.load(path))),
+    "graph.pickle": Stored(
+        lambda path: path.write_bytes(pickle.dumps(walnut.Graph.load(STORED / "network.graph").value("y"), protocol=5)),
+        lambda path: ask_graph(pickle.loads(path.read_bytes()).graph),
+    ),
     "drop-in.npz": Stored(
         lambda path: fitted_drop_in().save(path), lambda path: ask_drop_in(AlternatingLeastSquares.load(path))
     ),

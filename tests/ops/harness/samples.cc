@@ -6,6 +6,7 @@
 #include "ops/fc/onednn.h"
 #include "ops/harness/tensors.h"
 #include "support/files.h"
+#include "walnut/table.h"
 
 namespace walnut::test {
 namespace {
@@ -406,6 +407,52 @@ Sample Export(Draw& draw) {
   return OnMutable(draw, {.attrs = {{"Tkeys", kInt}, {"Tvalues", kFloat}}, .has_open_shapes = true});
 }
 
+// Makes a table from int64 keys, and adds its handle to the sample. It has a name, so that it outlives its operator.
+Sample WithTable(Sample sample, const std::string& input, DType dtype, const Shape& value_shape) {
+  static int64_t count = 0;
+  const std::string name = "sample" + std::to_string(count++);
+  Table table = Table::Mutable(kInt, dtype, value_shape).Share(name, "samples");
+  table.Insert(Ascending(2), Tensor(dtype, Concat({2}, value_shape)));
+  sample.inputs.emplace_back(input, Tensor::Scalar(ResourceHandle{"samples", name}));
+  if (!sample.table)
+    sample.table.emplace(
+        "MutableHashTableV2",
+        Attrs{{"key_dtype", kInt}, {"value_dtype", dtype}, {"container", "samples"}, {"shared_name", name}});
+  return sample;
+}
+
+Sample Vocabulary(Draw& draw) {
+  const Sample sample = {{{"keys", draw.Of(kInt, draw.AnyShape())}}, {{"num_oov_buckets", draw.Size(1)}}, {"keys"}};
+  return WithTable(sample, "table_handle", kInt, {});
+}
+
+Sample Embed(Draw& draw) {
+  const Sample sample = {.inputs = {{"keys", draw.Of(kInt, {draw.Size()})}},
+                         .free = {"keys:0"},
+                         .has_open_shapes = true,
+                         .has_gradient = false};
+  return WithTable(sample, "table_handle", kFloat, {draw.Size(1)});
+}
+
+Sample KeyedGradient(Draw& draw) {
+  const int64_t n = draw.Size();
+  return {.inputs = {{"keys", draw.Of(kInt, {n})}, {"values", draw.Of(kFloat, {n, draw.Size()})}},
+          .attrs = {{"Tin", kInt}},
+          .free = {"values:1"},
+          .has_open_shapes = true};
+}
+
+Sample TableStep(Draw& draw, bool is_adam) {
+  const int64_t n = draw.Size(), length = draw.Size(1);
+  Sample sample = WithTable({{{"keys", draw.Of(kInt, {n})},
+                              {"gradient", draw.Of(kFloat, {n, length})},
+                              {"learning_rate", draw.Of(kFloat, {})}}},
+                            "table_handle", kFloat, {length});
+  if (!is_adam) return sample;
+  sample.inputs.emplace_back("steps", draw.Of(kInt, {}));
+  return WithTable(sample, "moments", kFloat, {2 * length});
+}
+
 Sample Initialize(Draw& draw) {
   const int64_t n = draw.Size(1);
   return OnTable(draw, "HashTable", {{{"keys", Ascending(n)}, {"values", draw.Of(kFloat, {n})}}});
@@ -478,6 +525,11 @@ const std::map<std::string, Sample (*)(Draw&)> kSamples = {
     {"LookupTableRemove", Remove},
     {"LookupTableSize", [](Draw& draw) { return OnMutable(draw, {}); }},
     {"LookupTableExport", Export},
+    {"VocabularyLookup", Vocabulary},
+    {"EmbeddingLookup", Embed},
+    {"MergeKeys", KeyedGradient},
+    {"TableSgd", [](Draw& draw) { return TableStep(draw, false); }},
+    {"TableAdam", [](Draw& draw) { return TableStep(draw, true); }},
     {"InitializeTable", Initialize},
     {"InitializeTableFromTextFile", InitializeFromFile},
 };
