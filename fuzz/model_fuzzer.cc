@@ -91,7 +91,9 @@ std::string Edited(std::string_view input) {
       SoundFile({.factors = 3, .epochs = 1, .weighting = Weighting::kLog, .half_life_seconds = 5}, true),
       SoundFile({.feedback = Feedback::kExplicit, .factors = 1, .epochs = 1}, true),
       SoundFile({.model = ModelKind::kPopular}, true),
-      SoundFile({.model = ModelKind::kSequence, .factors = 2, .epochs = 1}, true)};
+      SoundFile({.model = ModelKind::kSequence, .factors = 2, .epochs = 1}, true),
+      SoundFile({.model = ModelKind::kNeighbours}, false),
+      SoundFile({.model = ModelKind::kBlend, .factors = 2, .epochs = 1, .ranker = RankerKind::kNetwork}, true)};
   EditedFile file(sound[static_cast<uint8_t>(input.front()) % sound.size()]);
   for (size_t begin = 1; begin < input.size();) {
     const size_t end = std::min(input.find('\n', begin), input.size());

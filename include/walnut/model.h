@@ -14,6 +14,7 @@
 #include "walnut/log.h"
 #include "walnut/results.h"
 #include "walnut/settings.h"
+#include "walnut/tuning.h"
 #include "walnut/view.h"
 
 namespace walnut {
@@ -81,6 +82,7 @@ struct ModelInfo {
   bool has_sessions = false;                   // Whether the model divides a user's events into visits.
   int64_t hidden_pairs = 0;                    // Pairs that are seen but not learnt from. They are not among `pairs`.
   int64_t blocked_items = 0;                   // Ids that a server's journal has blocked. No list has their items.
+  std::optional<RankerChoice> ranker;          // Only a blend has this.
 };
 
 struct ChangedModel;
@@ -109,7 +111,8 @@ class Model {
   Rankings RecommendBatch(std::span<const std::string> users, const ListOptions& options = {}) const;
   Rankings RecommendAll(const ListOptions& options = {}, RowRange users = {}) const;
 
-  // Neighbours are ranked by the cosine of the factors, shrunk for rows with few ratings. Nothing is its own neighbour.
+  // Neighbours are ranked by the cosine of the factors, shrunk for rows with few ratings. The neighbours model goes by
+  // shared users, and the blend by both. Nothing is its own neighbour.
   // An unknown id throws NotFound, and a kind of model without neighbours throws FailedPrecondition.
   // For users, `only`, `exclude` and the results name users.
   Ranking Similar(std::string_view item, const ListOptions& options = {}) const;
@@ -162,8 +165,8 @@ class Model {
   std::string_view Title(int64_t item_row) const;              // Empty if it has none.
   std::string_view Attribute(int64_t item_row, std::string_view column) const;
 
-  // These are [users, k] and [items, k], and a pair's score is the dot product of its rows. For a kind of model whose
-  // score is no dot product, k is zero.
+  // These are [users, k] and [items, k], and a pair's score is the dot product of its rows. A blend gives those of its
+  // WALS part, whose products are not its scores. For a kind of model without factors, k is zero.
   MatrixView<const float> user_factors() const;
   MatrixView<const float> item_factors() const;
 

@@ -52,6 +52,9 @@ struct Explanation {
   float base = 0;                     // What is not due to the history: a mean rating, a prior, or zero.
   std::vector<Scored> contributions;  // One for each item of the history, largest first.
   std::vector<std::string> unknown;   // As in a Ranking.
+
+  // Phrases for a person, such as "in the history 4 times, last 30 days ago". Only a blend gives any.
+  std::vector<std::string> reasons;
 };
 
 // What Update or Forget did.

@@ -6,7 +6,7 @@
 
 namespace walnut {
 
-enum class ModelKind { kWals, kPopular, kSequence };
+enum class ModelKind { kWals, kPopular, kSequence, kNeighbours, kBlend };
 
 enum class Solver {
   kConjugateGradient,  // A few warm-started steps for each row. Several times faster, at nearly the same loss.
@@ -48,6 +48,13 @@ struct SequenceSettings {
   bool operator==(const SequenceSettings&) const = default;
 };
 
+// What orders the blend's candidates.
+enum class RankerKind {
+  kAuto,  // Whichever does best on held-out events: one of the two below, or one of the blend's parts alone.
+  kLinear,
+  kNetwork,
+};
+
 // Every setting of a trained model, whether it was given, tuned or left alone.
 struct Settings {
   ModelKind model = ModelKind::kWals;
@@ -62,6 +69,7 @@ struct Settings {
   double half_life_seconds = 0;  // Zero means that events do not fade.
   uint64_t seed = 0;
   SequenceSettings sequence;
+  RankerKind ranker = RankerKind::kAuto;
 
   bool operator==(const Settings&) const = default;
 };

@@ -56,6 +56,8 @@ struct TrainOptions {
   Effort effort = Effort::kNormal;
   std::optional<SplitKind> tuning_split;  // How the search holds events out. By default by time, where that works.
   std::optional<Settings> settings_from;  // Such as an earlier model's info().settings.
+
+  std::optional<RankerKind> ranker;  // This is for the blend alone, which also takes the settings of WALS.
 };
 
 // How a training went. A model holds none of this, so that the same log and seed give the same bytes.

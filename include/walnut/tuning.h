@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,28 @@ struct Tuning {
   double baseline_score = 0;
   // Whether the best trial leads the baseline by more than the luck of picking the best of many trials would explain.
   bool beats_baseline = false;
+};
+
+// How one way of ordering the blend's candidates did on held-out events.
+struct RankerScore {
+  std::string name;                    // A part alone, such as "WALS", or "linear ranker" or "network".
+  double new_items = 0;                // On lists without the user's own items.
+  std::optional<double> with_repeats;  // On lists that may hold them. Absent if the log has hardly any repeats.
+};
+
+// How much one group of signals matters to the blend's ranker.
+struct SignalWorth {
+  std::string name;  // Such as "item neighbours".
+  double loss = 0;   // The share of its score that the ranker loses without them.
+};
+
+// What the blend chose to order its candidates, and on what evidence.
+struct RankerChoice {
+  std::string chosen;                // The name of a RankerScore.
+  std::string metric;                // Such as "NDCG@20".
+  std::string note;                  // Sentences on what was held out, or on why nothing was compared.
+  std::vector<RankerScore> scores;   // Empty if nothing was compared.
+  std::vector<SignalWorth> signals;  // The largest loss first. Empty if a part was chosen.
 };
 
 }  // namespace walnut

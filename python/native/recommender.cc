@@ -3,6 +3,7 @@
 #include "jobs/jobs.h"
 #include "jobs/training_job.h"
 #include "models/history.h"
+#include "models/kind.h"
 #include "sources.h"
 #include "walnut/onnx.h"
 #include "walnut/session.h"
@@ -136,12 +137,13 @@ std::tuple<Array, Texts> PredictPairs(const Model& model, nb::handle source, con
   return {ToArray(WithoutGil(predict, Interruptible(options.threads))), ToStrs(pairs.notes)};
 }
 
-using Reasons = std::tuple<float, float, std::vector<Entry>, Texts>;  // score, base, contributions, unknown
+// The score, the base, the contributions, the unknown names and the reasons.
+using Reasons = std::tuple<float, float, std::vector<Entry>, Texts, Texts>;
 
 template <typename Work>
 Reasons Explained(const Model& model, const Work& work) {
   const Explanation why = WithoutGil(work);
-  return {why.score, why.base, ToEntries(model, why.contributions), ToStrs(why.unknown)};
+  return {why.score, why.base, ToEntries(model, why.contributions), ToStrs(why.unknown), ToStrs(why.reasons)};
 }
 
 Reasons Explain(const Model& model, nb::handle user, nb::handle item) {
@@ -314,6 +316,7 @@ void BindModel(nb::module_& module) {
            [](const Model& model, const nb::bytes& file) {
              WithoutGil([&, path = ToText(file)] { ExportOnnx(path, model); });
            })
+      .def("export_note", [](const Model& model) { return ToStr(models::KindOf(model.info().settings).export_note); })
       .def("as_asked",
            [](const Model& model, const nb::dict& given) {
              return Run(Job::kRecommend, given, std::nullopt, std::bind_front(jobs::AsAsked, model));

@@ -159,10 +159,10 @@ class Model:
         """What each item of a user's history, or of a given one, adds to the score of `item`."""
         target = _ids.text(item, "item")
         if events := _history.given(user, history, values, types, times):
-            score, base, entries, unknown = self._native.explain_for_history(events, target)
+            score, base, entries, unknown, reasons = self._native.explain_for_history(events, target)
         else:
-            score, base, entries, unknown = self._native.explain(_ids.text(user, "user"), target)
-        return Explanation(score, base, ranking(entries, "fold-in", unknown))
+            score, base, entries, unknown, reasons = self._native.explain(_ids.text(user, "user"), target)
+        return Explanation(score, base, ranking(entries, "fold-in", unknown), tuple(reasons))
 
     @documented(Job.EVALUATE, trains=False)
     def evaluate(
@@ -223,6 +223,8 @@ class Model:
 
         With format="onnx", the path names one file instead: a model that takes `users` and `n`, and gives their lists.
         """
+        if note := self._native.export_note():
+            _errors.warn([note])
         if format == "onnx":
             self._native.export_onnx(file := _arrays.path(folder, "folder"))
             return [Path(os.fsdecode(file))]

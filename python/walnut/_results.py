@@ -162,6 +162,7 @@ class Explanation:
     score: float
     base: float  # What is not due to the history: a mean rating, a prior, or zero.
     contributions: Ranking
+    reasons: tuple[str, ...] = ()  # A blend's, such as "in the history 4 times, last 30 days ago".
 
 
 class Summary(Mapping[str, Any]):

@@ -9,6 +9,7 @@
 
 #include "core/hash.h"
 #include "core/random.h"
+#include "data/clock.h"
 #include "data/split.h"
 #include "eval/fallback.h"
 #include "eval/metrics.h"
@@ -44,15 +45,6 @@ Limits LimitsOf(Effort effort) {
   return {.events = 2e6, .users_scored = 4000};
 }
 
-// If the last tenth of the events takes up most of the span, the times are no common clock: they may be positions in
-// each user's history, or one stray date may lie far ahead. Age would then say nothing.
-bool HasCommonClock(const data::EventLog& log) {
-  if (log.time.empty()) return false;
-  const auto [first, last] = data::TimeRange(log.time);
-  const int64_t middle = std::midpoint(first, last);
-  return 10 * std::ranges::count_if(log.time, [&](int64_t time) { return time > middle; }) >= log.size();
-}
-
 data::HeldOut HoldOut(const data::EventLog& log, Holdout way, double fraction, uint64_t seed) {
   const SplitKind kind = way == Holdout::kLatest ? SplitKind::kTime
                          : way == Holdout::kLast ? SplitKind::kLast
@@ -68,7 +60,8 @@ data::HeldOut HoldOut(const data::EventLog& log, Holdout way, double fraction, u
 std::vector<Holdout> WaysToHoldOut(const data::EventLog& log, std::optional<SplitKind> wanted) {
   std::vector<Holdout> ways;
   if (wanted == SplitKind::kLast) ways.push_back(Holdout::kLast);
-  if (wanted.value_or(SplitKind::kTime) == SplitKind::kTime && HasCommonClock(log)) ways.push_back(Holdout::kLatest);
+  const bool has_clock = !log.time.empty() && data::AreOnOneClock(log.time);
+  if (wanted.value_or(SplitKind::kTime) == SplitKind::kTime && has_clock) ways.push_back(Holdout::kLatest);
   if (!log.time.empty()) ways.push_back(Holdout::kRandomBaskets);
   ways.push_back(Holdout::kRandomPairs);
   return ways;

@@ -46,6 +46,23 @@ Object ToObject(const LogSummary& log) {
           {"notes", log.notes}};
 }
 
+Object ToObject(const std::optional<RankerChoice>& choice) {
+  if (!choice) return {};
+  Object scores = Object::array();
+  for (const RankerScore& score : choice->scores) {
+    scores.push_back({{"name", score.name},
+                      {"new_items", score.new_items},
+                      {"with_repeats", score.with_repeats ? Object(*score.with_repeats) : Object()}});
+  }
+  Object signals = Object::array();
+  for (const SignalWorth& group : choice->signals) signals.push_back({{"name", group.name}, {"loss", group.loss}});
+  return {{"chosen", choice->chosen},
+          {"metric", choice->metric},
+          {"note", choice->note},
+          {"scores", scores},
+          {"signals", signals}};
+}
+
 Object ToObject(const ModelInfo& model) {
   return {{"users", model.users},
           {"items", model.items},
@@ -61,6 +78,7 @@ Object ToObject(const ModelInfo& model) {
           {"fallback_window", SpellDuration(model.fallback_window_seconds)},
           {"event_types", model.event_types},
           {"has_sessions", model.has_sessions},
+          {"ranker", ToObject(model.ranker)},
           {"attribute_columns", model.attribute_columns},
           {"title_column", TextOrNull(model.title_column)}};
 }

@@ -49,7 +49,7 @@ std::string KindPhrase(const Settings& settings) { return models::KindOf(setting
 
 // Says what a model that reads events in their order goes by.
 std::string Inputs(const ModelInfo& model) {
-  if (!models::KindOf(model.settings).needs_timelines) return "";
+  if (!models::KindOf(model.settings).reads_sequences) return "";
   std::string text = model.has_sessions ? "the items of the latest visit" : "each user's items";
   text += model.latest_time ? ", in order of time, with the gaps between them" : ", in the order of the log's rows";
   if (!model.event_types.empty()) text += fmt::format("; the kinds of event {}", fmt::join(model.event_types, ", "));
@@ -77,11 +77,44 @@ std::string Search(const TrainingFacts& facts) {
   const Tuning& tuning = facts.record.tuning;
   if (tuning.best_trial < 0) return tuning.note.empty() ? "" : Entry("tuning", tuning.note);
   const bool is_explicit = models::KindOf(facts.model.settings).predicts_ratings();
-  return Entry("tuned", fmt::format("{} in {}: {} {:.4f}, against {:.4f} for {}",
-                                    Counted(std::ssize(tuning.trials), "trial"), Seconds(facts.record.tuning_seconds),
-                                    tuning.metric, tuning.trials.at(tuning.best_trial).score, tuning.baseline_score,
-                                    is_explicit ? "biases alone" : "popularity")) +
+  return Entry("tuned",
+               fmt::format("{}{} in {}: {} {:.4f}, against {:.4f} for {}", Counted(std::ssize(tuning.trials), "trial"),
+                           facts.model.ranker ? " of the factors alone" : "", Seconds(facts.record.tuning_seconds),
+                           tuning.metric, tuning.trials.at(tuning.best_trial).score, tuning.baseline_score,
+                           is_explicit ? "biases alone" : "popularity")) +
          (tuning.note.empty() ? "" : Entry("", tuning.note));
+}
+
+std::string RankerScores(const RankerChoice& choice) {
+  if (choice.scores.empty()) return "";
+  const bool has_repeats = choice.scores.front().with_repeats.has_value();
+  std::string text =
+      Line("", fmt::format("{:<14}{:>10}{}", choice.metric, "new items", has_repeats ? "  with repeats" : ""));
+  for (const RankerScore& score : choice.scores) {
+    const std::string with_repeats = score.with_repeats ? fmt::format("{:14.4f}", *score.with_repeats) : "";
+    text += Line("", fmt::format("{:<14}{:10.4f}{}", score.name, score.new_items, with_repeats));
+  }
+  return text;
+}
+
+std::string RankedBy(const std::optional<RankerChoice>& choice) {
+  if (!choice) return "";
+  const std::string text =
+      Entry("ranked", fmt::format("by {}. {}", choice->chosen, choice->note)) + RankerScores(*choice);
+  std::vector<std::string> losses;
+  for (const SignalWorth& group : choice->signals) {
+    if (group.loss >= 0.005) losses.push_back(fmt::format("{} {:.0f}%", group.name, 100 * group.loss));
+  }
+  return losses.empty()
+             ? text
+             : text + Entry("signals", fmt::format("the score lost without each: {}", fmt::join(losses, ", ")));
+}
+
+std::string Advice(const TrainingFacts& facts) {
+  const models::KindDef& kind = models::KindOf(facts.model.settings);
+  if (kind.advise == nullptr) return "";
+  const int64_t span = facts.log.latest_time.value_or(0) - facts.log.earliest_time.value_or(0);
+  return Entry("tip", kind.advise(facts.model.settings, static_cast<double>(span) / data::kMicrosPerSecond));
 }
 
 std::string Ranks(const std::optional<ClusterFacts>& cluster) {
@@ -113,7 +146,8 @@ std::string Fit(const TrainingFacts& facts) {
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
                                   Loss(model.losses.back())));
   }
-  return text + LeftOut(model) + Inputs(model) + Ranks(facts.cluster) + Line("settings", RepeatFlags(model.settings));
+  return text + LeftOut(model) + Inputs(model) + RankedBy(model.ranker) + Ranks(facts.cluster) +
+         Line("settings", RepeatFlags(model.settings));
 }
 
 std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {
@@ -213,8 +247,8 @@ std::string Text(const ModelInfo& model) {
   std::string events = Count(model.events);
   if (model.updates > 0) events += fmt::format(", from the training and {}", Counted(model.updates, "update"));
   if (model.latest_time) events += fmt::format("; the latest at {}", data::FormatTime(*model.latest_time));
-  std::string text =
-      Overview(model) + Entry("events", events) + Inputs(model) + Line("settings", RepeatFlags(model.settings));
+  std::string text = Overview(model) + Entry("events", events) + Inputs(model) + RankedBy(model.ranker) +
+                     Line("settings", RepeatFlags(model.settings));
   if (!model.losses.empty()) text += Entry("loss", Loss(model.losses.back()) + " after the last epoch");
   const double window = model.fallback_window_seconds;
   text += Entry("fallback", fmt::format("an unknown user gets the most popular items of {}",
@@ -227,7 +261,8 @@ std::string Text(const ModelInfo& model) {
 }
 
 std::string Text(const TrainingFacts& facts) {
-  return Read(facts.log) + Items(facts.items, facts.model) + Search(facts) + Fit(facts) + Text(facts.written);
+  return Read(facts.log) + Items(facts.items, facts.model) + Search(facts) + Fit(facts) + Advice(facts) +
+         Text(facts.written);
 }
 
 std::string Text(const EvaluationFacts& facts) {

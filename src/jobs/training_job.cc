@@ -60,13 +60,13 @@ ReadOptions ReadOptionsForTraining(const Options& options) {
 LogSummary SummaryForTraining(const Log& log, const Options& options, const Peers& peers) {
   LogSummary summary = log.summary();
   JudgeValues(log, AsksForRatings(options), peers, summary);
-  const models::KindDef* ordered = AskedKindWith(&models::KindDef::needs_timelines, options);
+  const models::KindDef* ordered = AskedKindWith(&models::KindDef::reads_sequences, options);
   if (ordered != nullptr && !summary.earliest_time) {
     summary.notes.push_back(
         fmt::format("the log has no times, so the {} model goes by the order of its rows", ordered->name));
   } else if (ordered == nullptr && !summary.session_column.empty()) {
     summary.notes.push_back(fmt::format("only --model {} uses the sessions",
-                                        models::FirstKindWith(&models::KindDef::needs_timelines).name));
+                                        models::FirstKindWith(&models::KindDef::reads_sequences).name));
   }
   for (const ModelKind model : KindsOf(options)) {
     const Settings settings = GivenSettings(OptionsFor(model, options.train), log.options());
@@ -79,7 +79,7 @@ LogSummary SummaryForTraining(const Log& log, const Options& options, const Peer
 // Holding out at random would test a sequence model on events from the middle of the histories that it has read.
 Split SplitFor(const Log& log, const Options& options, Warnings& warnings) {
   SplitOptions split = options.split;
-  const bool reads_order = AskedKindWith(&models::KindDef::needs_timelines, options) != nullptr;
+  const bool reads_order = AskedKindWith(&models::KindDef::reads_sequences, options) != nullptr;
   if (reads_order && !split.kind && !split.test_from && !log.summary().earliest_time) split.kind = SplitKind::kLast;
   const Settings settings = GivenSettings(OptionsFor(KindsOf(options).front(), options.train));
   return SplitLog(data::WithoutStrays(log, settings, warnings), split);

@@ -22,6 +22,7 @@ constexpr int64_t kTellingEvents = 20;  // Fewer may look like the wrong columns
 void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings) {
   const Tuning& tuning = facts.record.tuning;
   if (tuning.best_trial < 0 || tuning.beats_baseline) return;
+  if (facts.model.ranker && !facts.model.ranker->signals.empty()) return;  // The trials were of one part of a ranker.
   const double best = tuning.trials.at(tuning.best_trial).score;
   const bool is_explicit = models::KindOf(facts.model.settings).predicts_ratings();
   warnings.push_back(fmt::format(

@@ -37,10 +37,9 @@ TrainingData Prepare(const data::EventLog& events, const Settings& settings, con
   }
   if (events.hidden) data.hidden = BuildHiddenPairs(*events.hidden);
   AdvanceJournals(events, data.journal_positions);
-  if (KindOf(settings).needs_timelines) {
-    data.event_types = ChooseEventTypes(events, peers);
-    data.timelines = BuildTimelines(events, data.pairs, data.event_types);
-  }
+  const KindDef& kind = KindOf(settings);
+  if (kind.reads_sequences) data.event_types = ChooseEventTypes(events, peers);
+  if (kind.needs_timelines) data.timelines = BuildTimelines(events, data.pairs, data.event_types, kind.reads_sequences);
   return data;
 }
 

@@ -50,11 +50,27 @@ std::map<int32_t, data::PairSum> SumsWithReturns(const ModelData& model, int32_t
   return sums;
 }
 
+// Timelines have no values, so a pair's whole strength goes to its latest event. The events then sum to the pairs.
+void RestoreStrengths(const data::Interactions& pairs, int32_t user, std::span<PastEvent> timeline) {
+  const std::span<const int32_t> items = pairs.ItemsOf(user);
+  std::vector<bool> is_given(items.size() + 1);
+  is_given.back() = true;
+  for (auto event = timeline.rbegin(); event != timeline.rend(); ++event) {
+    const int64_t at = std::ranges::lower_bound(items, event->item) - items.begin();
+    event->value = is_given[at] ? 0 : pairs.strength(pairs.offsets[user] + at);
+    is_given[at] = true;
+  }
+}
+
 }  // namespace
 
 std::vector<PastEvent> HistoryOf(const ModelData& model, int32_t user) {
-  if (model.has_timelines()) return TimelineOf(model.timelines, user);
   const data::Interactions& pairs = model.pairs;
+  if (model.has_timelines()) {
+    std::vector<PastEvent> timeline = TimelineOf(model.timelines, user);
+    if (model.settings().weighting != Weighting::kBinary) RestoreStrengths(pairs, user, timeline);
+    return timeline;
+  }
   std::vector<PastEvent> events;
   for (int64_t pair = pairs.offsets[user]; pair < pairs.offsets[user + 1]; ++pair) {
     events.push_back({pairs.items[pair], pairs.strength(pair), pairs.time(pair)});
@@ -132,7 +148,7 @@ bool LacksType(const Model& model, std::string_view name) {
   const ReadOptions& read = model.info().read_options;
   if (name.empty() || data::IsHiddenType(read.hide_events, name)) return false;
   if (!read.event_weights.empty()) return !data::ListedWeight(read, name);
-  return DataOf(model).has_timelines() && FindType(model, name) == data::kNoType;
+  return KindOf(model.info().settings).reads_sequences && FindType(model, name) == data::kNoType;
 }
 
 bool HoldsEvent(const Model& model, int32_t user, const PastEvent& event) {

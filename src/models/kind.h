@@ -53,7 +53,10 @@ struct KindDef {
   Settings defaults;
   std::vector<KindSetting> settings;  // In the order in which they are shown.
 
-  bool needs_timelines = false;  // Whether the model keeps each user's events in order, with their types and sessions.
+  int format_version = 1;  // The earliest version of the model file that can hold this kind.
+
+  bool needs_timelines = false;  // Whether the model keeps each user's events in order.
+  bool reads_sequences = false;  // Whether it also keeps their types and sessions, and goes by rows if it has no times.
   bool is_seeded = true;         // Whether the fit depends on --seed.
   bool has_checkpoints = false;  // Whether the fit takes CheckpointOptions.
   bool shows_no_tune = true;     // Whether the flags that repeat a training start with --no-tune.
@@ -62,9 +65,13 @@ struct KindDef {
   bool has_neighbours = false;
   bool has_explanations = false;
   std::string_view explanation_base = "its base score";  // What Explanation::base stands for, said of the item.
+  std::string_view export_note;  // A sentence for whoever exports the factors, if they are not the whole model.
 
   // Returns a phrase for the summary, such as "WALS with 64 factors".
   std::string (*describe)(const Settings& settings) = nullptr;
+
+  // Optional. Returns a sentence of advice for the summary of a training, whose log lasts this long, or zero.
+  std::string (*advise)(const Settings& settings, double span_seconds) = nullptr;
 
   // Optional. Throws InvalidArgument for a bad value of one of the kind's own settings.
   void (*validate)(const Settings& settings) = nullptr;

@@ -62,6 +62,7 @@ Model models::MakeModel(ModelData data) {
   for (int32_t type = 0; type < data.event_types.size(); ++type) {
     info.event_types.emplace_back(data.event_types.Key(type));
   }
+  if (data.scorer != nullptr) info.ranker = data.scorer->ranker_choice();
   info.has_sessions = !data.timelines.sessions.empty();
   data.attribute_index = std::make_shared<const AttributeIndex>(attributes, data.items);
   return ModelAccess::Make(std::move(data));

@@ -22,6 +22,7 @@
 namespace walnut {
 namespace {
 
+using models::AreOffsets;
 using models::ModelData;
 
 void AddTimelines(const ModelData& model, models::PartWriter& part) {
@@ -54,11 +55,6 @@ void AddOptionalParts(const ModelData& model, models::PartWriter& part) {
 bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
 
 bool IsCount(int64_t count) { return 0 <= count && count <= models::kMaxCount; }
-
-bool AreOffsets(std::span<const int64_t> offsets, int64_t groups, int64_t members) {
-  return std::ssize(offsets) == groups + 1 && offsets.front() == 0 && offsets.back() == members &&
-         std::ranges::is_sorted(offsets);
-}
 
 // Whether the pairs of users [begin, end) are in range, in order and no later than the matrix.
 bool ArePairsSound(const data::Interactions& pairs, int64_t begin, int64_t end) {
@@ -218,7 +214,7 @@ class ModelLoader {
 }  // namespace
 
 io::SafetensorsWriter models::WriterFor(const ModelData& model) {
-  io::SafetensorsWriter file(models::kModelFormat);
+  io::SafetensorsWriter file({.name = kModelFormat.name, .version = KindOf(model.settings()).format_version});
   WriteMetadata(model, file);
   PartWriter part(file);
   part.AddIds("user_ids", model.users);

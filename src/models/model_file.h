@@ -7,8 +7,8 @@
 
 namespace walnut::models {
 
-// docs/model-file.md describes the format.
-inline constexpr io::FileFormat kModelFormat = {.name = "walnut model", .version = 1};
+// docs/model-file.md describes the format. A file claims the earliest version that can hold it.
+inline constexpr io::FileFormat kModelFormat = {.name = "walnut model", .version = 2};
 
 // The most events, or updates, that a file may claim. Adding a log's events to it cannot overflow.
 inline constexpr int64_t kMaxCount = int64_t{1} << 60;

@@ -1,5 +1,6 @@
 #include "models/model_part.h"
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 
@@ -28,6 +29,12 @@ Factors PartReader::FiniteMatrix(std::string_view name, int64_t rows, int64_t wi
   return {std::move(elements), width};
 }
 
+SharedArray<int32_t> PartReader::Rows(std::string_view name, int32_t count) const {
+  SharedArray<int32_t> rows = Array<int32_t>(name);
+  Require(std::ranges::all_of(rows, [count](int32_t row) { return 0 <= row && row < count; }), name);
+  return rows;
+}
+
 data::Ids PartReader::Ids(std::string_view name, IdType type) const {
   const auto bytes = file_.Array<char>(FullName(name) + ".bytes");
   const auto offsets = file_.Array<uint32_t>(FullName(name) + ".offsets");
@@ -47,8 +54,19 @@ double PartReader::FiniteNumber(std::string_view key, double absent) const {
   return *number;
 }
 
+int64_t PartReader::WholeNumber(std::string_view key, int64_t most) const {
+  const double number = FiniteNumber(key, -1);
+  Require(0 <= number && number <= static_cast<double>(most) && number == std::floor(number), key);
+  return static_cast<int64_t>(number);
+}
+
 void PartReader::Require(bool is_sound, std::string_view name) const {
   if (!is_sound) throw file_.Damaged(fmt::format("{} does not fit the rest", Quoted(FullName(name))));
+}
+
+bool AreOffsets(std::span<const int64_t> offsets, int64_t groups, int64_t members) {
+  return std::ssize(offsets) == groups + 1 && offsets.front() == 0 && offsets.back() == members &&
+         std::ranges::is_sorted(offsets);
 }
 
 }  // namespace walnut::models

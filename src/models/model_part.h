@@ -54,10 +54,16 @@ class PartReader {
   // Checks the size, and that every element is finite.
   Factors FiniteMatrix(std::string_view name, int64_t rows, int64_t width) const;
 
+  // Checks that every element lies in [0, count).
+  SharedArray<int32_t> Rows(std::string_view name, int32_t count) const;
+
   data::Ids Ids(std::string_view name, IdType type = IdType::kText) const;
 
   // Returns `absent` if the file lacks the key.
   double FiniteNumber(std::string_view key, double absent) const;
+
+  // Checks that the file has the key, with a whole number from 0 to `most`.
+  int64_t WholeNumber(std::string_view key, int64_t most) const;
 
   // A loader states with this whatever else its scorer relies on, since a file may be made to pass the checksums.
   void Require(bool is_sound, std::string_view name) const;
@@ -68,5 +74,8 @@ class PartReader {
   const io::SafetensorsReader& file_;
   std::string prefix_;
 };
+
+// Whether `offsets` divide that many members into that many groups.
+bool AreOffsets(std::span<const int64_t> offsets, int64_t groups, int64_t members);
 
 }  // namespace walnut::models

@@ -1,6 +1,7 @@
 #include "models/scorer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/errors.h"
@@ -27,11 +28,14 @@ std::vector<ItemList> Scorer::TopItems(const ModelData& model, std::span<const L
 }
 
 void Scorer::ScorePairs(const ModelData& model, MatrixView<const int64_t> pairs, std::span<float> scores) const {
-  Encoding user;
-  for (int64_t i = 0; i < pairs.rows(); ++i) {
-    if (i == 0 || pairs(i, 0) != pairs(i - 1, 0)) user = EncodeUser(model, static_cast<int32_t>(pairs(i, 0)));
-    const auto item = static_cast<int32_t>(pairs(i, 1));
-    Score(model, user, {&item, 1}, scores.subspan(i, 1));
+  std::vector<int32_t> items;
+  for (int64_t first = 0; first < pairs.rows(); first += std::ssize(items)) {
+    const int64_t user = pairs(first, 0);
+    items.clear();
+    for (int64_t i = first; i < pairs.rows() && pairs(i, 0) == user; ++i) {
+      items.push_back(static_cast<int32_t>(pairs(i, 1)));
+    }
+    Score(model, EncodeUser(model, static_cast<int32_t>(user)), items, scores.subspan(first, items.size()));
   }
 }
 
@@ -49,6 +53,16 @@ kernels::Catalogue CatalogueOf(MatrixView<const float> vectors, const data::Ids&
           .before = [&ids](int32_t a, int32_t b) { return ids.Key(a) < ids.Key(b); },
           .also_allowed = limits.in_stock,
           .excluded = limits.excluded};
+}
+
+ItemList BestFirst(ItemList rows, const data::Ids& ids, int64_t n) {
+  using kernels::ScoredItem;
+  std::erase_if(rows, [](ScoredItem row) { return std::isnan(row.score); });
+  const auto end = rows.begin() + std::min(n, std::ssize(rows));
+  std::ranges::partial_sort(rows, end, [&](ScoredItem a, ScoredItem b) {
+    return a.score != b.score ? a.score > b.score : ids.Key(a.item) < ids.Key(b.item);
+  });
+  return {rows.begin(), end};
 }
 
 std::vector<ItemList> TopByScore(std::span<const float> scores, const data::Ids& ids,

@@ -1,10 +1,12 @@
 // What a fitted model of any kind can do: score items for a user, follow changes to the model, and save its weights.
 #pragma once
 
+#include <algorithm>
 #include <any>
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +18,7 @@
 #include "models/factors.h"
 #include "models/history.h"
 #include "models/model_part.h"
+#include "walnut/tuning.h"
 
 namespace walnut::models {
 
@@ -54,6 +57,11 @@ struct ListLimits {
   std::span<const uint8_t> in_stock;  // A second mask like `allowed`, so that a server need not combine the two.
 
   bool has_filter() const { return !allowed.empty() || !excluded.empty() || !in_stock.empty(); }
+
+  bool Allows(int32_t row) const {
+    return (allowed.empty() || allowed[row] != 0) && (in_stock.empty() || in_stock[row] != 0) &&
+           !std::ranges::binary_search(excluded, row);
+  }
 };
 
 // A score as a base plus an amount for each item of the history.
@@ -61,6 +69,7 @@ struct ScoreParts {
   float base = 0;
   std::vector<int32_t> items;
   std::vector<float> amounts;
+  std::vector<std::string> reasons;  // As in an Explanation.
 };
 
 // The rows whose pairs an update has changed, in ascending order. They include every new row.
@@ -133,7 +142,8 @@ class Scorer {
   // Returns a follower with an empty history, or null if the scorer cannot update an encoding incrementally.
   virtual std::unique_ptr<Follower> Follow() const { return nullptr; }
 
-  // Returns one side's factors, or null if a score is not the dot product of a user's row and an item's.
+  // Returns one side's factors, or null if the scorer has none. A score is the dot product of a user's row and an
+  // item's, unless the kind has a KindDef::export_note.
   virtual const Factors* factors(Side) const { return nullptr; }
 
   // Returns the arrays that an export has besides the factors, by name.
@@ -144,10 +154,16 @@ class Scorer {
 
   // False if a weight has overflowed, so that the model could not be loaded again.
   virtual bool IsFinite() const { return true; }
+
+  // For a scorer that has chosen among ways to rank, the record of that choice.
+  virtual std::optional<RankerChoice> ranker_choice() const { return std::nullopt; }
 };
 
 // Returns the arguments of kernels::TopK that rank `vectors`, one for each of `ids`, within the limits.
 kernels::Catalogue CatalogueOf(MatrixView<const float> vectors, const data::Ids& ids, const ListLimits& limits);
+
+// Returns the best `n` of the rows in the order of an ItemList. It drops any whose score is NaN.
+ItemList BestFirst(ItemList rows, const data::Ids& ids, int64_t n);
 
 // Returns a list for each of `hidden`, all ranked by the same `scores`, of which there is one for each of `ids`.
 std::vector<ItemList> TopByScore(std::span<const float> scores, const data::Ids& ids,

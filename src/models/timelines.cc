@@ -10,6 +10,7 @@
 #include "core/function_ref.h"
 #include "core/progress.h"
 #include "data/read/text/text.h"
+#include "models/kind.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
@@ -33,7 +34,8 @@ using Moments = std::vector<Moment>;
 // Turns the events of a log into a model's.
 class LogMoments {
  public:
-  LogMoments(const data::EventLog& log, const data::Ids& event_types) : log_(log), types_(log.types.size()) {
+  LogMoments(const data::EventLog& log, const data::Ids& event_types, bool keeps_sessions)
+      : log_(log), types_(log.types.size()), has_sessions_(keeps_sessions && !log.session.empty()) {
     for (int32_t row = 0; row < log.types.size(); ++row) types_[row] = RowOfType(event_types, log.types.Key(row));
   }
 
@@ -43,12 +45,13 @@ class LogMoments {
     moments.push_back({.item = item,
                        .type = has_type ? types_[log_.type[event]] : kNoType,
                        .time = time,
-                       .session = log_.session.empty() ? kNoSession : log_.session[event]});
+                       .session = has_sessions_ ? log_.session[event] : kNoSession});
   }
 
  private:
   const data::EventLog& log_;
   std::vector<int32_t> types_;
+  bool has_sessions_;
 };
 
 void AppendStored(const Timelines& stored, int32_t user, Moments& moments) {
@@ -148,13 +151,14 @@ int32_t RowOfType(const data::Ids& event_types, std::string_view name) {
   return kNoType;
 }
 
-Timelines BuildTimelines(const data::EventLog& log, const data::Interactions& pairs, const data::Ids& event_types) {
+Timelines BuildTimelines(const data::EventLog& log, const data::Interactions& pairs, const data::Ids& event_types,
+                         bool keeps_sessions) {
   Buffer<int64_t> offsets(log.users.size() + 1);
   Buffer<int64_t> by_user(log.size());
   CountingSort(
       log.size(), offsets, [&](int64_t event) { return log.user[event]; },
       [&](int64_t event, int64_t slot) { by_user[slot] = event; });
-  const LogMoments logged(log, event_types);
+  const LogMoments logged(log, event_types, keeps_sessions);
   return Build(pairs, !log.time.empty(), [&](int32_t user, Moments& moments) {
     for (const int64_t event : std::span(by_user).subspan(offsets[user], offsets[user + 1] - offsets[user])) {
       logged.Append(event, log.item[event], log.time.empty() ? 0 : log.time[event], moments);
@@ -164,7 +168,7 @@ Timelines BuildTimelines(const data::EventLog& log, const data::Interactions& pa
 
 Timelines WithArrivals(const ModelData& model, const data::EventLog& log, std::vector<Arrival> arrivals) {
   std::ranges::sort(arrivals, {}, [](const Arrival& one) { return std::pair(one.user, one.event); });
-  const LogMoments logged(log, model.event_types);
+  const LogMoments logged(log, model.event_types, KindOf(model.settings()).reads_sequences);
   auto next = arrivals.begin();
   return Build(model.pairs, model.info.latest_time.has_value(), [&](int32_t user, Moments& moments) {
     if (user + 1 < std::ssize(model.timelines.offsets)) AppendStored(model.timelines, user, moments);

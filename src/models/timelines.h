@@ -43,8 +43,9 @@ data::Ids ChooseEventTypes(const data::EventLog& log, const Peers& peers = kAlon
 // Returns the row of a type, ignoring case and surrounding spaces, or kNoType. Allocates nothing.
 int32_t RowOfType(const data::Ids& event_types, std::string_view name);
 
-// `pairs` must have been built from the same log.
-Timelines BuildTimelines(const data::EventLog& log, const data::Interactions& pairs, const data::Ids& event_types);
+// `pairs` must have been built from the same log. Without sessions, each user's events are in order of time.
+Timelines BuildTimelines(const data::EventLog& log, const data::Interactions& pairs, const data::Ids& event_types,
+                         bool keeps_sessions = true);
 
 // An event of a later log, in the model's terms.
 struct Arrival {

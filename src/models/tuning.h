@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -78,6 +79,8 @@ struct SearchContext {
   FunctionRef<std::unique_ptr<Validation>()> hold_out;
 
   double fit_memory = INFINITY;  // The bytes that the final fit may take.
+
+  int most_factors = std::numeric_limits<int>::max();  // A kind that has another as its part may want few.
 };
 
 struct SearchResult {

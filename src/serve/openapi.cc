@@ -41,6 +41,7 @@ constexpr std::string_view kSchemas = R"({
   "item": {"type": "string"}, "title": {"type": "string"},
   "score": {"type": "number", "description": "The base plus the contributions."}, "base": {"type": "number"},
   "contributions": {"$ref": "#/components/schemas/Scored"},
+  "reasons": {"type": "array", "items": {"type": "string"}, "description": "Phrases for a person, from a blend."},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Items": {"type": "object", "required": ["matches", "items"], "properties": {"matches": {"type": "integer"},
   "items": {"type": "array", "items": {"type": "object", "required": ["item"], "properties": {

@@ -233,6 +233,7 @@ void Explain(const RequestContext& context) {
   const Explanation why = models::ExplainEvents(model, context.served->HistoryOf(visitor), context.given["item"].text);
   JsonWriter json;
   AddItem(model, *model.FindItem(context.given["item"].text), why.score, json);
+  if (!why.reasons.empty()) json.Texts("reasons", why.reasons);
   json.Set("base", why.base).Array("contributions");
   for (const Scored& part : why.contributions) {
     AddItem(model, part.row, part.score, json.Object());

@@ -34,6 +34,12 @@ def test_a_bad_row_is_named_by_its_line(mpirun, refused, log, line):
     assert f"bad.csv, line {line}:" in refused(lambda: mpirun.start(4, "bad.csv", "-o", "m.walnut"))
 
 
+@pytest.mark.parametrize("kind", ["blend", "neighbours"])
+def test_a_kind_that_only_one_process_can_fit(mpirun, refused, log, kind):
+    errors = refused(lambda: mpirun.start(2, log, "-o", "m.walnut", "--model", kind), status=2)
+    assert f"cannot fit --model {kind}; use walnut train" in errors
+
+
 def test_dates_that_disagree_across_ranks(mpirun, refused):
     Path("log.csv").write_text("user,item,date\n1,1,25/3/2024\n" + "1,2,3/4/2024\n" * 9000 + "1,3,3/25/2024\n")
     errors = refused(lambda: mpirun.start(3, "log.csv", "-o", "m.walnut"))

@@ -53,7 +53,9 @@ TEST_P(EveryKind, AnUpdateCountsWhatIsNewAndKeepsTheOldRows) {
             std::tuple(4, 1, 1, 3, 1));
   EXPECT_EQ(model.FindUser("u17"), model_.FindUser("u17"));
   EXPECT_EQ(SeenBy(model, "u17"), SeenBy(model_, "u17"));
-  EXPECT_EQ(model.Predict("u17", "i5"), model_.Predict("u17", "i5"));
+  if (!model.info().ranker) {  // A blend's scores follow the trends, which any event moves.
+    EXPECT_EQ(model.Predict("u17", "i5"), model_.Predict("u17", "i5"));
+  }
   EXPECT_THAT(IdsOf(model.Recommend("stranger", {.n = 100})), Contains("fresh"));
   EXPECT_THAT(IdsOf(model.Recommend("u0", {.n = 100})), Not(Contains("fresh")));
   EXPECT_EQ(model.info().latest_time, 203 * kDay);
@@ -154,7 +156,7 @@ TEST_P(EveryKind, WhatIsForgottenIsNowhereInTheFile) {
   EXPECT_FALSE(model.Forget({"secret-user"}).report.changed);
 }
 
-TEST_P(EveryPersonalKind, ForgettingLeavesTheOthersScoresAlone) {
+TEST_P(EveryPersonalKindWithFactors, ForgettingLeavesTheOthersScoresAlone) {
   const std::string item = SeenBy(model_, "u40")[0];
   const Model model = Model::FromBytes(model_.Forget({"u0", "u39"}, {item}).model.ToBytes());
   const Ranking before = model_.Recommend("u40");

@@ -29,9 +29,11 @@ double SquaredNorm(std::span<const float> vector) { return PlainDot(vector, vect
 
 TEST_P(EveryKind, OneSeedGivesTheSameBytesOnAnyNumberOfThreads) {
   std::vector<Event> events;
-  events.reserve(20'000);
-  for (int i = 0; i < 20'000; ++i) {  // Enough for several blocks of work.
-    events.push_back({std::to_string(i % 4999), std::to_string(i * i % 1201), static_cast<float>(1 + i % 5), i * kDay});
+  const int users = model_.info().ranker ? 299 : 4999;  // Enough for several blocks of work. A blend's are smaller.
+  events.reserve(4 * users);
+  for (int i = 0; i < 4 * users; ++i) {
+    events.push_back(
+        {std::to_string(i % users), std::to_string(i * i % 1201), static_cast<float>(1 + i % 5), i * kDay});
   }
   const Log log = Log::FromEvents(events);
   Settings brief = settings();

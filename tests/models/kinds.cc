@@ -33,9 +33,19 @@ std::vector<KindCase> KindsBut(const std::set<ModelKind>& left_out) {
   return kinds;
 }
 
+// Adds the kinds whose score is no dot product.
+std::vector<KindCase> WithTheOthers(std::vector<KindCase> kinds) {
+  kinds.push_back({"neighbours", {.model = ModelKind::kNeighbours}});
+  kinds.push_back(
+      {"blend_network",
+       {.model = ModelKind::kBlend, .factors = 3, .unobserved_weight = 0.1, .ranker = RankerKind::kNetwork}});
+  return kinds;
+}
+
 // A kind that has no row above is tested with its defaults.
 std::vector<KindCase> AllKinds() {
-  std::vector<KindCase> cases = KindsBut({});
+  std::vector<KindCase> cases = WithTheOthers(KindsBut({}));
+  cases.push_back({"blend", {.model = ModelKind::kBlend}});
   for (const models::KindDef* kind : models::BuiltinKinds()) {
     const auto is_of_kind = [&](const KindCase& row) { return &models::KindOf(row.settings) == kind; };
     if (std::ranges::none_of(cases, is_of_kind)) cases.push_back({std::string(kind->name), kind->defaults});
@@ -47,7 +57,9 @@ std::vector<KindCase> AllKinds() {
 
 INSTANTIATE_TEST_SUITE_P(, EveryKind, testing::ValuesIn(AllKinds()), testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, EveryKindWithFactors, testing::ValuesIn(KindsBut({})), testing::PrintToStringParamName());
-INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(KindsBut({ModelKind::kPopular})),
+INSTANTIATE_TEST_SUITE_P(, EveryPersonalKind, testing::ValuesIn(WithTheOthers(KindsBut({ModelKind::kPopular}))),
+                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(, EveryPersonalKindWithFactors, testing::ValuesIn(KindsBut({ModelKind::kPopular})),
                          testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(, EveryAlternatingKind,
                          testing::ValuesIn(KindsBut({ModelKind::kPopular, ModelKind::kSequence})),

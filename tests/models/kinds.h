@@ -51,8 +51,11 @@ class EveryKind : public testing::TestWithParam<KindCase> {
 // The kinds whose score is a dot product.
 class EveryKindWithFactors : public EveryKind {};
 
-// Those kinds, without popularity, which knows nothing of a user.
+// All kinds but popularity, which knows nothing of a user.
 class EveryPersonalKind : public EveryKind {};
+
+// The kinds that are in both of those sets.
+class EveryPersonalKindWithFactors : public EveryKind {};
 
 // The kinds that alternating least squares fits.
 class EveryAlternatingKind : public EveryKind {};

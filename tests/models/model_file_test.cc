@@ -104,6 +104,28 @@ TEST(ModelFile, ASequenceModelWhosePartsDoNotFitIsRefused) {
   EXPECT_TRUE(is_refused("network.fc/bias", [](Parts& parts) { parts.Set("network.fc/bias", 0, NAN); }));
 }
 
+TEST(ModelFile, ABlendWhosePartsDoNotFitIsRefused) {
+  const Settings settings = {.model = ModelKind::kBlend, .factors = 2, .epochs = 1, .ranker = RankerKind::kNetwork};
+  const Parts sound(models::Fit(Log::FromEvents(TasteEvents()), settings));
+  const auto is_refused = [&](const std::string& name, const std::function<void(Parts&)>& damage) {
+    Parts parts = sound;
+    damage(parts);
+    return Fails([&] { parts.Load(); }, ErrorCode::kDataLoss, {name});
+  };
+  for (const std::string name : {"neighbours.offsets", "neighbours.weights", "neighbours.boosts", "transitions.offsets",
+                                 "items.facts", "items.chart", "gramian", "ranker.scaling", "ranker.layer1.weights"}) {
+    EXPECT_TRUE(is_refused(name, [&](Parts& parts) { parts.DropLastEightBytes(name); }));
+  }
+  for (const std::string name :
+       {"neighbours.targets", "transitions.targets", "users_of_items.targets", "items.chart"}) {
+    for (const int32_t row : {-1, 90}) EXPECT_TRUE(is_refused(name, [&](Parts& parts) { parts.Set(name, 1, row); }));
+  }
+  for (const std::string key : {"traits.timing", "traits.span", "ranker.layers", "contest.chosen"}) {
+    EXPECT_TRUE(is_refused(key, [&](Parts& parts) { parts.metadata.at(key) = "-1"; }));
+  }
+  EXPECT_TRUE(is_refused("ranker.signals", [](Parts& parts) { parts.metadata.at("traits.timing") = "0"; }));
+}
+
 TEST(ModelFile, IdsAndOptionsComeBackByteForByte) {
   for (const Model& model : {Model::FromBytes(OddModel().ToBytes()), Model::Load(kVersion1)}) {
     EXPECT_THAT(SeenBy(model, "ann"), testing::UnorderedElementsAreArray(kOddIds));

@@ -143,7 +143,7 @@ TEST_P(EveryPersonalKind, FindsTheHiddenTastes) {
   EXPECT_THAT(IdsOf(model_.SimilarUsers("u1", {.n = 5})), has_taste_1);
 }
 
-TEST_P(EveryPersonalKind, NeighboursGoByTheCosineOfTheFactors) {
+TEST_P(EveryPersonalKindWithFactors, NeighboursGoByTheCosineOfTheFactors) {
   const int64_t biases = (model_.item_factors().cols() - settings().factors) / 2;
   const MatrixView<const float> tastes = model_.item_factors().Cols(biases, biases + settings().factors);
   const auto trust = [&](int32_t item) {

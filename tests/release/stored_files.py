@@ -41,10 +41,10 @@ def log(days):
     return path
 
 
-def make_model(path, **options):
+def make_model(path, days=range(14), **options):
     """With titles and attributes, and updated from a file and from a journal."""
     items = {"item": ITEMS, "title": [f"The {item}" for item in ITEMS], "aisle": ["food|hot", "ware"] * 3 + [""]}
-    model = walnut.train(log(range(14)), items=items, tune=False, seed=3, **options)
+    model = walnut.train(log(days), items=items, tune=False, seed=3, **options)
     model.update(log(range(14, 16))).update(JOURNAL).save(path)
 
 
@@ -79,6 +79,11 @@ def ask_model(path):
         summary = model.update(source).summary
         answers[name] = {key: summary[key] for key in ("changed", "events", "repeated_events", "repeated_files")}
     return answers
+
+
+def make_blend(path):
+    """With a network that reads every signal, which needs a longer log than the others have."""
+    make_model(path, range(-66, 14), model="blend", ranker="network", **WALS)
 
 
 def make_ratings(path):
@@ -283,6 +288,8 @@ FILES = {
     "popular.walnut": Stored(lambda path: make_model(path, model="popular", half_life="60d", **COLUMNS), ask_model),
     "sequence.walnut": Stored(lambda path: make_model(path, **STRONG, **SEQUENCE), ask_model, INT8),
     "hidden.walnut": Stored(make_hidden, ask_hidden),
+    "neighbours.walnut": Stored(lambda path: make_model(path, model="neighbours", **COLUMNS), ask_model),
+    "blend.walnut": Stored(make_blend, ask_model, 1e-3),
     "sequence.session": Stored(lambda path: path.write_bytes(open_session().to_bytes()), ask_session_bytes, INT8),
     "sequence.checkpoint": Stored(make_training_checkpoint, ask_training_checkpoint, 1e-12),
     "graph.checkpoint": Stored(make_graph_checkpoint, ask_graph_checkpoint),

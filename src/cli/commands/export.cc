@@ -1,6 +1,7 @@
 #include "cli/command.h"
 #include "core/errors.h"
 #include "jobs/cells.h"
+#include "models/kind.h"
 #include "walnut/onnx.h"
 
 namespace walnut::cli {
@@ -32,6 +33,7 @@ Status RunExport(const Invocation& invocation, Console& console) {
     files = model.Export(output);
   }
   for (const std::filesystem::path& file : files) console.Print(jobs::Printable(file.string()) + "\n");
+  console.Warn(models::KindOf(model.info().settings).export_note);
   return kSuccess;
 }
 

@@ -108,6 +108,36 @@ Html SearchChart(const Tuning& tuning) {
                     .reference = tuning.baseline_score});
 }
 
+Html RankerScoresTable(const RankerChoice& choice) {
+  Html head("<th>Ranked by</th><th>{}, new items</th>", choice.metric);
+  if (choice.scores.front().with_repeats) head.Add("<th>With repeats</th>");
+  Html rows;
+  for (const RankerScore& score : choice.scores) {
+    rows.Add(R"(<tr class="{}"><td>{}</td><td>{:.4f}</td>)", score.name == choice.chosen ? "chosen" : "",
+             Capitalised(score.name), score.new_items);
+    if (score.with_repeats) rows.Add("<td>{:.4f}</td>", *score.with_repeats);
+    rows.Add("</tr>");
+  }
+  return Table(head, rows);
+}
+
+Html SignalsTable(const RankerChoice& choice) {
+  Html rows;
+  for (const SignalWorth& group : choice.signals) {
+    rows.Add("<tr><td>{}</td><td>{}</td></tr>", Capitalised(group.name), Percent(group.loss));
+  }
+  return Table(Html("<th>Signals</th><th>Score lost without them</th>"), rows);
+}
+
+Html RankerSection(const std::optional<RankerChoice>& choice) {
+  if (!choice) return {};
+  Html body = Note(fmt::format("Lists are ranked by {}. {}", choice->chosen, choice->note));
+  if (!choice->scores.empty()) {
+    body.Add("{}", Halves(RankerScoresTable(*choice), choice->signals.empty() ? Html() : SignalsTable(*choice)));
+  }
+  return Section("The ranker and its parts", body);
+}
+
 }  // namespace
 
 Html ReadingSection(const ModelInfo& model, const ReportOptions& options) {
@@ -129,9 +159,10 @@ Html TrainingSection(const ModelInfo& model, const std::optional<Tuning>& tuning
   for (const NamedSetting& setting : Listed(model.settings)) facts.Add("{}", Fact(setting.label, setting.value));
   const bool searched = tuning && !tuning->trials.empty();
   const Html loss = StepChart("The loss in the final fit", model.losses, {.step = "Epoch", .joined = true});
-  return Section("Training", Html("{}{}{}{}", Note(tuning ? tuning->note : ""), Facts(facts),
-                                  Halves(searched ? SearchChart(*tuning) : Html(), loss),
-                                  searched ? TrialsTable(*tuning) : Html()));
+  const Html training = Section("Training", Html("{}{}{}{}", Note(tuning ? tuning->note : ""), Facts(facts),
+                                                 Halves(searched ? SearchChart(*tuning) : Html(), loss),
+                                                 searched ? TrialsTable(*tuning) : Html()));
+  return Html("{}{}", RankerSection(model.ranker), training);
 }
 
 }  // namespace walnut::eval

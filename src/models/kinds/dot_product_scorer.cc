@@ -20,10 +20,6 @@ Encoding EncodingOfFinite(std::vector<float> vector) {
   return {.state = std::move(vector), .is_informative = is_informative};
 }
 
-std::span<const float> VectorOf(const Encoding& encoding) {
-  return std::any_cast<const std::vector<float>&>(encoding.state);
-}
-
 }  // namespace
 
 FactorPair FactorPair::Keeping(const KeptRows& kept) const {
@@ -40,6 +36,10 @@ FactorPair LoadFactors(const ModelData& model, const PartReader& part, int64_t w
 Encoding EncodingOfVector(std::vector<float> vector) {
   if (!kernels::AllFinite(vector)) throw InvalidArgument("the history's values are too large to fold in");
   return EncodingOfFinite(std::move(vector));
+}
+
+std::span<const float> VectorOf(const Encoding& encoding) {
+  return std::any_cast<const std::vector<float>&>(encoding.state);
 }
 
 Encoding DotProductScorer::EncodeUser(const ModelData&, int32_t user) const {

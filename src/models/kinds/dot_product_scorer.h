@@ -29,6 +29,9 @@ FactorPair LoadFactors(const ModelData& model, const PartReader& part, int64_t w
 // Returns the encoding that a DotProductScorer reads. Throws InvalidArgument if the vector has overflowed.
 Encoding EncodingOfVector(std::vector<float> vector);
 
+// Returns the vector in such an encoding.
+std::span<const float> VectorOf(const Encoding& encoding);
+
 // A subclass says how a history becomes a vector, and how the factors follow a change.
 class DotProductScorer : public Scorer {
  public:

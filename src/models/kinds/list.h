@@ -9,12 +9,14 @@ namespace walnut::models {
 
 const KindDef& WalsKind();
 const KindDef& RatingsKind();
+const KindDef& BlendKind();
+const KindDef& NeighboursKind();
 const KindDef& SequenceKind();
 const KindDef& PopularKind();
 
 // The first is the default, and help lists them in this order.
 inline std::vector<const KindDef*> BuiltinKinds() {
-  return {&WalsKind(), &RatingsKind(), &SequenceKind(), &PopularKind()};
+  return {&WalsKind(), &RatingsKind(), &BlendKind(), &NeighboursKind(), &SequenceKind(), &PopularKind()};
 }
 
 }  // namespace walnut::models

@@ -89,9 +89,10 @@ Rankings ListsForUsers(const Model& model, RowSpan users, const RowOptions& opti
   RowOptions for_all = options;
   for_all.limits.expected_lists = std::max(options.limits.expected_lists, std::ssize(users));
   return InBatches(users, DataOf(model).items, options.limits, [&](RowSpan batch, Rankings& rankings) {
-    std::vector<Query> queries;
-    queries.reserve(batch.size());
-    for (const int32_t user : batch) queries.push_back(QueryOfUser(model, user));
+    std::vector<Query> queries(batch.size());
+    ParallelFor(std::ssize(batch), 128, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) queries[i] = QueryOfUser(model, batch[i]);
+    });
     AppendLists(DataOf(model), queries, for_all, rankings);
   });
 }

@@ -89,7 +89,7 @@ Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history
   const double score = std::accumulate(parts.amounts.begin(), parts.amounts.end(), double{parts.base});
   if (!std::isfinite(score)) throw InvalidArgument("the history's values are too large to fold in");
 
-  Explanation explanation = {.score = static_cast<float>(score), .base = parts.base};
+  Explanation explanation = {.score = static_cast<float>(score), .base = parts.base, .reasons = parts.reasons};
   for (size_t i = 0; i < parts.items.size(); ++i) {
     const int32_t row = parts.items[i];
     explanation.contributions.push_back({std::string(data.items.Key(row)), row, parts.amounts[i]});

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "data/clock.h"
 #include "models/kinds/alternating/memory_need.h"
 #include "models/kinds/alternating/trials.h"
 #include "models/model_data.h"
@@ -53,24 +54,16 @@ double RoundDuration(double seconds) {
 // Rounds to eighths of the fine step, so that a step back meets the candidate that was tried already.
 double OnGrid(double value) { return std::pow(kFineStep, std::round(8 * std::log(value) / std::log(kFineStep)) / 8); }
 
-// Returns how long the log lasts. A few stray early times, such as a 0 for "unknown", do not count.
-double SpanSeconds(std::span<const int64_t> times) {
-  const auto [first, last] = data::TimeRange(times);
-  std::vector<int64_t> ordered(times.begin(), times.end());
-  const auto early = ordered.begin() + std::ssize(ordered) / 20;
-  std::ranges::nth_element(ordered, early);
-  return static_cast<double>(std::min(last - first, 2 * (last - *early))) / data::kMicrosPerSecond;
-}
-
 class CoordinateSearch {
  public:
   CoordinateSearch(const LogSize& whole, const Validation& validation, const Settings& settings,
-                   const TrainOptions& options, double fit_memory)
+                   const TrainOptions& options, double fit_memory, int most_factors)
       : validation_(validation),
         options_(options),
         is_ratings_(settings.feedback == Feedback::kExplicit),
         whole_(whole),
         fit_memory_(fit_memory),
+        most_factors_(most_factors),
         budget_(SearchBudget(whole_, options.effort)),
         trials_(validation, options, Start(settings), std::min(kFirstEpochs, options.epochs.value_or(kFirstEpochs)),
                 budget_) {}
@@ -183,7 +176,7 @@ class CoordinateSearch {
   // Only events that come after the others can show whether old ones should fade.
   bool ChooseHalfLife() {
     if (options_.half_life_seconds || !validation_.is_by_time()) return false;
-    const double span = SpanSeconds(validation_.events().time);
+    const double span = data::SpanSeconds(validation_.events().time);
     const auto take = [&](double seconds, Margin margin) {
       Candidate next = best();
       next.settings.half_life_seconds = RoundDuration(seconds);
@@ -211,7 +204,7 @@ class CoordinateSearch {
   int MostFactors(int epochs) const {
     int most = best().settings.factors;
     for (const int factors : kFactors) {
-      if (factors > most && factors <= std::min(whole_.users, whole_.items) &&
+      if (factors > most && factors <= most_factors_ && factors <= std::min(whole_.users, whole_.items) &&
           epochs * EpochCost(whole_, factors, best().settings.solver) <= budget_ &&
           (whole_.users + whole_.items) * factors * sizeof(float) <= kMostFactorBytes) {
         most = factors;
@@ -265,6 +258,7 @@ class CoordinateSearch {
   bool is_ratings_;
   LogSize whole_;
   double fit_memory_;
+  int most_factors_;
   bool is_limited_by_memory_ = false;
   double budget_;
   Trials trials_;
@@ -289,7 +283,9 @@ class CandidateTuner final : public Tuner {
     if (validation == nullptr) {
       return {.record = {.note = "The log is too small to hold events out, so the settings are fixed defaults."}};
     }
-    return CoordinateSearch(context.whole, *validation, context.start, context.given, context.fit_memory).Run();
+    return CoordinateSearch(context.whole, *validation, context.start, context.given, context.fit_memory,
+                            context.most_factors)
+        .Run();
   }
 
   double SearchBytes(const LogSize& sample, const Settings& start) const override {

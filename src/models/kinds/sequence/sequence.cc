@@ -121,6 +121,7 @@ const KindDef& SequenceKind() {
                    {&kNegatives, kMinor},
                    {&kPrecision, kReported}},
       .needs_timelines = true,
+      .reads_sequences = true,
       .has_checkpoints = true,
       .shows_no_tune = false,
       .has_neighbours = true,

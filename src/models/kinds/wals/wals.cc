@@ -31,6 +31,16 @@ std::shared_ptr<const Scorer> LoadWals(const ModelData& model, const Settings& s
   return MakeWalsScorer(LoadFactors(model, part, settings.factors), settings);
 }
 
+// A half-life that is short beside the log buys a good home page with factors that hold little but the latest days.
+std::string AdviseOnWals(const Settings& settings, double span_seconds) {
+  constexpr double kShortHalfLife = 1.0 / 20;
+  if (settings.half_life_seconds == 0 || settings.half_life_seconds >= kShortHalfLife * span_seconds) {
+    return "--model blend takes longer to train, and usually makes better lists.";
+  }
+  return "The half-life is so short that similar items reflect only the end of the log. --model blend follows trends "
+         "and keeps lasting neighbours.";
+}
+
 }  // namespace
 
 AlternatingPlan PlanWals(const ModelData& model, const Settings& settings, const Scorer* warm_start) {
@@ -60,6 +70,7 @@ const KindDef& WalsKind() {
       .has_neighbours = true,
       .has_explanations = true,
       .describe = [](const Settings& settings) { return "WALS with " + Counted(settings.factors, "factor"); },
+      .advise = AdviseOnWals,
       .validate = [](const Settings& settings) { RequirePositive(kEpochs, settings); },
       .tuner = &AlternatingTuner(),
       .fit = FitWals,

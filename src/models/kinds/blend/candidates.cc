@@ -1,0 +1,152 @@
+#include "models/kinds/blend/candidates.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "models/kinds/neighbours/best_rows.h"
+
+namespace walnut::models::blend {
+namespace {
+
+constexpr int64_t kUsualCandidates = 200;
+
+// The most elements that the items' factors may have for every answer to scan them.
+constexpr int64_t kLargestScan = 1 << 22;
+
+// Returns how many candidates to draw from outside the history.
+int64_t CandidateCount(const Parts& parts, const ListLimits& limits) {
+  return std::max(kUsualCandidates, 2 * std::min(limits.n, parts.item_factors().rows()));
+}
+
+// Collects candidates from one source after another. Each source adds its best items that are not there yet.
+class Draw {
+ public:
+  Draw(const Evidence& evidence, std::span<const int32_t> hidden, const ListLimits& limits)
+      : evidence_(evidence), limits_(limits), closed_(evidence.parts().item_factors().rows()) {
+    for (const int32_t item : hidden) closed_[item];
+  }
+
+  int64_t size() const { return std::ssize(items_); }
+  std::vector<int32_t> Take() && { return std::move(items_); }
+
+  // Closes the history's other items to the later sources.
+  void FromHistory(int64_t count) {
+    neighbours::BestRows best(count);
+    for (const Habit& habit : evidence_.past().habits) {
+      const float score = static_cast<float>(habit.visits) / static_cast<float>(habit.last_visit + 4);
+      if (IsOpen(habit.item)) best.Offer(habit.item, score);
+      closed_[habit.item];
+    }
+    FromList(std::move(best).Take(), count);
+  }
+
+  // Requires items that qualify and are not there yet.
+  void FromList(const ItemList& list, int64_t count) {
+    for (int64_t i = 0; i < std::min(count, std::ssize(list)); ++i) Add(list[i].item);
+  }
+
+  // `score` takes an item and its Support.
+  template <typename Score>
+  void FromSupport(int64_t count, const Score& score) {
+    neighbours::BestRows best(count);
+    const std::span<const int32_t> items = evidence_.support().rows();
+    const std::span<const Support> support = evidence_.support().values();
+    for (size_t i = 0; i < items.size(); ++i) {
+      const float value = score(items[i], support[i]);
+      if (best.MayTake(value) && IsOpen(items[i])) best.Offer(items[i], value);
+    }
+    FromList(std::move(best).Take(), count);
+  }
+
+  void FromChart(int64_t count) {
+    const int64_t goal = size() + count;
+    for (const int32_t item : evidence_.parts().facts.chart) {
+      if (size() == goal) return;
+      if (IsOpen(item)) Add(item);
+    }
+  }
+
+ private:
+  struct Closed {};
+
+  bool IsOpen(int32_t item) const { return !closed_.Has(item) && limits_.Allows(item); }
+
+  void Add(int32_t item) {
+    closed_[item];
+    items_.push_back(item);
+  }
+
+  const Evidence& evidence_;
+  const ListLimits& limits_;
+  neighbours::SparseMap<Closed> closed_;
+  std::vector<int32_t> items_;
+};
+
+// Divides the places among the sources in proportion to their shares. What one leaves unfilled goes to the later ones.
+class Places {
+ public:
+  Places(const Draw& draw, int64_t count, int shares) : draw_(draw), goal_(draw.size() + count), shares_(shares) {}
+
+  int64_t For(int share) { return (goal_ - draw_.size()) * share / std::exchange(shares_, shares_ - share); }
+
+ private:
+  const Draw& draw_;
+  int64_t goal_;
+  int shares_;  // Those of the sources that are still to come.
+};
+
+// The shares of the places that WALS leaves, in the order in which their sources are drawn from.
+constexpr int kVoteShare = 4;
+constexpr int kPeerShare = 4;
+constexpr int kLatestShare = 3;
+constexpr int kChartShare = 1;
+constexpr int kTrendingChartShare = 4;
+
+}  // namespace
+
+std::vector<ItemList> ScanFactors(const ModelData& model, const Parts& parts, std::span<const Request> requests,
+                                  const ListLimits& limits, bool is_required) {
+  const MatrixView<const float> factors = parts.item_factors();
+  const bool is_cheap = factors.rows() * factors.cols() <= kLargestScan;
+  if (!is_required && !is_cheap && limits.allowed.empty()) return std::vector<ItemList>(requests.size());
+
+  std::vector<std::vector<int32_t>> skipped(requests.size());
+  std::vector<ListQuery> queries;
+  for (size_t i = 0; i < requests.size(); ++i) {
+    std::vector<int32_t> own(requests[i].profile->past.habits.size());
+    std::ranges::transform(requests[i].profile->past.habits, own.begin(), &Habit::item);
+    std::ranges::set_union(own, requests[i].hidden, std::back_inserter(skipped[i]));
+    queries.push_back({&requests[i].profile->factors, skipped[i]});
+  }
+  ListLimits for_factors = limits;
+  for_factors.n = CandidateCount(parts, limits) / (is_required ? 2 : 3);
+  return parts.wals->TopItems(model, queries, for_factors);
+}
+
+Candidates DrawCandidates(const Evidence& evidence, const ItemList& by_factors, std::span<const int32_t> hidden,
+                          const ListLimits& limits) {
+  const Parts& parts = evidence.parts();
+  const int64_t count = CandidateCount(parts, limits);
+  Draw draw(evidence, hidden, limits);
+  draw.FromHistory(count);
+  const int64_t own = draw.size();
+  draw.FromList(by_factors, count);
+
+  const bool has_order = parts.traits.has_order();
+  const int chart_share = has_order ? kTrendingChartShare : kChartShare;
+  Places places(draw, count - std::ssize(by_factors),
+                kVoteShare + kPeerShare + (has_order ? kLatestShare : 0) + chart_share);
+  const auto boost = [&](int32_t item) { return parts.item_neighbours.boost(item); };
+  draw.FromSupport(places.For(kVoteShare), [&](int32_t item, const Support& its) { return boost(item) * its.votes; });
+  draw.FromSupport(places.For(kPeerShare), [](int32_t, const Support& its) { return its.peers; });
+  if (has_order) {
+    draw.FromSupport(places.For(kLatestShare), [&](int32_t item, const Support& its) {
+      return boost(item) * (its.recent_votes + its.transitions);
+    });
+  }
+  draw.FromChart(places.For(chart_share));
+  return {std::move(draw).Take(), own};
+}
+
+}  // namespace walnut::models::blend

@@ -1,0 +1,138 @@
+#include "models/kinds/blend/scorer.h"
+
+#include <algorithm>
+
+#include "core/parallel.h"
+#include "kernels/finite.h"
+#include "models/kinds/blend/candidates.h"
+#include "models/kinds/blend/explain.h"
+
+namespace walnut::models::blend {
+namespace {
+
+// Items are ranked in blocks of this many, whose signals and activations stay in the cache.
+constexpr size_t kItemsInBlock = 512;
+
+const Profile& ProfileIn(const Encoding& encoding) { return std::any_cast<const Profile&>(encoding.state); }
+
+}  // namespace
+
+std::shared_ptr<const Scorer> BlendScorer::Load(const ModelData& model, const Settings& settings,
+                                                const PartReader& part) {
+  Parts parts = Parts::Load(model, settings, part);
+  ChosenRanker chosen = {Ranker::Load(part.Within("ranker."), parts.traits), Contest::Load(part.Within("contest."))};
+  return std::make_shared<BlendScorer>(std::move(parts), std::move(chosen));
+}
+
+void BlendScorer::Save(PartWriter& part) const {
+  parts_.Save(part);
+  ranker_.Save(part.Within("ranker."));
+  contest_.Save(part.Within("contest."));
+}
+
+Encoding BlendScorer::EncodingOf(Profile profile) const {
+  const bool needs_factors = contest_.chosen == Entrant::kWals;
+  const bool is_informative = needs_factors ? profile.factors.is_informative : !profile.past.habits.empty();
+  return {.state = std::move(profile), .is_informative = is_informative};
+}
+
+Encoding BlendScorer::EncodeUser(const ModelData& model, int32_t user) const {
+  return EncodingOf(parts_.ProfileOfUser(model, user));
+}
+
+Encoding BlendScorer::EncodeHistory(const ModelData& model, std::span<const PastEvent> history) const {
+  return EncodingOf(parts_.ProfileOfHistory(model, history));
+}
+
+void BlendScorer::Rank(const Evidence& evidence, std::span<const int32_t> items, std::span<float> scores) const {
+  for (size_t first = 0; first < items.size(); first += kItemsInBlock) {
+    const size_t count = std::min(kItemsInBlock, items.size() - first);
+    SignalValues values = evidence.Measure(items.subspan(first, count));
+    values.TakeLogarithms(ranker_.inputs());
+    ranker_.Score(values, scores.subspan(first, count));
+  }
+}
+
+void BlendScorer::Score(const ModelData& model, const Encoding& user, std::span<const int32_t> items,
+                        std::span<float> scores) const {
+  Rank(Evidence(model, parts_, ProfileIn(user)), items, scores);
+}
+
+std::vector<ItemList> BlendScorer::TopItems(const ModelData& model, std::span<const ListQuery> queries,
+                                            const ListLimits& limits) const {
+  std::vector<Request> requests;
+  requests.reserve(queries.size());
+  for (const ListQuery& query : queries) requests.push_back({&ProfileIn(*query.encoding), query.hidden});
+  std::vector<ItemList> lists = ScanFactors(model, parts_, requests, limits, contest_.chosen == Entrant::kWals);
+
+  ParallelFor(std::ssize(requests), 1, [&](int64_t q, int64_t) {
+    const Evidence evidence(model, parts_, *requests[q].profile);
+    const std::vector<int32_t> items = DrawCandidates(evidence, lists[q], requests[q].hidden, limits).items;
+    std::vector<float> scores(items.size());
+    Rank(evidence, items, scores);
+    ItemList list(items.size());
+    for (size_t i = 0; i < items.size(); ++i) list[i] = {items[i], scores[i]};
+    lists[q] = BestFirst(std::move(list), model.items, limits.n);
+  });
+  return lists;
+}
+
+std::string_view BlendScorer::PrepareScan(int64_t expected_lists) const {
+  return parts_.wals->PrepareScan(expected_lists);
+}
+
+std::vector<ItemList> BlendScorer::Neighbours(const ModelData& model, Side side, std::span<const int32_t> rows,
+                                              const ListLimits& limits) const {
+  std::vector<ItemList> lists = parts_.wals->Neighbours(model, side, rows, limits);
+  if (side == Side::kUsers) return lists;
+  ParallelFor(std::ssize(rows), 64, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) lists[i] = WithLinks(model, rows[i], std::move(lists[i]), limits);
+  });
+  return lists;
+}
+
+// A link only raises a score, so the best items are among the linked ones and the best by their factors.
+ItemList BlendScorer::WithLinks(const ModelData& model, int32_t item, ItemList by_factors,
+                                const ListLimits& limits) const {
+  const neighbours::Links links = parts_.item_neighbours.links.Of(item);
+  ItemList list = std::move(by_factors);
+  std::erase_if(list, [&](kernels::ScoredItem other) { return links.WeightTo(other.item) > 0; });
+  for (kernels::ScoredItem& other : list) other.score /= 2;
+
+  const auto vote = [&](int64_t link) {
+    return links.weight(link) * parts_.item_neighbours.boost(links.targets[link]);
+  };
+  float strongest = neighbours::kWeightUnit;
+  for (int64_t link = 0; link < links.size(); ++link) strongest = std::max(strongest, vote(link));
+  for (int64_t link = 0; link < links.size(); ++link) {
+    const int32_t other = links.targets[link];
+    if (limits.Allows(other)) list.push_back({other, (parts_.Cosine(item, other) + vote(link) / strongest) / 2});
+  }
+  return BestFirst(std::move(list), model.items, limits.n);
+}
+
+ScoreParts BlendScorer::Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const {
+  const Profile profile = parts_.ProfileOfHistory(model, history);
+  return ExplainScore(Evidence(model, parts_, profile), ranker_, item);
+}
+
+std::shared_ptr<const Scorer> BlendScorer::AfterUpdate(const ModelData& model, const StaleRows& stale) const {
+  return WithParts(model, parts_.wals->AfterUpdate(model, stale),
+                   parts_.item_neighbours.Updated(model.pairs, stale.items));
+}
+
+// A link may rest on one user alone, so an erasure makes all of them again.
+std::shared_ptr<const Scorer> BlendScorer::AfterForget(const ModelData& model, const KeptRows& kept) const {
+  return WithParts(model, parts_.wals->AfterForget(model, kept), neighbours::ItemNeighbours::Fit(model.pairs));
+}
+
+std::shared_ptr<const Scorer> BlendScorer::WithParts(const ModelData& model, std::shared_ptr<const Scorer> wals,
+                                                     neighbours::ItemNeighbours item_neighbours) const {
+  return std::make_shared<BlendScorer>(
+      Parts::Complete(model, parts_.traits, std::move(wals), std::move(item_neighbours)),
+      ChosenRanker{ranker_, contest_});
+}
+
+bool BlendScorer::IsFinite() const { return parts_.wals->IsFinite() && kernels::AllFinite(parts_.gramian.elements()); }
+
+}  // namespace walnut::models::blend
