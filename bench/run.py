@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import cluster, logs, operators, sequences, serving, training
+from suites import blend, cluster, logs, operators, sequences, serving, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -32,6 +32,10 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         logs.read,
         logs.parquet,
         logs.tuned,
+        blend.quality,
+        blend.rivals,
+        blend.blend,
+        blend.growth,
         serving.serve,
         serving.crowded,
         serving.retrieval,

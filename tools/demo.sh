@@ -21,6 +21,7 @@ show() {
 }
 
 read -r -a flags <<<"${FLAGS:-}"
+[[ ${FLAGS:-} =~ --(model|feedback|settings-from) ]] || flags+=(--model blend)
 [[ -z ${ITEMS:-} ]] || flags+=(--items "${ITEMS/#\~\//$HOME/}")
 [[ -z ${QUERY:-} ]] || flags+=(--query "$QUERY")
 

@@ -62,6 +62,18 @@ def _require_agreement(lists: Lists, others: Lists) -> None:
         raise BenchError(f"the two sides' lists have only {share:.1%} of their items in common")
 
 
+def under_load(server: AbstractContextManager[str], folder: Path, connections: int = 64) -> Any:
+    """What wrk measures of requests for the users in an exported folder, and the lists of the first hundred."""
+    with server as address:
+        lists, _ = _ask(address, _first_users(folder, 100))
+        flags = ("--threads", 1, "--connections", connections, "--duration", "3s", "--timeout", "10s")
+        script = ("--script", ROOT / "bench/users.lua", address, "--", folder / "user_ids.txt")
+        result = json.loads(run(["wrk", *flags, *script]).output.splitlines()[-1])
+    if result["failures"]:
+        raise BenchError(f"{result['failures']} requests failed")
+    return {**result, "lists": lists}
+
+
 def serve(arena: Arena) -> Iterator[Row]:
     """Requests under wrk, against FastAPI with implicit on the same factors."""
     if not shutil.which("wrk"):
@@ -69,31 +81,11 @@ def serve(arena: Arena) -> Iterator[Row]:
     log = arena.sample()
     model, folder = _model(arena, log, epochs=4)
 
-    def load(server: AbstractContextManager[str]) -> Any:
-        with server as address:
-            lists, _ = _ask(address, _first_users(folder, 100))
-            flags = (
-                "--threads",
-                1,
-                "--connections",
-                64,
-                "--duration",
-                "3s",
-                "--timeout",
-                "10s",
-                "--script",
-                ROOT / "bench/users.lua",
-            )
-            result = json.loads(run(["wrk", *flags, address, "--", folder / "user_ids.txt"]).output.splitlines()[-1])
-        if result["failures"]:
-            raise BenchError(f"{result['failures']} requests failed")
-        return {**result, "lists": lists}
-
     peer = {"log": log, "folder": folder, "workers": arena.threads}
     results = arena.in_turns(
         {
-            "walnut": lambda: load(arena.walnut_server(model, arena.threads)),
-            "fastapi": lambda: load(arena.peer_server("serving", "web", **peer)),
+            "walnut": lambda: under_load(arena.walnut_server(model, arena.threads), folder),
+            "fastapi": lambda: under_load(arena.peer_server("serving", "web", **peer), folder),
         }
     )
     arena.peer("serving", "versions")
