@@ -34,6 +34,10 @@ uint64_t NetworkDigest(const Model& model) {
   return Hash({reinterpret_cast<const char*>(weights.data()), weights.size_bytes()});
 }
 
+}  // namespace
+
+namespace models::sequence {
+
 // The items of the latest events, in a ring that never allocates.
 class RecentItems {
  public:
@@ -54,6 +58,12 @@ class RecentItems {
   int64_t count_ = 0;
   std::array<int32_t, Session::kRememberedEvents> ring_ = {};
 };
+
+}  // namespace models::sequence
+
+namespace {
+
+using models::sequence::RecentItems;
 
 // The bytes hold ids and not rows, because Forget renumbers the rows.
 struct SavedItems {
