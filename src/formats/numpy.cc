@@ -1,6 +1,7 @@
 #include "formats/numpy.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <string>
 #include <string_view>

@@ -148,8 +148,7 @@ def test_an_output_never_replaces_the_database(frame, log_file):
 def test_postgres_types_are_read_as_the_server_prints_them(url, expression, spelled):
     query = f"SELECT {expression} AS user_id, 1 AS item_id, 1.5::money AS value, 1 AS id, row(2, 3) AS id"
     assert list(map(str, walnut.train(url, query=query, model="popular").user_ids)) == [spelled]
-    with pytest.raises(walnut.Error, match="min_value"):
-        walnut.inspect(url, query=query, min_value=2)
+    assert [walnut.inspect(url, query=query, min_value=least)["events"] for least in (1.5, 1.6)] == [1, 0]
 
 
 def test_a_numeric_has_a_decimal_point_whatever_the_other_columns_suggest(url):

@@ -148,7 +148,8 @@ def test_an_rnn_over_sequences(lod, int8, normal):
             )
 
     rows, count = lod[0][-1], len(lod[0]) - 1
-    check(build, x=LodArray(normal(rows, 3), lod), aux=normal(rows, 2), other=normal(rows, 3), states=normal(count, 5))
+    x, other = LodArray(normal(rows, 3), lod), LodArray(normal(rows, 3), lod)
+    check(build, x=x, aux=normal(rows, 2), other=other, states=normal(count, 5))
 
 
 @pytest.mark.parametrize("key_dtype", ["string", "int32", "int64"])

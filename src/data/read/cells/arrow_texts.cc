@@ -1,6 +1,7 @@
 #include "data/read/cells/arrow_texts.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
