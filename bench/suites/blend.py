@@ -2,6 +2,7 @@
 
 import csv
 import os
+import random
 import shutil
 import sys
 from collections.abc import Iterator
@@ -108,12 +109,17 @@ def _answers(arena: Arena, log: Path) -> Iterator[Row]:
         return skip("the blend's answers", "wrk is not installed")
     model, folder = arena.folder / "blend.walnut", arena.folder / "blend.factors"
     arena.walnut("export", model, "-o", folder)
+    # A short run asks only for the first users, and Gowalla's file starts with the longest histories.
+    users, asked = (folder / "user_ids.txt").read_text().splitlines(), arena.folder / "asked"
+    random.Random(0).shuffle(users)
+    asked.mkdir(exist_ok=True)
+    (asked / "user_ids.txt").write_text("".join(f"{user}\n" for user in users))
     peer = {"log": shutil.copy(log, arena.folder / "served.csv"), "folder": folder, "workers": arena.threads}
     results = arena.in_turns(
         {
-            "alone": lambda: under_load(arena.walnut_server(model, 1), folder, connections=1),
-            "walnut": lambda: under_load(arena.walnut_server(model, arena.threads), folder),
-            "fastapi": lambda: under_load(arena.peer_server("serving", "web", **peer), folder),
+            "alone": lambda: under_load(arena.walnut_server(model, 1), asked, connections=1),
+            "walnut": lambda: under_load(arena.walnut_server(model, arena.threads), asked),
+            "fastapi": lambda: under_load(arena.peer_server("serving", "web", **peer), asked),
         }
     )
     alone, ours, theirs = (median(result["interval"] for result in turns) for turns in results.values())
