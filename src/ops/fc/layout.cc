@@ -66,7 +66,7 @@ AttrDef InNumColDims() {
 AttrDef ActivationType() {
   AttrDef attr = ActivationAttr();
   attr.name = "activation_type";
-  attr.default_value = "none";
+  attr.default_value.emplace(std::string("none"));
   return attr;
 }
 
