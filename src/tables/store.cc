@@ -8,8 +8,10 @@
 namespace walnut::tables {
 namespace {
 
-// Enough keys to be worth waking a thread for.
-constexpr int64_t kTaskKeys = 8 * kBlockKeys;
+// Returns how many keys are worth waking a thread for. A string or a vector takes far longer than a number.
+int64_t TaskKeys(const Schema& schema) {
+  return schema.key_dtype == DType::kString || schema.value_shape.rank() > 0 ? kBlockKeys : 8 * kBlockKeys;
+}
 
 std::unique_ptr<KeyMap> MakeKeyMap(DType dtype, int64_t length) {
   return dtype != DType::kString && length == 1 ? MakeIntegerMap() : MakeBytesMap(length);
@@ -23,7 +25,7 @@ Store::Store(const Schema& schema)
       values_(schema.value_dtype, schema.value_shape) {}
 
 void Store::FindBlocks(const Tensor& keys, Found use) const {
-  ParallelFor(keys.size() / schema_.key_shape.ElementCount(), kTaskKeys, [&](int64_t begin, int64_t end) {
+  ParallelFor(keys.size() / schema_.key_shape.ElementCount(), TaskKeys(schema_), [&](int64_t begin, int64_t end) {
     std::array<Word, kBlockKeys> words;
     std::array<bool, kBlockKeys> found;
     for (; begin < end; begin += kBlockKeys) {

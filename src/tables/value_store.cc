@@ -13,7 +13,14 @@ namespace {
 static_assert(sizeof(std::string) > sizeof(Word), "strings must be kept in rows");
 
 // How many values ahead of its copy a row is prefetched.
-constexpr size_t kLookahead = 8;
+constexpr size_t kLookahead = 16;
+
+// Asks for the first cache lines of a row. The processor's own prefetcher follows a longer one.
+void PrefetchRow(const void* row, size_t bytes) {
+  for (size_t at = 0; at < std::min<size_t>(bytes, 4 * kAlignment); at += kAlignment) {
+    Prefetch(static_cast<const char*>(row) + at);
+  }
+}
 
 // Passes the common widths on as constants, so that a memcpy of one value becomes one move.
 template <typename Body>
@@ -47,7 +54,9 @@ template <typename T>
 void GatherRows(std::span<const Word> words, std::span<const bool> found, const T* rows, size_t stride,
                 const T* defaults, size_t default_stride, T* out) {
   for (size_t i = 0; i < words.size(); ++i) {
-    if (i + kLookahead < words.size() && found[i + kLookahead]) Prefetch(rows + words[i + kLookahead] * stride);
+    if (i + kLookahead < words.size() && found[i + kLookahead]) {
+      PrefetchRow(rows + words[i + kLookahead] * stride, stride * sizeof(T));
+    }
     std::copy_n(found[i] ? rows + words[i] * stride : defaults + i * default_stride, stride, out + i * stride);
   }
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/rowwise.h"
 #include "ops/common/definitions.h"
@@ -80,9 +81,9 @@ void RunSequencePoolGrad(KernelContext& ctx) {
   if (dx.empty()) return;
   ForEachPool(ctx, [&](int64_t sequence, const Pool& pool) {
     std::fill_n(dx.data() + pool.begin * dx.cols(), (pool.first - pool.begin) * dx.cols(), 0.0F);
-    for (int64_t t = pool.first; t < pool.end; ++t) {
-      kernels::PoolRows(dy.Rows(sequence, sequence + 1), pool.factor, dx.Row(t));
-    }
+    if (pool.first == pool.end) return;
+    kernels::PoolRows(dy.Rows(sequence, sequence + 1), pool.factor, dx.Row(pool.first));
+    for (int64_t t = pool.first + 1; t < pool.end; ++t) CopyElements(dx.Row(pool.first), dx.Row(t));
   });
 }
 

@@ -11,6 +11,7 @@
 namespace walnut::ops {
 
 std::vector<OpDef> EmbeddingOps();
+OpDef MergeKeysOp();
 std::vector<OpDef> TableUpdateOps();
 
 // Returns the table that the input names, after checking that it maps scalar keys to non-empty vectors of float32.

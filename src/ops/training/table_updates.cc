@@ -4,12 +4,13 @@
 
 #include "core/buffer.h"
 #include "core/hash.h"
-#include "core/prefetch.h"
+#include "core/parallel.h"
 #include "core/random.h"
 #include "kernels/rowwise.h"
 #include "ops/lookup/handle.h"
 #include "ops/training/adam.h"
 #include "ops/training/embeddings.h"
+#include "ops/training/shards.h"
 #include "tables/basic_table.h"
 #include "tables/elements.h"
 
@@ -33,13 +34,8 @@ class LocatedVectors {
 
   std::span<float> operator[](int64_t position) const { return vectors_.Row(rows_[position]); }
 
-  // The vectors are scattered over memory, so a loop over the batch asks for each a little before its turn.
-  void PrefetchAfter(int64_t position) const {
-    constexpr int64_t kKeysAhead = 8;
-    if (position + kKeysAhead >= std::ssize(rows_)) return;
-    const std::span<float> vector = (*this)[position + kKeysAhead];
-    for (size_t at = 0; at < vector.size(); at += kAlignment / sizeof(float)) Prefetch(&vector[at]);
-  }
+  // Returns each key's row in the table. A key that repeats has the same one each time.
+  std::span<const int64_t> rows() const { return rows_; }
 
  private:
   void Add(tables::BasicTable& table, const Tensor& keys) {
@@ -55,6 +51,24 @@ class LocatedVectors {
   Buffer<int64_t> added_;
   MatrixView<float> vectors_;
 };
+
+// Calls `update` with each position of the batch, in parallel, but in order for the positions of one key. It calls
+// `prefetch` with each position a little before its turn.
+template <typename Prefetcher, typename Update>
+void ForEachKey(const LocatedVectors& vectors, MatrixView<const float> gradient, const Prefetcher& prefetch,
+                const Update& update) {
+  const std::vector<Shard> shards = ShardsByLabel(vectors.rows(), gradient.cols());
+  ParallelFor(std::ssize(shards), 1, [&](int64_t index, int64_t) {
+    const Shard& shard = shards[index];
+    for (size_t i = 0; i < shard.size(); ++i) {
+      if (i + kPositionsAhead < shard.size()) {
+        PrefetchFloats(gradient.Row(shard[i + kPositionsAhead]));
+        prefetch(shard[i + kPositionsAhead]);
+      }
+      update(shard[i]);
+    }
+  });
+}
 
 // Returns the table behind a handle, after checking that it takes the keys and has vectors of this length.
 Table TableToUpdate(const KernelContext& ctx, std::string_view input, int64_t length) {
@@ -106,10 +120,9 @@ void RunTableSgd(KernelContext& ctx) {
   const auto lock = table.LockToWrite();
   const LocatedVectors vectors(table, ctx.Input("keys"));
   RandomizeAdded(ctx, vectors);
-  for (int64_t i = 0; i < gradient.rows(); ++i) {
-    vectors.PrefetchAfter(i);
-    kernels::Combine(1, vectors[i], -rate, gradient.Row(i), vectors[i]);
-  }
+  ForEachKey(
+      vectors, gradient, [&](int64_t i) { PrefetchFloats(vectors[i]); },
+      [&](int64_t i) { kernels::Combine(1, vectors[i], -rate, gradient.Row(i), vectors[i]); });
 }
 
 OpDef TableSgdOp() {
@@ -144,11 +157,13 @@ void RunTableAdam(KernelContext& ctx) {
   RandomizeAdded(ctx, vectors);
   for (const int64_t position : vectors.added()) std::ranges::fill(moments[position], 0);  // It may have been removed.
 
-  for (int64_t i = 0; i < gradient.rows(); ++i) {
-    vectors.PrefetchAfter(i);
-    moments.PrefetchAfter(i);
+  const auto prefetch = [&](int64_t i) {
+    PrefetchFloats(vectors[i]);
+    PrefetchFloats(moments[i]);
+  };
+  ForEachKey(vectors, gradient, prefetch, [&](int64_t i) {
     step.Apply(vectors[i].data(), moments[i].data(), moments[i].data() + length, gradient.Row(i).data(), length);
-  }
+  });
   CountAdamStep(ctx);
 }
 
