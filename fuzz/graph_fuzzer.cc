@@ -88,7 +88,8 @@ void Exercise(Graph graph) {
 }
 
 void TryAsNodes(std::string_view bytes) {
-  const std::vector<graph::NodeRecord> nodes = graph::DecodeNodes(bytes);
+  std::vector<graph::NodeRecord> nodes;
+  graph::DecodeNodes(bytes, [&](const graph::NodeRecord& node) { nodes.push_back(node); });
   if (nodes.size() > kMaxNodes || !std::ranges::all_of(nodes, IsWorthLoading)) return;
   Exercise(Graph::FromBytes(SealedWith(bytes)));
 }

@@ -6,6 +6,7 @@ import numpy as np
 
 from walnut import _arrays, _native
 from walnut._errors import Error, not_picklable
+from walnut._table import Table
 
 
 class _Input(NamedTuple):
@@ -68,6 +69,11 @@ def operands(
     for name, value in _arrays.mapping(inputs, f"the inputs of {op_type}").items():
         if value is None:
             continue
+        if isinstance(value, Table):
+            raise Error(
+                f"expected {name} to be an array or a handle, got a Table; call its share(NAME), and get a handle from "
+                "ops.mutable_hash_table_of_tensors_v2(shared_name=NAME, ...) or the operator that makes its kind"
+            )
         rule = rules.get(name, _Input())
         if rule.is_list and not isinstance(value, Sequence):
             raise Error(f"expected {name} to be a list of arrays, got {type(value).__name__}")

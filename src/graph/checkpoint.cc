@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/format.h"
+#include "graph/loaded_tables.h"
 #include "io/file_bytes.h"
 
 namespace walnut {
@@ -40,6 +41,14 @@ NamedTensors StoredResource(const NodeData& node, const io::SafetensorsReader& f
   return state;
 }
 
+std::vector<NamedTensors> StoredResources(const std::vector<Value>& handles, const io::SafetensorsReader& file,
+                                          std::string_view source) {
+  std::vector<NamedTensors> states;
+  states.reserve(handles.size());
+  for (const Value handle : handles) states.push_back(StoredResource(NodeOf(handle), file, source));
+  return states;
+}
+
 // Returns the first output of each node that makes a resource.
 std::vector<Value> Handles(const Graph& graph) {
   std::vector<Value> handles;
@@ -59,6 +68,25 @@ std::vector<std::shared_ptr<Resource>> ResourcesOf(Graph& graph, const std::vect
   return resources;
 }
 
+// Restores all of the graph's resources, or none.
+void RestoreResources(Graph& graph, const io::SafetensorsReader& file, std::string_view source) {
+  const std::vector<Value> handles = Handles(graph);
+  std::vector<NamedTensors> states = StoredResources(handles, file, source);
+  const std::vector<std::shared_ptr<Resource>> resources = ResourcesOf(graph, handles);
+  std::vector<NamedTensors> undo;
+  undo.reserve(handles.size());
+  try {
+    for (size_t index = 0; index < handles.size(); ++index) {
+      NamedTensors before = resources[index]->Save();
+      NodeOf(handles[index]).instance->Attributed([&] { resources[index]->Restore(std::exchange(states[index], {})); });
+      undo.push_back(std::move(before));
+    }
+  } catch (...) {
+    for (; !undo.empty(); undo.pop_back()) resources[undo.size() - 1]->Restore(undo.back());
+    throw;
+  }
+}
+
 }  // namespace
 
 void WriteState(Graph& graph, TensorWriter& writer) {
@@ -72,24 +100,18 @@ void WriteState(Graph& graph, TensorWriter& writer) {
   }
 }
 
-void RestoreResources(Graph& graph, const io::SafetensorsReader& file, std::string_view source) {
+// Unlike a restore, this keeps no copy of what the resources held before. They are new or empty, and the copy of an
+// empty dense table would have as many buckets as the file cares to name.
+void LoadResources(Graph& graph, const io::SafetensorsReader& file, std::string_view source) {
   const std::vector<Value> handles = Handles(graph);
-  std::vector<NamedTensors> states;
-  states.reserve(handles.size());
-  for (const Value handle : handles) states.push_back(StoredResource(NodeOf(handle), file, source));
-
+  std::vector<NamedTensors> states = StoredResources(handles, file, source);
+  std::vector<size_t> to_fill;
+  for (size_t index = 0; index < handles.size(); ++index) {
+    if (NeedsSavedState(NodeOf(handles[index]), states[index], source)) to_fill.push_back(index);
+  }
   const std::vector<std::shared_ptr<Resource>> resources = ResourcesOf(graph, handles);
-  std::vector<NamedTensors> undo;
-  undo.reserve(handles.size());
-  try {
-    for (size_t index = 0; index < handles.size(); ++index) {
-      NamedTensors before = resources[index]->Save();
-      NodeOf(handles[index]).instance->Attributed([&] { resources[index]->Restore(std::exchange(states[index], {})); });
-      undo.push_back(std::move(before));
-    }
-  } catch (...) {
-    for (; !undo.empty(); undo.pop_back()) resources[undo.size() - 1]->Restore(undo.back());
-    throw;
+  for (const size_t index : to_fill) {
+    NodeOf(handles[index]).instance->Attributed([&] { resources[index]->Restore(std::exchange(states[index], {})); });
   }
 }
 

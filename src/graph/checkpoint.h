@@ -17,7 +17,8 @@ inline std::string VariableKey(std::string_view name) { return "variables/" + Pe
 // Adds the graph's variables and resources. It runs the nodes that make the resources.
 void WriteState(Graph& graph, TensorWriter& writer);
 
-// Restores all of the graph's resources, or none. `source` names the file in messages.
-void RestoreResources(Graph& graph, const io::SafetensorsReader& file, std::string_view source);
+// Fills the resources of a graph that has just been read from the file. It overwrites no entry of a shared table.
+// `source` names the file in messages.
+void LoadResources(Graph& graph, const io::SafetensorsReader& file, std::string_view source);
 
 }  // namespace walnut::graph

@@ -26,12 +26,25 @@ void CheckFloat(Value value, std::string_view role) {
   }
 }
 
+bool IsHandle(Value value) {
+  const graph::NodeData& node = graph::NodeOf(value);
+  return value.dtype() == DType::kResource || (node.kind == graph::NodeKind::kOperator && node.def().resource);
+}
+
 void CheckSource(Value source) {
-  if (source.dtype() != DType::kResource) return CheckFloat(source, "source");
-  if (!graph::TrainableTable(source)) {
-    throw InvalidArgument("expected the source {} to be a table of float32 vectors that the graph makes",
-                          Quoted(source.name()));
-  }
+  if (!IsHandle(source)) return CheckFloat(source, "source");
+  if (graph::TrainableTable(source)) return;
+  throw InvalidArgument(
+      "expected the source {} to be a table of float32 vectors that the graph makes; use EmbeddingTable, or share an "
+      "existing table and give its shared_name and value_shape to a MutableHashTableOfTensorsV2 node. To keep the "
+      "table fixed, leave it out of the sources",
+      Quoted(source.name()));
+}
+
+Error NoGradient(const graph::NodeData& node) {
+  return Unimplemented(
+      "it lies between a source and the loss, and has no gradient{}",
+      std::ranges::any_of(node.operands, IsHandle) ? "; to train a table, read it with EmbeddingLookup" : "");
 }
 
 void CheckTerm(Value input, Value term, const Shape& shape) {
@@ -64,7 +77,7 @@ class BackwardPass {
       const NodeData& node = *graph_.nodes[position];
       if (!LeadsToSource(node) || !ReachesLoss(node)) continue;
       node.instance->Attributed([&] {
-        if (!node.def().gradient) throw Unimplemented("it lies between a source and the loss, and has no gradient");
+        if (!node.def().gradient) throw NoGradient(node);
         CheckOutputsHaveGradients(node);
         GradientBuilder builder(*this, node);
         node.def().gradient(builder);

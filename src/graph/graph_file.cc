@@ -13,6 +13,7 @@ namespace graph {
 namespace {
 
 constexpr const char* kNodesKey = "nodes";
+constexpr int64_t kMaxSavedRank = 64;
 
 std::string ConstantKey(std::string_view name) { return "constants/" + PercentEncoded(name); }
 
@@ -24,7 +25,22 @@ void RequireConstantOperands(const NodeData& node) {
   }
 }
 
+// Nodes copy their operands' shapes. Without this rule, memory could grow with the square of a file's size.
+void RequireLowRanks(const NodeData& node) {
+  const auto check = [&](const Shape& shape) {
+    if (shape.rank() <= kMaxSavedRank) return;
+    throw InvalidArgument("in a saved graph, a shape has at most {} axes; one of {} has {}", kMaxSavedRank,
+                          Quoted(node.name), shape.rank());
+  };
+  for (const OutputData& output : node.outputs) check(output.shape);
+  if (!node.binding) return;
+  for (const AttrValue& attr : node.binding->attrs) {
+    if (const auto* shape = std::get_if<Shape>(&attr)) check(*shape);
+  }
+}
+
 NodeRecord RecordOf(const NodeData& node) {
+  RequireLowRanks(node);
   NodeRecord record = {.kind = node.kind, .name = node.name};
   if (node.kind == NodeKind::kInput) {
     record.type = Name(node.outputs[0].dtype);
@@ -97,18 +113,19 @@ void Replay(const NodeRecord& record, const io::SafetensorsReader& file, Graph& 
     case NodeKind::kOperator:
       ReplayOperator(record, graph);
   }
+  RequireLowRanks(*GraphAccess::DataOf(graph).nodes.back());
 }
 
 Graph ReadGraph(SharedArray<char> bytes, const std::string& source) {
   const io::SafetensorsReader file(std::move(bytes), kGraphFormat, source);
   Graph graph;
   try {
-    for (const NodeRecord& record : DecodeNodes(file.Find(kNodesKey).bytes)) Replay(record, file, graph);
+    DecodeNodes(file.Find(kNodesKey).bytes, [&](const NodeRecord& record) { Replay(record, file, graph); });
+    LoadResources(graph, file, source);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::kInvalidArgument) throw;
     throw file.Damaged(fmt::format("its nodes make no graph: {}", error.what()));
   }
-  RestoreResources(graph, file, source);
   return graph;
 }
 

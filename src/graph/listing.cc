@@ -64,7 +64,7 @@ std::vector<Value> Graph::trainable() const {
   for (const auto& node : data_->nodes) {
     if (node->kind != graph::NodeKind::kOperator || node->def().name != "EmbeddingLookup") continue;
     const Value table = node->OperandsOf("table_handle")[0];
-    if (graph::TrainableTable(table) && std::ranges::count(sources, table) == 0) sources.push_back(table);
+    if (std::ranges::count(sources, table) == 0) sources.push_back(table);
   }
   return sources;
 }

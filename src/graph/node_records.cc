@@ -119,6 +119,7 @@ OperandRecord DecodeOperand(pbf_reader message) {
       throw UnknownField(message);
     }
   }
+  if (operand.input.empty()) throw InvalidArgument("an operand belongs to no input");
   return operand;
 }
 
@@ -161,17 +162,15 @@ std::string EncodeNodes(const std::vector<NodeRecord>& nodes) {
   return bytes;
 }
 
-std::vector<NodeRecord> DecodeNodes(std::string_view bytes) {
-  std::vector<NodeRecord> nodes;
+void DecodeNodes(std::string_view bytes, FunctionRef<void(const NodeRecord&)> use) {
   try {
     for (pbf_reader message(bytes.data(), bytes.size()); message.next();) {
       if (!IsAt(message, kNodeField)) throw UnknownField(message);
-      nodes.push_back(DecodeNode(message.get_message()));
+      use(DecodeNode(message.get_message()));
     }
   } catch (const protozero::exception& error) {
     throw InvalidArgument("{}", error.what());
   }
-  return nodes;
 }
 
 }  // namespace walnut::graph

@@ -29,7 +29,8 @@ struct NodeRecord {
 
 std::string EncodeNodes(const std::vector<NodeRecord>& nodes);
 
-// Throws InvalidArgument unless the bytes follow the schema. It does not check that the records make a graph.
-std::vector<NodeRecord> DecodeNodes(std::string_view bytes);
+// Calls `use` with each record in turn. Throws InvalidArgument at the first bytes that do not follow the schema. It
+// does not check that the records make a graph.
+void DecodeNodes(std::string_view bytes, FunctionRef<void(const NodeRecord&)> use);
 
 }  // namespace walnut::graph

@@ -27,9 +27,10 @@ Tensor ReadNumbers(const io::SafetensorsReader& file, const std::string& key) {
 
 Tensor ReadStrings(const io::SafetensorsReader& file, const std::string& key) {
   std::string_view text = file.Find(TextKey(key)).bytes;
+  const auto lengths = file.Array<int64_t>(key);
   Tensor strings(DType::kString, Shape(file.Find(key).shape));
   auto element = strings.Flat<std::string>().begin();
-  for (const int64_t length : file.Array<int64_t>(key)) {
+  for (const int64_t length : lengths) {
     if (length < 0 || length > std::ssize(text)) throw file.Damaged(Quoted(key) + " runs past its text");
     *element++ = text.substr(0, length);
     text.remove_prefix(length);

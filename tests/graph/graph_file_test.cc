@@ -1,6 +1,7 @@
 // Files with valid checksums, whose nodes no graph could have written. tests/python tries the sound ones.
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include "graph/checkpoint.h"
 #include "graph/node_records.h"
@@ -38,12 +39,57 @@ TEST(GraphFile, RefusesNodesThatMakeNoGraph) {
   EXPECT_TRUE(LoadFails(EncodeNodes({x, table}), "must be constants"));
 }
 
+TEST(GraphFile, RefusesShapesOfManyAxes) {
+  const Shape shape(std::vector<int64_t>(65, 1));
+  EXPECT_TRUE(LoadFails(EncodeNodes({{.name = "x", .type = "int64", .shape = shape}}), "at most 64 axes"));
+  Graph graph;
+  graph.Apply("MutableHashTableOfTensorsV2", {},
+              {{"key_dtype", DType::kInt64}, {"value_dtype", DType::kInt64}, {"value_shape", shape}});
+  EXPECT_TRUE(test::Fails([&] { graph.ToBytes(); }, ErrorCode::kInvalidArgument, {"at most 64 axes"}));
+}
+
+// Returns a file with one dense table, whose saved state has four free buckets for keys of one element.
+std::string FileOfDenseTable(int64_t key_length, int64_t initial_num_buckets) {
+  const NodeRecord table = {.kind = NodeKind::kOperator,
+                            .name = "t",
+                            .type = "MutableDenseHashTableV2",
+                            .attrs = {{"key_dtype", DType::kInt64},
+                                      {"value_dtype", DType::kInt64},
+                                      {"initial_num_buckets", initial_num_buckets}},
+                            .operands = {{"empty_key", 0}}};
+  const std::string nodes = EncodeNodes({{.kind = NodeKind::kConstant, .name = "key"}, table});
+  TensorWriter writer(kGraphFormat);
+  writer.file().Add<char>("nodes", nodes);
+  writer.Add("constants/key", Tensor(DType::kInt64, {key_length}));
+  writer.file().Set("resources/t", table.type);
+  writer.Add("resources/t/keys", Tensor(DType::kInt64, {4, 1}));
+  writer.Add("resources/t/values", Tensor(DType::kInt64, {4, 1}));
+  writer.Add("resources/t/reserved_keys", Tensor(DType::kInt64, {1, 1}));
+  return writer.file().ToBytes();
+}
+
+int64_t PeakKilobytes() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+TEST(GraphFile, ATableTakesNoMoreMemoryThanItsSavedState) {
+  const std::string many_buckets = FileOfDenseTable(1, int64_t{1} << 25);  // Their export would take 537 MB.
+  const int64_t before = PeakKilobytes();
+  EXPECT_EQ(Graph::FromBytes(many_buckets).nodes().size(), 1U);
+  EXPECT_LT(PeakKilobytes() - before, 100'000);
+  EXPECT_TRUE(test::Fails([] { Graph::FromBytes(FileOfDenseTable(100, 4)); }, ErrorCode::kDataLoss, {"incomplete"}));
+}
+
 TEST(GraphFile, RefusesBytesOutsideTheSchema) {
   const std::string sound = EncodeNodes({{.name = "x", .type = "int64", .shape = {2, kUnknown}}});
   for (size_t size = 1; size < sound.size(); ++size) EXPECT_TRUE(LoadFails(sound.substr(0, size), "no graph"));
   EXPECT_TRUE(LoadFails("\x0A\x02\x08\x04", "kind 4"));
   EXPECT_TRUE(LoadFails("\x0A\x02\x78\x01", "field 15"));
   EXPECT_TRUE(LoadFails("\x0A\x02\x10\x01", "field 2"));  // A number stands where a name belongs.
+  EXPECT_TRUE(LoadFails(EncodeNodes({{.name = "x", .operands = {{}}}}), "no input"));
+  EXPECT_TRUE(LoadFails(EncodeNodes({{.type = "int64"}}) + "\xFF", "no name"));  // It stops at the first bad node.
 }
 
 }  // namespace

@@ -157,6 +157,50 @@ def test_a_table_that_the_loss_does_not_use_stays_empty():
         gradients[1].dense()
 
 
+@pytest.fixture(params=[1, 2, 5])
+def threads(request):
+    walnut.set_threads(request.param)
+    yield
+    walnut.set_threads(0)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "string"])
+@pytest.mark.usefixtures("threads")
+def test_the_rows_of_a_key_are_taken_in_order_on_any_number_of_threads(dtype, random):
+    numbers, values = random.zipf(1.3, 6000) % 5000, random.normal(size=(6000, 32)).astype(np.float32)
+    keys = numbers.astype("S" if dtype == "string" else dtype)
+    wanted = np.zeros((5000, 32), np.float32)
+    np.add.at(wanted, numbers, values)
+    firsts = np.sort(np.unique(numbers, return_index=True)[1])
+
+    distinct, sums = ops.merge_keys([keys[:4000], keys[:0], keys[4000:]], [values[:4000], values[:0], values[4000:]])
+    assert distinct.tolist() == keys[firsts].tolist()
+    assert np.array_equal(sums, wanted[numbers[firsts]])
+
+    table = ops.mutable_hash_table_of_tensors_v2(key_dtype=dtype, value_dtype="float32", value_shape=[32])
+    ops.table_sgd(table, keys, values, -1, initial_deviation=0)
+    assert np.array_equal(ops.embedding_lookup(table, keys), wanted[numbers])
+
+
+def test_a_table_that_cannot_be_trained_says_how_it_could():
+    table = walnut.Table.mutable("string", "float32", [2]).share("mine")
+    kind = {"shared_name": "mine", "key_dtype": "string", "value_dtype": "float32"}
+    with pytest.raises(walnut.Error, match=r"share\(NAME\)"):
+        ops.embedding_lookup(table, ["oak"])
+
+    made_outside, without_shape, graph = walnut.Graph(), walnut.Graph(), walnut.Graph()
+    for handle in (
+        made_outside.constant(ops.mutable_hash_table_of_tensors_v2(value_shape=[2], **kind)),
+        ops.mutable_hash_table_of_tensors_v2(graph=without_shape, **kind),
+    ):
+        with pytest.raises(walnut.Error, match="shared_name and value_shape"):
+            handle.graph.gradients(ops.sum(ops.embedding_lookup(handle, ["oak"])))
+
+    handle = ops.mutable_hash_table_of_tensors_v2(value_shape=[2], graph=graph, **kind)
+    with pytest.raises(walnut.Error, match="read it with EmbeddingLookup"):
+        graph.gradients(ops.sum(ops.lookup_table_find_v2(handle, ["oak"], np.zeros(2, np.float32))), [handle])
+
+
 def test_other_tables_are_refused():
     graph = walnut.Graph()
     counts = ops.mutable_hash_table_v2(key_dtype="string", value_dtype="float32", graph=graph)

@@ -50,6 +50,30 @@ def test_a_copy_goes_on_training_as_the_original_does(graph, duplicate):
     assert [train(other) for _ in range(3)] == [train(graph) for _ in range(3)]
 
 
+@pytest.mark.parametrize("sharing", [{"shared_name": "t"}, {"use_node_name_sharing": True}])
+@pytest.mark.parametrize("dtype", ["int64", "string"])
+def test_loading_never_overwrites_a_shared_table(sharing, dtype, random):
+    keys = random.permutation(1000).astype(str if dtype == "string" else dtype)
+    graph = walnut.Graph()
+    graph.run(ops.mutable_hash_table_v2(key_dtype=dtype, value_dtype=dtype, name="t", graph=graph, **sharing))
+    table = walnut.Table.shared("t")
+    table.insert(keys, keys)
+    graph.save_whole("graph")
+    saved = table.find(keys, keys[0]).tolist()
+
+    table.import_(keys[::-1], keys[::-1])  # The same entries in another order are no conflict.
+    walnut.Graph.load("graph")
+    table.insert(keys[:2], keys[1::-1])
+    with pytest.raises(walnut.Error, match="would overwrite the shared table") as raised:
+        walnut.Graph.load("graph")
+    assert raised.value.code == "FailedPrecondition"
+    assert table.find(keys[:2], keys[0]).tolist() == saved[1::-1]
+
+    walnut.clear_tables()
+    walnut.Graph.load("graph")
+    assert walnut.Table.shared("t").find(keys, keys[0]).tolist() == saved
+
+
 def test_values_and_nodes_are_pickled_with_their_graph(graph):
     other, y, top = pickle.loads(pickle.dumps((graph, graph.value("y"), graph.node("top"))))
     assert top.inputs == {"x": y}
