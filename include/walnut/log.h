@@ -81,8 +81,9 @@ struct ReadOptions {
   // shape of its columns does not overrule their names and positions. Model::later_read_options() sets this.
   bool is_later_log = false;
 
-  // Says that the values are wanted as ratings. A guessed column is then used even if many rows have none in it.
-  bool needs_values = false;
+  // Says that the events matter more than their values, which are not ratings. A guessed column of values that is often
+  // empty then goes unused, and its empty rows are kept. The command and Python set this unless they train on ratings.
+  bool may_drop_values = false;
 
   // For ReadItems: the ids of a log's items. Unless item_column is given, the column that holds them is the id.
   std::vector<std::string> known_items;

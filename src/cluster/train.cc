@@ -84,6 +84,7 @@ class ClusterTraining {
     jobs::RequireOneKind(options_);
     if (world_.is_first()) {
       jobs::RequireOutputs(options_);
+      jobs::RequireItemFile(options_);
       if (!kind_.checkpoint_format.empty()) checkpoint_ = jobs::ChooseCheckpoint(options_, kind_.checkpoint_format);
       if (!checkpoint_.resume && std::filesystem::exists(checkpoint_.path)) {
         cluster_.say(

@@ -16,11 +16,11 @@ class LineRuns {
  public:
   void Clear() { *this = {}; }
 
-  // Records the line of the piece's next event.
-  void Add(int64_t line) {
+  // Records the line of the piece's next event, or the first line of `count` events on consecutive lines.
+  void Add(int64_t line, uint32_t count = 1) {
     if (line != next_line_) runs_.push_back({.event = events_, .line = static_cast<uint32_t>(line)});
-    next_line_ = line + 1;
-    ++events_;
+    next_line_ = line + count;
+    events_ += count;
   }
 
   // Returns nothing if the piece has no such event.

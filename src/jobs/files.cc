@@ -10,6 +10,7 @@
 #include "core/errors.h"
 #include "core/progress.h"
 #include "data/event_log.h"
+#include "data/read/read_items.h"
 #include "io/atomic_file.h"
 #include "io/safetensors.h"
 
@@ -127,13 +128,16 @@ Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Op
   return log;
 }
 
-std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, const Model* model) {
-  if (!options.items) {
-    if (const Option* given = options.FirstGiven(OptionGroup::kItems)) {
-      throw UsageError(fmt::format("{} goes with --items FILE", FlagOf(*given)));
-    }
-    return std::nullopt;
+void RequireItemFile(const Options& options) {
+  if (const Option* given = options.FirstGiven(OptionGroup::kItems); given != nullptr && !options.items) {
+    throw UsageError(fmt::format("{} goes with --items FILE", FlagOf(*given)));
   }
+  if (options.items_file.empty()) return;
+  data::CheckItemFile(options.items_file, {.item_column = options.items_id_column, .encoding = options.read.encoding});
+}
+
+std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, const Model* model) {
+  if (!options.items) return std::nullopt;
   ItemTable items = ReadWithIdColumn(options, ItemsIn(log, model));
   if (options.title_column.empty()) return items;
   const auto title = std::ranges::find(items.columns, options.title_column);

@@ -23,6 +23,10 @@ CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view form
 // Reads the log. Throws if an output would overwrite one of the log's files.
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options);
 
+// Throws if the item file cannot be opened as a table of items, or if its flags are given without it. The table itself
+// is read after the log, and such a mistake should not wait for that.
+void RequireItemFile(const Options& options);
+
 // Reads the table of Options::items, if there is one. Its id is the column that holds the items of the log and of the
 // model, either of which may be null.
 std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, const Model* model = nullptr);

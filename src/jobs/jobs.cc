@@ -87,7 +87,7 @@ Summary Sample(const Options& options) {
 }
 
 Summary InspectLog(const LogSource& source, const Options& options) {
-  const Log log = source(options.read);
+  const Log log = source(ReadOptionsForTraining(options));
   return Summarize(LogFacts{.log = log.summary(), .pairs = log.CountPairs()});
 }
 
@@ -113,6 +113,7 @@ Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options
 Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
   if (options.kinds.size() > 1 && options.against) throw UsageError("--against goes with one --model");
   RequireOutputs(options);
+  RequireItemFile(options);
   const TrainOptions train = PlanTraining(options);
   std::optional<ItemTable> items;
   EvaluationFacts facts = {.written = {.report = options.report}};
@@ -138,6 +139,7 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
 Changed UpdateModel(const Model& model, const LogSource& source, const Options& options) {
   if (!source && !options.items) throw UsageError("nothing to update with: give a log, --items FILE, or both");
   RequireOutputs(options);
+  RequireItemFile(options);
   std::optional<Log> log;
   if (source) log = ReadBesideOutputs(source, options.ReadOptionsOver(model.later_read_options()), options);
   const std::optional<ItemTable> items = ReadItemTable(options, log ? &*log : nullptr, &model);

@@ -53,7 +53,7 @@ TrainOptions PlanTraining(const Options& options) {
 
 ReadOptions ReadOptionsForTraining(const Options& options) {
   ReadOptions read = options.read;
-  read.needs_values = AsksForRatings(options);
+  read.may_drop_values = !AsksForRatings(options);
   return read;
 }
 
@@ -136,6 +136,7 @@ Trained TrainModel(const LogSource& source, const Options& options) {
   const Stopwatch watch;
   RequireOneKind(options);
   RequireOutputs(options);
+  RequireItemFile(options);
   const TrainOptions train = PlanTraining(options);
   Log log = ReadBesideOutputs(source, ReadOptionsForTraining(options), options);
   const std::optional<ItemTable> items = ReadItemTable(options, &log);

@@ -1,6 +1,7 @@
 """Small invented logs in the layouts of public data sets and of shops' exports."""
 
 import json
+import random
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -132,6 +133,35 @@ def test_the_start_of_a_sorted_log_overrules_nothing(walnut):
     rows = [f"{row % 900},{row // 2500},{row * 7 % 400 + 20}\n" for row in range(5000)]
     for header, expected in (("", "1/2/3/"), ("user_id,item_id,offer_id\n", "user_id/item_id//")):
         Path("log").write_text(header + "".join(rows))
+        assert columns(walnut.json("inspect", "log")) == expected
+
+
+@pytest.mark.parametrize(
+    ("layout", "expected"),
+    [
+        ("{user},{session},{item}", "1/3//"),
+        ("{user},{stars},{item}", "1/3/2/"),
+        ("{user},{category},{item}", "1/3//"),
+        ("{user},{item},{category}", "1/2//"),
+        ("{user},{popular},{seconds}", "1/2/3/"),
+        ("{user},artist-{category},track-{item}", "1/2//"),
+        ("{user},{item},{age}", "1/2//"),
+        ("{item},{user},{category}", None),
+    ],
+)
+def test_dependence_between_columns_finds_the_ids_or_asks(walnut, layout, expected):
+    draw = random.Random(0).randrange
+    rows = []
+    for row in range(600):
+        user, item = row // 12, draw(1 + draw(60))
+        ids = {"user": user + 200, "session": row // 3 + 400, "item": item + 700, "popular": item + 1}
+        rows.append(
+            layout.format(**ids, category=item % 13 + 20, age=user % 17 + 18, stars=draw(1, 6), seconds=draw(9, 900))
+        )
+    Path("log").write_text("\n".join(rows))
+    if expected is None:
+        assert "could be column 1" in walnut("inspect", "log", status=1).stderr
+    else:
         assert columns(walnut.json("inspect", "log")) == expected
 
 

@@ -74,3 +74,20 @@ def test_a_folder_of_logs_gives_titles_and_prices_and_nothing_of_its_users(walnu
     facts = walnut.json("train", "days", "-o", "m.walnut", "--items", "days", *QUICK)
     assert facts["item_table"]["columns"] == ["Description", "Price"]
     assert titles(walnut, "--where", "Price=4") == {"A": "Tea"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"),
+    [
+        (("--items", "absent.csv"), "absent.csv"),
+        (("--items", "empty.csv"), "empty.csv is empty"),
+        (("--items", "items", "--items-id-column", "isbn"), "isbn"),
+        (("--title-column", "name"), "goes with --items"),
+    ],
+)
+def test_a_bad_item_file_fails_before_the_log_is_read(walnut, flags, phrase):
+    train(walnut, "item,name\ntea,Tea\n")
+    Path("empty.csv").touch()
+    status = 1 if "--items" in flags else 2
+    for command in ("train", "-o", "n.walnut"), ("evaluate",), ("update", "-o", "n.walnut", "m.walnut"):
+        assert phrase in walnut(*command, "no-log.csv", *flags, status=status).stderr

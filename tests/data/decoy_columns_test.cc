@@ -109,7 +109,7 @@ bool NamesIdFlag(std::string_view message) {
 
 std::string OutcomeOf(const DecoyedLog& made) {
   try {
-    const Log log = LogOf(made.text);
+    const Log log = LogOf(made.text, {.may_drop_values = true});
     bool is_right = log.size() == std::ssize(made.pairs);
     bool is_swapped = is_right;
     for (int64_t row = 0; row < log.size() && (is_right || is_swapped); ++row) {
@@ -140,8 +140,17 @@ TEST(DecoyColumns, NeverMisleadInSilence) {
     }
     for (const auto& [outcome, count] : outcomes) fmt::print("{}: {} of {} {}\n", name, count, kLogs, outcome);
     const bool has_names = naming == Naming::kUsual || naming == Naming::kMisleading;
-    EXPECT_GE(outcomes["right"], has_names ? kLogs : kLogs / 20) << name;  // Always asking would not do.
+    EXPECT_GE(outcomes["right"], has_names ? kLogs : kLogs / 4) << name;  // Always asking would not do.
+    EXPECT_LE(outcomes["wrong, warned"], kLogs / 6) << name;
   }
+}
+
+// The caller may be about to train on ratings, which the reader cannot know.
+TEST(SparseValues, AreDroppedOnlyIfTheCallerAllowsIt) {
+  const std::string text = "user,item,rating\n" + Repeated("ann,tea,4\nbob,tea,\nbob,jam,2\n", 4);
+  EXPECT_EQ(LogOf(text).size(), 8);
+  EXPECT_EQ(LogOf(text).at(0).value, 4);
+  EXPECT_EQ(LogOf(text, {.may_drop_values = true}).size(), 12);
 }
 
 }  // namespace

@@ -129,3 +129,11 @@ def test_a_pivoted_frame_is_refused_as_a_matrix(name):
 def test_a_log_of_numbers_without_names_is_no_matrix():
     log = pd.DataFrame([[user, 10 + user % 3, 1 + user % 5, 1_700_000_000 + user] for user in (1, 1, 2, 2, 3, 3)])
     assert walnut.inspect(log)["events"] == 6
+
+
+@pytest.mark.parametrize("other", [{}, {"page_url": ["/a", "/b"]}])
+def test_a_list_of_events_is_refused_and_a_list_of_details_is_not(other):
+    orders = pa.table({"user_id": [1, 2], **other, "lines": [[{"sku": "a"}], [{"sku": "a"}, {"sku": "b"}]]})
+    with pytest.raises(walnut.Error, match=r'"lines".*explode'):
+        users_of(orders)
+    assert users_of(orders.append_column("item_id", [["a", "b"]])) == [1, 2]

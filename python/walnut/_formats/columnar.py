@@ -1,8 +1,11 @@
 """Parquet and Arrow files, through pyarrow. The library walks a folder, and opens each of its files here."""
 
+import collections
 import itertools
 import os
 import re
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -11,6 +14,7 @@ from walnut._errors import Error
 from walnut._formats.opened import Opened, Source, Stream
 
 _SAMPLE_ROWS = 2048
+_GROUPS_AHEAD = 2
 
 
 def open_parquet(source: Source) -> Opened:
@@ -33,9 +37,12 @@ def open_parquet(source: Source) -> Opened:
         stored = [name for name in names if name not in partitions]
         constants = {name: partitions[name] for name in names[len(stored) :]}
         coded = [name for name in stored if _has_few_strings(whole.metadata, name)]
-        narrow = pyarrow.parquet.ParquetFile(file, metadata=whole.metadata, read_dictionary=coded, pre_buffer=False)
-        for group in range(narrow.num_row_groups):
-            table = _with_constants(narrow.read_row_group(group, stored).select(stored), constants)
+
+        def decode(group: int) -> Any:  # Threads may share the file, but not a reader of it.
+            narrow = pyarrow.parquet.ParquetFile(file, metadata=whole.metadata, read_dictionary=coded, pre_buffer=False)
+            return _with_constants(narrow.read_row_group(group, stored).select(stored), constants)
+
+        for group, table in enumerate(_map_ahead(decode, whole.num_row_groups)):
             if group == 0:
                 yield table.schema
             yield from table.to_batches()
@@ -66,6 +73,17 @@ def open_arrow(source: Source) -> Opened:
         reader = pyarrow.ipc.open_file(file)
         batches = map(reader.get_batch, range(reader.num_record_batches))
     return Opened(source, "Arrow", itertools.chain([reader.schema], map(_validated, batches)))
+
+
+def _map_ahead(work: Callable[[int], Any], count: int) -> Iterator[Any]:
+    """Yields work(0), work(1) and so on, and works on the next few while the caller uses each."""
+    with ThreadPoolExecutor(_GROUPS_AHEAD) as pool:
+        futures = (pool.submit(work, number) for number in range(count))
+        started = collections.deque(itertools.islice(futures, _GROUPS_AHEAD))
+        while started:
+            result = started.popleft().result()
+            started.extend(itertools.islice(futures, 1))
+            yield result
 
 
 def _open_file(source: Source) -> Any:

@@ -10,6 +10,7 @@
 #include "data/read/text/text.h"
 #include "data/read/values/dates.h"
 #include "data/read/values/numbers.h"
+#include "data/read/values/typed_ids.h"
 
 namespace walnut::data {
 namespace {
@@ -30,6 +31,11 @@ void Reserve(Buffer<T>& column, size_t needed, double share_read) {
   const double growth = share_read > 0 ? std::clamp(kMargin / share_read, kMargin, kMaxGrowth) : 2;
   column.reserve(static_cast<size_t>(growth * static_cast<double>(needed)));
 }
+
+bool FitsValue(double number) { return std::abs(number) <= std::numeric_limits<float>::max(); }
+
+// The value is never -0, which would change the digest.
+float ToValue(double number) { return static_cast<float>(number) + 0.0F; }
 
 class EventSink final : public RowSink {
  public:
@@ -70,6 +76,28 @@ class EventSink final : public RowSink {
     users_.Add(std::span(user_cells_).first(events));
     items_.Add(std::span(item_cells_).first(events));
     if (rules_.type) types_.Add(type_cells_);
+  }
+
+  // Takes a batch in which every row is a plain event. Take deals with all that needs a reason or a rule.
+  bool TakeTyped(TypedRows& rows) override {
+    if (!rules_.event_weights.empty() || !rules_.hide_events.empty() || rules_.session) return false;
+    if ((rules_.times && !ReadTypedTimes(rows)) || (rules_.values && !ReadTypedValues(rows))) return false;
+    const auto is_odd = [](std::string_view id) { return IsMissing(id) || id.size() > kMaxIdBytes; };
+    if (std::ranges::any_of(typed_users_.Read(rows, 0), is_odd)) return false;
+    if (std::ranges::any_of(typed_items_.Read(rows, 1), is_odd)) return false;
+    typed_users_.AddTo(users_);
+    typed_items_.AddTo(items_);
+    if (rules_.type) {
+      for (std::string_view& cell : typed_types_.Read(rows, *rules_.type)) cell = TypeIn(cell);
+      typed_types_.AddTo(types_);
+    }
+    if (rules_.times) times_.values.insert(times_.values.end(), typed_times_.begin(), typed_times_.end());
+    if (rules_.values) {
+      values_.values.resize(values_.values.size() + rows.size());
+      std::ranges::transform(typed_values_, std::span(values_.values).last(rows.size()).begin(), ToValue);
+    }
+    if (rules_.values || rules_.times || rules_.type) lines_.Add(rows.first_line(), static_cast<uint32_t>(rows.size()));
+    return true;
   }
 
   void Commit(const Origin& origin) override {
@@ -115,6 +143,17 @@ class EventSink final : public RowSink {
   }
 
  private:
+  bool ReadTypedTimes(TypedRows& rows) {
+    typed_times_.resize(rows.size());
+    const auto convert = [&](int64_t& time) { return rules_.times->parser.FromUsual(time, time); };
+    return rows.ReadIntegers(rules_.values ? 3 : 2, typed_times_) && std::ranges::all_of(typed_times_, convert);
+  }
+
+  bool ReadTypedValues(TypedRows& rows) {
+    typed_values_.resize(rows.size());
+    return rows.ReadNumbers(2, typed_values_) && std::ranges::all_of(typed_values_, FitsValue);
+  }
+
   static bool HasIds(std::string_view user, std::string_view item, int64_t line, Issues& issues) {
     if (IsMissing(user) || IsMissing(item)) {
       issues.Skip(line, IsMissing(user) ? "no user" : "no item");
@@ -184,8 +223,7 @@ class EventSink final : public RowSink {
 
   Readings<float> ReadValue(std::string_view cell, double weight) const {
     const auto weighted = [&](std::optional<double> number) -> std::optional<float> {
-      if (!number || std::abs(*number * weight) > std::numeric_limits<float>::max()) return std::nullopt;
-      return static_cast<float>(*number * weight) + 0.0F;  // Never -0, which would change the digest.
+      return number && FitsValue(*number * weight) ? std::optional(ToValue(*number * weight)) : std::nullopt;
     };
     // An event such as a view has no quantity, so its weight alone is its value.
     if (!rules_.event_weights.empty() && IsAbsent(cell)) return {weighted(1), weighted(1)};
@@ -227,6 +265,11 @@ class EventSink final : public RowSink {
   std::vector<std::string_view> user_cells_;  // These three hold the cells of a batch's events.
   std::vector<std::string_view> item_cells_;
   std::vector<std::string_view> type_cells_;
+  TypedIds typed_users_;  // These five hold the columns of a typed batch.
+  TypedIds typed_items_;
+  TypedIds typed_types_;
+  std::vector<double> typed_values_;
+  std::vector<int64_t> typed_times_;
   std::vector<uint64_t> sessions_;
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;

@@ -1,4 +1,6 @@
 // Implements ReadItems, for an item file, a log, or a folder of either.
+#include "data/read/read_items.h"
+
 #include <algorithm>
 #include <iterator>
 #include <utility>
@@ -149,7 +151,22 @@ class ItemReader {
   std::optional<std::vector<std::string>> log_attributes_;  // Present if the files are a log.
 };
 
+std::unique_ptr<Table> OpenItems(const std::filesystem::path& file, const ReadOptions& options, bool is_alone) {
+  std::unique_ptr<Table> table = OpenTable(file, options, Expect::kItems);
+  if (is_alone && table->layout().columns.empty()) throw InvalidArgument("{} is empty", table->layout().name);
+  return table;
+}
+
 }  // namespace
+
+void CheckItemFile(const std::filesystem::path& path, const ReadOptions& options) {
+  if (std::error_code unknown; path == "-" || std::filesystem::is_other(path, unknown)) return;
+  const FileList files = ListFiles(std::span(&path, 1));
+  if (files.paths.empty()) return;
+  const std::unique_ptr<Table> table = OpenItems(files.paths[0], options, files.paths[0] == path);
+  if (table->layout().has_rows()) ChooseItemColumns(table->layout(), options);
+}
+
 }  // namespace walnut::data
 
 namespace walnut {
@@ -160,9 +177,8 @@ ItemTable ReadItems(const std::filesystem::path& path, const ReadOptions& option
   data::ItemReader reader(options);
   for (const std::string& note : files.notes) reader.Note(note);
   for (const std::filesystem::path& file : files.paths) {
-    const std::unique_ptr<data::Table> table = data::OpenTable(file, options, data::Expect::kItems);
+    const std::unique_ptr<data::Table> table = data::OpenItems(file, options, file == path);
     if (file == path) name = table->layout().name;  // The path of a database may hold a password.
-    if (file == path && table->layout().columns.empty()) throw InvalidArgument("{} is empty", name);
     reader.Read(*table);
   }
   return std::move(reader).Finish(name);

@@ -129,7 +129,7 @@ class LogReader {
                     .session = std::move(columns_.sessions)};
     AddJournals(journals, options_, log, summary, peers);
     NoteExtremes(log, std::exchange(columns_.places, {}), peers);
-    settled_.is_later_log = settled_.needs_values = false;  // They describe this call, and a model does not keep them.
+    settled_.is_later_log = settled_.may_drop_values = false;  // They describe only this call.
     return FinishLog(std::move(log), settled_, std::move(summary), spread_, advice_);
   }
 

@@ -33,6 +33,12 @@ std::string_view ElementBytes(const ArrowArray& array, int64_t index, size_t siz
   return {static_cast<const char*>(array.buffers[1]) + index * size, size};
 }
 
+template <typename T, typename Wide>
+void Widen(const ArrowArray& array, int64_t first, std::span<Wide> out) {
+  const int64_t start = array.offset + first;
+  for (int64_t i = 0; i < std::ssize(out); ++i) out[i] = static_cast<Wide>(+Element<T>(array, start + i));
+}
+
 // Makes a column's reader from `text(array, index, writer)`, which spells a cell that is not null. The index includes
 // the array's offset. Looping here, and not in the caller, lets the compiler inline `text`.
 template <typename Text>
@@ -77,9 +83,12 @@ ArrowCells WithInteger(std::string_view format, Make make) {
 template <typename T>
 ArrowCells Integers(T) {
   using Wide = std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>;
-  return EachCell(CellType::kInteger, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
+  ArrowCells cells = EachCell(CellType::kInteger, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
     return IntegerText(Wide{Element<T>(array, index)}, writer);
   });
+  cells.read_integers = cells.read_keys = Widen<T, int64_t>;
+  cells.read_numbers = Widen<T, double>;
+  return cells;
 }
 
 // Reads 128-bit integers. Arrow has no such type, so Polars uses format strings of its own.
@@ -94,7 +103,7 @@ ArrowCells WideIntegers() {
 template <typename T, typename Decode = std::identity>
 ArrowCells Floats(int precision, CellUse use, Decode decode = {}) {
   const double limit = std::ldexp(1, precision);
-  return EachCell(CellType::kFloat, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+  ArrowCells cells = EachCell(CellType::kFloat, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
     const auto number = decode(Element<T>(array, index));
     if (use == CellUse::kId && std::abs(number) >= limit) {
       throw InvalidArgument(
@@ -104,6 +113,8 @@ ArrowCells Floats(int precision, CellUse use, Decode decode = {}) {
     }
     return writer.Keep(NumberText(number).view());
   });
+  if constexpr (std::is_floating_point_v<T>) cells.read_numbers = Widen<T, double>;
+  return cells;
 }
 
 // Reads decimals, which databases use for sums and for NUMBER ids. The format is d:precision,scale or
@@ -158,12 +169,19 @@ ArrowCells Booleans() {
 // Reads timestamps whose unit is `kMultiplier / kDivisor` microseconds.
 template <typename T, int64_t kMultiplier, int64_t kDivisor = 1>
 ArrowCells Times(CellUse use) {
-  return EachCell(CellType::kTime, [=](const ArrowArray& array, int64_t index, RowWriter& writer) -> std::string_view {
-    const int64_t count = Element<T>(array, index) / kDivisor;
-    if (count < kMinTime / kMultiplier || count > kMaxTime / kMultiplier) return "outside the years 1 to 9999";
-    if (use == CellUse::kAttribute) return writer.Keep(FormatTime(count * kMultiplier));
-    return IntegerText(count * kMultiplier, writer);
+  static constexpr auto kMicros = [](int64_t count) {  // A time that is out of range stays so, and does not overflow.
+    return std::clamp(count / kDivisor, kMinTime / kMultiplier - 1, kMaxTime / kMultiplier + 1) * kMultiplier;
+  };
+  ArrowCells cells = EachCell(CellType::kTime, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    const int64_t time = kMicros(Element<T>(array, index));
+    if (time < kMinTime || time > kMaxTime) return std::string_view("outside the years 1 to 9999");
+    return use == CellUse::kAttribute ? writer.Keep(FormatTime(time)) : IntegerText(time, writer);
   });
+  cells.read_integers = [](const ArrowArray& array, int64_t first, std::span<int64_t> out) {
+    Widen<T>(array, first, out);
+    std::ranges::transform(out, out.begin(), kMicros);
+  };
+  return cells;
 }
 
 // Reads times of day, which count units of 10^-digits seconds since midnight.
@@ -190,19 +208,23 @@ int64_t CategoryCode(const ArrowArray& array, int64_t index) {
 
 // The kind of dictionary that a Parquet file gives, which is common enough to have a loop of its own.
 ArrowCells StringDictionary() {
-  return EachCell(CellType::kText, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
+  ArrowCells cells = EachCell(CellType::kText, [](const ArrowArray& array, int64_t index, RowWriter& writer) {
     const ArrowArray& strings = *array.dictionary;
     const int64_t entry = strings.offset + CategoryCode<int32_t>(array, index);
     return IsNull(strings, entry) ? std::string_view() : kStringAt<int32_t>(strings, entry, writer);
   });
+  cells.read_keys = Widen<int32_t, int64_t>;
+  return cells;
 }
 
 ArrowCells Dictionary(std::string_view index_format, const ArrowCells& values) {
   if (!values.is_readable) return values;
   return WithInteger(index_format, [&]<typename Index>(Index) {
-    return EachCell(values.type, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
+    ArrowCells cells = EachCell(values.type, [values](const ArrowArray& array, int64_t index, RowWriter& writer) {
       return OneCell(values, *array.dictionary, CategoryCode<Index>(array, index), writer);
     });
+    cells.read_keys = Widen<Index, int64_t>;
+    return cells;
   });
 }
 

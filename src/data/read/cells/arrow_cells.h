@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string_view>
 
 #include "data/read/cells/arrow_abi.h"
@@ -29,6 +30,13 @@ struct ArrowCells {
   std::function<void(const ArrowArray&, int64_t, CellColumn, RowWriter&)> read;
 
   bool is_readable = true;  // If not, every cell is empty.
+
+  // Each of these is set if the type allows it, and reads rows without nulls as its namesake in TypedRows does.
+  template <typename T>
+  using Reader = void (*)(const ArrowArray&, int64_t, std::span<T>);
+  Reader<int64_t> read_integers = nullptr;
+  Reader<double> read_numbers = nullptr;
+  Reader<int64_t> read_keys = nullptr;
 };
 
 enum class CellUse {

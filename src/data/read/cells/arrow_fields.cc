@@ -27,6 +27,15 @@ std::vector<ArrowField> FieldsOf(const ArrowSchema& table) {
   return fields;
 }
 
+std::vector<std::string> KeysOfList(const ArrowSchema& schema) {
+  const std::string_view format = schema.format;
+  const bool is_list = format == "+l" || format == "+L" || format.starts_with("+v") || format.starts_with("+w");
+  if (!is_list || std::string_view(schema.children[0]->format) != "+s") return {};
+  std::vector<std::string> keys;
+  for (ArrowField& field : FieldsOf(*schema.children[0])) keys.push_back(std::move(field.name));
+  return keys;
+}
+
 void ReadField(const ArrowArray& parent, std::span<const int64_t> path, const ArrowCells& cells, int64_t first,
                CellColumn out, RowWriter& writer) {
   if (path.empty()) return cells.read(parent, first, out, writer);
@@ -37,6 +46,15 @@ void ReadField(const ArrowArray& parent, std::span<const int64_t> path, const Ar
     out[i] = {};
     if (!IsNull(parent, start + i)) ReadField(child, path.subspan(1), cells, start + i, {&out[i]}, writer);
   }
+}
+
+ArrowLeaf FindFullField(const ArrowArray& parent, std::span<const int64_t> path, int64_t first, int64_t count) {
+  const int64_t start = parent.offset + first;
+  for (int64_t i = 0; MayHaveNulls(parent) && i < count; ++i) {
+    if (IsNull(parent, start + i)) return {};
+  }
+  if (path.empty()) return {&parent, first};
+  return FindFullField(*parent.children[path[0]], path.subspan(1), start, count);
 }
 
 }  // namespace walnut::data

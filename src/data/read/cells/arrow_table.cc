@@ -9,6 +9,7 @@
 #include "core/parallel.h"
 #include "data/read/cells/arrow_cells.h"
 #include "data/read/cells/arrow_fields.h"
+#include "data/read/cells/arrow_rows.h"
 
 namespace walnut::data {
 namespace {
@@ -56,12 +57,6 @@ class StreamBatches final : public ArrowBatches {
   Owned<ArrowArrayStream> stream_;
 };
 
-struct ArrowPiece {
-  std::shared_ptr<Owned<ArrowArray>> batch;
-  int64_t begin = 0;
-  int64_t size = 0;
-};
-
 class ArrowTable final : public Table {
  public:
   ArrowTable(std::unique_ptr<ArrowBatches> batches, Layout layout)
@@ -71,15 +66,15 @@ class ArrowTable final : public Table {
       throw InvalidArgument("expected a table with named columns, and got a single array");
     }
     fields_ = FieldsOf(*schema_.get());
-    std::vector<ArrowCells> cells;
+    std::vector<ArrowColumn> all;
     for (const ArrowField& field : fields_) {
-      cells.push_back(CellsOf(*field.schema, CellUse::kScalar));
-      layout_.columns.push_back({.name = field.name, .type = cells.back().type});
+      all.push_back({.field = &field, .cells = CellsOf(*field.schema, CellUse::kScalar)});
+      layout_.columns.push_back({.name = field.name, .type = all.back().cells.type, .keys = KeysOfList(*field.schema)});
     }
-    auto wanted = static_cast<int64_t>(SampleRows(cells.size()));
-    TakeSample(layout_, [&](const Selection& all, RowWriter& writer) {
+    auto wanted = static_cast<int64_t>(SampleRows(all.size()));
+    TakeSample(layout_, [&](const Selection&, RowWriter& writer) {
       for (size_t i = 0; wanted > 0 && Fetch(i + 1); wanted -= pieces_[i++].size) {
-        Write({pieces_[i].batch, pieces_[i].begin, std::min(wanted, pieces_[i].size)}, all, cells, writer);
+        WritePiece({pieces_[i].batch, pieces_[i].begin, std::min(wanted, pieces_[i].size)}, all, layout_.name, writer);
       }
     });
     layout_.is_whole = wanted > 0;
@@ -89,16 +84,18 @@ class ArrowTable final : public Table {
 
   void Scan(const Selection& selection, SinkMaker make_sink, ReadContext& context) override {
     DropUnusedColumns(selection);
-    const std::vector<ArrowCells> cells = Select(selection, context.summary);
+    const std::vector<ArrowColumn> columns = Select(selection, context.summary);
+    KeyMemos memos;
     std::vector<std::unique_ptr<RowSink>> sinks;
     std::vector<Issues> issues(PiecesPerRound());
     Origin origin = {.table = layout_.name, .unit = "row"};
     while (Fetch(issues.size()) || !pieces_.empty()) {
       const size_t count = std::min(issues.size(), pieces_.size());
       while (sinks.size() < count) sinks.push_back(make_sink());
+      for (size_t i = 0; i < count; ++i) memos.GiveTo(pieces_[i], columns);
       ParallelFor(static_cast<int64_t>(count), 1, [&](int64_t i, int64_t) {
-        RowWriter writer(cells.size(), *sinks[i], issues[i]);
-        Write(pieces_[i], selection, cells, writer);
+        RowWriter writer(columns.size(), *sinks[i], issues[i]);
+        WritePiece(pieces_[i], columns, layout_.name, writer);
       });
       for (size_t i = 0; i < count; ++i, pieces_.pop_front()) {
         issues[i].Report(origin, context.options.skip_bad_rows, context.summary);
@@ -122,7 +119,7 @@ class ArrowTable final : public Table {
         throw InvalidArgument("a batch of {} has other columns than its schema", layout_.name);
       }
       for (int64_t begin = 0; !ended_ && begin < (*batch)->length; begin += kPieceRows) {
-        pieces_.push_back({batch, begin, std::min(kPieceRows, (*batch)->length - begin)});
+        pieces_.push_back({{batch, batch->get()}, begin, std::min(kPieceRows, (*batch)->length - begin)});
       }
     }
     return pieces_.size() >= count;
@@ -144,40 +141,23 @@ class ArrowTable final : public Table {
     }
   }
 
-  std::vector<ArrowCells> Select(const Selection& selection, LogSummary& summary) {
+  std::vector<ArrowColumn> Select(const Selection& selection, LogSummary& summary) {
     constexpr size_t kMostIds = 2;  // Every selection starts with its ids: a user and an item, or an item alone.
-    std::vector<ArrowCells> cells;
+    std::vector<ArrowColumn> columns;
     for (const size_t column : selection.columns) {
       const ArrowSchema& schema = *fields_[column].schema;
-      const bool is_attribute = cells.size() >= selection.scalars;
-      const CellUse scalar_use = cells.size() < kMostIds ? CellUse::kId : CellUse::kScalar;
-      cells.push_back(CellsOf(schema, is_attribute ? CellUse::kAttribute : scalar_use));
+      const CellUse scalar_use = columns.size() < kMostIds ? CellUse::kId : CellUse::kScalar;
+      const CellUse use = columns.size() < selection.scalars ? scalar_use : CellUse::kAttribute;
+      columns.push_back({.field = &fields_[column], .cells = CellsOf(schema, use), .has_ids = use == CellUse::kId});
+      const ArrowCells& cells = columns.back().cells;
       const std::string name = Quoted(layout_.columns[column].name);
-      if (!is_attribute && cells.back().type == CellType::kOther) {
+      if (use != CellUse::kAttribute && cells.type == CellType::kOther) {
         throw InvalidArgument("column {} of {} has the Arrow type {}. Cast it to strings, numbers or timestamps", name,
                               layout_.name, Quoted(schema.format));
       }
-      if (!cells.back().is_readable) AddNote(summary, fmt::format("column {} has a type that cannot be read", name));
+      if (!cells.is_readable) AddNote(summary, fmt::format("column {} has a type that cannot be read", name));
     }
-    return cells;
-  }
-
-  void Write(const ArrowPiece& piece, const Selection& selection, std::span<const ArrowCells> cells,
-             RowWriter& writer) const {
-    for (int64_t row = 0; row < piece.size; row += writer.capacity()) {
-      const int64_t count = std::min(piece.size - row, writer.capacity());
-      const std::span<std::string_view> texts = writer.AddBatch(row + 1, count);
-      for (size_t i = 0; i < cells.size(); ++i) {
-        const ArrowField& field = fields_[selection.columns[i]];
-        try {
-          ReadField(*piece.batch->get(), field.path, cells[i], piece.begin + row, {&texts[i], count, cells.size()},
-                    writer);
-        } catch (const Error& error) {
-          throw Error(error.code(), fmt::format("column {} of {} {}", Quoted(field.name), layout_.name, error.what()));
-        }
-      }
-      writer.Flush();
-    }
+    return columns;
   }
 
   // Reports progress, and returns the share of all input that has been read, or zero if that is unknown.

@@ -23,7 +23,7 @@ inline uint64_t EightDigits(uint64_t number) {
   return tens | (twos - tens * 10) << 8;
 }
 
-// Every id and time of a Parquet file passes through here, so up to 16 digits are written without a loop.
+// Every long id of a Parquet file passes through here, so up to 16 digits are written without a loop.
 inline std::string_view IntegerText(std::integral auto number, RowWriter& writer) {
   constexpr uint64_t kHalf = 100'000'000;
   constexpr uint64_t kZeros = 0x3030303030303030;

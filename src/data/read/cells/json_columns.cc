@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/errors.h"
-#include "data/read/columns/lookup.h"
+#include "data/read/columns/event_lists.h"
 #include "data/read/limits.h"
 
 namespace walnut::data {
@@ -60,8 +60,7 @@ struct Keys {
   std::vector<bool> holds_objects;  // Whether each column is a list of objects.
 };
 
-// Returns the keys of the objects in one list of the records. The key `id` in `products` is called `products.id`, and
-// also goes by `id` and `product id`.
+// Returns the keys of the objects in one list of the records.
 Keys KeysInList(FunctionRef<void(RecordVisitor)> for_first_records, const Keys& outer, size_t column) {
   Keys inner = {.layout = {.name = outer.layout.name}};
   for_first_records([&](dom::element record) {
@@ -72,33 +71,8 @@ Keys KeysInList(FunctionRef<void(RecordVisitor)> for_first_records, const Keys& 
       if (object.is_object()) inner.Gather(object);
     }
   });
-  const std::string& list = outer.layout.columns[column].name;
-  std::string singular = outer.paths[column].back();
-  if (singular.ends_with('s')) singular.pop_back();
-  for (Column& key : inner.layout.columns) {
-    key.aliases = {key.name, singular + " " + key.name};
-    key.name = list + "." + key.name;
-  }
+  NameKeysOfList(outer.layout.columns[column].name, inner.layout);
   return inner;
-}
-
-// Ranks the reasons to take the objects of a list for events. Zero means that the record itself is the event, and the
-// list is only a detail, such as the pictures of a review.
-int CaseForList(const Layout& outer, const Layout& inner, const ReadOptions& options) {
-  const auto best = [](const Layout& layout, Role role, const std::string& given) -> std::optional<NameMatch> {
-    if (!given.empty()) return FindColumn(layout, given) ? std::optional(NameMatch::kUsual) : std::nullopt;
-    const std::vector<Candidate> candidates = Candidates(layout, role);
-    return candidates.empty() ? std::nullopt : std::optional(candidates[0].fit.match);
-  };
-  const auto supplies = [&](Role role, const std::string& given) {
-    const std::optional<NameMatch> outside = best(outer, role, given);
-    const std::optional<NameMatch> inside = best(inner, role, given);
-    return inside && *inside < NameMatch::kStandIn && (!outside || *outside >= NameMatch::kStandIn);
-  };
-  if (supplies(Role::kItem, options.item_column)) return 3;
-  if (!best(outer, Role::kUser, options.user_column) && supplies(Role::kUser, options.user_column)) return 2;
-  if (best(outer, Role::kItem, options.item_column)) return 0;
-  return outer.columns.size() - Candidates(outer, Role::kTime).size() < 2 || best(inner, Role::kTime, "") ? 1 : 0;
 }
 
 // Makes the objects of one list the rows, if a list has what the record itself lacks.

@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "data/finish_log.h"
+#include "data/read/cells/typed_rows.h"
 
 namespace walnut::data {
 namespace {
@@ -78,6 +79,12 @@ std::span<std::string_view> RowWriter::AddBatch(int64_t first_line, int64_t coun
   size_ = count;
   std::iota(lines_.begin(), lines_.begin() + count, first_line);
   return std::span(cells_).first(size_ * width_);
+}
+
+bool RowWriter::Offer(TypedRows& rows) {
+  if (!sink_.TakeTyped(rows)) return false;
+  issues_.CountRows(rows.size());
+  return true;
 }
 
 std::string_view RowWriter::Keep(std::string_view text) {

@@ -87,6 +87,8 @@ struct RowBatch {
   std::span<const std::string_view> operator[](size_t row) const { return cells.subspan(row * width, width); }
 };
 
+class TypedRows;
+
 // Receives the rows of one piece after another. Several sinks run in parallel, but their Commit calls run one at a
 // time, in the order of the pieces.
 class RowSink {
@@ -97,6 +99,10 @@ class RowSink {
   virtual void Begin() = 0;
   virtual void Take(const RowBatch& rows, Issues& issues) = 0;
   virtual void Commit(const Origin& origin) = 0;
+
+  // Offers a batch whose numbers have not been spelt as text. A sink takes all of it, or else returns false and is then
+  // given the same rows through Take.
+  virtual bool TakeTyped(TypedRows& /*rows*/) { return false; }
 
   // Called after the last commit. A commit may therefore just reserve room, and leave the copying to End or to the next
   // Begin, which run in parallel.
@@ -119,6 +125,9 @@ class RowWriter {
   // just been flushed, and at most capacity() rows.
   std::span<std::string_view> AddBatch(int64_t first_line, int64_t count);
   int64_t capacity() const { return std::ssize(lines_); }
+
+  // Offers the sink a typed batch, and returns whether it took it.
+  bool Offer(TypedRows& rows);
 
   // Removes the row that was added last.
   void Drop() { --size_; }

@@ -32,6 +32,7 @@ struct Column {
   CellType type = CellType::kText;
   std::vector<std::string> sample;   // The cells of the first rows.
   std::vector<std::string> aliases;  // Other names that it goes by.
+  std::vector<std::string> keys;     // If it is an Arrow list of structs, the names of their fields.
 };
 
 // What is known of a table before it is scanned.

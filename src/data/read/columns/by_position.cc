@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "data/read/columns/by_contents.h"
 #include "data/read/columns/choice.h"
 
 namespace walnut::data {
@@ -80,6 +81,7 @@ class PositionChooser {
     }
     const auto is_flawed = [&](Role role) { return FlawOf(role).value_or(Flaw()).is_sure; };
     if (const auto flawed = std::ranges::find_if(open_, is_flawed); flawed != open_.end()) Replace(*flawed, places);
+    if (open_.size() == 2 && !choice_.options.is_later_log) Weigh(places);
     for (const Role role : open_) {
       const size_t column = *choice_[role];
       if (profiles_[column].fractions || choice_.layout.columns[column].type == CellType::kOther) {
@@ -111,20 +113,36 @@ class PositionChooser {
     for (const Role role : open_) choice_.Settle(role);
   }
 
-  // The role that most of a column's first ids are spelt for, as `u17` and an email address are for a user.
-  std::optional<Role> SpeltRole(size_t column) const {
-    const std::vector<std::string>& sample = choice_.layout.columns[column].sample;
-    const std::span first = std::span(sample).first(std::min<size_t>(sample.size(), 20));
-    for (const Role role : {Role::kUser, Role::kItem}) {
-      const size_t count = std::ranges::count_if(first, [&](const std::string& id) { return RoleOfId(id) == role; });
-      if (2 * count > first.size()) return role;
+  // Lets the columns' dependence on each other confirm or move the ids. Throws if it leaves two readings.
+  void Weigh(const Places& places) {
+    const std::vector<IdReading> best = BestReadings(choice_, places);
+    if (best.empty()) return;
+    const auto is_placed = [&](const IdReading& ids) { return ids.user == user() && ids.item == item(); };
+    if (best.size() > 1) {
+      // Spare text costs the usual reading nothing, whereas spare numbers would have to be the value or not.
+      const auto has_numbers = [&](size_t column) {
+        return choice_.IsSpare(column) && profiles_[column].numbers && !profiles_[column].is_measure() &&
+               !profiles_[column].times;
+      };
+      if (std::ranges::any_of(best, is_placed) && std::ranges::none_of(places, has_numbers)) return;
+      throw InvalidArgument(
+          "{}: the user and the item could be {} and {}, or {} and {}. Choose with --user-column and --item-column",
+          choice_.layout.name, choice_.Show(best[0].user), choice_.Show(best[0].item), choice_.Show(best[1].user),
+          choice_.Show(best[1].item));
     }
-    return std::nullopt;
+    details_ = best[0].details;
+    if (is_placed(best[0])) return;
+    choice_[Role::kUser] = best[0].user;
+    choice_[Role::kItem] = best[0].item;
+    for (const Role role : open_) choice_.Settle(role);
+    is_by_contents_ = true;
   }
 
+  bool IsDetail(size_t column) const { return std::ranges::count(details_, column) > 0; }
+
   void SwapIfSpeltSo() {
-    const std::optional<Role> first = SpeltRole(user());
-    const std::optional<Role> second = SpeltRole(item());
+    const std::optional<Role> first = SpeltRole(choice_.layout.columns[user()]);
+    const std::optional<Role> second = SpeltRole(choice_.layout.columns[item()]);
     if (first == second || first == Role::kUser || second == Role::kItem || !profiles_[user()].is_telling()) return;
     if (profiles_[user()].row_numbers) return;
     std::swap(choice_[Role::kUser], choice_[Role::kItem]);
@@ -140,7 +158,7 @@ class PositionChooser {
       return choice_.MayDeclineValue() && (cells.least == 0 || (choice_.layout.is_whole && cells.least > 5));
     }
     const bool is_far_from_zero = !cells.fractions && cells.least >= 1000 && cells.greatest < 10 * cells.least;
-    return cells.padded || is_far_from_zero || (cells.row_numbers && !cells.is_scale()) ||
+    return IsDetail(column) || cells.padded || is_far_from_zero || (cells.row_numbers && !cells.is_scale()) ||
            EndsLikeId(choice_.layout.columns[column].name) || IsPropertyOf(profiles_[item()], cells) ||
            (!cells.is_scale() && IsPropertyOf(profiles_[user()], cells));
   }
@@ -201,8 +219,8 @@ class PositionChooser {
     for (const Role role : open_) {
       note += fmt::format("{}the {} is {}", note.empty() ? "" : " and ", RoleName(role), choice_.Show(*choice_[role]));
     }
-    note += is_swapped_ ? " by the spelling of their ids" : " by position";
-    if (!passed_over_.empty()) note += ", since " + passed_over_;
+    note += is_swapped_ ? " by the spelling of their ids" : is_by_contents_ ? " by their cells" : " by position";
+    if (!passed_over_.empty() && !is_by_contents_) note += ", since " + passed_over_;
     choice_.result.notes.push_back(fmt::format("{} ({} choose{})", note, Flags(), open_.size() == 1 ? "s" : ""));
   }
 
@@ -217,7 +235,7 @@ class PositionChooser {
                                   !FitName(choice_.layout.columns[column].name, Role::kValue);
     const bool is_guessed_event = column == choice_[Role::kEvent] && choice_.options.event_column.empty() &&
                                   !FitName(choice_.layout.columns[column].name, Role::kEvent);
-    if (!choice_.IsSpare(column) && !is_guessed_value && !is_guessed_event) return false;
+    if (IsDetail(column) || (!choice_.IsSpare(column) && !is_guessed_value && !is_guessed_event)) return false;
     if (!cells.is_telling() || cells.distinct < 3 || cells.times || cells.fractions || cells.prose) return false;
     if (cells.row_numbers || cells.event_words || cells.is_handful() || cells.is_scale()) return false;
     if (AreAlike(cells, profiles_[user()]) || AreAlike(cells, profiles_[item()])) return false;
@@ -227,7 +245,7 @@ class PositionChooser {
 
   // Returns a clause that says why the ids may be wrong, or an empty string.
   std::string Doubt() const {
-    if (is_swapped_) return "the item comes first, which is unusual";
+    if (is_swapped_ || (is_by_contents_ && item() < user())) return "the item comes first, which is unusual";
     if (choice_.options.is_later_log) return "";
     Places rivals;
     for (size_t column = 0; column < choice_.width(); ++column) {
@@ -260,6 +278,8 @@ class PositionChooser {
   const std::vector<Profile>& profiles_;
   std::vector<Role> open_;   // The ids that neither a flag nor a name has given.
   std::string passed_over_;  // Why the ids are not in their usual places.
+  Places details_;           // The columns that hold the user's sessions or the item's categories.
+  bool is_by_contents_ = false;
   bool is_swapped_ = false;
 };
 

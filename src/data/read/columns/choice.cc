@@ -69,7 +69,7 @@ bool Choice::IsSpare(size_t column) const {
 bool Choice::IsTimeOfDay(size_t column) const { return column > 0 && IsTimeOfDayFor(layout, column - 1, column); }
 
 bool Choice::MayDeclineValue() const {
-  return !options.is_later_log && !options.needs_values && !options.min_value && options.hide_events.empty();
+  return !options.is_later_log && options.may_drop_values && !options.min_value && options.hide_events.empty();
 }
 
 std::optional<Flaw> Choice::FindFlaw(Role role, size_t column, std::optional<size_t> other) const {

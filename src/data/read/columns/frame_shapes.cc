@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "data/ids.h"
 #include "data/read/columns/column_names.h"
+#include "data/read/columns/event_lists.h"
 #include "data/read/text/text.h"
 #include "data/read/values/numbers.h"
 
@@ -30,6 +31,25 @@ void RequireUsableType(const Layout& layout, Role role, std::string_view flag) {
       "column {} of {} holds lists, maps or another type that is not an id. Give each event a row, as explode or "
       "UNNEST does, and cast the column to text or integers; or choose another column with {}",
       Quoted(column->name), layout.name, flag);
+}
+
+// JSON's lists of events are unfolded, and Arrow's are not. Another column must not pass for the id that they hold.
+void RequireNoListOfEvents(const Layout& layout, const ReadOptions& options) {
+  Layout outer;
+  for (const Column& column : layout.columns) {
+    if (column.keys.empty()) outer.columns.push_back({.name = column.name, .type = column.type});
+  }
+  for (const Column& column : layout.columns) {
+    if (column.keys.empty()) continue;
+    Layout inner;
+    for (const std::string& key : column.keys) inner.columns.push_back({.name = key});
+    NameKeysOfList(column.name, inner);
+    if (CaseForList(outer, inner, options) == 0) continue;
+    throw InvalidArgument(
+        "column {} of {} holds lists of structs, which seem to be the events. Give each of them a row, as explode or "
+        "UNNEST does; or name other columns with --user-column and --item-column",
+        Quoted(column.name), layout.name);
+  }
 }
 
 bool IsBlankScore(const std::string& cell) {
@@ -70,6 +90,7 @@ bool IsMatrix(const Layout& layout) {
 
 void RequireShapeOfLog(const Layout& layout, const ReadOptions& options) {
   if (!layout.has_header) return;
+  RequireNoListOfEvents(layout, options);
   if (options.user_column.empty()) RequireUsableType(layout, Role::kUser, "--user-column");
   if (!options.item_column.empty()) return;
   RequireUsableType(layout, Role::kItem, "--item-column");

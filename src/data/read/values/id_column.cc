@@ -36,6 +36,15 @@ void IdPiece::Add(std::span<const std::string_view> ids) {
   for (int32_t& row : rows) row = run_rows_[row];
 }
 
+std::span<const int32_t> IdPiece::Add(std::span<const int32_t> ids, std::span<const std::string_view> others) {
+  run_rows_.resize(others.size());
+  LookUp(others, run_rows_);
+  rows_.resize(rows_.size() + ids.size());
+  std::ranges::transform(ids, std::span(rows_).last(ids.size()).begin(),
+                         [&](int32_t id) { return id < 0 ? run_rows_[~id] : id; });
+  return run_rows_;
+}
+
 void IdPiece::LookUp(std::span<const std::string_view> ids, std::span<int32_t> rows) {
   column_.index.Find(ids, rows);
   for (size_t i = 0; i < ids.size(); ++i) {

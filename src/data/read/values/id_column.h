@@ -31,6 +31,10 @@ class IdPiece {
   // Appends ids. A few hundred in a call are enough for their lookups to overlap.
   void Add(std::span<const std::string_view> ids);
 
+  // Appends ids, each of which is a row of the column's index, or else ~i for `others[i]`. Returns the rows of the
+  // others, which are negative for those that the index lacks.
+  std::span<const int32_t> Add(std::span<const int32_t> ids, std::span<const std::string_view> others);
+
   // Adds the new ids to the column's index, and makes room in the column for this piece.
   void Commit();
 

@@ -26,8 +26,10 @@ class TimeParser {
   Readings<int64_t> Parse(std::string_view cell) const;
 
   // The fast path, for plain digits in the usual range. If it returns false, call Parse.
-  bool ParseUsual(std::string_view cell, int64_t& time) const {
-    const int64_t count = ParseDigits(cell);
+  bool ParseUsual(std::string_view cell, int64_t& time) const { return FromUsual(ParseDigits(cell), time); }
+
+  // The same for a cell that is an integer already.
+  bool FromUsual(int64_t count, int64_t& time) const {
     if (count < usual_.min || count > usual_.max) return false;
     time = count * usual_.micros;
     return true;
