@@ -1,6 +1,5 @@
 """Parquet and Arrow files, through pyarrow. The library walks a folder, and opens each of its files here."""
 
-import collections
 import itertools
 import os
 import re
@@ -14,7 +13,6 @@ from walnut._errors import Error
 from walnut._formats.opened import Opened, Source, Stream
 
 _SAMPLE_ROWS = 2048
-_GROUPS_AHEAD = 2
 
 
 def open_parquet(source: Source) -> Opened:
@@ -37,10 +35,10 @@ def open_parquet(source: Source) -> Opened:
         stored = [name for name in names if name not in partitions]
         constants = {name: partitions[name] for name in names[len(stored) :]}
         coded = [name for name in stored if _has_few_strings(whole.metadata, name)]
+        narrow = pyarrow.parquet.ParquetFile(file, metadata=whole.metadata, read_dictionary=coded, pre_buffer=False)
 
-        def decode(group: int) -> Any:  # Threads may share the file, but not a reader of it.
-            narrow = pyarrow.parquet.ParquetFile(file, metadata=whole.metadata, read_dictionary=coded, pre_buffer=False)
-            return _with_constants(narrow.read_row_group(group, stored).select(stored), constants)
+        def decode(group: int) -> Any:  # One thread reuses its memory, and several spend their gain on page faults.
+            return _with_constants(narrow.read_row_group(group, stored, use_threads=False).select(stored), constants)
 
         for group, table in enumerate(_map_ahead(decode, whole.num_row_groups)):
             if group == 0:
@@ -76,14 +74,14 @@ def open_arrow(source: Source) -> Opened:
 
 
 def _map_ahead(work: Callable[[int], Any], count: int) -> Iterator[Any]:
-    """Yields work(0), work(1) and so on, and works on the next few while the caller uses each."""
-    with ThreadPoolExecutor(_GROUPS_AHEAD) as pool:
-        futures = (pool.submit(work, number) for number in range(count))
-        started = collections.deque(itertools.islice(futures, _GROUPS_AHEAD))
-        while started:
-            result = started.popleft().result()
-            started.extend(itertools.islice(futures, 1))
+    """Yields work(0), work(1) and so on, and works on the next while the caller uses each."""
+    with ThreadPoolExecutor(1) as pool:
+        future = pool.submit(work, 0)
+        for number in range(1, count):
+            result = future.result()
+            future = pool.submit(work, number)
             yield result
+        yield future.result()
 
 
 def _open_file(source: Source) -> Any:
