@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 
 #include "core/arithmetic.h"
 #include "core/parallel.h"
@@ -44,9 +45,9 @@ struct MovedAxis {
 std::vector<MovedAxis> MovedAxes(const Shape& x, const std::vector<int64_t>& permutation) {
   std::vector<MovedAxis> axes;
   int64_t stride = 1;
-  for (auto axis = permutation.rbegin(); axis != permutation.rend(); ++axis) {
-    if (x[*axis] != 1) axes.push_back({x[*axis], x.Slice(*axis + 1).ElementCount(), stride});
-    stride *= x[*axis];
+  for (const int64_t axis : std::views::reverse(permutation)) {
+    if (x[axis] != 1) axes.push_back({x[axis], x.Slice(axis + 1).ElementCount(), stride});
+    stride *= x[axis];
   }
   return axes;
 }

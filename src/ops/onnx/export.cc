@@ -1,5 +1,7 @@
 // Walks a graph and hands each node to its operator's mapping.
 
+#include <ranges>
+
 #include "ops/onnx/translation.h"
 #include "walnut/onnx.h"
 
@@ -26,9 +28,9 @@ std::vector<bool> NeededNodes(const graph::GraphData& graph, const NamedValues& 
     if (name.empty()) throw InvalidArgument("the output {} needs a name", Quoted(value.name()));
     needed[graph::NodeOf(value).position] = true;
   }
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (!needed[(*node)->position] || (*node)->kind != graph::NodeKind::kOperator) continue;
-    for (const auto& [input, operands] : graph::GraphAccess::MakeNode(**node).inputs()) {
+  for (const auto& node : std::views::reverse(graph.nodes)) {
+    if (!needed[node->position] || node->kind != graph::NodeKind::kOperator) continue;
+    for (const auto& [input, operands] : graph::GraphAccess::MakeNode(*node).inputs()) {
       if (input == "table_handle") continue;
       for (const Value operand : operands) needed[graph::NodeOf(operand).position] = true;
     }

@@ -99,13 +99,24 @@ ArrowCells WideIntegers() {
   });
 }
 
+// Returns whether the array's first numbers include a fraction, which shows that they never were integers.
+template <typename T, typename Decode>
+bool HasFractions(const ArrowArray& array, Decode decode) {
+  constexpr int64_t kLookedAt = 64;
+  for (int64_t index = array.offset; index < array.offset + std::min(array.length, kLookedAt); ++index) {
+    const auto number = decode(Element<T>(array, index));
+    if (!IsNull(array, index) && std::trunc(number) != number && !std::isnan(number)) return true;
+  }
+  return false;
+}
+
 // From 2^precision on, a float stands for several whole numbers, so ids that differed may have become one.
 template <typename T, typename Decode = std::identity>
 ArrowCells Floats(int precision, CellUse use, Decode decode = {}) {
   const double limit = std::ldexp(1, precision);
   ArrowCells cells = EachCell(CellType::kFloat, [=](const ArrowArray& array, int64_t index, RowWriter& writer) {
     const auto number = decode(Element<T>(array, index));
-    if (use == CellUse::kId && std::abs(number) >= limit) {
+    if (use == CellUse::kId && std::abs(number) >= limit && !HasFractions<T>(array, decode)) {
       throw InvalidArgument(
           "holds ids as floats, which cannot tell {} from its neighbours. Load the column as integers or text, as "
           "with dtype=\"Int64\" in pandas, where one missing id turns all the others into floats",
