@@ -94,7 +94,8 @@ std::string Edited(std::string_view input) {
       SoundFile({.model = ModelKind::kSequence, .factors = 2, .epochs = 1}, true),
       SoundFile({.model = ModelKind::kNeighbours}, false),
       SoundFile({.model = ModelKind::kBlend, .factors = 2, .epochs = 1, .ranker = RankerKind::kNetwork}, true)};
-  EditedFile file(sound[static_cast<uint8_t>(input.front()) % sound.size()]);
+  // The seeds start with a digit, which must pick the same file however long the list grows.
+  EditedFile file(sound[static_cast<uint8_t>(input.front() - '0') % sound.size()]);
   for (size_t begin = 1; begin < input.size();) {
     const size_t end = std::min(input.find('\n', begin), input.size());
     file.Apply(input.substr(begin, end - begin));

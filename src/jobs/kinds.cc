@@ -49,7 +49,13 @@ std::optional<ForeignOption> DropForeign(const KindList& kinds, TrainOptions& op
     options.checkpoint = {};
   }
   if (!options.settings_from) return foreign;
-  for (const KindSetting& row : KindFor(options.settings_from->model, options).settings) {
+  const KindDef& source = KindFor(options.settings_from->model, options);
+  // A model without settings would turn another kind's tuning off, and give nothing in its place.
+  if (source.settings.empty() && std::ranges::count(kinds, &source) == 0) {
+    options.settings_from.reset();
+    return ForeignOption{"--settings-from with this model", &source};
+  }
+  for (const KindSetting& row : source.settings) {
     if (row.is_ignored() || AnyTakes(kinds, *row.setting)) continue;
     options.settings_from.reset();
     return ForeignOption{"--settings-from with this model", &models::OwnerOf(*row.setting)};

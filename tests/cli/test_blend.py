@@ -53,9 +53,23 @@ def test_an_explanation_has_reasons_and_adds_up(walnut, trained):
     assert "in the history once" in walnut("explain", model, *history, "--item", "jazz-1", "--format", "csv").stderr
 
 
+def test_a_reason_gives_no_time_for_a_history_without_times(walnut, trained):
+    explain = ("explain", trained[1], "--format", "table", "--item", "jazz-1")
+    assert "- in the history 2 times\n" in walnut(*explain, "--history", "jazz-1", "jazz-2", "jazz-1").stdout
+
+
+def test_a_model_without_settings_lends_none_to_another_kind(walnut, trained):
+    train = ("train", trained[0], "-o", "copied", "--settings-from", "neighbours")
+    walnut("train", trained[0], "-o", "neighbours", "--model", "neighbours")
+    assert "goes with --model neighbours" in walnut(*train, "--model", "blend", status=2).stderr
+    walnut(*train)
+    assert Path("copied").read_bytes() == Path("neighbours").read_bytes()
+
+
 def test_an_export_says_that_it_is_the_wals_part(walnut, trained):
     assert "WALS part" in walnut("export", trained[1], "-o", "vectors").stderr
     assert Path("vectors/item_factors.npy").exists()
+    assert "WALS part" in walnut("export", trained[1], "--format", "onnx", "-o", "model.onnx").stderr
 
 
 def test_only_the_new_kinds_have_the_new_format(walnut, trained):

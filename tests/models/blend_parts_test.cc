@@ -177,6 +177,12 @@ TEST_F(BlendSignalsTest, ThoseOfTheFactors) {
   EXPECT_NEAR(Of(Signal::kRecentCosine, "jam"), (tea + 0.5) / 1.5, 1e-5);
 }
 
+// A damaged file may have an event after its latest time. An infinite trend would then be saved, and never load again.
+TEST(BlendFading, NothingGrows) {
+  EXPECT_EQ(blend::Faded(6, 3), 0.25F);
+  EXPECT_EQ(blend::Faded(-1e9, 3), 1);
+}
+
 // In each list of four, the wanted item is the one whose first signal is nearest to the second, which all share.
 TEST(BlendRanker, TheNetworkLearnsWhatNoLinearRankerCan) {
   const std::vector<Signal> signals = {Signal::kCosine, Signal::kMainstream};

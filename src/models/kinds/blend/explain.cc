@@ -102,7 +102,7 @@ std::string TimeAgo(int64_t micros) {
 std::string HabitReason(const Habit& habit, const Evidence& evidence) {
   const Traits& traits = evidence.parts().traits;
   const std::string count = "in the history " + (habit.visits == 1 ? "once" : Counted(habit.visits, "time"));
-  if (!traits.has_order()) return count;
+  if (!traits.has_order() || !habit.is_timed) return count;
   const std::string visits_ago =
       habit.last_visit == 0 ? "in the latest visit" : Counted(habit.last_visit, "visit") + " ago";
   return fmt::format("{}, {}{}", count, habit.visits == 1 ? "" : "last ",

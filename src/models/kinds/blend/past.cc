@@ -9,6 +9,7 @@ struct Occurrence {
   int32_t item = 0;
   int32_t visit = 0;
   int64_t time = 0;
+  bool is_timed = true;
 };
 
 // Returns the events from the latest to the earliest.
@@ -20,7 +21,7 @@ std::vector<Occurrence> NumberVisits(std::vector<PastEvent> events, const Traits
   for (auto event = events.rbegin(); event != events.rend(); ++event) {
     const bool stands_alone = !traits.has_order() || (!event->is_timed && !traits.has_baskets);
     visit += occurrences.empty() || stands_alone || event->time != occurrences.back().time;
-    occurrences.push_back({event->item, visit, event->time});
+    occurrences.push_back({event->item, visit, event->time, event->is_timed});
   }
   return occurrences;
 }
@@ -53,7 +54,8 @@ Past SumUp(std::span<const PastEvent> history, const Traits& traits, int64_t lat
   int64_t repeats = 0;
   for (const Occurrence& one : occurrences) {
     if (past.habits.empty() || past.habits.back().item != one.item) {
-      past.habits.push_back({.item = one.item, .last_visit = one.visit, .last_time = one.time});
+      past.habits.push_back(
+          {.item = one.item, .last_visit = one.visit, .last_time = one.time, .is_timed = one.is_timed});
     } else if (past.habits.back().first_visit == one.visit) {
       continue;
     } else {

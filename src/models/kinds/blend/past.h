@@ -1,6 +1,7 @@
 // A user's history, summed up item by item.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <span>
@@ -11,10 +12,11 @@
 
 namespace walnut::models::blend {
 
-// Returns what is left of 1 at this age. It stops short of the subnormal numbers, which are slow to multiply.
+// Returns what is left of 1 at this age. It stops short of the subnormal numbers, which are slow to multiply. An
+// age below zero, which only a damaged file can give, counts as zero.
 inline float Faded(double age, double half_life) {
   constexpr double kMostHalvings = 40;
-  return age < kMostHalvings * half_life ? std::exp2(static_cast<float>(-age / half_life)) : 0;
+  return age < kMostHalvings * half_life ? std::exp2(static_cast<float>(-std::max(age, 0.0) / half_life)) : 0;
 }
 
 // One item of a history. Visits are counted back from the user's latest, which is 0. Where the log has no order, each
@@ -26,6 +28,7 @@ struct Habit {
   int32_t last_visit = 0;
   int64_t first_time = 0;
   int64_t last_time = 0;
+  bool is_timed = true;  // If false, `last_time` is only a placeholder.
 
   // The number of its visits again, faded with half-lives of 2 visits, of 8 visits, and of an eighth of the log's span.
   float recent_visits = 0;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/errors.h"
 #include "core/parallel.h"
 #include "kernels/finite.h"
 #include "models/kinds/blend/candidates.h"
@@ -123,7 +124,10 @@ std::shared_ptr<const Scorer> BlendScorer::AfterUpdate(const ModelData& model, c
 
 // A link may rest on one user alone, so an erasure makes all of them again.
 std::shared_ptr<const Scorer> BlendScorer::AfterForget(const ModelData& model, const KeptRows& kept) const {
-  return WithParts(model, parts_.wals->AfterForget(model, kept), neighbours::ItemNeighbours::Fit(model.pairs));
+  std::shared_ptr<const Scorer> rest =
+      WithParts(model, parts_.wals->AfterForget(model, kept), neighbours::ItemNeighbours::Fit(model.pairs));
+  if (!rest->IsFinite()) throw DataLoss("the model is damaged: its item factors are too large; train it again");
+  return rest;
 }
 
 std::shared_ptr<const Scorer> BlendScorer::WithParts(const ModelData& model, std::shared_ptr<const Scorer> wals,
