@@ -173,7 +173,7 @@ def test_sheets_that_differ_need_a_choice():
 
 
 def test_ctrl_c_in_a_reader_is_not_swallowed(monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(pq.ParquetFile, "read_row_group", interrupt)
