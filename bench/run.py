@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import blend, cluster, logs, operators, sequences, serving, training
+from suites import blend, cluster, features, logs, operators, sequences, serving, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -36,6 +36,9 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         blend.rivals,
         blend.blend,
         blend.growth,
+        features.cold,
+        features.lightfm,
+        features.catalogue,
         serving.serve,
         serving.crowded,
         serving.retrieval,
@@ -69,6 +72,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--pytorch", metavar="PYTHON", help="a Python with PyTorch (default: one made in .venv-parity)")
     add("--spark", metavar="PYTHON", help="a Python with PySpark (default: one made in .venv-spark)")
     add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14 (default: one made in .venv-tf1)")
+    add("--lightfm", metavar="PYTHON", help="a Python with LightFM (default: one made in .venv-lightfm)")
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
         parser.error(f"there is no suite {unknown[0]}; choose from {', '.join(SUITES)}")

@@ -22,6 +22,6 @@ endfunction()
 
 walnut_fuzzer(vocabulary core tables)
 walnut_fuzzer(log core io tables data)
-walnut_fuzzer(model core io kernels tables formats graph ops als data models)
+walnut_fuzzer(model core io kernels tables formats graph ops als data models eval jobs)
 walnut_fuzzer(server core io kernels tables formats graph ops als data models eval jobs serve)
 walnut_fuzzer(graph core io kernels tables formats graph ops)

@@ -15,6 +15,7 @@
 #include "models/fit.h"
 #include "models/model_file.h"
 #include "walnut/runtime.h"
+#include "walnut/train.h"
 
 namespace walnut::fuzz {
 namespace {
@@ -35,9 +36,26 @@ const ItemTable& SmallTable() {
   return table;
 }
 
-io::SafetensorsReader SoundFile(const Settings& settings, bool has_times) {
-  const std::string bytes = models::Fit(SmallLog(0, has_times), settings).UpdateItems(SmallTable()).model.ToBytes();
+io::SafetensorsReader ReaderOf(const Model& model) {
+  const std::string bytes = model.ToBytes();
   return {SharedArray(Buffer<char>(bytes.begin(), bytes.end())), models::kModelFormat, "a sound model"};
+}
+
+io::SafetensorsReader SoundFile(const Settings& settings, bool has_times) {
+  return ReaderOf(models::Fit(SmallLog(0, has_times), settings).UpdateItems(SmallTable()).model);
+}
+
+const UserTable& SmallUserTable() {
+  static const UserTable table = {{"0", "1", "2", "77"}, {"age"}, {{"20", "30", "30", "41"}}};
+  return table;
+}
+
+io::SafetensorsReader SoundFileWithFeatures(const Settings& settings) {
+  const TrainOptions options = {.settings_from = settings,
+                                .items = &SmallTable(),
+                                .users = &SmallUserTable(),
+                                .item_features = FeatureChoice::Of({"tag"})};
+  return ReaderOf(Train(SmallLog(0, true), options));
 }
 
 class EditedFile {
@@ -93,7 +111,9 @@ std::string Edited(std::string_view input) {
       SoundFile({.model = ModelKind::kPopular}, true),
       SoundFile({.model = ModelKind::kSequence, .factors = 2, .epochs = 1}, true),
       SoundFile({.model = ModelKind::kNeighbours}, false),
-      SoundFile({.model = ModelKind::kBlend, .factors = 2, .epochs = 1, .ranker = RankerKind::kNetwork}, true)};
+      SoundFile({.model = ModelKind::kBlend, .factors = 2, .epochs = 1, .ranker = RankerKind::kNetwork}, true),
+      SoundFileWithFeatures({.factors = 2, .epochs = 1}),
+      SoundFileWithFeatures({.model = ModelKind::kBlend, .factors = 2, .epochs = 1, .ranker = RankerKind::kLinear})};
   // The seeds start with a digit, which must pick the same file however long the list grows.
   EditedFile file(sound[static_cast<uint8_t>(input.front() - '0') % sound.size()]);
   for (size_t begin = 1; begin < input.size();) {
@@ -125,6 +145,7 @@ void Ask(const Model& model) {
   model.Recommend("stranger", {.exclude = {"1"}});
   model.Predict("1", "2");
   MayFail([&] { model.RecommendForHistory({.items = {"0", "2", "2"}}, {.where = {{"tag", "y"}}}); });
+  MayFail([&] { model.RecommendForHistory({.features = {{"age", "25"}}}, {.only_cold = true}); });
   MayFail([&] { model.SimilarAll(); });
   MayFail([&] { model.SimilarUsers("0"); });
 }
@@ -143,6 +164,7 @@ void Try(FunctionRef<Model()> load) {
   Ask(*model);
   static const Log later = SmallLog(12, true);
   Change([&] { return model->Update(later, SmallTable()); });
+  Change([&] { return model->UpdateUsers({{"78"}, {"age"}, {{"33"}}}); });
   Change([&] { return model->Forget({"2"}, {"1"}); });
 }
 

@@ -72,7 +72,7 @@ ATTR_TYPES = {
 
 
 def option_type(job: Any, option: Any) -> str:
-    if (job.name, option.name) == ("EVALUATE", "model") or option.name == "hide_events":
+    if (job.name, option.name) == ("EVALUATE", "model") or option.value.endswith(",..."):
         return "str | Iterable[str]"
     if option.type.name == "TEXT" and "|" in option.value:
         return f"Literal{option.value.split('|')}"

@@ -42,11 +42,13 @@ if [[ -n ${LOG:-} ]]; then
   show similar "$model" --all -n 5 --format table | head -n 13 || true # A model of popular items has no neighbours.
 else
   log=$folder/events.csv
-  show sample -o "$log"
+  show sample -o "$log" --catalogue "$folder/items.csv"
+  [[ -n ${ITEMS:-} ]] || flags+=(--items "$folder/items.csv")
   show train "$log" -o "$model" "${flags[@]}"
   show recommend "$model" --user 1 -n 5 --format table
   show recommend "$model" --history jazz-1 jazz-4 -n 5 --format table
   show similar "$model" --item folk-2 -n 5 --format table
+  [[ -n ${FLAGS:-}${ITEMS:-} ]] || show recommend "$model" --user 1 --only-cold -n 5 --format table
 fi
 
 show evaluate "$log" --report "$folder/report.html" "${flags[@]}" || echo "This log gives no scores, but its model works."

@@ -56,6 +56,10 @@ class Arena:
         """A Python with TensorFlow 1.14, if one can be had."""
         return self._arguments.tensorflow1 or conda_python_with("bench/requirements-tensorflow1.txt", ".venv-tf1")
 
+    def lightfm(self) -> str | None:
+        """A Python with LightFM, if one can be had. Its release on PyPI no longer builds."""
+        return self._arguments.lightfm or conda_python_with("bench/requirements-lightfm.txt", ".venv-lightfm")
+
     def ceilings(self) -> Ceilings:
         seconds = min(self.scale, 1) * self._arguments.ceiling_seconds
         return Ceilings(*(self.contestant("ceilings", threads, seconds).json for threads in (1, self.threads)))
@@ -131,6 +135,8 @@ class Arena:
     def _python_for(self, module: str) -> str:
         if module == "tensorflow1":
             return str(self.tensorflow1())
+        if module == "lightfm":
+            return str(self.lightfm())
         if module == "tensorflow2":
             return self._arguments.tensorflow or python_with("bench/requirements-tensorflow.txt", ".venv-parity")
         if module == "spark":

@@ -46,6 +46,14 @@ struct Scores : Metrics {
   std::optional<Metrics> repeated_items;
   std::vector<double> ndcg_by_activity;      // The mean NDCG of each of Evaluation::user_groups.
   std::vector<double> recall_by_popularity;  // The share of pairs found, for each of Evaluation::item_groups.
+
+  // The mean over the listed items of -log2(the share of the training's users who have the item), in bits. Each count
+  // is raised by one.
+  double novelty = 0;
+
+  // One less the mean cosine between two items of a list, by the factors of the model under test. Absent if it has
+  // none.
+  std::optional<double> diversity;
 };
 
 enum class Verdict { kWorse, kUndecided, kBetter };
@@ -57,7 +65,7 @@ struct Lead {
 };
 
 struct Baseline {
-  std::string name;         // "popularity", "recent_popularity" or "buy_again".
+  std::string name;         // "popularity", "recent_popularity", "buy_again" or "content_neighbours".
   std::string description;  // Such as "the items with the most users".
   Scores scores;
   Lead lead;  // The model's lead over this baseline, in NDCG.
@@ -92,6 +100,15 @@ struct Group {
   int64_t size = 0;  // The number of test users in a group of users, or of test pairs in a group of items.
 };
 
+// The results on one part of the catalogue. The lists hold only its items, and are scored only on its test pairs.
+struct CataloguePart {
+  int64_t items = 0;
+  int64_t pairs = 0;
+  Metrics scores;
+  Metrics content_neighbours;
+  Lead lead;  // The model's lead over the content neighbours, in NDCG.
+};
+
 struct Evaluation {
   int k = 0;
   bool include_seen = false;
@@ -109,6 +126,10 @@ struct Evaluation {
   std::vector<Group> user_groups;
   std::vector<Group> item_groups;
   std::vector<std::string> warnings;  // Caveats to show with the scores, as sentences.
+
+  // Only for a model with item features, and only if the test log has pairs in that part.
+  std::optional<CataloguePart> warm_items;
+  std::optional<CataloguePart> cold_items;
 
   double repeat_share() const { return pairs == 0 ? 0 : static_cast<double>(repeated_pairs) / pairs; }
 };

@@ -207,6 +207,13 @@ struct ItemTable {
 ItemTable ReadItems(const std::filesystem::path& path, const ReadOptions& options = {});
 ItemTable ReadItems(ArrowArrayStream* stream, const ReadOptions& options = {});
 
+// The attributes of users, with one row for each user. It has no title.
+using UserTable = ItemTable;
+
+// Reads a table of users as ReadItems reads one of items. Its id is in user_column, and known_items has users' ids.
+UserTable ReadUsers(const std::filesystem::path& path, const ReadOptions& options = {});
+UserTable ReadUsers(ArrowArrayStream* stream, const ReadOptions& options = {});
+
 // Reads item ids from a file with one id on each line, or from the item column of a table. The list may be empty.
 std::vector<std::string> ReadIds(const std::filesystem::path& path, const ReadOptions& options = {});
 

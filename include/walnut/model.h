@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "walnut/features.h"
 #include "walnut/log.h"
 #include "walnut/results.h"
 #include "walnut/settings.h"
@@ -38,6 +39,7 @@ struct ListOptions {
   std::optional<std::vector<std::string>> only;  // If given, no other item is listed, even if it is empty.
   std::vector<std::string> exclude;
   std::vector<Condition> where;  // An item must meet all of them.
+  bool only_cold = false;        // Lists only cold items. Throws FailedPrecondition for a model without item features.
 };
 
 // Rows [begin, end) of a model's users or items. `end` may lie past the last.
@@ -56,6 +58,10 @@ struct History {
   // uses the times.
   std::vector<std::string> types;  // A type that ModelInfo::event_types lacks is reported, and ignored.
   std::vector<int64_t> times;      // In microseconds since 1970.
+
+  // Who the visitor is, for a model with features of its users. A column or a value that it lacks is reported, and
+  // ignored. With features, the history may have no items.
+  std::vector<Feature> features;
 };
 
 enum class LoadMode {
@@ -83,6 +89,12 @@ struct ModelInfo {
   int64_t hidden_pairs = 0;                    // Pairs that are seen but not learnt from. They are not among `pairs`.
   int64_t blocked_items = 0;                   // Ids that a server's journal has blocked. No list has their items.
   std::optional<RankerChoice> ranker;          // Only a blend has this.
+
+  // The columns that the model has learnt from, and how many of its items and users it knows by those alone.
+  std::vector<FeatureColumn> item_features;
+  std::vector<FeatureColumn> user_features;
+  int64_t cold_items = 0;
+  int64_t cold_users = 0;
 };
 
 struct ChangedModel;
@@ -131,10 +143,14 @@ class Model {
   // Returns a model with the log's events folded in: the users whose pairs changed and the new items are solved again,
   // and all other factors stay. Files and events that the model already holds count only once. Read the log with
   // later_read_options(), unless its form has changed.
-  ChangedModel Update(const Log& log, const ItemTable& items = {}) const;
+  ChangedModel Update(const Log& log, const ItemTable& items = {}, const UserTable& users = {}) const;
 
   // Returns a model with these titles and attributes. Items and columns that the table lacks keep what they had.
+  // In a model with item features, an id that is new becomes a cold item at once.
   ChangedModel UpdateItems(const ItemTable& items) const;
+
+  // Does the same for users. Throws FailedPrecondition for a model that has no features of its users.
+  ChangedModel UpdateUsers(const UserTable& users) const;
 
   // Returns a model without these ids, their factors, their events and their attributes.
   ChangedModel Forget(const std::vector<std::string>& users, const std::vector<std::string>& items = {}) const;
@@ -164,6 +180,7 @@ class Model {
   std::span<const int32_t> SeenItems(int64_t user_row) const;  // As item rows, ascending.
   std::string_view Title(int64_t item_row) const;              // Empty if it has none.
   std::string_view Attribute(int64_t item_row, std::string_view column) const;
+  bool IsCold(int64_t item_row) const;  // Whether the item has no events, and is known by its features alone.
 
   // These are [users, k] and [items, k], and a pair's score is the dot product of its rows. A blend gives those of its
   // WALS part, whose products are not its scores. For a kind of model without factors, k is zero.

@@ -13,9 +13,10 @@ enum class Source : uint8_t {
   kModel,     // Stored factors.
   kFoldIn,    // Factors solved just now from a history.
   kFallback,  // Popularity, because nothing is known of the user.
+  kFeatures,  // The features of a user who has no events.
 };
 
-// Returns "model", "fold-in" or "fallback".
+// Returns "model", "fold-in", "fallback" or "features".
 std::string_view Name(Source source);
 
 struct Scored {
@@ -82,6 +83,8 @@ struct ChangeReport {
   int64_t hidden_events = 0;    // Events that were taken in only to hide their items. They are not among `events`.
   int64_t blocked_items = 0;    // Ids that a journal has newly blocked.
   int64_t unblocked_items = 0;  // Ids that a journal has unblocked.
+
+  int64_t described_users = 0;  // Users whose features are new or different.
 };
 
 }  // namespace walnut

@@ -25,4 +25,8 @@ struct SampleOptions {
 // with the users and items, but not with the events.
 void WriteSample(std::ostream& out, const SampleOptions& options = {});
 
+// Writes the catalogue of the log that has the same options, as CSV with the columns `item,title,category,price`. It
+// has a twentieth more items than the log, which are new and so have no events. Titles hint at who would like an item.
+void WriteSampleCatalogue(std::ostream& out, const SampleOptions& options = {});
+
 }  // namespace walnut

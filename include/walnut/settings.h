@@ -55,6 +55,20 @@ enum class RankerKind {
   kNetwork,
 };
 
+// How a model learns from the features of its items and users. docs/features.md has the formulas.
+struct FeatureSettings {
+  bool of_items = false;  // Whether the model has features of its items. The training sets this and the next.
+  bool of_users = false;
+
+  double penalty = 1;             // The pull of the weights of the items' tokens towards zero.
+  double user_penalty = 3;        // The same for the users' tokens.
+  double cold_normalization = 1;  // From 0 to 1: how far the cold items' vectors are brought to one length.
+  double cold_popularity = 0.5;   // The power of an item's predicted popularity that then scales its vector.
+  double cold_level = 1;          // The scores of the median cold item, as a multiple of the median warm one's.
+
+  bool operator==(const FeatureSettings&) const = default;
+};
+
 // Every setting of a trained model, whether it was given, tuned or left alone.
 struct Settings {
   ModelKind model = ModelKind::kWals;
@@ -70,6 +84,7 @@ struct Settings {
   uint64_t seed = 0;
   SequenceSettings sequence;
   RankerKind ranker = RankerKind::kAuto;
+  FeatureSettings features;
 
   bool operator==(const Settings&) const = default;
 };

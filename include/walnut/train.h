@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "walnut/features.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
 #include "walnut/settings.h"
@@ -58,6 +59,21 @@ struct TrainOptions {
   std::optional<Settings> settings_from;  // Such as an earlier model's info().settings.
 
   std::optional<RankerKind> ranker;  // This is for the blend alone, which also takes the settings of WALS.
+
+  // Tables to store in the model, and for WALS and the blend to learn from. They are borrowed, and may be null.
+  const ItemTable* items = nullptr;
+  const UserTable* users = nullptr;
+
+  // The default for the items is Auto under the blend, and otherwise none. For the users it is Auto.
+  std::optional<FeatureChoice> item_features;
+  std::optional<FeatureChoice> user_features;
+
+  // See FeatureSettings.
+  std::optional<double> feature_penalty;
+  std::optional<double> user_feature_penalty;
+  std::optional<double> cold_normalization;
+  std::optional<double> cold_popularity;
+  std::optional<double> cold_level;
 };
 
 // How a training went. A model holds none of this, so that the same log and seed give the same bytes.
@@ -65,7 +81,9 @@ struct TrainingRecord {
   Tuning tuning;
   double tuning_seconds = 0;
   std::vector<double> epoch_seconds;  // The duration of each epoch of the final fit.
-  std::vector<std::string> warnings;  // Sentences that name the stray events that the training left out.
+  std::vector<std::string> warnings;  // Sentences on the stray events that it left out, and on useless tables.
+  FeatureRecord item_features;
+  FeatureRecord user_features;
 };
 
 // Tunes, and then fits on all of the log. If the log is moved in, its events are freed before the fit. Throws

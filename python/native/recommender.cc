@@ -15,12 +15,14 @@ using jobs::Job;
 
 using OrNone = std::optional<nb::any>;
 using Texts = nb::typed<nb::list, nb::str>;
-using Entry = std::tuple<nb::any, float, nb::str>;                     // id, score, title
-using List = std::tuple<std::vector<Entry>, std::string_view, Texts>;  // entries, source, unknown
-using Lists = std::tuple<Array, Array, Array, Array, Texts>;           // offsets, rows, scores, sources, unknown
-using Said = std::tuple<nb::str, nb::str, Texts>;                      // text, JSON, warnings
+using Entry = std::tuple<nb::any, float, nb::str>;   // id, score, title
+using ColdMarks = std::optional<std::vector<bool>>;  // Absent for a model without item features.
+using List = std::tuple<std::vector<Entry>, std::string_view, Texts, ColdMarks>;  // entries, source, unknown, cold
+using Lists = std::tuple<Array, Array, Array, Array, Texts>;  // offsets, rows, scores, sources, unknown
+using Said = std::tuple<nb::str, nb::str, Texts>;             // text, JSON, warnings
 
-using GivenHistory = std::tuple<nb::any, std::vector<float>, nb::any, std::vector<int64_t>>;  // As History's members.
+// As History's members, with the features as their columns and their values.
+using GivenHistory = std::tuple<nb::any, std::vector<float>, nb::any, std::vector<int64_t>, nb::any, nb::any>;
 
 nb::handle HandleOf(const OrNone& given) { return given ? given->ptr() : Py_None; }
 
@@ -52,6 +54,13 @@ Texts ItemColumn(const Model& model, nb::handle name) {
   return cells;
 }
 
+std::optional<Array> ColdItems(const Model& model) {
+  if (!model.info().settings.features.of_items) return std::nullopt;
+  std::vector<int8_t> is_cold(model.info().items);
+  for (int64_t row = 0; row < model.info().items; ++row) is_cold[row] = model.IsCold(row) ? 1 : 0;
+  return ToArray(is_cold);
+}
+
 std::vector<Entry> ToEntries(const Model& model, const std::vector<Scored>& all, bool users = false) {
   std::vector<Entry> entries;
   entries.reserve(all.size());
@@ -62,8 +71,12 @@ std::vector<Entry> ToEntries(const Model& model, const std::vector<Scored>& all,
 }
 
 History ToHistory(const GivenHistory& given) {
-  const auto& [items, values, types, times] = given;
-  return {ToTexts(items), values, ToTexts(types), times};
+  const auto& [items, values, types, times, columns, cells] = given;
+  History history = {ToTexts(items), values, ToTexts(types), times};
+  const std::vector<std::string> texts = ToTexts(cells);
+  for (const std::string& column : ToTexts(columns))
+    history.features.push_back({column, texts.at(history.features.size())});
+  return history;
 }
 
 // Runs work(options) without the GIL, on the threads that the options ask for.
@@ -78,7 +91,12 @@ List OneList(const Model& model, Job job, const nb::dict& given, const Work& wor
   const Ranking ranking = Run(job, given, std::nullopt, [&](const jobs::Options& options) {
     return work(jobs::AsAsked(model, options), options.list);
   });
-  return {ToEntries(model, ranking.items, of_users), Name(ranking.source), ToStrs(ranking.unknown)};
+  ColdMarks cold;
+  if (model.info().settings.features.of_items && !of_users) {
+    cold.emplace();
+    for (const Scored& item : ranking.items) cold->push_back(model.IsCold(item.row));
+  }
+  return {ToEntries(model, ranking.items, of_users), Name(ranking.source), ToStrs(ranking.unknown), cold};
 }
 
 template <typename Work>
@@ -327,6 +345,7 @@ void BindModel(nb::module_& module) {
       .def("lacks_type", [](const Model& model, nb::handle type) { return models::LacksType(model, ToText(type)); })
       .def("ids", Ids)
       .def("item_column", ItemColumn)
+      .def("cold_items", ColdItems)
       .def("factors", Factors)
       .def("seen_items", SeenItems)
       .def("recommend", Recommend)

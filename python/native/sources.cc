@@ -82,6 +82,10 @@ jobs::Options ToOptions(jobs::Job job, const nb::dict& given) {
     const nb::handle value = held;
     if (nb::isinstance<nb::list>(value)) {
       options.Set(option, ToTexts(value));
+    } else if (option.name == "users") {
+      options.users = [value](const ReadOptions& read) {
+        return ReadTable(value, [&](ArrowArrayStream* stream) { return ReadUsers(stream, read); });
+      };
     } else if (option.type == jobs::OptionType::kTable) {
       options.items = [value](const ReadOptions& read) {
         return ReadTable(value, [&](ArrowArrayStream* stream) { return ReadItems(stream, read); });
@@ -89,7 +93,7 @@ jobs::Options ToOptions(jobs::Job job, const nb::dict& given) {
     } else if (option.name == "against") {
       options.against = nb::cast<Model>(value);
     } else {
-      options.train.settings_from = nb::cast<const Model&>(value).info().settings;
+      options.TakeSettingsFrom(nb::cast<const Model&>(value));
     }
   }
   return options;

@@ -3,7 +3,7 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -43,8 +43,11 @@ def _reported(unknown: list[str]) -> tuple[str, ...]:
     return tuple(unknown)
 
 
-def ranking(entries: list[tuple[Any, float, str]], source: str, unknown: list[str]) -> Ranking:
-    return Ranking(tuple(Scored(*entry) for entry in entries), source, _reported(unknown))
+def ranking(
+    entries: list[tuple[Any, float, str]], source: str, unknown: list[str], cold: list[bool] | None = None
+) -> Ranking:
+    items = tuple(Scored(*entry) for entry in entries)
+    return Ranking(items, source, _reported(unknown), None if cold is None else tuple(cold))
 
 
 def _read_only(array: Array) -> Array:
@@ -74,15 +77,19 @@ class Model:
         values: ArrayLike | None = None,
         types: Iterable[str | None] | None = None,
         times: Iterable[Time] | None = None,
+        features: Mapping[str, Any] | None = None,
         **options: Unpack[_keywords.RecommendOptions],
     ) -> Ranking:
         """The best items for a user, or for a visitor's `history`, oldest first.
 
         `values`, `types` and `times` each have an entry for each item of the history. A time is seconds since 1970, or
         a datetime. An unknown user gets popular items, and the list's source says so.
+
+        `features`, such as {"age": 31}, say who a visitor is, for a model that was trained with `users`. They need no
+        history.
         """
         given = spelled(Job.RECOMMEND, options)
-        if events := _history.given(user, history, values, types, times):
+        if events := _history.given(user, history, values, types, times, features):
             return ranking(*self._native.recommend_for_history(events, given))
         if _ids.is_many(user):
             raise Error("expected one user; recommend_batch takes many")
@@ -155,10 +162,11 @@ class Model:
         values: ArrayLike | None = None,
         types: Iterable[str | None] | None = None,
         times: Iterable[Time] | None = None,
+        features: Mapping[str, Any] | None = None,
     ) -> Explanation:
         """What each item of a user's history, or of a given one, adds to the score of `item`."""
         target = _ids.text(item, "item")
-        if events := _history.given(user, history, values, types, times):
+        if events := _history.given(user, history, values, types, times, features):
             score, base, entries, unknown, reasons = self._native.explain_for_history(events, target)
         else:
             score, base, entries, unknown, reasons = self._native.explain(_ids.text(user, "user"), target)
@@ -181,7 +189,7 @@ class Model:
     def update(
         self, data: Data | None = None, *, progress: Progress = None, **options: Unpack[_keywords.UpdateOptions]
     ) -> Model:
-        """A model with new events, newer `items` or both folded in. What it already holds counts only once."""
+        """A model with new events, `items` or `users` folded in. What it already holds counts only once."""
         source = None if data is None else _sources.log_source(data, "data")
         with reporting(progress) as report:
             native, said = _native.update(self._native, source, spelled(Job.UPDATE, options), report)
@@ -266,6 +274,12 @@ class Model:
         names = self._native.attribute_columns()
         return {name: _read_only(np.array(self._native.item_column(name), object)) for name in names}
 
+    @functools.cached_property
+    def item_is_cold(self) -> Array | None:
+        """Row for row with item_ids, whether an item has features and no events. None without item features."""
+        marks = self._native.cold_items()
+        return None if marks is None else _read_only(marks.astype(bool))
+
     def __getstate__(self) -> tuple[bytes, Summary | None]:
         return self._native.to_bytes(), self.summary
 
@@ -281,4 +295,4 @@ class Model:
     ) -> Rankings:
         title_column = self._native.title_column()
         titles = self.item_attributes[title_column] if title_column else None
-        return Rankings(queries, _reported(lists[4]), names, *lists[:4], self.item_ids, titles)
+        return Rankings(queries, _reported(lists[4]), names, *lists[:4], self.item_ids, titles, self.item_is_cold)

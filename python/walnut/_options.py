@@ -65,7 +65,9 @@ def _spell(option: Option, value: Any) -> Any:
             return [f"{value / np.timedelta64(1, 's')}s"]
         case OptionType.TIME if isinstance(value, datetime.date):
             return [value.isoformat()]
-        case OptionType.TEXT if name in ("model", "hide_events") and _ids.is_many(value):
+        case OptionType.TEXT if name in ("model", "hide_events", "item_features", "user_features") and _ids.is_many(
+            value
+        ):
             return [",".join(map(str, value))]
         case OptionType.TEXT if isinstance(value, bool) and "yes|no" in option.value:
             return ["yes" if value else "no"]

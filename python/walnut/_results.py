@@ -69,13 +69,16 @@ def id_array(ids: Sequence[Any]) -> Array:
 class Ranking(Sequence[Scored], _Tabular):
     """One list, best first.
 
-    `source` is "model", "fold-in" for a history, or "fallback" for the popular items that an unknown user gets.
+    `source` is "model", "fold-in" for a history, "features" for a user who has only those, or "fallback" for the
+    popular items that an unknown user gets.
     `unknown` has the ids, conditions and event types of the history or the filters that the model lacks.
+    `cold` says of each item whether it has features and no events. It is None for a model without item features.
     """
 
     items: tuple[Scored, ...]
     source: str = "model"
     unknown: tuple[str, ...] = ()
+    cold: tuple[bool, ...] | None = None
 
     @property
     def ids(self) -> list[Any]:
@@ -87,6 +90,8 @@ class Ranking(Sequence[Scored], _Tabular):
 
     def to_dict(self) -> dict[str, Array]:
         columns = {"rank": np.arange(1, len(self) + 1), "id": id_array(self.ids), "score": self.scores}
+        if self.cold is not None:
+            columns["cold"] = np.array(self.cold, bool)
         titles = [one.title for one in self.items]
         return columns | {"title": np.array(titles, object)} if any(titles) else columns
 
@@ -101,7 +106,11 @@ class Ranking(Sequence[Scored], _Tabular):
         return self.items[index]
 
     def __repr__(self) -> str:
-        lines = (f"{rank:4}  {one.score:8.4f}  {one.id!r}  {one.title}".rstrip() for rank, one in enumerate(self, 1))
+        marks = ["  (cold)" if is_cold else "" for is_cold in self.cold or [False] * len(self)]
+        lines = (
+            f"{rank:4}  {one.score:8.4f}  {one.id!r}  {one.title}".rstrip() + marks[rank - 1]
+            for rank, one in enumerate(self, 1)
+        )
         return "\n".join([f"walnut.Ranking, source {self.source!r}", *lines])
 
 
@@ -118,6 +127,7 @@ class Rankings(Sequence[Ranking], _Tabular):
     _sources: Array
     _item_ids: Array  # By row, like the titles.
     _titles: Array | None
+    _is_cold: Array | None = None
 
     def to_dict(self) -> dict[str, Array]:
         lengths = np.diff(self._offsets)
@@ -127,6 +137,8 @@ class Rankings(Sequence[Ranking], _Tabular):
             self._names[1]: self._item_ids[self._rows],
             "score": self._scores.copy(),
         }
+        if self._is_cold is not None:
+            columns["cold"] = self._is_cold[self._rows]
         if self._titles is not None:
             columns["title"] = self._titles[self._rows]
         if self._names[0] == "user":
@@ -149,7 +161,8 @@ class Rankings(Sequence[Ranking], _Tabular):
         rows = self._rows[entries]
         titles = [""] * len(rows) if self._titles is None else self._titles[rows]
         items = map(Scored, self._item_ids[rows].tolist(), self._scores[entries].tolist(), titles)
-        return Ranking(tuple(items), _native.source_name(int(self._sources[query])), self.unknown)
+        cold = None if self._is_cold is None else tuple(self._is_cold[rows].tolist())
+        return Ranking(tuple(items), _native.source_name(int(self._sources[query])), self.unknown, cold)
 
     def __repr__(self) -> str:
         return f"<walnut.Rankings: {len(self)} lists, {len(self._rows)} entries>"

@@ -7,6 +7,7 @@
 #include "als/row_blocks.h"
 #include "core/copy.h"
 #include "core/parallel.h"
+#include "kernels/sparse_product.h"
 #include "kernels/symmetric.h"
 
 namespace walnut::als {
@@ -77,8 +78,15 @@ void EigenbasisSweep::RotateFixed(MatrixView<float> fixed, MatrixView<kernels::H
   });
 }
 
+void EigenbasisSweep::RotateWeights(MatrixView<float> weights) const {
+  ParallelFor(weights.rows(), 192, [&](int64_t begin, int64_t end) {
+    CopyWithoutPadding(Rotated(weights.Rows(begin, end)).view(), weights.Rows(begin, end));
+  });
+}
+
 double EigenbasisSweep::Improve(const kernels::SparseView& rows, MatrixView<const kernels::Half> halves,
-                                std::vector<float> typical, MatrixView<float> solved, Stage& stage) const {
+                                std::vector<float> typical, MatrixView<float> solved, Stage& stage,
+                                const SweepPrior& prior) const {
   typical = PaddedToNoiseFloor(std::move(typical));
   const kernels::DiagonalizedSide side{.factors = halves,
                                        .unit = unit_,
@@ -94,7 +102,12 @@ double EigenbasisSweep::Improve(const kernels::SparseView& rows, MatrixView<cons
       ridges[i] = static_cast<float>(objective_.Ridge(block.Row(i).size(), size_.fixed_rows));
     }
     Matrix<float> solutions = Rotated(solved.Rows(begin, end));
-    const double loss = kernels::ImproveRows(block, ridges, side, convergence, solutions.view());
+    Matrix<float> means;
+    if (prior.features.rows() > 0) {
+      means = Matrix<float>(solutions.rows(), solutions.cols(), 0);
+      kernels::SparseProduct(prior.features.Rows(begin, end), prior.weights, means.view().Cols(0, solved.cols()));
+    }
+    const double loss = kernels::ImproveRows(block, ridges, side, convergence, solutions.view(), means.view());
     CopyWithoutPadding(solutions.view(), solved.Rows(begin, end));
     stage.Advance(block.entries());
     return loss;
@@ -103,14 +116,15 @@ double EigenbasisSweep::Improve(const kernels::SparseView& rows, MatrixView<cons
 
 double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
                          MatrixView<float> fixed, MatrixView<kernels::Half> halves, MatrixView<float> solved,
-                         Stage& stage) {
+                         Stage& stage, const SweepPrior& prior) {
   const EigenbasisSweep sweep(Diagonalize(gramian), objective, {.fixed_rows = fixed.rows(), .entries = rows.entries()});
   sweep.RotateFixed(fixed, halves);
+  sweep.RotateWeights(prior.weights);
   std::vector<int32_t> sample(std::min(rows.entries(), kTypicalSamples));
   for (int64_t i = 0; i < std::ssize(sample); ++i) {
     sample[i] = rows.columns[rows.offsets[0] + i * rows.entries() / std::ssize(sample)];
   }
-  return sweep.Improve(rows, halves.Rows(0, fixed.rows()), TypicalSquares(sample, fixed), solved, stage);
+  return sweep.Improve(rows, halves.Rows(0, fixed.rows()), TypicalSquares(sample, fixed), solved, stage, prior);
 }
 
 }  // namespace walnut::als

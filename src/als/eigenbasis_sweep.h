@@ -31,6 +31,12 @@ inline constexpr int64_t kTypicalSamples = 2048;
 // evenly spaced entries refer to, so a row counts in proportion to its entries.
 std::vector<float> TypicalSquares(std::span<const int32_t> sample, MatrixView<const float> fixed);
 
+// What a sweep needs of an ItemPrior. Both members are empty where there is none.
+struct SweepPrior {
+  MatrixView<float> weights;     // They are rotated with the factors.
+  kernels::SparseView features;  // Those of the solved rows. Empty if the sweep solves the other side.
+};
+
 class EigenbasisSweep {
  public:
   // `basis` is the eigenbasis of the fixed side's Gramian.
@@ -39,11 +45,14 @@ class EigenbasisSweep {
   // Rotates rows of the fixed side in place, and rounds them into `halves`, whose rows have the PaddedWidth.
   void RotateFixed(MatrixView<float> fixed, MatrixView<kernels::Half> halves) const;
 
+  // Rotates the weights of a prior in place, which Improve requires.
+  void RotateWeights(MatrixView<float> weights) const;
+
   // Rotates and improves `solved`. The columns of `rows` index `halves`, and `typical` is the TypicalSquares of the
   // rotated fixed side. Returns the loss of these rows afterwards, including their own penalty. Advances `stage` by
   // their entries.
   double Improve(const kernels::SparseView& rows, MatrixView<const kernels::Half> halves, std::vector<float> typical,
-                 MatrixView<float> solved, Stage& stage) const;
+                 MatrixView<float> solved, Stage& stage, const SweepPrior& prior = {}) const;
 
  private:
   // Returns the rotated rows, padded with zeros to a whole number of SIMD vectors.
@@ -59,6 +68,6 @@ class EigenbasisSweep {
 // Runs a whole sweep, and returns what Improve does. `halves` is workspace with at least as many rows as `fixed`.
 double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
                          MatrixView<float> fixed, MatrixView<kernels::Half> halves, MatrixView<float> solved,
-                         Stage& stage);
+                         Stage& stage, const SweepPrior& prior = {});
 
 }  // namespace walnut::als

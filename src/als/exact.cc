@@ -7,18 +7,33 @@
 
 #include "als/loss.h"
 #include "core/arithmetic.h"
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/wals.h"
 
 namespace walnut::als {
 
-Matrix<float> Gramian(MatrixView<const float> factors) {
+namespace {
+
+Matrix<float> UnskippedRows(MatrixView<const float> rows, std::span<const uint8_t> skipped) {
+  Matrix<float> kept(std::ranges::count(skipped, 0), rows.cols());
+  for (int64_t row = 0, next = 0; row < rows.rows(); ++row) {
+    if (skipped[row] == 0) CopyElements(rows.Row(row), kept.Row(next++));
+  }
+  return kept;
+}
+
+}  // namespace
+
+Matrix<float> Gramian(MatrixView<const float> factors, std::span<const uint8_t> skipped) {
   constexpr int64_t kMaxParts = 64;
   const int64_t k = factors.cols();
   const int64_t grain = std::max({int64_t{1024}, 8 * k, CeilDiv(factors.rows(), kMaxParts)});
   Matrix<float> parts(CeilDiv(factors.rows(), grain), k * k);
   ParallelFor(factors.rows(), grain, [&](int64_t begin, int64_t end) {
-    kernels::Gramian(factors.Rows(begin, end), {parts.Row(begin / grain).data(), k, k});
+    const MatrixView<float> part(parts.Row(begin / grain).data(), k, k);
+    if (skipped.empty()) return kernels::Gramian(factors.Rows(begin, end), part);
+    kernels::Gramian(UnskippedRows(factors.Rows(begin, end), skipped.subspan(begin, end - begin)).view(), part);
   });
   Matrix<float> gramian(k, k, 0);
   float* sum = gramian.view().data();
@@ -41,15 +56,25 @@ Matrix<float> CheckedGramian(MatrixView<const float> factors, const Peers& peers
 SweepResult ExactAlternation::Sweep(Side solved, Stage& stage) {
   const MatrixView<const float> fixed = factors(Opposite(solved));
   const Matrix<float> gramian = GramianIfNeeded(objective_, fixed);
+  Matrix<float> means;
+  if (prior_ != nullptr && solved == Side::kItems) {
+    prior_->Follow(items_);
+    means = prior_->Means();
+  }
   const int64_t singular = MakeRowSolver(objective_, solved, fixed.cols(), gramian.view(), fixed.rows())
-                               ->SolveAndCountSingular(observed_.by(solved), fixed, factors(solved));
+                               ->SolveAndCountSingular(observed_.by(solved), fixed, factors(solved), means.view());
   stage.Advance(entries());
   return {.singular_systems = singular};
 }
 
 double ExactAlternation::TotalLoss(double /*partial_loss*/) const {
   if (const auto* implicit = std::get_if<Objective>(&objective_)) {
-    return CheckFinite(ComputeLoss(observed_.by_row, users_, items_, *implicit).total());
+    Loss loss = ComputeLoss(observed_.by_row, users_, items_, *implicit);
+    if (prior_ != nullptr) {
+      loss.penalty = Penalty(observed_.by_row.offsets, users_, *implicit, items_.rows()) +
+                     prior_->FactorPenalty(items_) + prior_->WeightPenalty();
+    }
+    return CheckFinite(loss.total());
   }
   const auto penalty = [&](Side side) {
     return RatingSolver(std::get<RatingObjective>(objective_), side, users_.cols())

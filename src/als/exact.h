@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "als/any_objective.h"
 #include "als/epochs.h"
+#include "als/item_prior.h"
 #include "core/buffer.h"
 #include "core/peers.h"
 #include "walnut/view.h"
@@ -12,7 +14,8 @@
 namespace walnut::als {
 
 // Returns factorsᵀ factors, [k, k], computed in parallel. The result does not depend on the number of threads.
-Matrix<float> Gramian(MatrixView<const float> factors);
+// `skipped` is empty, or is not zero for each row to leave out.
+Matrix<float> Gramian(MatrixView<const float> factors, std::span<const uint8_t> skipped = {});
 
 // Returns the Gramian of all the peers' rows together. Throws InvalidArgument if it has overflowed.
 Matrix<float> CheckedGramian(MatrixView<const float> factors, const Peers& peers = kAlone);
@@ -21,8 +24,8 @@ Matrix<float> CheckedGramian(MatrixView<const float> factors, const Peers& peers
 class ExactAlternation final : public Alternation {
  public:
   ExactAlternation(const Observations& observed, const AnyObjective& objective, MatrixView<float> users,
-                   MatrixView<float> items)
-      : observed_(observed), objective_(objective), users_(users), items_(items) {}
+                   MatrixView<float> items, ItemPrior* prior = nullptr)
+      : observed_(observed), objective_(objective), users_(users), items_(items), prior_(prior) {}
 
   int64_t entries() const override { return observed_.by_row.entries(); }
   SweepResult Sweep(Side solved, Stage& stage) override;
@@ -35,6 +38,7 @@ class ExactAlternation final : public Alternation {
   AnyObjective objective_;
   MatrixView<float> users_;
   MatrixView<float> items_;
+  ItemPrior* prior_;  // Null if the items have no features.
 };
 
 }  // namespace walnut::als

@@ -20,11 +20,12 @@ namespace {
 class ConjugateGradientAlternation final : public Alternation {
  public:
   ConjugateGradientAlternation(const Observations& observed, const Objective& objective, MatrixView<float> users,
-                               MatrixView<float> items)
+                               MatrixView<float> items, ItemPrior* prior)
       : observed_(observed),
         objective_(objective),
         users_(users),
         items_(items),
+        prior_(prior),
         halves_(std::max(users.rows(), items.rows()), kernels::PaddedWidth(users.cols())) {}
 
   int64_t entries() const override { return observed_.by_row.entries(); }
@@ -34,14 +35,22 @@ class ConjugateGradientAlternation final : public Alternation {
     const MatrixView<float> out = solved == Side::kUsers ? users_ : items_;
     const MatrixView<float> fixed = solved == Side::kUsers ? items_ : users_;
     const Matrix<float> gramian = CheckedGramian(fixed);
-    const std::optional<double> loss = TrySharedSweep(rows, objective_, gramian.view(), fixed, out, stage);
-    if (loss) return {.partial_loss = *loss};
-    return {.partial_loss = SweepInEigenbasis(rows, objective_, gramian.view(), fixed, halves_.view(), out, stage)};
+    SweepPrior prior;
+    if (prior_ != nullptr) prior.weights = prior_->weights();
+    if (prior_ != nullptr && solved == Side::kItems) {
+      prior_->Follow(items_);
+      prior.features = prior_->features();
+    } else if (const std::optional<double> loss = TrySharedSweep(rows, objective_, gramian.view(), fixed, out, stage)) {
+      return {.partial_loss = *loss};
+    }
+    return {.partial_loss =
+                SweepInEigenbasis(rows, objective_, gramian.view(), fixed, halves_.view(), out, stage, prior)};
   }
 
-  // The items' sweep yields all of the loss but the users' penalty, so the entries need no further pass.
+  // The items' sweep yields all of the loss but the other penalties, so the entries need no further pass.
   double TotalLoss(double partial_loss) const override {
-    return CheckFinite(partial_loss + Penalty(observed_.by_row.offsets, users_, objective_, items_.rows()));
+    return CheckFinite(partial_loss + Penalty(observed_.by_row.offsets, users_, objective_, items_.rows()) +
+                       (prior_ != nullptr ? prior_->WeightPenalty() : 0));
   }
 
  private:
@@ -49,6 +58,7 @@ class ConjugateGradientAlternation final : public Alternation {
   Objective objective_;
   MatrixView<float> users_;
   MatrixView<float> items_;
+  ItemPrior* prior_;
   Matrix<kernels::Half> halves_;  // The sweeps' workspace. All epochs share it, so its pages are faulted in once.
 };
 
@@ -61,12 +71,12 @@ void StartingFactors(uint64_t seed, std::string_view id, std::span<float> factor
 }
 
 std::vector<EpochRecord> Factorize(const Observations& observed, const Objective& objective, Solver solver, int epochs,
-                                   MatrixView<float> row_factors, MatrixView<float> column_factors) {
+                                   MatrixView<float> row_factors, MatrixView<float> column_factors, ItemPrior* prior) {
   if (solver == Solver::kExact) {
-    ExactAlternation alternation(observed, objective, row_factors, column_factors);
+    ExactAlternation alternation(observed, objective, row_factors, column_factors, prior);
     return RunEpochs(alternation, epochs);
   }
-  ConjugateGradientAlternation alternation(observed, objective, row_factors, column_factors);
+  ConjugateGradientAlternation alternation(observed, objective, row_factors, column_factors, prior);
   return RunEpochs(alternation, epochs);
 }
 

@@ -7,6 +7,7 @@
 #include "als/row_blocks.h"
 #include "core/copy.h"
 #include "kernels/dot.h"
+#include "kernels/rowwise.h"
 
 namespace walnut::als {
 namespace {
@@ -65,25 +66,31 @@ void RowSolver::Finish(kernels::SymmetricSystem& system, std::span<float> out) c
 
 // Leaves the solution in system.rhs(), and returns whether it is unique. `rhs`, if given, replaces the row's own.
 bool RowSolver::SolveSystem(const kernels::SparseRow& to_fit, MatrixView<const float> fixed,
-                            kernels::SymmetricSystem& system, std::span<const float> rhs) const {
+                            kernels::SymmetricSystem& system, std::span<const float> mean,
+                            std::span<const float> rhs) const {
   return SolveEvenIfSingular(system, IsUnderdetermined(to_fit.size()), [&] {
     Begin(to_fit.size(), system);
     system.AddEntries(to_fit, Inputs(fixed), static_cast<float>(objective_.unobserved_weight));
+    if (!mean.empty()) {
+      const auto ridge = static_cast<float>(objective_.Ridge(to_fit.size(), fixed_rows_));
+      kernels::Combine(1, system.rhs(), ridge, mean, system.rhs());
+    }
     CopyElements(rhs, system.rhs());
   });
 }
 
 int64_t RowSolver::SolveAndCountSingular(const kernels::SparseView& rows, MatrixView<const float> fixed,
-                                         MatrixView<float> out) const {
+                                         MatrixView<float> out, MatrixView<const float> means) const {
   const auto solve = [&](int64_t begin, int64_t end) {
     kernels::SymmetricSystem system(unknowns_);
     std::vector<float> storage;
     double singular = 0;
     for (int64_t i = begin; i < end; ++i) {
       const kernels::SparseRow row = rows.Row(i);
+      const std::span<const float> mean = means.rows() > 0 ? means.Row(i) : std::span<const float>();
       if (row.size() == 0) {
         std::ranges::fill(system.rhs(), 0.0F);
-      } else if (!SolveSystem(ValuesToFit(row, fixed, storage), fixed, system)) {
+      } else if (!SolveSystem(ValuesToFit(row, fixed, storage), fixed, system, mean)) {
         ++singular;
       }
       WriteRow(system.rhs(), out.Row(i));
@@ -100,7 +107,7 @@ std::vector<float> RowSolver::Contributions(const kernels::SparseRow& row, Matri
   kernels::SymmetricSystem system(unknowns_);
   std::vector<float> storage;
   const kernels::SparseRow to_fit = ValuesToFit(row, fixed, storage);
-  SolveSystem(to_fit, fixed, system, target.subspan(first_unknown_, unknowns_));
+  SolveSystem(to_fit, fixed, system, /*mean=*/{}, target.subspan(first_unknown_, unknowns_));
   return ContributionsGiven(system.rhs(), to_fit, Inputs(fixed), static_cast<float>(objective_.unobserved_weight));
 }
 

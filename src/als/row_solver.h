@@ -23,13 +23,15 @@ class RowSolver {
 
   // Sets out[i] to the factors of row i. Several rows are solved in parallel, and one row on the calling thread. The
   // unknowns of a row without entries become zero. A singular system gets one of its many solutions, a finite one.
-  void Solve(const kernels::SparseView& rows, MatrixView<const float> fixed, MatrixView<float> out) const {
-    SolveAndCountSingular(rows, fixed, out);
+  // If `means` is given, [rows, unknowns], the ridge pulls row i towards means[i] and not towards zero.
+  void Solve(const kernels::SparseView& rows, MatrixView<const float> fixed, MatrixView<float> out,
+             MatrixView<const float> means = {}) const {
+    SolveAndCountSingular(rows, fixed, out, means);
   }
 
   // Does the same, and returns how many of the rows with entries had a singular system.
-  int64_t SolveAndCountSingular(const kernels::SparseView& rows, MatrixView<const float> fixed,
-                                MatrixView<float> out) const;
+  int64_t SolveAndCountSingular(const kernels::SparseView& rows, MatrixView<const float> fixed, MatrixView<float> out,
+                                MatrixView<const float> means = {}) const;
 
   // Returns what each entry of a user's `row` adds to their score for an item. `target` is the item's whole row of
   // factors. The parts sum to the score; for ratings, to the score less the mean and the item's bias.
@@ -75,7 +77,7 @@ class RowSolver {
 
   MatrixView<const float> Inputs(MatrixView<const float> fixed) const;
   bool SolveSystem(const kernels::SparseRow& to_fit, MatrixView<const float> fixed, kernels::SymmetricSystem& system,
-                   std::span<const float> rhs = {}) const;
+                   std::span<const float> mean, std::span<const float> rhs = {}) const;
 
   Objective objective_;
   MatrixView<const float> gramian_;

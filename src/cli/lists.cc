@@ -24,6 +24,13 @@ void StreamLists(int64_t count, const Model& model, const ListOptions& options, 
   }
 }
 
+bool AsksForVisitor(const Invocation& invocation, std::vector<std::string_view> others) {
+  const bool has_features = invocation.Has(kFeaturesFlag.name);
+  others.insert(others.begin() + 1, has_features ? kFeaturesFlag.name : kHistoryFlag.name);
+  invocation.RequireOneOf(others);
+  return has_features || invocation.Has(kHistoryFlag.name);
+}
+
 History HistoryOf(const Invocation& invocation) {
   constexpr double kLargest = std::numeric_limits<float>::max();
   History history = {.items = invocation.All(kHistoryFlag.name), .types = invocation.All(kTypesFlag.name)};
@@ -39,6 +46,14 @@ History HistoryOf(const Invocation& invocation) {
       history.times.push_back(jobs::ParseTime(text));
     } catch (const jobs::UsageError& expected) {
       throw jobs::UsageError(fmt::format("--times takes {}; got {}", expected.what(), Quoted(text)));
+    }
+  }
+  for (const std::string& text : invocation.All(kFeaturesFlag.name)) {
+    try {
+      auto [column, value] = jobs::ParseCondition(text);
+      history.features.push_back({std::move(column), std::move(value)});
+    } catch (const jobs::UsageError&) {
+      throw jobs::UsageError("--features takes COLUMN=VALUE, such as age=31; got " + Quoted(text));
     }
   }
   for (const auto& [flag, what] :

@@ -62,6 +62,11 @@ RowPrinter& RowPrinter::Number(float number) {
   return Add(table_ ? Write(digits, number, std::chars_format::fixed, 4) : Write(digits, number), Type::kNumber);
 }
 
+RowPrinter& RowPrinter::Boolean(bool value) {
+  if (table_) return Add(value ? "yes" : "", Type::kText);
+  return Add(value ? "true" : "false", Type::kNumber);
+}
+
 RowPrinter& RowPrinter::Missing() { return Add("", Type::kMissing); }
 
 RowPrinter& RowPrinter::Add(std::string_view cell, Type type) {

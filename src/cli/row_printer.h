@@ -35,6 +35,7 @@ class RowPrinter {
   RowPrinter& Text(std::string_view text);
   RowPrinter& Integer(int64_t number);
   RowPrinter& Number(float number);  // NaN and infinity print as missing.
+  RowPrinter& Boolean(bool value);
   RowPrinter& Missing();
 
   void Finish();

@@ -78,6 +78,10 @@ class ClusterTraining {
     if (kind_.checkpoint_format.empty() && (checkpoint_.resume || !checkpoint_.path.empty())) {
       throw jobs::UsageError(fmt::format("--model {} has no epochs, and so no checkpoint", kind_.kind->name));
     }
+    const bool inherits_features = options_.items && train_.settings_from && train_.settings_from->features.of_items;
+    if (options_.users || !train_.item_features.value_or(FeatureChoice{.is_auto = inherits_features}).is_none()) {
+      throw jobs::UsageError("the cluster cannot learn from --item-features or --users; walnut train can");
+    }
     if (!kind_.kind->has_checkpoints) train_.checkpoint = {};  // A single process would refuse the flags.
     settings_ = jobs::GivenSettings(train_, options_.read);
     warnings_ = jobs::WarnOfIdleSettings(train_, {&model_, 1});

@@ -25,6 +25,7 @@ constexpr double kMaxDrift = 365;
 constexpr int64_t kYearStart = 1'735'689'600;  // 2025-01-01
 constexpr int64_t kYearSeconds = 365 * 86'400;
 constexpr int64_t kEventsPerRepeat = 20;
+constexpr int64_t kItemsPerNewItem = 20;
 
 struct Sizes {
   int64_t users;
@@ -180,6 +181,21 @@ void WriteSample(std::ostream& out, const SampleOptions& options) {
   SampleWriter writer(out, sizes, options);
   for (int32_t user = 0; user < sizes.users; ++user) writer.WriteUser(user, activity[user]);
   writer.Flush();
+}
+
+void WriteSampleCatalogue(std::ostream& out, const SampleOptions& options) {
+  const data::SampleCatalogue catalogue(ChooseSizes(options).items);
+  const int64_t items = catalogue.size() + CeilDiv(catalogue.size(), kItemsPerNewItem);
+  Stage stage("describing", items);
+  out << "item,title,category,price\n";
+  for (int64_t item = 0; item < items && out; ++item) {
+    Random random(Mix(options.seed), item);
+    const std::string title = catalogue.Title(item, random);
+    out << fmt::format("{0}-{1},{2},{0},{3:.2f}\n", catalogue.Genre(item), catalogue.RankInGenre(item), title,
+                       catalogue.Price(item, random));
+    if (item % 4096 == 4095) stage.Advance(4096);
+  }
+  if (!out.flush()) throw IoError("could not write the sample's catalogue");
 }
 
 }  // namespace walnut

@@ -1,5 +1,6 @@
 #include "data/sample_catalogue.h"
 
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
 
@@ -11,6 +12,20 @@ namespace {
 constexpr std::array<std::string_view, 24> kGenres = {
     "pop",  "rock",  "jazz",  "folk", "metal", "soul",  "techno", "opera",  "blues", "reggae", "punk", "salsa",
     "funk", "disco", "swing", "rap",  "house", "tango", "gospel", "grunge", "samba", "ska",    "fado", "polka"};
+
+constexpr std::array<std::string_view, 32> kAdjectives = {
+    "Velvet",   "Golden",  "Silent",  "Electric", "Midnight", "Crimson",  "Wild",   "Broken",
+    "Distant",  "Hollow",  "Burning", "Frozen",   "Gentle",   "Restless", "Lonely", "Neon",
+    "Paper",    "Silver",  "Summer",  "Winter",   "Hidden",   "Sleepy",   "Bitter", "Lucky",
+    "Northern", "Endless", "Faded",   "Iron",     "Little",   "Painted",  "Secret", "Sunday"};
+constexpr std::array<std::string_view, 32> kPlaces = {
+    "Harbour", "Garden", "Highway", "River",   "Station",  "Desert",  "Island", "Avenue",
+    "Forest",  "Valley", "Rooftop", "Market",  "Canyon",   "Bridge",  "Meadow", "Cellar",
+    "Tower",   "Ocean",  "Prairie", "Village", "Ballroom", "Orchard", "Lagoon", "Mountain",
+    "Factory", "Chapel", "Border",  "Subway",  "Attic",    "Glacier", "Palace", "Motel"};
+constexpr std::array<std::string_view, 16> kNouns = {"Nights", "Dreams",   "Stories", "Sessions", "Letters", "Echoes",
+                                                     "Dances", "Shadows",  "Hours",   "Voices",   "Waves",   "Lights",
+                                                     "Tapes",  "Sketches", "Hearts",  "Songs"};
 
 // A genre must be large enough that an ordinary listener does not use it up.
 constexpr int64_t kItemsPerGenre = 125;
@@ -36,6 +51,19 @@ SampleCatalogue::SampleCatalogue(int64_t items)
       scenes_(std::max<int64_t>(items / genres_ / kItemsPerScene, 1)) {}
 
 std::string_view SampleCatalogue::Genre(int64_t item) const { return kGenres[item % genres_]; }
+
+std::string SampleCatalogue::Title(int64_t item, Random& random) const {
+  Random of_scene(item % genres_, item / genres_ % scenes_);
+  const std::string_view adjective = kAdjectives[of_scene.Below(kAdjectives.size())];
+  const std::string_view place = kPlaces[of_scene.Below(kPlaces.size())];
+  const std::string_view noun = kNouns[random.Below(kNouns.size())];
+  return fmt::format("{} {} {} {}", adjective, place, noun, 1 + random.Below(99));
+}
+
+// Each genre has a price of its own, around which those of its items scatter.
+double SampleCatalogue::Price(int64_t item, Random& random) const {
+  return static_cast<double>(5 + Random(item % genres_).Below(10) + random.Below(8)) - 0.01;
+}
 
 Tastes SampleCatalogue::DrawTastes(Random& random) const {
   Tastes tastes;

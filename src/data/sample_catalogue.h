@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "core/random.h"
@@ -10,7 +11,7 @@
 namespace walnut::data {
 
 // Something that a listener likes: a genre, and a scene within it. An item's name shows its genre, but its scene can
-// only be learned from the events.
+// only be learned from the events or from its title.
 struct Taste {
   int64_t genre = 0;
   int64_t scene = 0;
@@ -28,6 +29,11 @@ class SampleCatalogue {
   int64_t size() const { return items_; }
   std::string_view Genre(int64_t item) const;
   int64_t RankInGenre(int64_t item) const { return item / genres_ + 1; }
+
+  // These serve items past the last too. The first two words of a title show the item's scene, as far as there are
+  // words.
+  std::string Title(int64_t item, Random& random) const;
+  double Price(int64_t item, Random& random) const;
 
   Tastes DrawTastes(Random& random) const;
   int64_t DrawItem(const Tastes& tastes, Random& random) const;

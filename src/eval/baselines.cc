@@ -49,15 +49,23 @@ std::vector<int32_t> Chart(const Model& model, std::span<const float> scores) {
   return chart;
 }
 
-void BaselineRanker::List(const TestSet& test, int64_t user, const EvaluateOptions& options,
-                          std::vector<int32_t>& list) const {
-  list.clear();
-  const std::span<const int32_t> seen = test.Seen(user);
-  if (seen_first && !seen.empty()) ListSeen(models::DataOf(test.model()), test.ModelRow(user), options.k, list);
-  FillFromChart(chart, seen_first || !options.include_seen ? seen : std::span<const int32_t>(), options.k, list);
+std::vector<std::vector<int32_t>> BaselineRanker::Lists(const TestSet& test, int64_t begin, int64_t end,
+                                                        const EvaluateOptions& options) const {
+  std::vector<int64_t> users(end - begin);
+  std::iota(users.begin(), users.end(), begin);
+  std::vector<std::vector<int32_t>> lists =
+      content != nullptr ? content->Lists(users, {}, options) : decltype(lists)(users.size());
+  for (const int64_t user : users) {
+    std::vector<int32_t>& list = lists[user - begin];
+    if (!list.empty()) continue;
+    const std::span<const int32_t> seen = test.Seen(user);
+    if (seen_first && !seen.empty()) ListSeen(models::DataOf(test.model()), test.ModelRow(user), options.k, list);
+    FillFromChart(chart, seen_first || !options.include_seen ? seen : std::span<const int32_t>(), options.k, list);
+  }
+  return lists;
 }
 
-std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats) {
+std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats, const ContentNeighbours* content) {
   std::vector<BaselineRanker> baselines;
   baselines.push_back({.name = "popularity",
                        .description = "the items with the most users",
@@ -71,6 +79,12 @@ std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats)
                          .description = "the user's own items, strongest first, and then popular ones",
                          .chart = fallback.chart,
                          .seen_first = true});
+  }
+  if (content != nullptr) {
+    baselines.push_back({.name = "content_neighbours",
+                         .description = "the items whose features are most like those of the user's own",
+                         .chart = baselines.front().chart,
+                         .content = content});
   }
   return baselines;
 }

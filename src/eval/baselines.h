@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "eval/content_neighbours.h"
 #include "eval/test_set.h"
 #include "walnut/evaluate.h"
 
@@ -20,11 +21,16 @@ struct BaselineRanker {
   std::vector<int32_t> chart;  // The whole catalogue, best first.
   bool seen_first = false;     // Whether the user's own items come before the chart, whatever `include_seen` says.
 
-  // Replaces `list` with this baseline's top k items for a test user.
-  void List(const TestSet& test, int64_t user, const EvaluateOptions& options, std::vector<int32_t>& list) const;
+  // If not null, these make the lists, and the chart serves only users for whom they find nothing.
+  const ContentNeighbours* content = nullptr;
+
+  // Returns this baseline's top k items for each of the test users [begin, end).
+  std::vector<std::vector<int32_t>> Lists(const TestSet& test, int64_t begin, int64_t end,
+                                          const EvaluateOptions& options) const;
 };
 
-// Returns popularity, then recent popularity if the training times differ, and then buy-again if `has_repeats`.
-std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats);
+// Returns popularity, then recent popularity if the training times differ, then buy-again if `has_repeats`, and then
+// content neighbours if they are given. The result borrows those.
+std::vector<BaselineRanker> MakeBaselines(const TestSet& test, bool has_repeats, const ContentNeighbours* content);
 
 }  // namespace walnut::eval

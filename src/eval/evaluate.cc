@@ -7,6 +7,7 @@
 #include "core/parallel.h"
 #include "core/progress.h"
 #include "eval/baselines.h"
+#include "eval/catalogue_parts.h"
 #include "eval/metric_accumulator.h"
 #include "eval/ratings.h"
 #include "eval/warnings.h"
@@ -53,11 +54,11 @@ Evaluation DescribeTest(const TestSet& test, const EvaluateOptions& options) {
 // The model, its baselines and any earlier model, each making a list for every test user.
 class Contest {
  public:
-  Contest(const TestSet& test, bool has_repeats, const EvaluateOptions& options)
+  Contest(const TestSet& test, bool has_repeats, const ContentNeighbours* content, const EvaluateOptions& options)
       : test_(test),
         options_(options),
         groups_(test),
-        rankers_(MakeBaselines(test, has_repeats)),
+        rankers_(MakeBaselines(test, has_repeats, content)),
         model_(test, groups_, test.model().info().items, options),
         baselines_(rankers_.size(), model_) {
     if (options.against == nullptr) return;
@@ -114,11 +115,8 @@ class Contest {
 
   void ScoreBaselines(int64_t begin, int64_t end) {
     ParallelFor(std::ssize(rankers_), 1, [&](int64_t i, int64_t) {
-      std::vector<int32_t> list;
-      for (int64_t user = begin; user < end; ++user) {
-        rankers_[i].List(test_, user, options_, list);
-        baselines_[i].Add(user, list);
-      }
+      const std::vector<std::vector<int32_t>> lists = rankers_[i].Lists(test_, begin, end, options_);
+      for (int64_t user = begin; user < end; ++user) baselines_[i].Add(user, lists[user - begin]);
     });
   }
 
@@ -162,9 +160,12 @@ Evaluation Evaluate(const Model& model, const Log& test, const EvaluateOptions& 
 
   const eval::TestSet test_set(model, log, pairs);
   Evaluation evaluation = eval::DescribeTest(test_set, options);
-  eval::Contest contest(test_set, evaluation.repeated_pairs > 0, options);
+  std::optional<eval::ContentNeighbours> content;
+  if (!model.info().item_features.empty()) content.emplace(test_set);
+  eval::Contest contest(test_set, evaluation.repeated_pairs > 0, content ? &*content : nullptr, options);
   contest.Run();
   contest.Report(evaluation);
+  if (content) eval::ScoreCatalogueParts(test_set, *content, options, evaluation);
   if (rates) eval::AddRatings(model, log, pairs, options, evaluation);
   evaluation.warnings = eval::Warnings(evaluation, model.info().settings);
   return evaluation;

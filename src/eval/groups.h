@@ -23,9 +23,10 @@ class Groups {
   size_t OfUser(int64_t user) const;
   size_t OfItem(int32_t item) const;  // The item must be in a test pair.
 
- private:
+  // Returns an item's number of users in the training.
   int64_t Popularity(int32_t item) const { return test_.IsKnown(item) ? static_cast<int64_t>(popularity_[item]) : 0; }
 
+ private:
   const TestSet& test_;
   Buffer<float> popularity_;
   std::vector<Group> users_;

@@ -50,10 +50,20 @@ Json ToArray(const std::vector<Group>& groups, const char* size, const char* met
 Json ToObject(const Evaluation& evaluation, const Scores& scores, const std::optional<RatingErrors>& errors = {}) {
   Json object = ToObject(scores, errors);
   object["coverage"] = scores.coverage;
+  object["novelty"] = scores.novelty;
+  object["diversity"] = scores.diversity ? Json(*scores.diversity) : Json();
   if (scores.new_items) object["new_items"] = ToObject(*scores.new_items);
   if (scores.repeated_items) object["repeated_items"] = ToObject(*scores.repeated_items);
   object["by_activity"] = ToArray(evaluation.user_groups, "users", "ndcg", scores.ndcg_by_activity);
   object["by_popularity"] = ToArray(evaluation.item_groups, "pairs", "recall", scores.recall_by_popularity);
+  return object;
+}
+
+Json ToObject(const CataloguePart& part) {
+  Json object = {{"items", part.items}, {"pairs", part.pairs}};
+  object.update(ToObject(part.scores));
+  object["content_neighbours"] = ToObject(part.content_neighbours);
+  object["content_neighbours"]["lead"] = ToObject(part.lead, "ndcg");
   return object;
 }
 
@@ -86,6 +96,8 @@ std::string ToJson(const Evaluation& evaluation) {
     object["description"] = baseline.description;
     object["lead"] = ToObject(baseline.lead, "ndcg");
   }
+  if (evaluation.warm_items) json["warm_items"] = ToObject(*evaluation.warm_items);
+  if (evaluation.cold_items) json["cold_items"] = ToObject(*evaluation.cold_items);
   if (evaluation.ratings) json["biases"] = BiasesObject(*evaluation.ratings);
   if (const auto& against = evaluation.against) {
     Json& object = json["against"] = ToObject(evaluation, against->scores, against->ratings);

@@ -1,7 +1,11 @@
 #include "eval/metric_accumulator.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
+
+#include "kernels/dot.h"
+#include "kernels/rowwise.h"
 
 namespace walnut::eval {
 namespace {
@@ -58,6 +62,28 @@ void MetricAccumulator::Add(int64_t user, std::span<const int32_t> list) {
     if (metrics.hit > 0 && std::ranges::binary_search(wanted, item)) ++hits_[groups_.OfItem(item)];
   }
   if (options_.include_seen) AddApart(user, list);
+  AddVariety(list);
+}
+
+// For n unit vectors, the cosines of all pairs sum to (|their sum|² − n) / 2, so the work is linear in the list.
+void MetricAccumulator::AddVariety(std::span<const int32_t> list) {
+  const ModelInfo& info = test_.model().info();
+  const MatrixView<const float> factors = test_.model().item_factors();
+  std::vector<float> directions(factors.cols());
+  double count = 0;
+  for (const int32_t item : list) {
+    novelty_sum_ += std::log2(static_cast<double>(info.users - info.cold_users + 1) /
+                              static_cast<double>(groups_.Popularity(item) + 1));
+    const float square =
+        test_.IsKnown(item) && factors.cols() > 1 ? kernels::Dot(factors.Row(item), factors.Row(item)) : 0;
+    if (!std::isnormal(square)) continue;
+    kernels::Combine(1, directions, 1 / std::sqrt(square), factors.Row(item), directions);
+    ++count;
+  }
+  entries_ += std::ssize(list);
+  if (count < 2) return;
+  diversity_sum_ += 1 - (kernels::Dot(directions, directions) - count) / (count * (count - 1));
+  ++diverse_lists_;
 }
 
 void MetricAccumulator::AddApart(int64_t user, std::span<const int32_t> list) {
@@ -79,6 +105,8 @@ Scores MetricAccumulator::Summary() const {
   if (repeated_.ndcg().count() > 0) scores.repeated_items = repeated_.Summary();
   scores.ndcg_by_activity = PerMember(ndcg_sums_, groups_.users());
   scores.recall_by_popularity = PerMember(hits_, groups_.items());
+  scores.novelty = novelty_sum_ / static_cast<double>(std::max<int64_t>(entries_, 1));
+  if (diverse_lists_ > 0) scores.diversity = diversity_sum_ / static_cast<double>(diverse_lists_);
   return scores;
 }
 

@@ -39,6 +39,7 @@ class MetricAccumulator {
 
  private:
   void AddApart(int64_t user, std::span<const int32_t> list);
+  void AddVariety(std::span<const int32_t> list);
 
   const TestSet& test_;
   const Groups& groups_;
@@ -49,6 +50,12 @@ class MetricAccumulator {
   std::vector<double> ndcg_sums_;     // The sum of NDCG in each group of users.
   std::vector<double> hits_;          // The number of hits in each group of items.
   std::vector<int32_t> some_wanted_;  // Scratch.
+
+  // The sums behind Scores::novelty, which is a mean over entries, and Scores::diversity, which is one over lists.
+  double novelty_sum_ = 0;
+  int64_t entries_ = 0;
+  double diversity_sum_ = 0;
+  int64_t diverse_lists_ = 0;
 };
 
 }  // namespace walnut::eval

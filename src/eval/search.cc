@@ -30,7 +30,8 @@ void NoteMemoryLimit(std::string_view consequence, Tuning& record) {
 
 // `log` holds the events of `log_share` of the users. The sample is halved until the search fits in memory.
 models::SearchResult SearchWithinMemory(const data::EventLog& log, double log_share, const models::LogSize& whole,
-                                        const Settings& settings, const TrainOptions& options, double fit_memory) {
+                                        const Settings& settings, const TrainOptions& options, double fit_memory,
+                                        const models::Descriptions* descriptions = nullptr) {
   const models::Tuner& tuner = *models::KindOf(settings).tuner;
   const double memory = MemoryLeft();
   const auto fits = [&](double share) {
@@ -39,7 +40,13 @@ models::SearchResult SearchWithinMemory(const data::EventLog& log, double log_sh
   };
   const auto search = [&](const data::EventLog& sample, double share) {
     const auto hold_out = [&] { return MakeValidation(sample, share, settings, options); };
-    return tuner.Search({sample, whole, settings, options, hold_out, fit_memory});
+    return tuner.Search({.sample = sample,
+                         .whole = whole,
+                         .start = settings,
+                         .given = options,
+                         .hold_out = hold_out,
+                         .fit_memory = fit_memory,
+                         .descriptions = descriptions});
   };
 
   const double usual_share = SampleShare(whole.pairs, options.effort);
@@ -62,8 +69,9 @@ models::SearchResult SearchWithinMemory(const data::EventLog& log, double log_sh
 
 }  // namespace
 
-models::SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options) {
-  return SearchWithinMemory(log, 1, models::SizeOf(log), settings, options, MemoryLeft());
+models::SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options,
+                                    const models::Descriptions* descriptions) {
+  return SearchWithinMemory(log, 1, models::SizeOf(log), settings, options, MemoryLeft(), descriptions);
 }
 
 models::SearchResult SearchSample(const data::EventLog& sample, const models::LogSize& whole, const Settings& settings,

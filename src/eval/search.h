@@ -10,7 +10,8 @@ namespace walnut::eval {
 // Chooses the settings that `options` leaves open. `settings` holds what the options give and defaults for the rest,
 // and its kind must have a tuner. The search and its choice stay within the memory that is left, and the record's note
 // says so if that changed them.
-models::SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options);
+models::SearchResult SearchSettings(const data::EventLog& log, const Settings& settings, const TrainOptions& options,
+                                    const models::Descriptions* descriptions = nullptr);
 
 // Does the same for a caller who has drawn the SampleOfUsers already, at the SampleShare of a log of size `whole`.
 // The final fit will be divided among `processes`, each with as much memory as this one.

@@ -79,6 +79,8 @@ class HeldOutEvents final : public models::Validation {
   const data::EventLog& events() const override { return events_; }
   bool is_by_time() const override { return way_ == Holdout::kLatest; }
   int64_t users() const override { return std::ssize(users_); }
+  int32_t UserAt(int64_t position) const override { return users_[position]; }
+  std::span<const int32_t> HeldOutItemsAt(int64_t position) const override { return items_[position]; }
   ValidationScore Measure(const Model& model) const override;
   double Shown(const ValidationScore& score) const override;
   Tuning Record(const Model& best, const ValidationScore& score) const override;

@@ -19,10 +19,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool IsSamePath(const fs::path& a, const fs::path& b) {
-  return !a.empty() && !b.empty() && fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
-}
-
 bool IsSameFile(const fs::path& a, const fs::path& b) {
   std::error_code ignored;
   return !a.empty() && fs::is_regular_file(a, ignored) && fs::equivalent(a, b, ignored);
@@ -53,14 +49,15 @@ std::string LostZerosWarning(const ItemTable& items, const Model& model) {
   std::vector<bool> is_described(model.info().items);
   std::unordered_map<std::string_view, std::string_view> strangers;
   for (const std::string& id : items.ids) {
-    if (const std::optional<int32_t> row = model.FindItem(id)) {
+    if (const std::optional<int32_t> row = model.FindItem(id); row && !model.IsCold(*row)) {
       is_described[*row] = true;
     } else {
       strangers.emplace(bare(id), id);
     }
   }
   for (int64_t row = 0; row < model.info().items; ++row) {
-    const auto twin = is_described[row] ? strangers.end() : strangers.find(bare(model.ItemId(row)));
+    const auto twin =
+        is_described[row] || model.IsCold(row) ? strangers.end() : strangers.find(bare(model.ItemId(row)));
     if (twin == strangers.end()) continue;
     return fmt::format(
         "Ids in the table of items differ from the model's by leading zeros, as {} does from {}, so they do not match. "
@@ -86,9 +83,14 @@ ItemTable ReadWithIdColumn(const Options& options, std::vector<std::string> know
 
 }  // namespace
 
+bool IsSamePath(const fs::path& a, const fs::path& b) {
+  return !a.empty() && !b.empty() && fs::absolute(a).lexically_normal() == fs::absolute(b).lexically_normal();
+}
+
 void RequireOutputs(const Options& options) {
   if (!options.output.empty()) io::RequireWritable(options.output);
   RequireNotOutput(options.items_file, options);
+  RequireNotOutput(options.users_file, options);
   if (options.report.empty()) {
     if (options.report_users) throw UsageError("--report-users goes with --report FILE.html");
     return;
@@ -132,6 +134,12 @@ void RequireItemFile(const Options& options) {
   if (const Option* given = options.FirstGiven(OptionGroup::kItems); given != nullptr && !options.items) {
     throw UsageError(fmt::format("{} goes with --items FILE", FlagOf(*given)));
   }
+  if (!options.users_id_column.empty() && !options.users) throw UsageError("--users-id-column goes with --users FILE");
+  if (!options.train.item_features.value_or(FeatureChoice()).is_none() && !options.items)
+    throw UsageError("--item-features goes with --items FILE");
+  if (!options.train.user_features.value_or(FeatureChoice()).is_none() && !options.users)
+    throw UsageError("--user-features goes with --users FILE");
+  if (!options.users_file.empty()) data::CheckItemFile(options.users_file, {.encoding = options.read.encoding});
   if (options.items_file.empty()) return;
   data::CheckItemFile(options.items_file, {.item_column = options.items_id_column, .encoding = options.read.encoding});
 }
@@ -147,6 +155,18 @@ std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, c
   }
   items.title_column = title - items.columns.begin();
   return items;
+}
+
+std::optional<UserTable> ReadUserTable(const Options& options, const Log* log, const Model* model) {
+  if (!options.users) return std::nullopt;
+  ReadOptions read = {.user_column = options.users_id_column,
+                      .skip_bad_rows = options.read.skip_bad_rows,
+                      .encoding = options.read.encoding};
+  for (int32_t row = 0; log != nullptr && row < data::EventsOf(*log).users.size(); ++row)
+    read.known_items.emplace_back(data::EventsOf(*log).users.Key(row));
+  for (int64_t row = 0; model != nullptr && row < model->info().users; ++row)
+    read.known_items.emplace_back(model->UserId(row));
+  return options.users(read);
 }
 
 ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings) {

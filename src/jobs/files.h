@@ -13,6 +13,9 @@ namespace walnut::jobs {
 
 inline constexpr std::string_view kCheckpointFormat = "walnut checkpoint";
 
+// Whether two paths name the same place, which need not exist yet. An empty path names none.
+bool IsSamePath(const std::filesystem::path& a, const std::filesystem::path& b);
+
 // Throws if the model or the report could not be written, so that a job fails before its work and not after.
 void RequireOutputs(const Options& options);
 
@@ -23,13 +26,16 @@ CheckpointOptions ChooseCheckpoint(const Options& options, std::string_view form
 // Reads the log. Throws if an output would overwrite one of the log's files.
 Log ReadBesideOutputs(const LogSource& source, const ReadOptions& read, const Options& options);
 
-// Throws if the item file cannot be opened as a table of items, or if its flags are given without it. The table itself
-// is read after the log, and such a mistake should not wait for that.
+// Throws if the item file cannot be opened as a table of items, or if the flags of a table are given without it. A
+// table is read after the log, and such a mistake should not wait for that.
 void RequireItemFile(const Options& options);
 
 // Reads the table of Options::items, if there is one. Its id is the column that holds the items of the log and of the
 // model, either of which may be null.
 std::optional<ItemTable> ReadItemTable(const Options& options, const Log* log, const Model* model = nullptr);
+
+// Does the same for Options::users.
+std::optional<UserTable> ReadUserTable(const Options& options, const Log* log, const Model* model = nullptr);
 
 // Counts the model's items that the table describes, and warns if there are none, or if leading zeros keep some
 // apart.

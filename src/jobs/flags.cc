@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
 #include <optional>
 
 #include "jobs/parse.h"
@@ -24,8 +25,20 @@ std::string_view FeedbackOf(const KindDef& kind) {
 std::optional<std::string> FlagText(const KindSetting& row, const Settings& settings) {
   const Setting& setting = *row.setting;
   const std::optional<double> value = setting.value.get(settings);
-  if (row.is_ignored() || !value || !setting.Accepts(*value)) return std::nullopt;
+  if (row.is_ignored() || !row.AppliesTo(settings) || !value || !setting.Accepts(*value)) return std::nullopt;
   return setting.type == Setting::Type::kDuration ? SpellDuration(*value) : setting.Text(*value);
+}
+
+// Returns the names as one word of a shell command.
+std::string ColumnList(std::span<const FeatureColumn> columns) {
+  if (columns.empty()) return "none";
+  std::string names;
+  for (const FeatureColumn& column : columns) names += (names.empty() ? "" : ",") + column.name;
+  const auto is_plain = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_' || byte == ','; };
+  if (std::ranges::all_of(names, is_plain)) return names;
+  std::string quoted = "'";
+  for (const char byte : names) quoted += byte == '\'' ? std::string(R"('\'')") : std::string(1, byte);
+  return quoted + "'";
 }
 
 }  // namespace
@@ -51,7 +64,8 @@ std::string SelectingFlags(const KindDef& kind) {
   return fmt::to_string(fmt::join(flags, " "));
 }
 
-std::string RepeatFlags(const Settings& settings) {
+std::string RepeatFlags(const ModelInfo& model) {
+  const Settings& settings = model.settings;
   const KindDef& kind = models::KindOf(settings);
   std::vector<std::string> flags = {kind.shows_no_tune ? "--no-tune" : "", SelectingFlags(kind)};
   std::erase(flags, "");
@@ -60,6 +74,10 @@ std::string RepeatFlags(const Settings& settings) {
     if (!text || (row.role != KindSetting::Role::kMain && text == FlagText(row, kind.defaults))) continue;
     flags.push_back(fmt::format("{} {}", row.setting->Flag(), *text));
   }
+  if (!model.item_features.empty() || (kind.learns_items_unasked && !model.attribute_columns.empty())) {
+    flags.push_back("--item-features " + ColumnList(model.item_features));
+  }
+  if (!model.user_features.empty()) flags.push_back("--user-features " + ColumnList(model.user_features));
   if (kind.is_seeded && settings.seed != kind.defaults.seed) flags.push_back(fmt::format("--seed {}", settings.seed));
   return fmt::to_string(fmt::join(flags, " "));
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/kind.h"
+#include "walnut/model.h"
 #include "walnut/settings.h"
 
 namespace walnut::jobs {
@@ -23,6 +24,6 @@ std::vector<SpelledSetting> Spell(const Settings& settings);
 std::string SelectingFlags(const models::KindDef& kind);
 
 // Returns the flags with which `walnut train` fits the same model again without a search: "--no-tune --factors 96 ...".
-std::string RepeatFlags(const Settings& settings);
+std::string RepeatFlags(const ModelInfo& model);
 
 }  // namespace walnut::jobs

@@ -18,6 +18,7 @@
 #include "jobs/summaries.h"
 #include "jobs/training_job.h"
 #include "jobs/warnings.h"
+#include "models/update.h"
 
 namespace walnut::jobs {
 namespace {
@@ -38,14 +39,14 @@ void ReportOnSplit(const Model& model, const EvaluationFacts& facts, const Optio
 }
 
 // `common` has what holds for every kind.
-Evaluated CompareKinds(const Split& split, const std::optional<ItemTable>& items, const EvaluationFacts& common,
+Evaluated CompareKinds(const Split& split, const Tables& tables, const EvaluationFacts& common,
                        const TrainOptions& train, const Options& options, const Warnings& earlier) {
   ComparisonFacts facts = {.written = common.written};
   std::vector<Model> models;
   Warnings warnings;
   for (const ModelKind kind : options.kinds) {
     warnings = earlier;  // Those that Fit adds are the same each time.
-    auto [model, training] = Fit(split.train, items, OptionsFor(kind, train), warnings);
+    auto [model, training] = Fit(split.train, tables, OptionsFor(kind, train), warnings);
     facts.kinds.push_back(common);
     facts.kinds.back().evaluation = Score(model, split.test, options);
     facts.kinds.back().training = std::move(training);
@@ -82,8 +83,15 @@ LogSource LogFiles(std::vector<std::filesystem::path> paths) {
 }
 
 Summary Sample(const Options& options) {
+  if (!options.catalogue.empty()) {
+    if (IsSamePath(options.catalogue, options.output)) throw UsageError("--catalogue and -o must name different files");
+    io::RequireWritable(options.catalogue);
+  }
   io::WriteAtomically(options.output, [&](std::ostream& out) { WriteSample(out, options.sample); });
-  return Summarize(Written{.file = options.output});
+  if (!options.catalogue.empty()) {
+    io::WriteAtomically(options.catalogue, [&](std::ostream& out) { WriteSampleCatalogue(out, options.sample); });
+  }
+  return Summarize(Written{.file = options.output, .catalogue = options.catalogue});
 }
 
 Summary InspectLog(const LogSource& source, const Options& options) {
@@ -115,21 +123,21 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
   RequireOutputs(options);
   RequireItemFile(options);
   const TrainOptions train = PlanTraining(options);
-  std::optional<ItemTable> items;
+  Tables tables;
   EvaluationFacts facts = {.written = {.report = options.report}};
   Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   Split split = [&] {  // The whole log is freed before the training.
     const Log log = ReadBesideOutputs(source, ReadOptionsForTraining(options), options);
-    items = ReadItemTable(options, &log);
+    tables = {ReadItemTable(options, &log), ReadUserTable(options, &log)};
     facts.log = SummaryForTraining(log, options);
     return SplitFor(log, options, warnings);
   }();
   facts.held_out = HeldOut(split);
-  if (options.kinds.size() > 1) return CompareKinds(split, items, facts, train, options, warnings);
+  if (options.kinds.size() > 1) return CompareKinds(split, tables, facts, train, options, warnings);
 
   if (options.against)
     warnings.emplace_back("If the earlier model has seen the held-out events, its scores mean nothing.");
-  auto [model, training] = Fit(std::move(split.train), items, train, warnings);
+  auto [model, training] = Fit(std::move(split.train), tables, train, warnings);
   facts.evaluation = Score(model, split.test, options);
   facts.training = std::move(training);
   ReportOnSplit(model, facts, options);
@@ -137,15 +145,19 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
 }
 
 Changed UpdateModel(const Model& model, const LogSource& source, const Options& options) {
-  if (!source && !options.items) throw UsageError("nothing to update with: give a log, --items FILE, or both");
+  if (!source && !options.items && !options.users)
+    throw UsageError("nothing to update with: give a log, --items FILE or --users FILE");
   RequireOutputs(options);
   RequireItemFile(options);
   std::optional<Log> log;
   if (source) log = ReadBesideOutputs(source, options.ReadOptionsOver(model.later_read_options()), options);
   const std::optional<ItemTable> items = ReadItemTable(options, log ? &*log : nullptr, &model);
-  ChangedModel changed = !log ? model.UpdateItems(*items) : items ? model.Update(*log, *items) : model.Update(*log);
+  const UserTable users = ReadUserTable(options, log ? &*log : nullptr, &model).value_or(UserTable());
+  const ItemTable no_items;
+  ChangedModel changed = log ? model.Update(*log, items ? *items : no_items, users)
+                             : models::WithTables(model, items ? *items : no_items, users);
 
-  ChangeFacts facts;
+  ChangeFacts facts = {.user_notes = users.notes};
   Warnings warnings = changed.report.warnings;
   if (log) facts.log = log->summary();
   if (const std::string note = NoteOnIdleWeights(options.read, model.info().settings); log && !note.empty()) {

@@ -60,6 +60,11 @@ Option OwnedBy(const KindDef& owner, Option option) {
   return option;
 }
 
+OptionGroup GroupOf(const Setting& setting) {
+  if (models::OwnerOf(setting).Find(setting)->is_of_features()) return OptionGroup::kFeatures;
+  return setting.applies_to_answers ? OptionGroup::kKindAnswers : OptionGroup::kTraining;
+}
+
 Option OptionFor(const Setting& setting) {
   return OwnedBy(models::OwnerOf(setting),
                  {.name = setting.name,
@@ -67,7 +72,7 @@ Option OptionFor(const Setting& setting) {
                   .value = setting.choices.empty() ? std::string(setting.placeholder)
                                                    : fmt::to_string(fmt::join(setting.choices, "|")),
                   .help = std::string(setting.help),
-                  .group = setting.applies_to_answers ? OptionGroup::kKindAnswers : OptionGroup::kTraining,
+                  .group = GroupOf(setting),
                   .set = [&setting](Options& options, std::string_view text) {
                     setting.given.set(options.train, ParseSetting(setting, text));
                   }});

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "jobs/flags.h"
 #include "jobs/options.h"
@@ -33,6 +34,20 @@ struct ForeignOption {
   const KindDef* owner;  // A kind that does take it.
 };
 
+// Clears the options for features, and returns the flag of one that was given, or an empty text.
+std::string DropFeatureOptions(TrainOptions& options) {
+  std::string flag;
+  for (const KindSetting& row : models::FirstKindWith(&KindDef::learns_features).settings) {
+    if (!row.is_of_features() || !row.setting->given.get(options)) continue;
+    flag = row.setting->Flag();
+    row.setting->given.set(options, std::nullopt);
+  }
+  if (std::exchange(options.users, nullptr) != nullptr) flag = "--users";
+  if (!std::exchange(options.user_features, {}).value_or(FeatureChoice()).is_none()) flag = "--user-features";
+  if (!std::exchange(options.item_features, {}).value_or(FeatureChoice()).is_none()) flag = "--item-features";
+  return flag;
+}
+
 // Clears the options that none of the kinds takes, and returns the last of them.
 std::optional<ForeignOption> DropForeign(const KindList& kinds, TrainOptions& options) {
   std::optional<ForeignOption> foreign;
@@ -56,7 +71,7 @@ std::optional<ForeignOption> DropForeign(const KindList& kinds, TrainOptions& op
     return ForeignOption{"--settings-from with this model", &source};
   }
   for (const KindSetting& row : source.settings) {
-    if (row.is_ignored() || AnyTakes(kinds, *row.setting)) continue;
+    if (row.is_ignored() || row.is_of_features() || AnyTakes(kinds, *row.setting)) continue;
     options.settings_from.reset();
     return ForeignOption{"--settings-from with this model", &models::OwnerOf(*row.setting)};
   }
@@ -78,6 +93,11 @@ const KindDef& KindFor(ModelKind model, const TrainOptions& options) {
 void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> models) {
   const KindList kinds = KindsFor(models, options);
   TrainOptions rest = options;
+  if (const std::string flag = DropFeatureOptions(rest);
+      !flag.empty() && std::ranges::none_of(kinds, &KindDef::learns_features)) {
+    throw UsageError(fmt::format("{} goes with --model wals or blend; with {} the model learns no features", flag,
+                                 SelectingFlags(*kinds.front())));
+  }
   const std::optional<ForeignOption> foreign = DropForeign(kinds, rest);
   if (!foreign) return;
   if (foreign->owner->defaults.model != Settings().model) {
@@ -104,6 +124,7 @@ std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::sp
 }
 
 TrainOptions OptionsFor(ModelKind model, TrainOptions options) {
+  if (!KindFor(model, options).learns_features) DropFeatureOptions(options);
   DropForeign({&KindFor(model, options)}, options);
   options.model = model;
   return options;

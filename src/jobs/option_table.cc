@@ -35,6 +35,11 @@ void SetItems(Options& options, Given file) {
   options.items = [path = options.items_file](const ReadOptions& read) { return ReadItems(path, read); };
 }
 
+void SetUsers(Options& options, Given file) {
+  options.users_file = ParsePath(file);
+  options.users = [path = options.users_file](const ReadOptions& read) { return ReadUsers(path, read); };
+}
+
 void AddEventWeights(Options& options, Given text) {
   for (const auto& [event, weight] : ParseEventWeights(text)) options.read.event_weights[event] = weight;
 }
@@ -70,6 +75,8 @@ std::vector<Option> CommonOptions() {
        [](Options& o, Given t) { o.sample.events = ParseInteger(t, 1, kMostEvents); }},
       {"drift", kNumber, "TIMES", "How often in the log's year each user takes up new tastes. Default: 0.", kSample,
        [](Options& o, Given t) { o.sample.drift = ParseNumber(t, 0); }},
+      {"catalogue", kPath, "FILE", "Also write the items' titles, categories and prices, with some new items.", kSample,
+       [](Options& o, Given t) { o.catalogue = ParsePath(t); }},
 
       ModelOption(),
       {"feedback", kText, "implicit|explicit", "Whether events show interest (the default), or are ratings to predict.",
@@ -80,13 +87,22 @@ std::vector<Option> CommonOptions() {
       {"no_tune", kSwitch, "", "Skip the search: settings that are left out get fixed defaults.", kTraining,
        [](Options& o, Given t) { o.train.tune = !ParseSwitch(t); }},
       {"settings_from", kModel, "MODEL", "Skip the search: settings that are left out come from this model.", kTraining,
-       [](Options& o, Given t) { o.train.settings_from = Model::Load(ParsePath(t)).info().settings; }},
+       [](Options& o, Given t) { o.TakeSettingsFrom(Model::Load(ParsePath(t))); }},
 
       {"items", kTable, "FILE", "A table of titles and attributes, to store in the model.", kItems, SetItems},
       {"items_id_column", kText, "COLUMN", "The column of that table with the items' ids.", kItems,
        [](Options& o, Given t) { o.items_id_column = t; }},
       {"title_column", kText, "COLUMN", "The name of its column with the titles.", kItems,
        [](Options& o, Given t) { o.title_column = t; }},
+      {"users", kTable, "FILE", "A table of the users' attributes, to learn from.", kUsers, SetUsers},
+      {"users_id_column", kText, "COLUMN", "The column of that table with the users' ids.", kUsers,
+       [](Options& o, Given t) { o.users_id_column = t; }},
+
+      {"item_features", kText, "auto|none|COLUMN,...",
+       "The columns of the item table to learn from. Default: auto for a blend, else none.", kFeatures,
+       [](Options& o, Given t) { o.train.item_features = ParseFeatureChoice(t); }},
+      {"user_features", kText, "auto|none|COLUMN,...", "The same for the user table. Default: auto.", kFeatures,
+       [](Options& o, Given t) { o.train.user_features = ParseFeatureChoice(t); }},
 
       {"n", kInteger, "N", "The length of each list. Default: 10.", kList,
        [](Options& o, Given t) { o.list.n = ParseInteger(t, 1); }},
@@ -100,6 +116,8 @@ std::vector<Option> CommonOptions() {
       {"where", kPairs, "COLUMN=VALUE",
        "List only items with this attribute. A|B allows either; repeat it to need both.", kList,
        [](Options& o, Given t) { o.list.where.push_back(ParseCondition(t)); }},
+      {"only_cold", kSwitch, "", "List only cold items: those that have features and no events yet.", kList,
+       [](Options& o, Given t) { o.list.only_cold = ParseSwitch(t); }},
 
       {"include_seen", kSwitch, "", "Let a list hold items that the user already has.", kSeen,
        [](Options& o, Given t) { o.list.include_seen = o.evaluate.include_seen = ParseSwitch(t); }},

@@ -18,8 +18,8 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kInspect:
       return {kColumns, kSignals, kForm, kThreads};
     case Job::kTrain:
-      return {kOutput,  kTraining, kKindTraining, kKindAnswers, kItems,  kReport,
-              kColumns, kSignals,  kForm,         kSeed,        kThreads};
+      return {kOutput, kTraining, kKindTraining, kKindAnswers, kItems, kUsers,  kFeatures,
+              kReport, kColumns,  kSignals,      kForm,        kSeed,  kThreads};
     case Job::kRecommend:
       return {kList, kSeen, kKindAnswers, kThreads};
     case Job::kPredict:
@@ -30,10 +30,10 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kServe:
       return {kKindAnswers, kThreads};
     case Job::kEvaluate:
-      return {kScoring, kSeen,    kReport,  kSplit, kTraining, kKindTraining, kKindAnswers,
-              kItems,   kColumns, kSignals, kForm,  kSeed,     kThreads};
+      return {kScoring, kSeen,     kReport,  kSplit,   kTraining, kKindTraining, kKindAnswers, kItems,
+              kUsers,   kFeatures, kColumns, kSignals, kForm,     kSeed,         kThreads};
     case Job::kUpdate:
-      return {kOutput, kItems, kColumns, kSignals, kForm, kThreads};
+      return {kOutput, kItems, kUsers, kColumns, kSignals, kForm, kThreads};
     case Job::kForget:
     case Job::kExport:
       return {kOutput, kThreads};
@@ -80,7 +80,10 @@ std::string_view HeadingOf(const Option& option) {
     case kTraining:
       return "Training";
     case kItems:
+    case kUsers:
       return "Titles and attributes";
+    case kFeatures:
+      return "Features";
     case kSplit:
       return "Holding out";
     case kReport:
@@ -112,6 +115,11 @@ void Options::Set(const Option& option, std::span<const std::string> texts) {
     }
     if (option.type != OptionType::kIds) given_.emplace_back(&option, text);
   }
+}
+
+void Options::TakeSettingsFrom(const Model& model) {
+  settings_source = model.info();
+  train.settings_from = model.info().settings;
 }
 
 const Option* Options::FirstGiven(OptionGroup group) const {

@@ -65,6 +65,8 @@ enum class OptionGroup {
   kKindTraining,  // The settings of a kind other than the default.
   kKindAnswers,   // Those of them that also apply to a trained model.
   kItems,
+  kUsers,
+  kFeatures,
   kList,
   kSeen,
   kScoring,
@@ -115,6 +117,9 @@ class Options {
   void Set(const Option& option, std::span<const std::string> texts);
   void Set(const Option& option, const std::string& text) { Set(option, {&text, 1}); }
 
+  // Does what "settings_from" does, for a caller who holds the model.
+  void TakeSettingsFrom(const Model& model);
+
   // Returns the first option of the group that was set, or null. Lists of ids are not recorded.
   const Option* FirstGiven(OptionGroup group) const;
 
@@ -136,6 +141,11 @@ class Options {
   std::filesystem::path items_file;  // Where `items` reads from, if that is a file.
   std::string items_id_column;
   std::string title_column;
+  ItemSource users;
+  std::filesystem::path users_file;
+  std::string users_id_column;
+  std::optional<ModelInfo> settings_source;  // The model that "settings_from" names.
+  std::filesystem::path catalogue;           // Where a sample's catalogue goes. If empty, it has none.
 
   std::optional<Model> against;
   std::filesystem::path report;

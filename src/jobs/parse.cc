@@ -150,6 +150,19 @@ Condition ParseCondition(std::string_view text) {
   return {.column = std::string(text.substr(0, equals)), .value = std::string(text.substr(equals + 1))};
 }
 
+FeatureChoice ParseFeatureChoice(std::string_view text) {
+  FeatureChoice choice = {.is_auto = text == "auto"};
+  if (choice.is_auto || text == "none") return choice;
+  for (size_t begin = 0; begin <= text.size();) {
+    const size_t end = std::min(text.find(',', begin), text.size());
+    const std::string_view name = data::Trim(text.substr(begin, end - begin));
+    if (name.empty()) throw UsageError("auto, none, or names of columns such as title,genres");
+    choice.columns.emplace_back(name);
+    begin = end + 1;
+  }
+  return choice;
+}
+
 std::map<std::string, double> ParseEventWeights(std::string_view text) {
   std::map<std::string, double> weights;
   do {

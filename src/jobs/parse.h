@@ -43,6 +43,9 @@ std::map<std::string, double> ParseEventWeights(std::string_view text);
 // Parses text such as "read,dismiss". Empty text has no names.
 std::vector<std::string> ParseEventTypes(std::string_view text);
 
+// Parses "auto", "none", or names such as "title,genres".
+FeatureChoice ParseFeatureChoice(std::string_view text);
+
 // Returns the name that `text` most likely misspells, or "" if none is close.
 std::string_view Nearest(std::string_view text, std::span<const std::string_view> names);
 

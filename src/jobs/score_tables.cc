@@ -82,9 +82,16 @@ std::string RankingTables(const Evaluation& evaluation) {
   };
 
   ScoreTable whole = table_of("", {all.begin(), all.end()});
-  std::vector<double> coverages(all.size());
-  std::ranges::transform(all, coverages.begin(), &Scores::coverage);
-  whole.AddRow("Coverage", coverages, "");
+  const auto add_row = [&](std::string_view label, const auto& value_of) {
+    std::vector<double> values(all.size());
+    std::ranges::transform(all, values.begin(), value_of);
+    whole.AddRow(label, values, "");
+  };
+  add_row("Coverage", &Scores::coverage);
+  add_row("Novelty", &Scores::novelty);
+  if (std::ranges::all_of(all, [](const Scores* scores) { return scores->diversity.has_value(); })) {
+    add_row("Diversity", [](const Scores* scores) { return *scores->diversity; });
+  }
   std::string text = whole.Take();
 
   for (const auto& [corner, part] :
@@ -98,11 +105,25 @@ std::string RankingTables(const Evaluation& evaluation) {
   return text;
 }
 
+std::string PartTable(std::string_view corner, const std::optional<CataloguePart>& part, int k) {
+  if (!part) return "";
+  ScoreTable table(corner, {"content neighbours"});
+  for (const eval::NamedMetric& metric : eval::kMetrics) {
+    table.AddRow<Metrics>(fmt::format("{}@{}", metric.label, k), {&part->scores, &part->content_neighbours},
+                          metric.member);
+  }
+  return table.Take();
+}
+
 }  // namespace
 
 std::string Interval(const Estimate& estimate) { return fmt::format("{:.4f} to {:.4f}", estimate.low, estimate.high); }
 
-std::string ScoreTables(const Evaluation& evaluation) { return RatingTable(evaluation) + RankingTables(evaluation); }
+std::string ScoreTables(const Evaluation& evaluation) {
+  return RatingTable(evaluation) + RankingTables(evaluation) +
+         PartTable("Warm items", evaluation.warm_items, evaluation.k) +
+         PartTable("Cold items", evaluation.cold_items, evaluation.k);
+}
 
 std::string ComparisonTable(const ComparisonFacts& facts) {
   std::vector<Align> columns(1 + facts.kinds.size(), Align::kRight);
@@ -118,6 +139,8 @@ std::string ComparisonTable(const ComparisonFacts& facts) {
   }
   table.Add("Coverage");
   for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.4f}", one.evaluation.scores.coverage));
+  table.Add("Novelty");
+  for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.4f}", one.evaluation.scores.novelty));
   table.Add("Seconds to train");
   for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.1f}", one.training->seconds));
   return "\n" + table.Take();

@@ -34,6 +34,7 @@ struct ItemFacts {
 struct Written {
   std::filesystem::path file;  // A model, or a sample log.
   std::filesystem::path report;
+  std::filesystem::path catalogue;  // A sample's.
 };
 
 struct ClusterFacts {
@@ -50,6 +51,7 @@ struct TrainingFacts {
   double seconds = 0;  // The duration of the whole job.
   Written written;
   std::optional<ClusterFacts> cluster;
+  std::vector<std::string> user_notes;  // From the reading of the users' table.
 };
 
 struct EvaluationFacts {
@@ -77,6 +79,7 @@ struct ChangeFacts {
   ChangeReport report;
   ModelInfo model;  // The model after the change.
   Written written;
+  std::vector<std::string> user_notes;  // From the reading of the users' table.
 };
 
 std::string Text(const Written& written);

@@ -63,6 +63,18 @@ Object ToObject(const std::optional<RankerChoice>& choice) {
           {"signals", signals}};
 }
 
+Object ToObject(const std::vector<FeatureColumn>& columns) {
+  Object array = Object::array();
+  for (const FeatureColumn& column : columns) {
+    array.push_back({{"name", column.name},
+                     {"type", TextOrNull(column.type)},
+                     {"tokens", column.tokens},
+                     {"left_out", TextOrNull(column.left_out)},
+                     {"worth", column.worth ? Object(*column.worth) : Object()}});
+  }
+  return array;
+}
+
 Object ToObject(const ModelInfo& model) {
   return {{"users", model.users},
           {"items", model.items},
@@ -73,12 +85,16 @@ Object ToObject(const ModelInfo& model) {
           {"updates", model.updates},
           {"latest_time", Time(model.latest_time)},
           {"settings", ToObject(model.settings)},
-          {"flags", RepeatFlags(model.settings)},
+          {"flags", RepeatFlags(model)},
           {"losses", model.losses},
           {"fallback_window", SpellDuration(model.fallback_window_seconds)},
           {"event_types", model.event_types},
           {"has_sessions", model.has_sessions},
           {"ranker", ToObject(model.ranker)},
+          {"item_features", ToObject(model.item_features)},
+          {"user_features", ToObject(model.user_features)},
+          {"cold_items", model.cold_items},
+          {"cold_users", model.cold_users},
           {"attribute_columns", model.attribute_columns},
           {"title_column", TextOrNull(model.title_column)}};
 }
@@ -110,7 +126,12 @@ Object ToObject(const TrainingFacts& facts) {
                  {"seconds", facts.seconds},
                  {"tuning", ToObject(facts.record.tuning)},
                  {"log", ToObject(facts.log)},
-                 {"item_table", ToObject(facts.items)}});
+                 {"item_table", ToObject(facts.items)},
+                 {"item_features", ToObject(facts.record.item_features.columns)},
+                 {"item_feature_notes", facts.record.item_features.notes},
+                 {"user_features", ToObject(facts.record.user_features.columns)},
+                 {"user_feature_notes", facts.record.user_features.notes},
+                 {"user_table_notes", facts.user_notes}});
   if (const auto& cluster = facts.cluster) {
     object["cluster"] = {{"ranks", cluster->peak_bytes.size()},
                          {"threads", cluster->threads},
@@ -178,6 +199,7 @@ std::string Json(const ChangeFacts& facts, const Warnings& warnings) {
                    {"new_pairs", report.new_pairs},
                    {"changed_users", report.changed_users},
                    {"described_items", report.described_items},
+                   {"described_users", report.described_users},
                    {"removed_users", report.removed_users},
                    {"removed_items", report.removed_items},
                    {"removed_pairs", report.removed_pairs},
@@ -185,6 +207,7 @@ std::string Json(const ChangeFacts& facts, const Warnings& warnings) {
                    {"notes", report.notes},
                    {"log", facts.log ? ToObject(*facts.log) : Object()},
                    {"item_table", ToObject(facts.items)},
+                   {"user_table_notes", facts.user_notes},
                    {"model", ToObject(facts.model)}},
                   warnings);
 }

@@ -73,6 +73,30 @@ std::string Items(const std::optional<ItemFacts>& items, const ModelInfo& model)
   return text;
 }
 
+std::string Entries(std::string_view label, const std::vector<std::string>& paragraphs) {
+  std::string text;
+  for (const std::string& paragraph : paragraphs) text += Entry(text.empty() ? label : "", paragraph);
+  return text;
+}
+
+std::string ColumnVerdict(const FeatureColumn& column) {
+  if (!column.left_out.empty()) return fmt::format("{} is left out: {}", column.name, column.left_out);
+  const std::string text = fmt::format("{} is {}{}, with {}", column.name, column.type == "text" ? "" : "a ",
+                                       column.type, Counted(column.tokens, "token"));
+  if (!column.worth) return text;
+  if (*column.worth < 0.01) return text + "; it adds little or nothing";
+  return fmt::format("{}; without it the cold score falls {:.0f}%", text, 100 * *column.worth);
+}
+
+std::string Features(std::string_view noun, const FeatureRecord& record, int64_t cold) {
+  if (record.columns.empty() && record.notes.empty()) return "";
+  std::vector<std::string> lines = {
+      fmt::format("of the {}s, {} of which are cold", noun, cold > 0 ? Count(cold) : "none")};
+  for (const FeatureColumn& column : record.columns) lines.push_back(ColumnVerdict(column));
+  lines.insert(lines.end(), record.notes.begin(), record.notes.end());
+  return Entries("features", lines);
+}
+
 std::string Search(const TrainingFacts& facts) {
   const Tuning& tuning = facts.record.tuning;
   if (tuning.best_trial < 0) return tuning.note.empty() ? "" : Entry("tuning", tuning.note);
@@ -146,8 +170,9 @@ std::string Fit(const TrainingFacts& facts) {
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
                                   Loss(model.losses.back())));
   }
-  return text + LeftOut(model) + Inputs(model) + RankedBy(model.ranker) + Ranks(facts.cluster) +
-         Line("settings", RepeatFlags(model.settings));
+  return text + LeftOut(model) + Inputs(model) + Features("item", facts.record.item_features, model.cold_items) +
+         Features("user", facts.record.user_features, model.cold_users) + RankedBy(model.ranker) +
+         Ranks(facts.cluster) + Line("settings", RepeatFlags(model));
 }
 
 std::string LeadOver(std::string_view rival, const Lead& lead, std::string_view metric) {
@@ -161,13 +186,13 @@ std::string Verdicts(const Evaluation& evaluation) {
   std::vector<std::string> lines;
   if (evaluation.ratings) lines.push_back(LeadOver("biases", evaluation.ratings->lead, "RMSE saved"));
   for (const Baseline& one : evaluation.baselines) lines.push_back(LeadOver(eval::Spaced(one.name), one.lead, ndcg));
+  if (evaluation.cold_items)
+    lines.push_back("on cold items, " + LeadOver("content neighbours", evaluation.cold_items->lead, ndcg));
   if (const auto& against = evaluation.against) {
     lines.push_back(LeadOver("the earlier model", against->lead, against->ratings ? "RMSE saved" : ndcg));
     lines.push_back(fmt::format("the two models' lists share {} of their items", Percent(against->overlap)));
   }
-  std::string text;
-  for (const std::string& line : lines) text += Entry(text.empty() ? "verdict" : "", line);
-  return text;
+  return Entries("verdict", lines);
 }
 
 std::string Tested(const Evaluation& evaluation) {
@@ -198,6 +223,7 @@ std::string Changes(const ChangeReport& report) {
   add(report.new_pairs, "new pair");
   add(report.changed_users, "earlier user", " changed");
   add(report.described_items, "item", " described anew");
+  add(report.described_users, "user", " described anew");
   add(report.blocked_items, "item", " blocked");
   add(report.unblocked_items, "item", " unblocked");
   add(report.removed_users, "user", " removed");
@@ -230,6 +256,7 @@ std::string Text(const Written& written) {
         bytes < 1e6 ? fmt::format("{:.0f} kB", bytes / 1e3) : fmt::format("{:.1f} MB", bytes / 1e6);
     text += Line("saved", written.file.string() + (not_a_file ? "" : ", " + size));
   }
+  if (!written.catalogue.empty()) text += Line("items", written.catalogue.string());
   if (!written.report.empty()) text += Line("report", written.report.string());
   return text;
 }
@@ -248,7 +275,7 @@ std::string Text(const ModelInfo& model) {
   if (model.updates > 0) events += fmt::format(", from the training and {}", Counted(model.updates, "update"));
   if (model.latest_time) events += fmt::format("; the latest at {}", data::FormatTime(*model.latest_time));
   std::string text = Overview(model) + Entry("events", events) + Inputs(model) + RankedBy(model.ranker) +
-                     Line("settings", RepeatFlags(model.settings));
+                     Line("settings", RepeatFlags(model));
   if (!model.losses.empty()) text += Entry("loss", Loss(model.losses.back()) + " after the last epoch");
   const double window = model.fallback_window_seconds;
   text += Entry("fallback", fmt::format("an unknown user gets the most popular items of {}",
@@ -257,12 +284,13 @@ std::string Text(const ModelInfo& model) {
     text += Entry("items", fmt::format("described by {}{}", fmt::join(model.attribute_columns, ", "),
                                        model.title_column.empty() ? "" : "; titles from " + model.title_column));
   }
-  return text;
+  return text + Features("item", {model.item_features}, model.cold_items) +
+         Features("user", {model.user_features}, model.cold_users);
 }
 
 std::string Text(const TrainingFacts& facts) {
-  return Read(facts.log) + Items(facts.items, facts.model) + Search(facts) + Fit(facts) + Advice(facts) +
-         Text(facts.written);
+  return Read(facts.log) + Items(facts.items, facts.model) + Entries("users", facts.user_notes) + Search(facts) +
+         Fit(facts) + Advice(facts) + Text(facts.written);
 }
 
 std::string Text(const EvaluationFacts& facts) {
@@ -291,8 +319,8 @@ std::string Text(const ComparisonFacts& facts) {
 }
 
 std::string Text(const ChangeFacts& facts) {
-  return (facts.log ? Read(*facts.log) : "") + Items(facts.items, facts.model) + Changes(facts.report) +
-         Overview(facts.model) + Text(facts.written);
+  return (facts.log ? Read(*facts.log) : "") + Items(facts.items, facts.model) + Entries("users", facts.user_notes) +
+         Changes(facts.report) + Overview(facts.model) + Text(facts.written);
 }
 
 }  // namespace walnut::jobs

@@ -9,6 +9,7 @@
 #include "eval/fallback.h"
 #include "eval/search.h"
 #include "jobs/event_weights.h"
+#include "jobs/features.h"
 #include "jobs/kinds.h"
 #include "models/fit.h"
 #include "models/settings.h"
@@ -48,25 +49,33 @@ std::string jobs::ReasonNotToTune(const Settings& settings, const TrainOptions& 
 
 Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
   Settings settings = jobs::GivenSettings(options, log.options());
-  std::vector<std::string> warnings;
-  log = data::WithoutStrays(std::move(log), settings, warnings);
+  TrainingRecord made;
+  log = data::WithoutStrays(std::move(log), settings, made.warnings);
+  models::Descriptions descriptions = jobs::DescriptionsFor(data::EventsOf(log), options, settings, made);
 
   const Stopwatch watch;
   models::SearchResult search = {.record = {.note = jobs::ReasonNotToTune(settings, options)}};
-  if (search.record.note.empty()) search = eval::SearchSettings(data::EventsOf(log), settings, options);
-  TrainingRecord made = {
-      .tuning = std::move(search.record), .tuning_seconds = watch.seconds(), .warnings = std::move(warnings)};
+  if (search.record.note.empty()) search = eval::SearchSettings(data::EventsOf(log), settings, options, &descriptions);
+  jobs::AdoptColumns(search, descriptions, made);
+  made.tuning = std::move(search.record);
+  made.tuning_seconds = watch.seconds();
   if (search.choice && search.choice->half_life_seconds != settings.half_life_seconds) {
     log = data::WithoutStrays(std::move(log), *search.choice, made.warnings);
   }
 
   // The temporary frees the events before the fit.
   models::TrainingData data = models::Prepare(Log(std::move(log)), search.choice.value_or(settings));
+  data.descriptions = std::move(descriptions);
   if (search.choice) settings = models::KindOf(settings).tuner->Resolve(*search.choice, data.pairs, options, kAlone);
+  settings.features = search.features.value_or(settings.features);
   const models::FitOptions fit = {.fallback_window_seconds = eval::ChooseFallbackWindow(data.pairs),
                                   .epoch_seconds = &made.epoch_seconds,
                                   .checkpoint = options.checkpoint};
-  Model model = models::Fit(std::move(data), settings, fit);
+  const auto ids_of = [](const ItemTable* table) {
+    return table != nullptr ? table->ids : std::span<const std::string>();
+  };
+  Model model =
+      models::WithColdRows(models::Fit(std::move(data), settings, fit), ids_of(options.items), ids_of(options.users));
   if (record != nullptr) *record = std::move(made);
   return model;
 }

@@ -33,6 +33,28 @@ bool AsksForRatings(const Options& options) {
                              [&](ModelKind model) { return KindFor(model, options.train).predicts_ratings(); });
 }
 
+// Makes the columns that an earlier model has learnt from the default, if their table is given.
+void InheritColumns(const std::vector<FeatureColumn>& earlier, bool has_table, std::optional<FeatureChoice>& choice) {
+  if (earlier.empty() || !has_table || choice) return;
+  choice.emplace();
+  for (const FeatureColumn& column : earlier) choice->columns.push_back(column.name);
+}
+
+TrainOptions PlanFeatures(const Options& options) {
+  TrainOptions train = options.train;
+  if (options.settings_source && AskedKindWith(&models::KindDef::learns_features, options) != nullptr) {
+    InheritColumns(options.settings_source->item_features, options.items != nullptr, train.item_features);
+    InheritColumns(options.settings_source->user_features, options.users != nullptr, train.user_features);
+  }
+  return train;
+}
+
+TrainOptions WithTables(TrainOptions options, const Tables& tables) {
+  if (tables.items) options.items = &*tables.items;
+  if (tables.users && KindFor(ModelOf(options), options).learns_features) options.users = &*tables.users;
+  return options;
+}
+
 }  // namespace
 
 std::vector<ModelKind> KindsOf(const Options& options) {
@@ -44,8 +66,11 @@ void RequireOneKind(const Options& options) {
 }
 
 TrainOptions PlanTraining(const Options& options) {
-  RequireMeaningful(options.train, KindsOf(options));
+  const UserTable unread;
   TrainOptions train = options.train;
+  train.users = options.users ? &unread : nullptr;
+  RequireMeaningful(train, KindsOf(options));
+  train = PlanFeatures(options);
   if (AskedKindWith(&models::KindDef::has_checkpoints, options) != nullptr)
     train.checkpoint = ChooseCheckpoint(options);
   return train;
@@ -85,15 +110,14 @@ Split SplitFor(const Log& log, const Options& options, Warnings& warnings) {
   return SplitLog(data::WithoutStrays(log, settings, warnings), split);
 }
 
-Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings) {
+Fitted Fit(Log log, const Tables& tables, const TrainOptions& options, Warnings& warnings) {
   const Stopwatch watch;
   TrainingFacts facts = {.log = log.summary()};
-  Model model = Train(std::move(log), options, &facts.record);
+  Model model = Train(std::move(log), WithTables(options, tables), &facts.record);
   std::ranges::copy(facts.record.warnings, std::back_inserter(warnings));
-  if (items) {
-    model = model.UpdateItems(*items).model;
-    facts.items = MatchItems(*items, model, warnings);
-  }
+  if (tables.items) facts.items = MatchItems(*tables.items, model, warnings);
+  if (tables.users) facts.user_notes = tables.users->notes;
+  WarnOfLostFeatures(options, model.info(), warnings);
   facts.model = model.info();
   facts.seconds = watch.seconds();
   return {std::move(model), std::move(facts)};
@@ -115,11 +139,12 @@ std::string HeldOut(const Split& split) {
   return amount + (split.kind == SplitKind::kLast ? ", each user's last" : " at random");
 }
 
-void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings) {
+void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings,
+                  const Tables& tables) {
   try {
     Warnings repeated;  // The training on the whole log gives these too.
     Split split = SplitFor(log, options, repeated);
-    TrainOptions train = options.train;
+    TrainOptions train = WithTables(PlanFeatures(options), tables);
     train.checkpoint = {};
     report.evaluation_note = fmt::format(
         "The model has seen the whole log, so these scores are those of a second one, made in the same way (tuning "
@@ -139,12 +164,12 @@ Trained TrainModel(const LogSource& source, const Options& options) {
   RequireItemFile(options);
   const TrainOptions train = PlanTraining(options);
   Log log = ReadBesideOutputs(source, ReadOptionsForTraining(options), options);
-  const std::optional<ItemTable> items = ReadItemTable(options, &log);
+  const Tables tables = {ReadItemTable(options, &log), ReadUserTable(options, &log)};
 
   Warnings warnings = WarnOfIdleSettings(train, KindsOf(options));
   ReportOptions report = {.log = SummaryForTraining(log, options)};
-  if (!options.report.empty()) ScoreStandIn(log, options, report, warnings);
-  auto [model, facts] = Fit(std::move(log), items, train, warnings);
+  if (!options.report.empty()) ScoreStandIn(log, options, report, warnings, tables);
+  auto [model, facts] = Fit(std::move(log), tables, train, warnings);
   facts.log = *report.log;
   WarnOfWeakModel(facts, warnings);
 

@@ -14,8 +14,9 @@
 namespace walnut::jobs {
 
 // The options that mean nothing where a model is evaluated and not a log.
-inline constexpr std::array kGroupsForTraining = {OptionGroup::kSplit, OptionGroup::kTraining,
-                                                  OptionGroup::kKindTraining, OptionGroup::kItems};
+inline constexpr std::array kGroupsForTraining = {OptionGroup::kSplit,        OptionGroup::kTraining,
+                                                  OptionGroup::kKindTraining, OptionGroup::kItems,
+                                                  OptionGroup::kUsers,        OptionGroup::kFeatures};
 
 // Returns every model that the options ask for. There is at least one.
 std::vector<ModelKind> KindsOf(const Options& options);
@@ -32,12 +33,18 @@ LogSummary SummaryForTraining(const Log& log, const Options& options, const Peer
 // Returns the options with which to read the log to train on.
 ReadOptions ReadOptionsForTraining(const Options& options);
 
+// The tables that come with a log.
+struct Tables {
+  std::optional<ItemTable> items;
+  std::optional<UserTable> users;
+};
+
 struct Fitted {
   Model model;
   TrainingFacts facts;
 };
 
-Fitted Fit(Log log, const std::optional<ItemTable>& items, const TrainOptions& options, Warnings& warnings);
+Fitted Fit(Log log, const Tables& tables, const TrainOptions& options, Warnings& warnings);
 
 Split SplitFor(const Log& log, const Options& options, Warnings& warnings);
 
@@ -48,6 +55,7 @@ Evaluation Score(const Model& model, const Log& test, const Options& options);
 
 // A model that is trained on the whole log has no events left to be tested on. For its report, this trains a second
 // model on a split and scores that.
-void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings);
+void ScoreStandIn(const Log& log, const Options& options, ReportOptions& report, Warnings& warnings,
+                  const Tables& tables = {});
 
 }  // namespace walnut::jobs

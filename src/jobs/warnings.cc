@@ -31,6 +31,21 @@ void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings) {
       is_explicit ? "user and item biases" : "popularity", tuning.metric, best, tuning.baseline_score));
 }
 
+void WarnOfLostFeatures(const TrainOptions& options, const ModelInfo& model, Warnings& warnings) {
+  const FeatureSettings earlier = options.settings_from.value_or(Settings()).features;
+  const bool has_lost_items = earlier.of_items && !options.item_features && model.item_features.empty();
+  if (has_lost_items || (earlier.of_users && !options.user_features && model.user_features.empty())) {
+    return warnings.push_back(
+        fmt::format("The model of --settings-from has {0} features, and this one has none. They need --{0}s FILE, and "
+                    "WALS or a blend.",
+                    has_lost_items ? "item" : "user"));
+  }
+  for (const models::KindSetting& row : models::KindOf(model.settings).settings) {
+    if (row.AppliesTo(model.settings) || !row.setting->given.get(options)) continue;
+    return warnings.push_back(fmt::format("The model has no such features, so {} does nothing.", row.setting->Flag()));
+  }
+}
+
 void JudgeValues(const Log& log, bool are_ratings, const Peers& peers, LogSummary& summary) {
   const data::EventLog& events = data::EventsOf(log);
   if (peers.All(events.value.empty())) return;

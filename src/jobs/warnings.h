@@ -9,6 +9,9 @@ namespace walnut::jobs {
 // Warns if the tuned model does not clearly beat the baseline.
 void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings);
 
+// Warns if the settings come from a model with features, or are those of features, and the new model has none.
+void WarnOfLostFeatures(const TrainOptions& options, const ModelInfo& model, Warnings& warnings);
+
 // Adds what the log's values mean for training to its summary: the pairs that returns cancel, and warnings of values
 // that are probably not what the feedback takes them for.
 void JudgeValues(const Log& log, bool are_ratings, const Peers& peers, LogSummary& summary);

@@ -28,9 +28,10 @@ class RowSolver {
         vectors_(kVectorCount, width_) {}
 
   // Returns the row's loss afterwards.
-  float Improve(const SparseRow& row, float ridge, float* solution) {
+  float Improve(const SparseRow& row, float ridge, const float* mean, float* solution) {
     const RowSweep::Totals totals = sweep_.Select(row);
     float loss = totals.loss_at_zero + Start(solution, ridge, totals.weight);
+    if (mean != nullptr) loss += CentreRidge(solution, ridge, mean);
     loss += sweep_.Run<RowSweep::kGradient>(Data(kX), Data(kGradient));
 
     // Beside the k² that its rotation costs, the steps of a short row are cheap.
@@ -95,6 +96,17 @@ class RowSolver {
     return Total(loss);
   }
 
+  // Turns the penalty ridge · |solution|² into ridge · |solution − mean|², and returns what that adds to the loss.
+  HWY_INLINE float CentreRidge(const float* solution, float ridge, const float* mean) {
+    Vector added = hn::Zero(kTag);
+    for (int64_t i = 0; i < width_; i += kLanes) {
+      const Vector centre = hn::LoadU(kTag, mean + i);
+      Put(kGradient, i, hn::NegMulAdd(centre, hn::Set(kTag, ridge / fixed_.unit), Get(kGradient, i)));
+      added = hn::MulAdd(centre, hn::NegMulAdd(hn::LoadU(kTag, solution + i), hn::Set(kTag, 2), centre), added);
+    }
+    return ridge * Total(added);
+  }
+
   HWY_INLINE float Slope() {
     Vector slope = hn::Zero(kTag);
     for (int64_t i = 0; i < width_; i += kLanes) {
@@ -131,13 +143,13 @@ class RowSolver {
 };
 
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
-                   const Convergence& convergence, MatrixView<float> solutions) {
+                   const Convergence& convergence, MatrixView<float> solutions, MatrixView<const float> means) {
   if (rows.rows() == 0) return 0;
   RowSolver solver(fixed, convergence, rows.columns.subspan(rows.offsets.front(), rows.entries()));
   double loss = 0;
   for (int64_t i = 0; i < rows.rows(); ++i) {
     if (const SparseRow row = rows.Row(i); row.size() > 0) {
-      loss += solver.Improve(row, ridges[i], solutions.Row(i).data());
+      loss += solver.Improve(row, ridges[i], means.rows() > 0 ? means.Row(i).data() : nullptr, solutions.Row(i).data());
     } else {
       std::ranges::fill(solutions.Row(i), 0.0F);
     }
@@ -170,8 +182,8 @@ HWY_EXPORT(ImproveRows);
 HWY_EXPORT(RoundToHalves);
 
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
-                   const Convergence& convergence, MatrixView<float> solutions) {
-  return WALNUT_DISPATCH(ImproveRows)(rows, ridges, fixed, convergence, solutions);
+                   const Convergence& convergence, MatrixView<float> solutions, MatrixView<const float> means) {
+  return WALNUT_DISPATCH(ImproveRows)(rows, ridges, fixed, convergence, solutions, means);
 }
 
 void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to) {

@@ -35,7 +35,9 @@ struct Convergence {
 // Moves each row i of `solutions`, [rows, k], towards the solution of its system, whose ridge penalty is ridges[i]. No
 // row's loss rises, and a row without entries becomes zero. Returns the rows' total loss afterwards: their weighted
 // squared errors over all m columns, plus their own penalties. Uses the calling thread.
+//
+// If `means` is given, in the shape of `solutions`, the ridge pulls row i towards means[i] and not towards zero.
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
-                   const Convergence& convergence, MatrixView<float> solutions);
+                   const Convergence& convergence, MatrixView<float> solutions, MatrixView<const float> means = {});
 
 }  // namespace walnut::kernels

@@ -1,1 +1,1 @@
-walnut_layer(models)
+walnut_layer(models walnut::utf8proc)

@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "formats/numpy.h"
 #include "io/atomic_file.h"
+#include "models/cold.h"
 #include "models/kind.h"
 #include "models/model_data.h"
 #include "walnut/model.h"
@@ -80,6 +81,12 @@ std::vector<fs::path> Model::Export(const fs::path& folder) const {
     std::string file = name + ".npy";
     std::ranges::replace(file, '/', '_');
     files.push_back(WriteArray(folder / file, array));
+  }
+  for (const auto& [side, name] :
+       {std::pair{models::Side::kUsers, "cold_users.npy"}, {models::Side::kItems, "cold_items.npy"}}) {
+    if (data_->space(side).empty()) continue;
+    const std::vector<int32_t> rows = ColdRows(*data_, side);
+    files.push_back(WriteElements<int32_t>(folder / name, rows, {std::ssize(rows)}));
   }
   WriteSeenItems(folder, *this, files);
   return files;

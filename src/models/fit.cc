@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "models/cold.h"
 #include "models/popularity.h"
 #include "models/settings.h"
 
@@ -74,9 +75,14 @@ ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_
       .blocks = {.items = std::move(data.blocked_items)},
       .timelines = std::move(data.timelines),
       .event_types = std::move(data.event_types),
+      .attributes = std::move(data.descriptions.items.table),
+      .user_attributes = std::move(data.descriptions.users.table),
+      .item_features = std::move(data.descriptions.items.space),
+      .user_features = std::move(data.descriptions.users.space),
       .digests = std::move(data.digests),
       .journal_positions = std::move(data.journal_positions)};
   std::ranges::sort(model.digests);
+  model.trained_users = model.users.size();
   model.trained_items = model.items.size();
   LinkHiddenItems(model);
   model.info.hidden_pairs = peers.Sum(CountHiddenPairs(model));
@@ -105,6 +111,16 @@ Model Fit(TrainingData data, const Settings& settings, const FitOptions& options
                               .checkpoint = options.checkpoint};
   FittedScorer fitted = KindOf(settings).fit(model, settings, context);
   return Finish(std::move(model), std::move(fitted), options.epoch_seconds);
+}
+
+Model WithColdRows(const Model& fitted, std::span<const std::string> items, std::span<const std::string> users) {
+  ModelData model = DataOf(fitted);
+  StaleRows stale;
+  AdmitDescribed(Side::kItems, items, model, stale);
+  AdmitDescribed(Side::kUsers, users, model, stale);
+  if (stale.items.empty() && stale.users.empty()) return fitted;
+  FollowChange(stale, model);
+  return MakeModel(std::move(model));
 }
 
 Model Fit(Log log, const Settings& settings, const FitOptions& options) {

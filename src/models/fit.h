@@ -3,11 +3,14 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "core/peers.h"
 #include "data/event_log.h"
 #include "data/interactions.h"
+#include "models/descriptions.h"
 #include "models/kind.h"
 #include "models/model_data.h"
 #include "models/timelines.h"
@@ -34,6 +37,7 @@ struct TrainingData {
 
   HiddenPairs hidden;
   data::Ids blocked_items;  // Empty for the trials of a tuning, whose scores should not depend on today's stock.
+  Descriptions descriptions;
 };
 
 // Sums the events into pairs. The result serves any settings with the same feedback, half-life and need for timelines.
@@ -62,8 +66,11 @@ ModelData Unfitted(TrainingData data, const Settings& settings, double fallback_
 Model Finish(ModelData model, FittedScorer fitted, std::vector<double>* epoch_seconds = nullptr);
 
 // Throws InvalidArgument for bad settings or a log without pairs, and ResourceExhausted, before allocating, for
-// factors that would not fit in memory. Model::UpdateItems adds the items' attributes.
+// factors that would not fit in memory. The model has no cold rows yet.
 Model Fit(TrainingData data, const Settings& settings, const FitOptions& options = {});
+
+// Returns the model with a cold row for each of these ids that its tables describe and that it has no pairs of.
+Model WithColdRows(const Model& fitted, std::span<const std::string> items, std::span<const std::string> users);
 
 // Frees the events before it trains, if this is the last copy of the log.
 Model Fit(Log log, const Settings& settings, const FitOptions& options = {});

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "models/cold.h"
 #include "models/model_data.h"
 #include "models/pairs_builder.h"
-#include "models/popularity.h"
 #include "walnut/model.h"
 
 namespace walnut {
@@ -20,6 +20,11 @@ struct Remainder {
   data::Ids ids;
   std::vector<int32_t> old_rows;  // The earlier row of each id that stays.
   std::vector<int32_t> new_rows;  // The new row of each earlier id, or kGone.
+
+  // Returns how many of the ids that stay had an earlier row below this one.
+  int32_t CountBelow(int32_t old_row) const {
+    return static_cast<int32_t>(std::ranges::lower_bound(old_rows, old_row) - old_rows.begin());
+  }
 };
 
 Remainder Without(const data::Ids& ids, const std::vector<std::string>& forgotten) {
@@ -70,7 +75,7 @@ std::vector<std::string> UnknownIds(const ModelData& model, const std::vector<st
                                     const std::vector<std::string>& items) {
   std::vector<std::string> unknown;
   for (const std::string& id : users) {
-    if (model.users.Find(id) == kGone) unknown.push_back(id);
+    if (model.users.Find(id) == kGone && model.user_attributes.ids.Find(id) == kGone) unknown.push_back(id);
   }
   for (const std::string& id : items) {
     const auto tables = {&model.items, &model.attributes.ids, &model.hidden.items, &model.blocks.items};
@@ -98,11 +103,13 @@ ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vec
   LinkHiddenItems(model);
   model.info.hidden_pairs = CountHiddenPairs(model);
   if (model.has_timelines()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);
-  model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
-  model.trained_items = static_cast<int32_t>(std::ranges::lower_bound(item_rest.old_rows, model.trained_items) -
-                                             item_rest.old_rows.begin());
+  model.trained_users = user_rest.CountBelow(model.trained_users);
+  model.trained_items = item_rest.CountBelow(model.trained_items);
+  if (!users.empty()) model.user_attributes = Without(model.user_attributes, users);
   if (!items.empty()) model.attributes = Without(model.attributes, items);
+  LinkColdRows(model);
   model.scorer = data_->scorer->AfterForget(model, {.users = user_rest.old_rows, .items = item_rest.old_rows});
+  SetFallback(model);
 
   report.removed_users = info().users - model.users.size();
   report.removed_items = info().items - model.items.size();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -55,9 +56,9 @@ void RestoreStrengths(const data::Interactions& pairs, int32_t user, std::span<P
   const std::span<const int32_t> items = pairs.ItemsOf(user);
   std::vector<bool> is_given(items.size() + 1);
   is_given.back() = true;
-  for (auto event = timeline.rbegin(); event != timeline.rend(); ++event) {
-    const int64_t at = std::ranges::lower_bound(items, event->item) - items.begin();
-    event->value = is_given[at] ? 0 : pairs.strength(pairs.offsets[user] + at);
+  for (PastEvent& event : std::views::reverse(timeline)) {
+    const int64_t at = std::ranges::lower_bound(items, event.item) - items.begin();
+    event.value = is_given[at] ? 0 : pairs.strength(pairs.offsets[user] + at);
     is_given[at] = true;
   }
 }

@@ -26,12 +26,18 @@ struct KindSetting {
     kReported,  // The report shows it, and the summary's flags do unless it has its default.
     kMinor,     // Only the summary's flags show it, unless it has its default.
     kIgnored,   // It draws a warning and not an error, so that a command can be tried as it stands with this kind.
+    kOfItemFeatures,  // Like kMinor, but only a model with item features has it.
+    kOfUserFeatures,  // The same for user features.
   };
 
   const Setting* setting = nullptr;
   Role role = Role::kMinor;
 
   bool is_ignored() const { return role == Role::kIgnored; }
+  bool is_of_features() const { return role == Role::kOfItemFeatures || role == Role::kOfUserFeatures; }
+  bool AppliesTo(const Settings& model) const {
+    return !is_of_features() || (role == Role::kOfItemFeatures ? model.features.of_items : model.features.of_users);
+  }
 };
 
 struct FitContext {
@@ -64,6 +70,8 @@ struct KindDef {
   bool is_personal = true;  // False if every user gets the same list.
   bool has_neighbours = false;
   bool has_explanations = false;
+  bool learns_features = false;       // Whether the scorer gives cold items and users vectors. It must have factors.
+  bool learns_items_unasked = false;  // Whether --item-features is auto by default.
   std::string_view explanation_base = "its base score";  // What Explanation::base stands for, said of the item.
   std::string_view export_note;  // A sentence for whoever exports the factors, if they are not the whole model.
 

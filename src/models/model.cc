@@ -2,11 +2,14 @@
 
 #include "walnut/model.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
 
 #include "core/errors.h"
 #include "kernels/finite.h"
 #include "models/catalogue/attribute_index.h"
+#include "models/cold.h"
 #include "models/model_data.h"
 
 namespace walnut {
@@ -45,6 +48,7 @@ void models::RequireFinite(const ModelData& model) {
 Model models::MakeModel(ModelData data) {
   LinkHiddenItems(data);
   LinkBlockedItems(data);
+  LinkColdRows(data);
   ModelInfo& info = data.info;
   info.blocked_items = data.blocks.items.size();
   info.user_id_type = data.users.type();
@@ -58,6 +62,12 @@ Model models::MakeModel(ModelData data) {
     info.attribute_columns.emplace_back(attributes.columns.Key(column));
   }
   info.title_column = attributes.title_column < 0 ? "" : info.attribute_columns[attributes.title_column];
+  info.settings.features.of_items = !data.item_features.empty();
+  info.settings.features.of_users = !data.user_features.empty();
+  info.item_features = data.item_features.Describe();
+  info.user_features = data.user_features.Describe();
+  info.cold_items = std::ranges::count(data.cold(Side::kItems), 1);
+  info.cold_users = std::ranges::count(data.cold(Side::kUsers), 1);
   info.event_types.clear();
   for (int32_t type = 0; type < data.event_types.size(); ++type) {
     info.event_types.emplace_back(data.event_types.Key(type));
@@ -69,7 +79,8 @@ Model models::MakeModel(ModelData data) {
 }
 
 std::string_view Name(Source source) {
-  return source == Source::kModel ? "model" : source == Source::kFoldIn ? "fold-in" : "fallback";
+  constexpr auto kNames = std::to_array<std::string_view>({"model", "fold-in", "fallback", "features"});
+  return kNames.at(static_cast<size_t>(source));
 }
 
 Model::Model(std::shared_ptr<const models::ModelData> data) : data_(std::move(data)) {}
@@ -109,6 +120,10 @@ std::string_view Model::Title(int64_t item_row) const {
 
 std::string_view Model::Attribute(int64_t item_row, std::string_view column) const {
   return data_->attributes.Cell(ItemId(item_row), data_->attributes.Column(column));
+}
+
+bool Model::IsCold(int64_t item_row) const {
+  return data_->IsCold(models::Side::kItems, CheckedRow(item_row, data_->items, "items"));
 }
 
 MatrixView<const float> Model::user_factors() const { return FactorsOf(*data_, models::Side::kUsers); }

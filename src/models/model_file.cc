@@ -35,6 +35,23 @@ void AddTimelines(const ModelData& model, models::PartWriter& part) {
   part.AddArray("timelines.sessions", timelines.sessions);
 }
 
+void AddTable(const models::Attributes& table, const std::string& name, io::SafetensorsWriter& file) {
+  models::PartWriter part(file, name + ".");
+  part.AddIds("ids", table.ids);
+  part.AddIds("columns", table.columns);
+  part.AddIds("texts", table.texts);
+  file.Add(name + ".cells", table.cells.span(), {table.ids.size(), table.columns.size()});
+}
+
+void AddFeatures(const ModelData& model, io::SafetensorsWriter& file) {
+  models::PartWriter part(file);
+  if (!model.item_features.empty()) model.item_features.Save(part.Within("item_features."));
+  if (model.user_features.empty()) return;
+  AddTable(model.user_attributes, "user_attributes", file);
+  model.user_features.Save(part.Within("user_features."));
+  part.SetNumber("trained_users", model.trained_users);
+}
+
 // These parts are left out where they are empty. A release that does not know them ignores them.
 void AddOptionalParts(const ModelData& model, models::PartWriter& part) {
   if (const data::Tallies& tallies = model.pairs.tallies; !tallies.offsets.empty()) {
@@ -87,7 +104,8 @@ class ModelLoader {
     if (file_.tensors().contains("tallies.offsets")) LoadTallies();
     if (file_.tensors().contains("hidden.offsets")) LoadHidden();
     if (file_.tensors().contains("blocked_item_ids.offsets")) model_.blocks.items = part_.Ids("blocked_item_ids");
-    LoadAttributes();
+    LoadTable("attributes", model_.attributes);
+    LoadFeatures();
     if (kind.needs_timelines) LoadTimelines();
     model_.scorer = kind.load(model_, model_.settings(), part_);
     model_.info.losses = Copy<double>("losses");
@@ -193,16 +211,28 @@ class ModelLoader {
     part_.Require(all.sessions.empty() || all.sessions.size() == events, "timelines.sessions");
   }
 
-  void LoadAttributes() {
-    models::Attributes& table = model_.attributes;
-    table.ids = part_.Ids("attributes.ids");
-    table.columns = part_.Ids("attributes.columns");
-    table.texts = part_.Ids("attributes.texts");
-    table.cells = file_.Array<int32_t>("attributes.cells");
+  void LoadFeatures() {
+    using models::features::Space;
+    if (file_.tensors().contains("item_features.offsets")) {
+      model_.item_features = Space::Load(part_.Within("item_features."), model_.attributes);
+    }
+    if (file_.tensors().contains("user_features.offsets")) {
+      LoadTable("user_attributes", model_.user_attributes);
+      model_.user_features = Space::Load(part_.Within("user_features."), model_.user_attributes);
+      model_.trained_users = static_cast<int32_t>(part_.WholeNumber("trained_users", model_.users.size()));
+    }
+    part_.Require(!model_.has_features() || models::KindOf(model_.settings()).learns_features, "model");
+  }
+
+  void LoadTable(const std::string& name, models::Attributes& table) const {
+    table.ids = part_.Ids(name + ".ids");
+    table.columns = part_.Ids(name + ".columns");
+    table.texts = part_.Ids(name + ".texts");
+    table.cells = file_.Array<int32_t>(name + ".cells");
     const auto is_text = [texts = table.texts.size()](int32_t text) { return 0 <= text && text < texts; };
     part_.Require(std::ssize(table.cells) == int64_t{table.ids.size()} * table.columns.size() &&
                       std::ranges::all_of(table.cells, is_text),
-                  "attributes.cells");
+                  name + ".cells");
     part_.Require(-1 <= table.title_column && table.title_column < table.columns.size(), "title_column");
   }
 
@@ -214,7 +244,9 @@ class ModelLoader {
 }  // namespace
 
 io::SafetensorsWriter models::WriterFor(const ModelData& model) {
-  io::SafetensorsWriter file({.name = kModelFormat.name, .version = KindOf(model.settings()).format_version});
+  // A reader of version 1 would take the cold rows for trained ones, and an update there would lose the features.
+  const int version = std::max(KindOf(model.settings()).format_version, model.has_features() ? 2 : 1);
+  io::SafetensorsWriter file({.name = kModelFormat.name, .version = version});
   WriteMetadata(model, file);
   PartWriter part(file);
   part.AddIds("user_ids", model.users);
@@ -228,11 +260,8 @@ io::SafetensorsWriter models::WriterFor(const ModelData& model) {
   if (KindOf(model.settings()).needs_timelines) AddTimelines(model, part);
   AddOptionalParts(model, part);
 
-  const models::Attributes& attributes = model.attributes;
-  part.AddIds("attributes.ids", attributes.ids);
-  part.AddIds("attributes.columns", attributes.columns);
-  part.AddIds("attributes.texts", attributes.texts);
-  file.Add("attributes.cells", attributes.cells.span(), {attributes.ids.size(), attributes.columns.size()});
+  AddTable(model.attributes, "attributes", file);
+  AddFeatures(model, file);
   file.Add<double>("losses", model.info.losses);
   file.Add<uint64_t>("digests", model.digests);
   model.scorer->Save(part);

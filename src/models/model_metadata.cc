@@ -116,9 +116,11 @@ bool FromText(std::string_view text, std::string& value) {
   return decoded.has_value();
 }
 
-std::vector<const Setting*> StoredSettings(const KindDef& kind) {
+// Without `settings`, it returns all that a file of this kind may have.
+std::vector<const Setting*> StoredSettings(const KindDef& kind, const Settings* settings = nullptr) {
   std::vector<const Setting*> stored(kSharedSettings.begin(), kSharedSettings.end());
   for (const KindSetting& row : kind.settings) {
+    if (settings != nullptr && !row.AppliesTo(*settings)) continue;
     if (std::ranges::find(stored, row.setting) == stored.end()) stored.push_back(row.setting);
   }
   return stored;
@@ -157,7 +159,7 @@ void ReadSettings(const io::SafetensorsReader& file, Settings& settings) {
 void WriteMetadata(const ModelData& model, io::SafetensorsWriter& file) {
   const KindDef& kind = KindOf(model.settings());
   file.Set("model", std::string(kind.name));
-  for (const Setting* setting : StoredSettings(kind)) {
+  for (const Setting* setting : StoredSettings(kind, &model.settings())) {
     const std::optional<double> value = setting->value.get(model.settings());
     file.Set(KeyOf(*setting), value ? setting->Text(*value) : "");
   }

@@ -47,6 +47,14 @@ ScoreParts Scorer::Explain(const ModelData&, std::span<const PastEvent>, int32_t
   throw Unimplemented("this kind of model sets has_explanations, and its scorer lacks Explain");
 }
 
+ScoreParts Scorer::ExplainDescribed(const ModelData& model, std::span<const PastEvent> history,
+                                    const kernels::SparseRow& features, int32_t item) const {
+  ScoreParts parts = Explain(model, history, item);
+  Score(model, EncodeDescribed(model, history, features), {&item, 1}, {&parts.base, 1});
+  parts.base -= std::accumulate(parts.amounts.begin(), parts.amounts.end(), 0.0F);
+  return parts;
+}
+
 kernels::Catalogue CatalogueOf(MatrixView<const float> vectors, const data::Ids& ids, const ListLimits& limits) {
   return {.items = vectors,
           .allowed = limits.allowed,

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "als/side.h"
+#include "kernels/sparse_view.h"
 #include "kernels/top_k.h"
 #include "models/factors.h"
 #include "models/history.h"
@@ -72,7 +73,7 @@ struct ScoreParts {
   std::vector<std::string> reasons;  // As in an Explanation.
 };
 
-// The rows whose pairs an update has changed, in ascending order. They include every new row.
+// The rows whose pairs or features an update has changed, in ascending order. They include every new row.
 struct StaleRows {
   std::vector<int32_t> users;
   std::vector<int32_t> items;  // Only items that the training never saw in use.
@@ -132,12 +133,23 @@ class Scorer {
   // in which the items will be scanned, "float" or "int8".
   virtual std::string_view PrepareScan(int64_t /*expected_lists*/) const { return "float"; }
 
+  // For a kind with KindDef::learns_features. Like EncodeHistory, for a user with this row of the model's user
+  // features.
+  virtual Encoding EncodeDescribed(const ModelData& model, std::span<const PastEvent> history,
+                                   const kernels::SparseRow& /*features*/) const {
+    return EncodeHistory(model, history);
+  }
+
   // For a kind with KindDef::has_neighbours. Returns, for each of `rows`, the most similar other rows of its side.
   virtual std::vector<ItemList> Neighbours(const ModelData& model, Side side, std::span<const int32_t> rows,
                                            const ListLimits& limits) const;
 
   // For a kind with KindDef::has_explanations. Returns the parts of the item's score for this history.
   virtual ScoreParts Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const;
+
+  // The same for a user with features, whose part goes into the base.
+  virtual ScoreParts ExplainDescribed(const ModelData& model, std::span<const PastEvent> history,
+                                      const kernels::SparseRow& features, int32_t item) const;
 
   // Returns a follower with an empty history, or null if the scorer cannot update an encoding incrementally.
   virtual std::unique_ptr<Follower> Follow() const { return nullptr; }

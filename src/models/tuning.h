@@ -6,6 +6,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,7 @@
 #include "core/peers.h"
 #include "data/event_log.h"
 #include "data/interactions.h"
+#include "models/descriptions.h"
 #include "walnut/model.h"
 #include "walnut/train.h"
 #include "walnut/tuning.h"
@@ -46,6 +48,10 @@ class Validation {
 
   // How many users are scored.
   virtual int64_t users() const = 0;
+
+  // Return the row of the scored user at a position, and that user's held-out items in ascending order.
+  virtual int32_t UserAt(int64_t position) const = 0;
+  virtual std::span<const int32_t> HeldOutItemsAt(int64_t position) const = 0;
 
   // `model` must be fitted on events().
   virtual ValidationScore Measure(const Model& model) const = 0;
@@ -81,6 +87,16 @@ struct SearchContext {
   double fit_memory = INFINITY;  // The bytes that the final fit may take.
 
   int most_factors = std::numeric_limits<int>::max();  // A kind that has another as its part may want few.
+  const Descriptions* descriptions = nullptr;          // May be null.
+};
+
+// What the search made of one side's features.
+struct ColumnTrials {
+  // Each has an element for every column of the side's space, or none if the search did not run.
+  std::vector<bool> is_dropped;
+  std::vector<std::optional<double>> worth;  // As in a FeatureColumn.
+
+  std::vector<std::string> notes;
 };
 
 struct SearchResult {
@@ -88,6 +104,11 @@ struct SearchResult {
   std::optional<Settings> choice;
   Tuning record;
   bool is_limited_by_memory = false;  // Whether more memory would have let the search try or choose something else.
+
+  // Only a search with features sets these.
+  std::optional<FeatureSettings> features;
+  ColumnTrials item_columns;
+  ColumnTrials user_columns;
 };
 
 class Tuner {

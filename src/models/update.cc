@@ -1,15 +1,18 @@
-// Model::Update and Model::UpdateItems.
+// Model::Update, Model::UpdateItems and Model::UpdateUsers.
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/progress.h"
 #include "data/strays.h"
+#include "models/cold.h"
+#include "models/descriptions.h"
 #include "models/kind.h"
 #include "models/merge.h"
 #include "models/model_file.h"
-#include "models/popularity.h"
+#include "models/update.h"
 #include "walnut/model.h"
 
 namespace walnut {
@@ -42,20 +45,57 @@ std::vector<std::string> NewlyErased(const ModelData& model, const data::EventLo
   return users;
 }
 
-void TakeItemTable(const ItemTable& table, ModelData& model, ChangeReport& report) {
+void NoteMissingColumns(const ItemTable& table, const models::features::Space& space, std::string_view what,
+                        ChangeReport& report) {
+  std::vector<std::string> missing;
+  for (const models::features::Column& column : space.columns()) {
+    if (std::ranges::count(table.columns, column.name) == 0) missing.push_back(Quoted(column.name));
+  }
+  if (missing.empty()) return;
+  report.notes.push_back(fmt::format("The table lacks {}, which the model learns from, so new {} have to do without.",
+                                     fmt::join(missing, ", "), what));
+}
+
+void TakeItemTable(const ItemTable& table, ModelData& model, models::StaleRows& stale, ChangeReport& report) {
   if (table.ids.empty() && table.columns.empty()) return;
   models::Attributes merged = Merged(model.attributes, table);
   report.described_items = CountChanges(model.attributes, merged);
   model.attributes = std::move(merged);
+  if (!model.item_features.empty()) {
+    if (report.described_items == 0) return;
+    const int32_t before = model.items.size();
+    AdmitDescribed(models::Side::kItems, table.ids, model, stale);
+    report.new_items += model.items.size() - before;
+    if (model.items.size() > before) NoteMissingColumns(table, model.item_features, "items", report);
+    return;
+  }
   for (const std::string& id : table.ids) {
     if (model.items.Find(id) != tables::StringIndex::kAbsent) return;
   }
   report.notes.emplace_back("No id of the item table is an item of the model; is its id column the right one?");
 }
 
+void TakeUserTable(const UserTable& table, const data::EventLog& log, ModelData& model, models::StaleRows& stale,
+                   ChangeReport& report) {
+  if (table.ids.empty() && table.columns.empty()) return;
+  if (model.user_features.empty()) {
+    throw FailedPrecondition("the model has learnt no features of its users; train it with --users FILE");
+  }
+  models::Attributes merged =
+      WithoutErased(WithFeatureColumns(Merged(model.user_attributes, table), model.user_features), log);
+  // An erasure may take a user out of the middle of the table, and CountChanges goes row by row.
+  report.described_users = CountChanges(WithoutErased(model.user_attributes, log), merged);
+  if (report.described_users == 0) return;
+  model.user_attributes = std::move(merged);
+  const int32_t before = model.users.size();
+  AdmitDescribed(models::Side::kUsers, table.ids, model, stale);
+  report.new_users += model.users.size() - before;
+  if (model.users.size() > before) NoteMissingColumns(table, model.user_features, "users", report);
+}
+
 }  // namespace
 
-ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
+ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTable& users) const {
   std::vector<std::string> warnings;
   const Log ordinary = data::WithoutStrays(log, info().settings, warnings,
                                            {info().events, data_->pairs.strengths.span(), info().latest_time});
@@ -68,20 +108,19 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
   report.warnings = std::move(warnings);
   ModelData model = models::DataOf(without_erased);
   model.blocks.items = BlockedAfter(model, events, report);
-  const models::StaleRows stale = MergeEvents(events, model, report);
+  models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
-  TakeItemTable(items, model, report);
-
+  TakeItemTable(items, model, stale, report);
+  TakeUserTable(users, events, model, stale, report);
   const bool has_news =
       !stale.users.empty() || !stale.items.empty() || report.hidden_events > 0 || report.cancelled_events > 0;
-  report.changed |= has_news || report.described_items > 0 || report.blocked_items > 0 || report.unblocked_items > 0;
+  report.changed |= has_news || report.described_items > 0 || report.described_users > 0 || report.blocked_items > 0 ||
+                    report.unblocked_items > 0;
   // A server trims its journal only as far as the model's position, so that must advance even without news.
   const bool has_read_on = model.journal_positions != data_->journal_positions;
   if (!report.changed && !has_read_on) return {MakeModel(*data_), std::move(report)};
   if (has_news) {
-    model.scorer = model.scorer->AfterUpdate(model, stale);
-    RequireFinite(model);
-    model.fallback = models::FallbackScores(model.pairs, model.info.fallback_window_seconds);
+    FollowChange(stale, model);
     model.info.events = std::min(model.info.events + report.events, models::kMaxCount);
     model.info.updates = std::min(model.info.updates + 1, models::kMaxCount);
     if (model.info.latest_time) model.info.latest_time = model.pairs.latest_time;
@@ -89,12 +128,19 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items) const {
   return {MakeModel(std::move(model)), std::move(report)};
 }
 
-ChangedModel Model::UpdateItems(const ItemTable& items) const {
-  ModelData model = *data_;
+ChangedModel models::WithTables(const Model& earlier, const ItemTable& items, const UserTable& users) {
+  ModelData model = DataOf(earlier);
+  StaleRows stale;
   ChangeReport report;
-  TakeItemTable(items, model, report);
-  report.changed = report.described_items > 0;
-  return {report.changed ? MakeModel(std::move(model)) : MakeModel(*data_), std::move(report)};
+  TakeItemTable(items, model, stale, report);
+  TakeUserTable(users, {}, model, stale, report);
+  report.changed = report.described_items > 0 || report.described_users > 0;
+  if (!stale.users.empty() || !stale.items.empty()) FollowChange(stale, model);
+  return {report.changed ? MakeModel(std::move(model)) : MakeModel(DataOf(earlier)), std::move(report)};
 }
+
+ChangedModel Model::UpdateItems(const ItemTable& items) const { return models::WithTables(*this, items, {}); }
+
+ChangedModel Model::UpdateUsers(const UserTable& users) const { return models::WithTables(*this, {}, users); }
 
 }  // namespace walnut

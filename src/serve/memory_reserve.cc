@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <exception>
+#include <ranges>
 #include <span>
 #include <utility>
 
@@ -33,11 +34,11 @@ void GiveUpReservePiece() {
 
 // The vital half is filled first.
 bool RefillReserve() {
-  for (auto piece = reserve_pieces.rbegin(); piece != reserve_pieces.rend(); ++piece) {
-    if (piece->load() != nullptr) continue;
+  for (auto& piece : std::views::reverse(reserve_pieces)) {
+    if (piece.load() != nullptr) continue;
     void* memory = std::malloc(kReservePieceBytes);
     if (memory == nullptr) return false;
-    std::free(piece->exchange(memory));  // Another thread may have filled the place meanwhile.
+    std::free(piece.exchange(memory));  // Another thread may have filled the place meanwhile.
   }
   return true;
 }

@@ -15,12 +15,14 @@ constexpr std::string_view kApiDescription =
 
 // What the routes give. Later releases may add members.
 constexpr std::string_view kSchemas = R"({
-"Source": {"type": "string", "enum": ["model", "fold-in", "fallback"],
-  "description": "Stored factors, factors made just now from a history, or popularity."},
+"Source": {"type": "string", "enum": ["model", "fold-in", "fallback", "features"],
+  "description": "Stored factors, factors made just now from a history, popularity, or the features of a new user."},
 "Unknown": {"type": "array", "items": {"type": "string"},
   "description": "Given items, conditions and event types (as type=click) that the model lacks. Absent if none."},
 "Scored": {"type": "array", "items": {"type": "object", "required": ["item", "score"], "properties": {
-  "item": {"type": "string"}, "score": {"type": ["number", "null"]}, "title": {"type": "string"}}}},
+  "item": {"type": "string"}, "score": {"type": ["number", "null"]}, "title": {"type": "string"},
+  "cold": {"$ref": "#/components/schemas/Cold"}}}},
+"Cold": {"const": true, "description": "The item has features and no events. Absent for any other item."},
 "List": {"type": "object", "required": ["items", "source"], "properties": {
   "user": {"type": "string", "description": "Only in a batch."}, "items": {"$ref": "#/components/schemas/Scored"},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
@@ -38,14 +40,14 @@ constexpr std::string_view kSchemas = R"({
 "Predictions": {"type": "object", "required": ["pairs"], "properties": {
   "pairs": {"type": "array", "items": {"$ref": "#/components/schemas/Prediction"}}}},
 "Explanation": {"type": "object", "required": ["item", "score", "base", "contributions", "source"], "properties": {
-  "item": {"type": "string"}, "title": {"type": "string"},
+  "item": {"type": "string"}, "title": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"},
   "score": {"type": "number", "description": "The base plus the contributions."}, "base": {"type": "number"},
   "contributions": {"$ref": "#/components/schemas/Scored"},
   "reasons": {"type": "array", "items": {"type": "string"}, "description": "Phrases for a person, from a blend."},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Items": {"type": "object", "required": ["matches", "items"], "properties": {"matches": {"type": "integer"},
   "items": {"type": "array", "items": {"type": "object", "required": ["item"], "properties": {
-    "item": {"type": "string"}, "title": {"type": "string"}}}}}},
+    "item": {"type": "string"}, "title": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"}}}}}},
 "Model": {"type": "object", "required": ["model", "version", "scan", "reloads", "live"], "properties": {
   "model": {"type": "object", "description": "As `walnut inspect MODEL --json` prints it."},
   "version": {"type": "string"}, "scan": {"type": "string", "enum": ["int8", "float"]}, "reloads": {"type": "integer"},

@@ -7,6 +7,7 @@
 #include "core/errors.h"
 #include "core/progress.h"
 #include "jobs/parse.h"
+
 #include "models/retrieval/questions.h"
 #include "serve/json.h"
 #include "serve/routes.h"
@@ -27,15 +28,31 @@ int64_t CountOf(const RequestContext& context) {
 Filter FilterOf(const RequestContext& context) {
   ListOptions options = {.n = CountOf(context),
                          .include_seen = context.given["include_seen"].number != 0,
-                         .exclude = context.given["exclude"].texts()};
+                         .exclude = context.given["exclude"].texts(),
+                         .only_cold = context.given["only_cold"].number != 0};
   if (const Argument* only = context.given.Find("only")) options.only = only->texts();
   for (const Argument& condition : context.given["where"].parts)
     options.where.push_back(jobs::ParseCondition(condition.text));
   try {
     return Filter(context.served->model(), options);
   } catch (const Error& error) {  // The request is well formed, and it is the model that lacks the column.
+    if (error.code() == ErrorCode::kFailedPrecondition) throw;
     throw NotFound("{}", error.what());
   }
+}
+
+// A site may send a user's features with every request. They count only until a training has learnt from the user.
+void TakeFeatures(const RequestContext& context, Visitor& visitor, Strings& unknown) {
+  const Model& model = context.served->model();
+  std::vector<Feature> given;
+  for (const Argument& feature : context.given["features"].parts) {
+    auto [column, value] = jobs::ParseCondition(feature.text);
+    given.push_back({std::move(column), std::move(value)});
+  }
+  if (given.empty() || (visitor.row != kUnknownRow && models::FeaturesOf(model, visitor.row).view().rows() == 0))
+    return;
+  models::UserFeatures features = models::FeaturesOf(model, given, unknown);
+  if (models::TellsAnything(features)) visitor.features = std::move(features);
 }
 
 // Returns the request's user, if it names one, with the request's history added to their events.
@@ -54,6 +71,7 @@ Visitor VisitorOf(const RequestContext& context, Strings& unknown) {
     }
     visitor.id.clear();  // This is not the user as the server knows them.
   }
+  TakeFeatures(context, visitor, unknown);
   models::DropRepeatedNames(unknown);
   return visitor;
 }
@@ -66,6 +84,7 @@ void AddItem(const Model& model, int32_t row, std::optional<float> score, JsonWr
   json.Set("item", model.ItemId(row));
   if (score) json.Set("score", *score);
   if (const std::string_view title = model.Title(row); !title.empty()) json.Set("title", title);
+  if (model.IsCold(row)) json.Raw("cold", "true");
 }
 
 void AddList(const Model& model, const Rankings& lists, int64_t q, int64_t n, JsonWriter& json) {
@@ -97,13 +116,15 @@ class Predictor {
     } else if (user->fold_in) {
       json.Set("score", models::ScoreItem(model, *user->fold_in, *item)).Set("source", Name(Source::kFoldIn));
     } else {
-      json.Set("score", *model.Predict(pair["user"].text, pair["item"].text)).Set("source", Name(Source::kModel));
+      json.Set("score", *model.Predict(pair["user"].text, pair["item"].text));
+      json.Set("source", Name(user->is_cold ? Source::kFeatures : Source::kModel));
     }
   }
 
  private:
   struct User {
     bool is_known = false;
+    bool is_cold = false;
     std::optional<Query> fold_in;  // Only for a user with live events.
   };
 
@@ -113,6 +134,7 @@ class Predictor {
       CheckCancelled();
       const Visitor visitor = served_.Find(given);
       place->second.is_known = visitor.is_known();
+      place->second.is_cold = models::IsColdUser(served_.model(), visitor.row);
       if (!visitor.news.empty()) place->second.fold_in = served_.QueryOf(visitor);
     }
     return place->second;
@@ -230,7 +252,8 @@ void Explain(const RequestContext& context) {
   Strings unknown;
   const Visitor visitor = VisitorOf(context, unknown);
   if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(context);
-  const Explanation why = models::ExplainEvents(model, context.served->HistoryOf(visitor), context.given["item"].text);
+  const Explanation why = models::ExplainEvents(model, context.served->HistoryOf(visitor), context.given["item"].text,
+                                                context.served->FeaturesOf(visitor));
   JsonWriter json;
   AddItem(model, *model.FindItem(context.given["item"].text), why.score, json);
   if (!why.reasons.empty()) json.Texts("reasons", why.reasons);

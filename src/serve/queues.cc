@@ -11,7 +11,7 @@ namespace {
 
 // Each of these takes a few milliseconds at most.
 constexpr int64_t kQuickEvents = 1000;            // The events that are folded in.
-constexpr int64_t kQuickConditionBytes = 256;     // The text of all conditions.
+constexpr int64_t kQuickConditionBytes = 256;     // The text of all conditions and features.
 constexpr int64_t kQuickNeighbours = 100'000;     // The items that are scanned in float.
 constexpr int64_t kQuickSearchProduct = 100'000;  // The items times the length of the words.
 
@@ -42,7 +42,9 @@ Queue QueueForFoldIns(const ServedModel& served, const std::set<std::string>& us
 
 bool HasSlowFilter(const Argument& given) {
   int64_t bytes = 0;
-  for (const Argument& condition : given["where"].parts) bytes += std::ssize(condition.text);
+  for (const std::string_view field : {"where", "features"}) {
+    for (const Argument& condition : given[field].parts) bytes += std::ssize(condition.text);
+  }
   return bytes > kQuickConditionBytes || given["n"].number > Batcher::kLongestList;
 }
 

@@ -73,6 +73,7 @@ std::vector<Route> MakeRoutes() {
   constexpr int64_t kInBody = 10'000;
   constexpr int64_t kMostUsers = 1000;
   constexpr int64_t kMostConditions = 16;
+  constexpr int64_t kMostFeatures = 64;
   const Field user = {"user", kId, "A user's id.", true};
   const Field item = {"item", kId, "An item's id.", true};
   const Field items = {"items", kId, "Items' ids.", true, kInBody};
@@ -83,6 +84,9 @@ std::vector<Route> MakeRoutes() {
   const Field history = {
       "history", kObject, "What a visitor did, oldest first. With a user, it follows theirs.",
       false,     kInBody, {item, value, type, {"time", kTime, "When it happened, for a model with times."}}};
+  const Field features = {"features", kCondition,
+                          "Who a new visitor is, such as age=31, for a model with user features.", false,
+                          kMostFeatures};
   const Field event_fields =
       Takes({user,
              item,
@@ -96,14 +100,16 @@ std::vector<Route> MakeRoutes() {
         n,
         {"only", kId, "Nothing but these items.", false, most},
         {"exclude", kId, "Never these items.", false, most},
-        {"where", kCondition, "Conditions on attributes that must all hold.", false, kMostConditions}};
+        {"where", kCondition, "Conditions on attributes that must all hold.", false, kMostConditions},
+        {"only_cold", kSwitch, "Nothing but cold items, which have features and no events."}};
   };
   // clang-format off
   return {
       {"GET", "/v1/recommend", "recommend", "The best items for a user.",
-       kRead, Takes({user, seen}, filters(kInUrl)), "List", Recommend, QueueForOneUser},
+       kRead, Takes({user, features, seen}, filters(kInUrl)), "List", Recommend, QueueForOneUser},
       {"POST", "/v1/recommend", "recommendForHistory", "The best items for a history, a user, or both.",
-       kRead, Takes({history, Optional(user), seen}, filters(kInBody)), "List", Recommend, QueueForOneUser},
+       kRead, Takes({history, Optional(user), features, seen}, filters(kInBody)),
+       "List", Recommend, QueueForOneUser},
       {"POST", "/v1/recommend/batch", "recommendBatch", "A list for each of many users.",
        kRead, Takes({{"users", kId, "Users' ids.", true, kMostUsers}, seen}, filters(kInBody)),
        "Lists", RecommendBatch, QueueForBatch},
@@ -119,7 +125,7 @@ std::vector<Route> MakeRoutes() {
       {"GET", "/v1/explain", "explain", "Which of a user's items lead to an item's score.",
        kRead, Takes({user, item}), "Explanation", Explain, QueueForExplanation},
       {"POST", "/v1/explain", "explainForHistory", "The same for a history, a user, or both.",
-       kRead, Takes({item, history, Optional(user)}), "Explanation", Explain, QueueForExplanation},
+       kRead, Takes({item, history, Optional(user), features}), "Explanation", Explain, QueueForExplanation},
       {"GET", "/v1/items", "searchItems", "Items whose title or id holds the words, the most popular first.",
        kRead, Takes({{"q", kText, "Words to look for."}, n}), "Items", SearchItems, QueueForSearch},
       {"GET", "/v1/model", "model", "The model's facts, and the size of the live state.",

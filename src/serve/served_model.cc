@@ -91,9 +91,14 @@ std::vector<PastEvent> ServedModel::HistoryOf(const Visitor& visitor) const {
   return models::LearntHistory(model_, visitor.row, visitor.news);
 }
 
+models::UserFeatures ServedModel::FeaturesOf(const Visitor& visitor) const {
+  return visitor.has_features() ? visitor.features : models::FeaturesOf(model_, visitor.row);
+}
+
 models::Query ServedModel::QueryOf(const Visitor& visitor) const {
-  models::Query query = visitor.news.empty() ? models::QueryOfUser(model_, visitor.row) : FoldIn(visitor);
-  if (!visitor.news.empty()) models::AlsoHide(model_, visitor.row, visitor.news, query);
+  const bool is_as_stored = visitor.news.empty() && !visitor.has_features();
+  models::Query query = is_as_stored ? models::QueryOfUser(model_, visitor.row) : FoldIn(visitor);
+  if (!is_as_stored) models::AlsoHide(model_, visitor.row, visitor.news, query);
   if (!visitor.hidden.empty()) models::AlsoHide(model_, kUnknownRow, visitor.hidden, query);
   return query;
 }
@@ -103,7 +108,9 @@ models::Query ServedModel::FoldIn(const Visitor& visitor) const {
   const std::vector<PastEvent> history = HistoryOf(visitor);
   const int64_t stored = visitor.row == kUnknownRow ? 0 : models::HistoryLength(model_, visitor.row);
   const bool has_every_event = std::ssize(history) == stored + std::ssize(visitor.news);
-  if (followed_.empty() || visitor.id.empty() || !has_every_event) return models::QueryOfHistory(model_, history);
+  if (followed_.empty() || visitor.id.empty() || !has_every_event) {
+    return models::QueryOfHistory(model_, history, FeaturesOf(visitor));
+  }
   return models::QueryOfEncoding(model_, Follow(visitor), history);
 }
 

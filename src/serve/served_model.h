@@ -22,9 +22,11 @@ struct Visitor {
   int32_t row = models::kUnknownRow;
   std::vector<models::PastEvent> news;    // The user's events that the model does not hold, and can learn from.
   std::vector<models::PastEvent> hidden;  // Those that only hide their items.
+  models::UserFeatures features;          // Those that a request gives, in place of any that the model holds.
 
   void Add(const models::PastEvent& event) { (event.only_hides ? hidden : news).push_back(event); }
-  bool is_known() const { return row != models::kUnknownRow || !news.empty(); }
+  bool is_known() const { return row != models::kUnknownRow || !news.empty() || has_features(); }
+  bool has_features() const { return features.view().rows() > 0; }
 };
 
 // Any thread may call any method. A request keeps the ServedModel that it began with, even across a reload.
@@ -50,6 +52,7 @@ class ServedModel {
 
   // Returns the visitor's stored events and news, as far as they are learnt from.
   std::vector<models::PastEvent> HistoryOf(const Visitor& visitor) const;
+  models::UserFeatures FeaturesOf(const Visitor& visitor) const;
   models::Query QueryOf(const Visitor& visitor) const;
 
   // Whether the model came with a block on this id, be it lifted here or not.

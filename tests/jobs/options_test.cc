@@ -155,7 +155,7 @@ TEST(RepeatFlags, GiveBackEverySettingExactly) {
                              .weighting = Weighting::kLog,
                              .half_life_seconds = 365 * kDay / 7,
                              .seed = 7};
-  std::istringstream words(RepeatFlags(settings));
+  std::istringstream words(RepeatFlags({.settings = settings}));
   std::string flag;
   words >> flag;
   EXPECT_EQ(flag, "--no-tune");

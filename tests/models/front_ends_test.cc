@@ -48,7 +48,7 @@ Strings ServedIds(const json& answer) {
 }
 
 TEST_P(EveryKind, TheFlagsInItsSummaryTrainItAgain) {
-  const std::string flags = jobs::RepeatFlags(model_.info().settings);
+  const std::string flags = jobs::RepeatFlags(model_.info());
   const auto log = [](const ReadOptions&) { return Log::FromEvents(TasteEvents()); };
   const auto [model, summary] = jobs::TrainModel(log, OptionsFromFlags(flags));
   EXPECT_EQ(model.RecommendAll().scores, model_.RecommendAll().scores);

@@ -86,6 +86,31 @@ def make_blend(path):
     make_model(path, range(-66, 14), model="blend", ranker="network", **WALS)
 
 
+def make_features(path, **options):
+    """With every type of column, and with cold items and users."""
+    items = {
+        "item": [*ITEMS, "urn", "茶"],
+        "title": ["Green tea", "Tea cup", "Plum jam", "Plum bun", "Tea pot", "绿茶杯", "A cup", "Tea urn", "绿茶"],
+        "aisle": ["food|hot", "ware", "food"] * 3,
+        "price": [2.5, 4, 3, 1, 9, 4, 4, 20, 2.5],
+        "since": [f"2023-0{1 + row % 4}-15" for row in range(9)],
+    }
+    users = {"user": [*USERS, "gil"], "town": ["Oslo", "Rome", "Lima"] * 3}
+    tables = {"items": items, "item_features": "auto", "users": users}
+    walnut.train(log(range(-66, 14)), tune=False, seed=3, **tables, **WALS, **options).save(path)
+
+
+def ask_features(path):
+    model = walnut.load(path)
+    jug = {"item": ["jug"], "title": ["绿茶 pot"], "aisle": ["ware"], "price": [5], "since": ["2023-02-20"]}
+    later = model.update(items=jug, users={"user": ["hal"], "town": ["ROME"]})
+    return {
+        "cold": scores(later.recommend("ann", only_cold=True)),
+        "users": [scores(later.recommend(user)) for user in ("gil", "hal")],
+        "visitor": scores(model.recommend(history=["jam"], features={"town": "Oslo"})),
+    }
+
+
 def make_ratings(path):
     """With integer ids."""
     rows = [(user, 10 * ((user + step) % 6), 1 + user * step % 5) for user in range(9) for step in range(4)]
@@ -290,6 +315,10 @@ FILES = {
     "hidden.walnut": Stored(make_hidden, ask_hidden),
     "neighbours.walnut": Stored(lambda path: make_model(path, model="neighbours", **COLUMNS), ask_model),
     "blend.walnut": Stored(make_blend, ask_model, 1e-3),
+    "features.walnut": Stored(make_features, ask_features),
+    "blend-features.walnut": Stored(
+        lambda path: make_features(path, model="blend", ranker="linear"), ask_features, 1e-3
+    ),
     "sequence.session": Stored(lambda path: path.write_bytes(open_session().to_bytes()), ask_session_bytes, INT8),
     "sequence.checkpoint": Stored(make_training_checkpoint, ask_training_checkpoint, 1e-12),
     "graph.checkpoint": Stored(make_graph_checkpoint, ask_graph_checkpoint),

@@ -21,12 +21,12 @@ std::string Heading(const Model& model, const std::string& item, const Explanati
 }
 
 Status RunExplain(const Invocation& invocation, Console& console) {
-  invocation.RequireOneOf({"--user", kHistoryFlag.name});
+  const bool is_for_visitor = AsksForVisitor(invocation, {"--user"});
   const History history = HistoryOf(invocation);
   const Model model = jobs::AsAsked(Model::Load(invocation.One("MODEL")), invocation.options);
   const std::string& item = invocation.One("--item");
   const Explanation why =
-      invocation.Has("--user") ? model.Explain(invocation.One("--user"), item) : model.ExplainForHistory(history, item);
+      is_for_visitor ? model.ExplainForHistory(history, item) : model.Explain(invocation.One("--user"), item);
 
   // A script gets every part. A person gets the largest, and the sum of the others.
   const bool is_table = FormatOf(invocation, console) == Format::kTable;
@@ -67,6 +67,7 @@ Command ExplainCommand() {
                         kValuesFlag,
                         kTypesFlag,
                         kTimesFlag,
+                        kFeaturesFlag,
                         {"--item", Takes::kOne, "ID", "The item to explain.", true},
                         kFormatFlag,
                         kRawFlag},

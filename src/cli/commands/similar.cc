@@ -10,7 +10,7 @@ void SimilarToAll(const Model& model, const ListOptions& options, Console& conso
       [&](int64_t item, const Rankings& lists, int64_t q) {
         for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
           rows.Text(model.ItemId(item)).Integer(i - lists.offsets[q] + 1).Text(model.ItemId(lists.rows[i]));
-          rows.Number(lists.scores[i]).Text(model.Title(lists.rows[i]));
+          rows.Number(lists.scores[i]).Boolean(model.IsCold(lists.rows[i])).Text(model.Title(lists.rows[i]));
         }
       });
 }
@@ -25,6 +25,7 @@ Status RunSimilar(const Invocation& invocation, Console& console) {
                    {"rank", jobs::Align::kRight},
                    {"similar"},
                    {"score", jobs::Align::kRight},
+                   {.name = "cold", .is_shown = !of_users && HasColdItems(model)},
                    {.name = "title", .is_shown = !of_users && HasTitles(model)}});
   if (invocation.Has("--all")) SimilarToAll(model, options, console, rows);
 
@@ -35,7 +36,7 @@ Status RunSimilar(const Invocation& invocation, Console& console) {
     int64_t rank = 0;
     for (const Scored& other : list.items) {
       rows.Text(stored_id).Integer(++rank).Text(other.id).Number(other.score);
-      rows.Text(of_users ? "" : model.Title(other.row));
+      rows.Boolean(!of_users && model.IsCold(other.row)).Text(of_users ? "" : model.Title(other.row));
     }
     unknown = list.unknown;  // The filters are the same for each.
   }

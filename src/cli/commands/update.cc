@@ -19,8 +19,8 @@ Command UpdateCommand() {
           .usages = {"MODEL [LOG...] -o MODEL [options]"},
           .details =
               "The log is read as the training log was. Files and rows that the model already holds count "
-              "only once, so it is safe to run again. With --items and no log, only the titles and "
-              "attributes change.",
+              "only once, so it is safe to run again. With --items and no log, only the titles and attributes change, "
+              "and in a model with item features the new items come in as cold ones.",
           .examples = {"walnut update model.walnut today.csv -o model.walnut"},
           .job = jobs::Job::kUpdate,
           .arguments = {kModelOperand, {.name = "LOG", .takes = Takes::kMany}, kJsonFlag},

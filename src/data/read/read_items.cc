@@ -1,4 +1,4 @@
-// Implements ReadItems, for an item file, a log, or a folder of either.
+// Implements ReadItems, for an item file, a log, or a folder of either, and ReadUsers.
 #include "data/read/read_items.h"
 
 #include <algorithm>
@@ -72,7 +72,9 @@ std::string AttributeName(const Layout& layout, const ItemColumns& chosen, size_
 
 class ItemReader {
  public:
-  explicit ItemReader(ReadOptions options) : options_(std::move(options)), context_(options_, 0) {}
+  // `role` says whose table it is: the items' or the users'.
+  ItemReader(ReadOptions options, Role role)
+      : options_(std::move(options)), context_(options_, 0), of_users_(role == Role::kUser) {}
 
   void Note(std::string note) { AddNote(context_.summary, std::move(note)); }
 
@@ -103,21 +105,22 @@ class ItemReader {
 
   ItemTable Finish(std::string_view name) && {
     ItemTable items = items_.Finish();
-    if (items.ids.empty()) throw InvalidArgument("{} has no items", name);
+    if (items.ids.empty()) throw InvalidArgument("{} has no {}", name, of_users_ ? "users" : "items");
     const auto is_title = [](const std::string& column) { return PlainName(column) == "title"; };
     const auto late_title = std::ranges::find_if(items.columns, is_title);
     if (!title_ && late_title != items.columns.end()) title_ = late_title - items.columns.begin();
-    items.title_column = title_;
+    if (!of_users_) items.title_column = title_;
 
     std::vector<std::string> notes = {
         fmt::format("the item is {}, and {}", Quoted(id_key_),
                     title_ ? "its title " + Quoted(items.columns[*title_]) : "it has no title")};
+    if (of_users_) notes = {"the user is " + Quoted(id_key_)};
     std::ranges::move(NotesAndSkips(std::move(context_.summary)), std::back_inserter(notes));
     if (log_attributes_) {
       notes.emplace_back("the table is a log, so only the columns that describe its items are kept");
     } else if (items_.repeats() > 0) {
-      notes.push_back(
-          fmt::format("rows that repeat an item, and replace the cells that they fill: {}", items_.repeats()));
+      notes.push_back(fmt::format("rows that repeat {}, and replace the cells that they fill: {}",
+                                  of_users_ ? "a user" : "an item", items_.repeats()));
     }
     items.notes.insert(items.notes.begin(), notes.begin(), notes.end());
     return items;
@@ -126,7 +129,7 @@ class ItemReader {
  private:
   // A later file of a folder uses the first one's columns where it has them, since it may be too short to judge.
   ItemColumns ChooseColumns(const Layout& layout) {
-    ReadOptions options = {.item_column = options_.item_column};
+    ReadOptions options = {.item_column = of_users_ ? UserColumn(layout) : options_.item_column};
     if (options.item_column.empty() && FindColumn(layout, id_key_)) options.item_column = id_key_;
     ItemColumns chosen = ChooseItemColumns(layout, options.item_column.empty() ? options_ : options);
     if (id_key_.empty()) id_key_ = ColumnKey(layout, chosen.id);
@@ -143,8 +146,17 @@ class ItemReader {
     return chosen;
   }
 
+  // Returns the column that was given, else one that is named as users' ids are, else nothing.
+  std::string UserColumn(const Layout& layout) const {
+    if (!options_.user_column.empty()) return ColumnKey(layout, GivenColumn(layout, "user", options_.user_column));
+    const std::vector<Candidate> named = Candidates(layout, Role::kUser);
+    return !named.empty() && named.front().fit.match == NameMatch::kUsual ? ColumnKey(layout, named.front().column)
+                                                                          : "";
+  }
+
   ReadOptions options_;
   ReadContext context_;
+  bool of_users_;
   ItemCollector items_;
   std::string id_key_;
   std::optional<size_t> title_;
@@ -155,6 +167,26 @@ std::unique_ptr<Table> OpenItems(const std::filesystem::path& file, const ReadOp
   std::unique_ptr<Table> table = OpenTable(file, options, Expect::kItems);
   if (is_alone && table->layout().columns.empty()) throw InvalidArgument("{} is empty", table->layout().name);
   return table;
+}
+
+ItemTable ReadTableOf(Role role, const std::filesystem::path& path, const ReadOptions& options) {
+  const FileList files = ListFiles(std::span(&path, 1));
+  std::string name = path.string();
+  ItemReader reader(options, role);
+  for (const std::string& note : files.notes) reader.Note(note);
+  for (const std::filesystem::path& file : files.paths) {
+    const std::unique_ptr<Table> table = OpenItems(file, options, file == path);
+    if (file == path) name = table->layout().name;  // The path of a database may hold a password.
+    reader.Read(*table);
+  }
+  return std::move(reader).Finish(name);
+}
+
+ItemTable ReadTableOf(Role role, ArrowArrayStream* stream, const ReadOptions& options) {
+  const std::unique_ptr<Table> table = OpenTable(stream);
+  ItemReader reader(options, role);
+  reader.Read(*table);
+  return std::move(reader).Finish(table->layout().name);
 }
 
 }  // namespace
@@ -172,23 +204,19 @@ void CheckItemFile(const std::filesystem::path& path, const ReadOptions& options
 namespace walnut {
 
 ItemTable ReadItems(const std::filesystem::path& path, const ReadOptions& options) {
-  const data::FileList files = data::ListFiles(std::span(&path, 1));
-  std::string name = path.string();
-  data::ItemReader reader(options);
-  for (const std::string& note : files.notes) reader.Note(note);
-  for (const std::filesystem::path& file : files.paths) {
-    const std::unique_ptr<data::Table> table = data::OpenItems(file, options, file == path);
-    if (file == path) name = table->layout().name;  // The path of a database may hold a password.
-    reader.Read(*table);
-  }
-  return std::move(reader).Finish(name);
+  return data::ReadTableOf(data::Role::kItem, path, options);
 }
 
 ItemTable ReadItems(ArrowArrayStream* stream, const ReadOptions& options) {
-  const std::unique_ptr<data::Table> table = data::OpenTable(stream);
-  data::ItemReader reader(options);
-  reader.Read(*table);
-  return std::move(reader).Finish(table->layout().name);
+  return data::ReadTableOf(data::Role::kItem, stream, options);
+}
+
+UserTable ReadUsers(const std::filesystem::path& path, const ReadOptions& options) {
+  return data::ReadTableOf(data::Role::kUser, path, options);
+}
+
+UserTable ReadUsers(ArrowArrayStream* stream, const ReadOptions& options) {
+  return data::ReadTableOf(data::Role::kUser, stream, options);
 }
 
 }  // namespace walnut

@@ -58,10 +58,12 @@ Html MetricsCells(std::string_view label, const Metrics& metrics) {
 Html ScoresTable(const std::vector<Entrant>& entrants, int k) {
   Html rows;
   for (const auto& [label, tone, scores, lead] : entrants) {
-    rows.Add(R"(<tr class="{}">{}<td>{}</td>{}</tr>)", tone == "model" ? "chosen" : "", MetricsCells(label, *scores),
-             Percent(scores->coverage), LeadCell(lead));
+    rows.Add(R"(<tr class="{}">{}<td>{}</td><td>{:.1f}</td><td>{}</td>{}</tr>)", tone == "model" ? "chosen" : "",
+             MetricsCells(label, *scores), Percent(scores->coverage), scores->novelty,
+             scores->diversity ? fmt::format("{:.2f}", *scores->diversity) : "", LeadCell(lead));
   }
-  return Table(MetricsHead(k).Add("<th>Coverage</th><th>Model's lead in NDCG</th>"), rows);
+  return Table(MetricsHead(k).Add("<th>Coverage</th><th>Novelty</th><th>Diversity</th><th>Model's lead in NDCG</th>"),
+               rows);
 }
 
 Html PartTable(std::string_view title, std::optional<Metrics> Scores::* part, const std::vector<Entrant>& entrants,
@@ -71,6 +73,14 @@ Html PartTable(std::string_view title, std::optional<Metrics> Scores::* part, co
   for (const Entrant& entrant : entrants)
     rows.Add("<tr>{}</tr>", MetricsCells(entrant.label, *(entrant.scores->*part)));
   return Html("<h3>{}</h3>{}", title, Table(MetricsHead(k), rows));
+}
+
+Html CataloguePartTable(std::string_view adjective, const std::optional<CataloguePart>& part, int k) {
+  if (!part) return {};
+  const Html rows(R"(<tr class="chosen">{}<td></td></tr><tr>{}{}</tr>)", MetricsCells("Model", part->scores),
+                  MetricsCells("Content neighbours", part->content_neighbours), LeadCell(&part->lead));
+  return Html("<h3>On the {} {} items alone, with {}</h3>{}", Count(part->items), adjective,
+              Counted(part->pairs, "test pair"), Table(MetricsHead(k).Add("<th>Model's lead in NDCG</th>"), rows));
 }
 
 Html MetricChart(std::string_view title, Estimate Metrics::* metric, const std::vector<Entrant>& entrants) {
@@ -103,7 +113,8 @@ Html TestFacts(const Evaluation& evaluation) {
 Html Glossary(const Evaluation& evaluation) {
   std::string text =
       "Recall is the share of a user's test items that the list found; NDCG also rewards finding them early. Small "
-      "figures and black lines are 95% intervals.";
+      "figures and black lines are 95% intervals. Novelty is how rare the listed items are, in bits, and diversity is "
+      "one less the mean cosine within a list.";
   for (const Baseline& baseline : evaluation.baselines) {
     text += fmt::format(" {} lists {}.", Capitalised(Spaced(baseline.name)), baseline.description);
   }
@@ -140,11 +151,13 @@ Html ScoresSection(const Evaluation& evaluation, std::string_view note) {
     body.Add("{}", Halves(RatingsChart("RMSE of ratings (lower is better)", &RatingErrors::rmse, evaluation),
                           RatingsChart("MAE of ratings (lower is better)", &RatingErrors::mae, evaluation)));
   }
-  body.Add("{}{}{}{}{}",
+  body.Add("{}{}{}{}{}{}{}",
            Halves(MetricChart(fmt::format("NDCG@{}", k), &Metrics::ndcg, entrants),
                   MetricChart(fmt::format("Recall@{}", k), &Metrics::recall, entrants)),
            ScoresTable(entrants, k), PartTable("On items new to the user", &Scores::new_items, entrants, k),
-           PartTable("On repeated items", &Scores::repeated_items, entrants, k), Glossary(evaluation));
+           PartTable("On repeated items", &Scores::repeated_items, entrants, k),
+           CataloguePartTable("warm", evaluation.warm_items, k), CataloguePartTable("cold", evaluation.cold_items, k),
+           Glossary(evaluation));
   return Section("Scores against baselines", body);
 }
 

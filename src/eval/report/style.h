@@ -77,6 +77,7 @@ svg .strong { fill: var(--ink); }
 .popularity, .biases { fill: #a9a298; background: #a9a298; }
 .recent_popularity { fill: #6c93b5; background: #6c93b5; }
 .buy_again { fill: #79a884; background: #79a884; }
+.content_neighbours { fill: #a58cc0; background: #a58cc0; }
 @media (max-width: 520px) {
   td small { display: none; }
   th, td { padding-left: 10px; }

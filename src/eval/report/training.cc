@@ -138,6 +138,16 @@ Html RankerSection(const std::optional<RankerChoice>& choice) {
   return Section("The ranker and its parts", body);
 }
 
+Html FeatureTable(std::string_view noun, std::span<const FeatureColumn> columns, int64_t cold) {
+  if (columns.empty()) return {};
+  Html rows;
+  for (const FeatureColumn& column : columns)
+    rows.Add("<tr><td>{}</td><td>{}</td><td>{}</td></tr>", column.name, column.type, Count(column.tokens));
+  return Html("<h3>Of the {}s</h3>{}{}", noun,
+              Note(fmt::format("The model knows {} by features alone.", Counted(cold, noun))),
+              Table(Html("<th>Column</th><th>Taken as</th><th>Tokens</th>"), rows));
+}
+
 }  // namespace
 
 Html ReadingSection(const ModelInfo& model, const ReportOptions& options) {
@@ -162,7 +172,9 @@ Html TrainingSection(const ModelInfo& model, const std::optional<Tuning>& tuning
   const Html training = Section("Training", Html("{}{}{}{}", Note(tuning ? tuning->note : ""), Facts(facts),
                                                  Halves(searched ? SearchChart(*tuning) : Html(), loss),
                                                  searched ? TrialsTable(*tuning) : Html()));
-  return Html("{}{}", RankerSection(model.ranker), training);
+  const Html features("{}{}", FeatureTable("item", model.item_features, model.cold_items),
+                      FeatureTable("user", model.user_features, model.cold_users));
+  return Html("{}{}{}", RankerSection(model.ranker), Section("Features", features), training);
 }
 
 }  // namespace walnut::eval

@@ -112,4 +112,12 @@ Attributes Without(const Attributes& attributes, std::span<const std::string> id
                     [&](std::string_view id, int32_t column) { return attributes.Cell(id, column); });
 }
 
+Attributes WithColumns(const Attributes& attributes, std::span<const std::string> names) {
+  StringIndex columns;
+  for (const std::string& name : names) columns.Add(name);
+  return BuildTable(attributes.ids.index(), std::move(columns), -1, [&](std::string_view id, int32_t column) {
+    return attributes.Cell(id, attributes.Column(names[column]));
+  });
+}
+
 }  // namespace walnut::models

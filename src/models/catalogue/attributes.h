@@ -1,4 +1,4 @@
-// The items' titles and attributes.
+// The titles and attributes of items, or the attributes of users.
 #pragma once
 
 #include <cstdint>
@@ -39,5 +39,8 @@ int64_t CountChanges(const Attributes& older, const Attributes& newer);
 
 // Returns the table without these ids. None of their texts stays behind, unless another row has it too.
 Attributes Without(const Attributes& attributes, std::span<const std::string> ids);
+
+// Returns the table with only these columns, which it must have, and without a title.
+Attributes WithColumns(const Attributes& attributes, std::span<const std::string> names);
 
 }  // namespace walnut::models

@@ -8,20 +8,10 @@
 #include "core/counting_sort.h"
 #include "core/function_ref.h"
 #include "core/trim_and_wrap.h"
+#include "models/catalogue/cell_parts.h"
 
 namespace walnut::models {
 namespace {
-
-// A value is trimmed of these, which include the brackets and quotes of a list that was printed as ['a', 'b'].
-constexpr std::string_view kAroundValue = " \t[]'\"";
-
-void ForEachPart(std::string_view text, std::string_view separators, FunctionRef<void(std::string_view)> visit) {
-  for (size_t begin = 0; begin <= text.size();) {
-    const size_t end = std::min(text.find_first_of(separators, begin), text.size());
-    visit(Trimmed(text.substr(begin, end - begin), kAroundValue));
-    begin = end + 1;
-  }
-}
 
 // A cell's values are its parts and the whole. Where bars divide a cell, its commas belong to the parts, and the whole
 // is not a value, since a condition is divided at its bars too.

@@ -1,6 +1,7 @@
 #include "models/retrieval/filter.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "core/errors.h"
@@ -20,10 +21,28 @@ Filter::Filter(const Model& model, const ListOptions& options, Side side)
   excluded_ = FindRows(options.exclude, ids);
   std::ranges::sort(excluded_);
   if (!options.where.empty()) allowed_ = DataOf(model).attribute_index->Matching(options.where, unknown_);
+  if (options.only_cold) KeepCold(model, side);
   if (!options.only) return;
   ItemMask named(ids.size());
   for (const int32_t row : only) named[row] = allowed_ ? (*allowed_)[row] : 1;
   allowed_ = std::make_shared<const ItemMask>(std::move(named));
+}
+
+void Filter::KeepCold(const Model& model, Side side) {
+  if (side == Side::kUsers) throw InvalidArgument("--only-cold picks items, and not users");
+  const std::shared_ptr<const ItemMask>& cold = DataOf(model).cold_items;
+  if (cold == nullptr) {
+    throw FailedPrecondition(
+        "the model has no cold items, since it has no item features; train it with --items FILE and --item-features "
+        "auto");
+  }
+  if (allowed_ == nullptr) {
+    allowed_ = cold;
+    return;
+  }
+  ItemMask both(cold->size());
+  std::ranges::transform(*cold, *allowed_, both.begin(), std::bit_and());
+  allowed_ = std::make_shared<const ItemMask>(std::move(both));
 }
 
 RowOptions Filter::rows() const {

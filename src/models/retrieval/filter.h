@@ -30,11 +30,12 @@ class Filter {
   const std::vector<std::string>& unknown() const { return unknown_; }
 
  private:
+  void KeepCold(const Model& model, Side side);
   std::vector<int32_t> FindRows(const std::vector<std::string>& named, const data::Ids& ids);
 
   int64_t n_;
   bool include_seen_;
-  std::shared_ptr<const std::vector<uint8_t>> allowed_;  // Null if there is neither `only` nor `where`.
+  std::shared_ptr<const std::vector<uint8_t>> allowed_;  // Null without `only`, `where` and `only_cold`.
   std::vector<int32_t> excluded_;
   std::vector<std::string> unknown_;
 };

@@ -21,9 +21,10 @@ constexpr float kNoScore = -std::numeric_limits<float>::infinity();
 // The fallback is one more factor, so that one product serves every user. An item has its fallback score there. A user
 // who gets the fallback has 1 there and zeros elsewhere, and any other user has 0 there.
 struct ExportedItems {
-  Tensor ids;                   // [I + 1]. The last is empty, and fills the places of a list that is too short.
-  Tensor vectors;               // [k + 1, I]
-  std::vector<int32_t> places;  // For each row of the model, its place among the I, or -1 if it is blocked.
+  Tensor ids;                    // [I + 1]. The last is empty, and fills the places of a list that is too short.
+  Tensor vectors;                // [k + 1, I]
+  std::vector<int32_t> places;   // For each row of the model, its place among the I, or -1 if it is blocked.
+  std::vector<int32_t> is_cold;  // [I + 1], or empty for a model without item features.
 };
 
 // The last user stands for all who are unknown.
@@ -45,6 +46,7 @@ ExportedItems ItemsForOnnx(const ModelData& model) {
   const int64_t count = std::ssize(rows), width = factors.width();
   ExportedItems items = {Tensor(DType::kString, {count + 1}), Tensor(DType::kFloat32, {width + 1, count}),
                          std::vector<int32_t>(model.items.size(), -1)};
+  if (!model.item_features.empty()) items.is_cold.resize(count + 1);
   const MatrixView vectors = items.vectors.Matrix<float>();
   for (int32_t place = 0; place < count; ++place) {
     const int32_t row = rows[place];
@@ -52,6 +54,7 @@ ExportedItems ItemsForOnnx(const ModelData& model) {
     items.ids.Flat<std::string>()[place] = model.items.Key(row);
     for (int64_t factor = 0; factor < width; ++factor) vectors(factor, place) = factors.Row(row)[factor];
     vectors(width, place) = model.fallback.elements()[row];
+    if (!items.is_cold.empty()) items.is_cold[place] = model.IsCold(Side::kItems, row);
   }
   return items;
 }
@@ -114,6 +117,10 @@ onnx::Builder ListsInOnnx(const ExportedUsers& users, const ExportedItems& items
       out.Add("Where", {out.Add("Greater", {best[0], out.Float(kNoScore)}), best[1], out.Int(count)});
   out.Output("items", out.Add("Gather", {out.Constant(items.ids), places}), DType::kString, {kUnknown, kUnknown});
   out.Output("scores", best[0], DType::kFloat32, {kUnknown, kUnknown});
+  if (!items.is_cold.empty()) {
+    const onnx::Id is_cold = out.Constant(Tensor::Of<int32_t>({count + 1}, items.is_cold));
+    out.Output("cold", out.Add("Gather", {is_cold, places}), DType::kInt32, {kUnknown, kUnknown});
+  }
   return out;
 }
 

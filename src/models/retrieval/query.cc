@@ -3,23 +3,45 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/errors.h"
+#include "models/cold.h"
 #include "models/kind.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
 
+bool IsColdUser(const Model& model, int32_t user) {
+  return user != kUnknownRow && DataOf(model).IsCold(Side::kUsers, user);
+}
+
+UserFeatures FeaturesOf(const Model& model, int32_t user) { return FeaturesOfUser(DataOf(model), user); }
+
+UserFeatures FeaturesOf(const Model& model, std::span<const Feature> given, std::vector<std::string>& unknown) {
+  if (std::ssize(given) > kMostGivenFeatures) {
+    throw InvalidArgument("a visitor may have at most {} features, got {}", kMostGivenFeatures, given.size());
+  }
+  return given.empty() ? UserFeatures() : DataOf(model).user_features.RowOf(given, unknown);
+}
+
 Query QueryOfUser(const Model& model, int32_t user) {
   if (user == kUnknownRow) return {};
   const ModelData& data = DataOf(model);
   Query query = {.encoding = data.scorer->EncodeUser(data, user), .seen = AllSeenItems(data, user)};
-  if (!data.pairs.ItemsOf(user).empty() && query.encoding.is_informative) query.source = Source::kModel;
+  if (!query.encoding.is_informative) return query;
+  if (!data.pairs.ItemsOf(user).empty()) query.source = Source::kModel;
+  if (data.IsCold(Side::kUsers, user)) query.source = Source::kFeatures;
   return query;
 }
 
-Query QueryOfHistory(const Model& model, std::span<const PastEvent> history) {
+Query QueryOfHistory(const Model& model, std::span<const PastEvent> history, const UserFeatures& features) {
   const ModelData& data = DataOf(model);
   const std::vector<PastEvent> learnt = LearntHistory(model, kUnknownRow, history);
-  Query query = QueryOfEncoding(model, data.scorer->EncodeHistory(data, learnt), learnt);
+  const bool is_described = TellsAnything(features);
+  Query query = QueryOfEncoding(model,
+                                is_described ? data.scorer->EncodeDescribed(data, learnt, features.view().Row(0))
+                                             : data.scorer->EncodeHistory(data, learnt),
+                                learnt);
+  if (is_described && learnt.empty() && query.encoding.is_informative) query.source = Source::kFeatures;
   AlsoHide(model, kUnknownRow, history, query);
   return query;
 }

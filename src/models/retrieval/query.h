@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
+#include "models/cold.h"
 #include "models/history.h"
 #include "models/scorer.h"
 #include "walnut/model.h"
@@ -19,11 +21,22 @@ struct Query {
   Source source = Source::kFallback;
 };
 
+// Whether the model knows the user, who may be kUnknownRow, by features alone.
+bool IsColdUser(const Model& model, int32_t user);
+
+// Returns those that the model holds of a user, who may be kUnknownRow.
+UserFeatures FeaturesOf(const Model& model, int32_t user);
+
+// Translates a caller's features. Each that the model lacks is added to `unknown`. Throws InvalidArgument for too many.
+UserFeatures FeaturesOf(const Model& model, std::span<const Feature> given, std::vector<std::string>& unknown);
+
+inline constexpr int64_t kMostGivenFeatures = 1000;
+
 // A user who is kUnknownRow, or of whom the model has learnt nothing, gets the fallback.
 Query QueryOfUser(const Model& model, int32_t user);
 
 // Throws InvalidArgument if the history's values are so large that its encoding overflows.
-Query QueryOfHistory(const Model& model, std::span<const PastEvent> history);
+Query QueryOfHistory(const Model& model, std::span<const PastEvent> history, const UserFeatures& features = {});
 
 // For a caller who has encoded the history already, event by event. `history` has only the events that were encoded.
 Query QueryOfEncoding(const Model& model, Encoding encoding, std::span<const PastEvent> history);

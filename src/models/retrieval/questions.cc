@@ -81,11 +81,15 @@ int32_t RowForNeighbours(const Model& model, Side side, std::string_view id) {
   return RequireRow(model, side, id);
 }
 
-Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item) {
+Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item,
+                          const UserFeatures& features) {
   RequireAbility(model, &KindDef::has_explanations, "explanations");
   const ModelData& data = DataOf(model);
-  const ScoreParts parts =
-      data.scorer->Explain(data, LearntHistory(model, kUnknownRow, history), RequireRow(model, Side::kItems, item));
+  const int32_t target = RequireRow(model, Side::kItems, item);
+  const std::vector<PastEvent> learnt = LearntHistory(model, kUnknownRow, history);
+  const ScoreParts parts = TellsAnything(features)
+                               ? data.scorer->ExplainDescribed(data, learnt, features.view().Row(0), target)
+                               : data.scorer->Explain(data, learnt, target);
   const double score = std::accumulate(parts.amounts.begin(), parts.amounts.end(), double{parts.base});
   if (!std::isfinite(score)) throw InvalidArgument("the history's values are too large to fold in");
 
@@ -121,8 +125,9 @@ Ranking Model::Recommend(std::string_view user, const ListOptions& options) cons
 Ranking Model::RecommendForHistory(const History& history, const ListOptions& options) const {
   const models::Filter filter(*this, options);
   std::vector<std::string> unknown;
-  Ranking ranking =
-      models::RankingFor(*this, models::QueryOfHistory(*this, models::EventsOf(*this, history, unknown)), filter);
+  const std::vector<models::PastEvent> events = models::EventsOf(*this, history, unknown);
+  const models::UserFeatures features = models::FeaturesOf(*this, history.features, unknown);
+  Ranking ranking = models::RankingFor(*this, models::QueryOfHistory(*this, events, features), filter);
   models::DropRepeatedNames(unknown);
   ranking.unknown.insert(ranking.unknown.begin(), unknown.begin(), unknown.end());
   return ranking;
@@ -169,12 +174,14 @@ std::vector<float> Model::PredictBatch(std::span<const std::string> users, std::
 
 Explanation Model::Explain(std::string_view user, std::string_view item) const {
   const int32_t row = models::RequireRow(*this, models::Side::kUsers, user);
-  return models::ExplainEvents(*this, models::HistoryOf(*this, row), item);
+  return models::ExplainEvents(*this, models::HistoryOf(*this, row), item, models::FeaturesOf(*this, row));
 }
 
 Explanation Model::ExplainForHistory(const History& history, std::string_view item) const {
   std::vector<std::string> unknown;
-  Explanation explanation = models::ExplainEvents(*this, models::EventsOf(*this, history, unknown), item);
+  const std::vector<models::PastEvent> events = models::EventsOf(*this, history, unknown);
+  Explanation explanation =
+      models::ExplainEvents(*this, events, item, models::FeaturesOf(*this, history.features, unknown));
   models::DropRepeatedNames(unknown);
   explanation.unknown = std::move(unknown);
   return explanation;

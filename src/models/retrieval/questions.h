@@ -19,7 +19,8 @@ Ranking RankingFor(const Model& model, const Query& query, const Filter& filter)
 int32_t RowForNeighbours(const Model& model, Side side, std::string_view id);
 
 // Throws FailedPrecondition if the kind of model has no explanations, and NotFound if the model lacks the item.
-Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item);
+Explanation ExplainEvents(const Model& model, std::span<const PastEvent> history, std::string_view item,
+                          const UserFeatures& features = {});
 
 // Returns how many events HistoryOf gives for the user, without reading them.
 int64_t HistoryLength(const Model& model, int32_t user);

@@ -42,7 +42,7 @@ void Widen(const ArrowArray& array, int64_t first, std::span<Wide> out) {
 // Makes a column's reader from `text(array, index, writer)`, which spells a cell that is not null. The index includes
 // the array's offset. Looping here, and not in the caller, lets the compiler inline `text`.
 template <typename Text>
-ArrowCells EachCell(CellType type, Text text) {
+ArrowCells EachCell(CellType type, const Text& text) {
   return {type, [text](const ArrowArray& array, int64_t first, CellColumn out, RowWriter& writer) {
             const int64_t start = array.offset + first;
             const bool has_nulls = MayHaveNulls(array);

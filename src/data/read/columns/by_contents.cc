@@ -112,8 +112,8 @@ class ReadingJudge {
     for (const size_t column : contenders_) {
       if (column == reading.user || column == reading.item) continue;
       const Profile& cells = profiles_[column];
-      if (Decides(cells, items)) {
-        points += 2;  // The item would be a category of something else in the log.
+      if (Decides(cells, items)) {  // NOLINT(bugprone-branch-clone): the order of the cases matters.
+        points += 2;                // The item would be a category of something else in the log.
       } else if (Decides(items, cells) || (Decides(cells, users) && ComesInRuns(cells))) {
         reading.details.push_back(column);
       } else if (Decides(users, cells) || Decides(cells, users)) {

@@ -26,6 +26,7 @@ std::vector<size_t> CountKnownItems(const Layout& layout, const tables::StringIn
   std::vector<size_t> counts;
   for (const Column& column : layout.columns) {
     std::vector<int32_t> rows;
+    rows.reserve(column.sample.size());
     for (const std::string& cell : column.sample) rows.push_back(FindId(known, cell));
     std::erase(rows, tables::StringIndex::kAbsent);
     std::ranges::sort(rows);

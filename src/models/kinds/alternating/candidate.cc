@@ -35,19 +35,19 @@ constexpr double kBudgetPerPair = 9e5;
 constexpr double kQuickEffort = 0.25;
 constexpr double kThoroughEffort = 6;
 
-// Rounds to two significant digits. Going through text gives exactly the number that those digits give as a flag.
-double TwoDigits(double value) {
-  const std::string text = fmt::format("{:.1e}", std::clamp(value, 1e-12, 1e12));
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
-}
-
 double TotalWeight(const data::Interactions& pairs, const Settings& settings) {
   const Buffer<float> weights = data::PairWeights(pairs, settings);
   return weights.empty() ? static_cast<double>(pairs.size()) : std::accumulate(weights.begin(), weights.end(), 0.0);
 }
 
 }  // namespace
+
+// Going through text gives exactly the number that those digits give as a flag.
+double TwoDigits(double value) {
+  const std::string text = fmt::format("{:.1e}", std::clamp(value, 1e-12, 1e12));
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
+}
 
 Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed,
                  const Peers& peers) {

@@ -32,6 +32,9 @@ struct Candidate {
   bool operator==(const Candidate&) const = default;
 };
 
+// Rounds to two significant digits.
+double TwoDigits(double value);
+
 // Returns the settings for `pairs`, rounded to two digits so that they can be typed again. A setting that `fixed` gives
 // stays as it is.
 Settings Resolve(const Candidate& candidate, const data::Interactions& pairs, const TrainOptions& fixed,

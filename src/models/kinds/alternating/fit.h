@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "als/any_objective.h"
+#include "als/item_prior.h"
 #include "models/kind.h"
 #include "models/kinds/dot_product_scorer.h"
 #include "models/model_data.h"
@@ -24,7 +26,16 @@ struct AlternatingPlan {
   std::function<std::shared_ptr<const Scorer>(FactorPair factors)> make_scorer;
 };
 
-// Throws ResourceExhausted, before it allocates, for factors that would not fit in memory.
+struct FittedFactors {
+  FactorPair factors;
+  std::vector<als::EpochRecord> epochs;
+  Factors token_weights;  // The W of an als::ItemPrior, if the items have features.
+};
+
+// Both throw ResourceExhausted, before they allocate, for factors that would not fit in memory. Features need a plan
+// for implicit feedback.
+FittedFactors FitFactors(const ModelData& model, const AlternatingPlan& plan,
+                         const als::ItemPrior::Features* features = nullptr);
 FittedScorer FitAlternating(const ModelData& model, const AlternatingPlan& plan);
 
 struct StartOptions {

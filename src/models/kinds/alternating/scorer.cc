@@ -5,29 +5,34 @@
 #include "models/kinds/alternating/pairs.h"
 #include "models/model_data.h"
 
+#include <algorithm>
+
 namespace walnut::models {
 
-Matrix<float> AlternatingScorer::GramianOf(MatrixView<const float> fixed) const {
-  return std::holds_alternative<als::Objective>(objective_) ? als::Gramian(fixed) : Matrix<float>();
+AlternatingScorer::FixedSide AlternatingScorer::Summarise(const ModelData& model, Side side,
+                                                          MatrixView<const float> vectors) const {
+  return {.gramian = std::holds_alternative<als::Objective>(objective_) ? als::Gramian(vectors, model.cold(side))
+                                                                        : Matrix<float>(),
+          .rows = vectors.rows() - std::ranges::count(model.cold(side), 1)};
 }
 
-std::unique_ptr<als::RowSolver> AlternatingScorer::UserSolver() const {
+std::unique_ptr<als::RowSolver> AlternatingScorer::UserSolver(const ModelData& model) const {
   const MatrixView<const float> items = vectors().items.view();
-  const Matrix<float>& gramian = item_gramian_.Get([&] { return GramianOf(items); });
-  return als::MakeRowSolver(objective_, Side::kUsers, items.cols(), gramian.view(), items.rows());
+  const FixedSide& fixed = fixed_items_.Get([&] { return Summarise(model, Side::kItems, items); });
+  return als::MakeRowSolver(objective_, Side::kUsers, items.cols(), fixed.gramian.view(), fixed.rows);
 }
 
 void AlternatingScorer::FoldIn(const ModelData& model, std::span<const PastEvent> history,
                                std::span<float> vector) const {
   const als::SparseMatrix row = RowOfHistory(history, model.pairs.latest_time, settings_);
-  UserSolver()->Solve(row.view(), vectors().items.view(), {vector.data(), 1, std::ssize(vector)});
+  UserSolver(model)->Solve(row.view(), vectors().items.view(), {vector.data(), 1, std::ssize(vector)});
 }
 
 ScoreParts AlternatingScorer::Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const {
   const als::SparseMatrix row = RowOfHistory(history, model.pairs.latest_time, settings_);
   const Factors& items = vectors().items;
   return {.items = {row.columns.begin(), row.columns.end()},
-          .amounts = UserSolver()->Contributions(row.view().Row(0), items.view(), items.Row(item))};
+          .amounts = UserSolver(model)->Contributions(row.view().Row(0), items.view(), items.Row(item))};
 }
 
 // The users are solved first, so that a new item has factors to learn from even if all its users are new. They are
@@ -38,10 +43,10 @@ std::shared_ptr<const Scorer> AlternatingScorer::AfterUpdate(const ModelData& mo
   const auto solve = [&](Side side, std::span<const int32_t> rows, const kernels::SparseView& entries) {
     if (rows.empty()) return;
     const MatrixView<const float> fixed = (side == Side::kUsers ? items : users).view();
-    const Matrix<float> gramian = GramianOf(fixed);
+    const FixedSide whole = Summarise(model, Opposite(side), fixed);
     Matrix<float> solved(std::ssize(rows), fixed.cols());
-    als::MakeRowSolver(objective_, side, fixed.cols(), gramian.view(), fixed.rows())
-        ->Solve(entries, fixed, solved.view());
+    SolveRows(model, {side, rows, entries, fixed},
+              *als::MakeRowSolver(objective_, side, fixed.cols(), whole.gramian.view(), whole.rows), solved.view());
     ScatterRows(solved.view(), rows, (side == Side::kUsers ? users : items).view());
   };
 

@@ -20,10 +20,25 @@ class AlternatingScorer : public DotProductScorer {
 
   ScoreParts Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const override;
   std::shared_ptr<const Scorer> AfterUpdate(const ModelData& model, const StaleRows& stale) const final;
-  std::shared_ptr<const Scorer> AfterForget(const ModelData& model, const KeptRows& kept) const final;
+  std::shared_ptr<const Scorer> AfterForget(const ModelData& model, const KeptRows& kept) const override;
 
  protected:
+  // The rows of one side that are to be solved again while the other side is fixed.
+  struct RowsToSolve {
+    Side side = Side::kUsers;
+    std::span<const int32_t> rows;
+    kernels::SparseView entries;  // Those of each of `rows`.
+    MatrixView<const float> fixed;
+  };
+
   const Settings& settings() const { return settings_; }
+  const als::AnyObjective& objective() const { return objective_; }
+
+  // Sets out[i] to the vector of task.rows[i].
+  virtual void SolveRows(const ModelData& /*model*/, const RowsToSolve& task, const als::RowSolver& solver,
+                         MatrixView<float> out) const {
+    solver.Solve(task.entries, task.fixed, out);
+  }
 
   // Returns a scorer that differs from this one only in its factors.
   virtual std::shared_ptr<const Scorer> WithFactors(FactorPair factors) const;
@@ -31,15 +46,19 @@ class AlternatingScorer : public DotProductScorer {
  private:
   void FoldIn(const ModelData& model, std::span<const PastEvent> history, std::span<float> vector) const final;
 
-  // Returns an empty matrix for ratings, whose systems do not involve the Gramian.
-  Matrix<float> GramianOf(MatrixView<const float> fixed) const;
+  // What a row's system needs of the whole fixed side. Cold rows had no part in the fit, so they have none in this.
+  struct FixedSide {
+    Matrix<float> gramian;  // Empty for ratings, whose systems do not involve it.
+    int64_t rows = 0;
+  };
+  FixedSide Summarise(const ModelData& model, Side side, MatrixView<const float> vectors) const;
 
   // Returns the solver for a user's row against the stored items.
-  std::unique_ptr<als::RowSolver> UserSolver() const;
+  std::unique_ptr<als::RowSolver> UserSolver(const ModelData& model) const;
 
   Settings settings_;
   als::AnyObjective objective_;
-  Lazy<Matrix<float>> item_gramian_;
+  Lazy<FixedSide> fixed_items_;
 };
 
 }  // namespace walnut::models

@@ -24,7 +24,7 @@ constexpr Setting kRanker = {.name = "ranker",
                              .value = FieldAt<Settings, &Settings::ranker>(),
                              .given = FieldAt<TrainOptions, &TrainOptions::ranker>()};
 
-// Beside the neighbours, more factors than this gain nothing.
+// Beside the neighbours, more factors than this gain nothing. Cold items have no neighbours, so item features lift it.
 constexpr int kMostBlendFactors = 128;
 
 // Under a limit on memory, the rest is left for the other parts and the held-out lists.
@@ -39,8 +39,10 @@ class WalsPartTuner final : public Tuner {
     start.model = ModelKind::kWals;
     TrainOptions given = context.given;
     given.half_life_seconds = start.half_life_seconds;
-    SearchResult result = AlternatingTuner().Search({context.sample, context.whole, start, given, context.hold_out,
-                                                     kFactorsShareOfMemory * context.fit_memory, kMostBlendFactors});
+    const bool has_cold_items = context.descriptions != nullptr && !context.descriptions->items.space.empty();
+    SearchResult result = WalsKind().tuner->Search(
+        {context.sample, context.whole, start, given, context.hold_out, kFactorsShareOfMemory * context.fit_memory,
+         has_cold_items ? context.most_factors : kMostBlendFactors, context.descriptions});
     if (result.choice) result.choice->model = ModelKind::kBlend;
     return result;
   }
@@ -85,6 +87,8 @@ const KindDef& BlendKind() {
       .needs_timelines = true,
       .has_neighbours = true,
       .has_explanations = true,
+      .learns_features = true,
+      .learns_items_unasked = true,
       .explanation_base = "its popularity",
       .export_note = "These are the factors of the blend's WALS part. Their dot products are not the blend's scores.",
       .describe = [](const Settings& settings) { return "a blend with " + Counted(settings.factors, "factor"); },

@@ -10,6 +10,7 @@ namespace walnut::models::blend {
 namespace {
 
 constexpr int64_t kUsualCandidates = 200;
+constexpr int64_t kLeadingTokens = 16;
 
 // The most elements that the items' factors may have for every answer to scan them.
 constexpr int64_t kLargestScan = 1 << 22;
@@ -59,6 +60,25 @@ class Draw {
     FromList(std::move(best).Take(), count);
   }
 
+  // Takes the items that share most with the history's strongest tokens.
+  void FromContent(int64_t count) {
+    const neighbours::SparseMap<Liking>& likings = evidence_.likings();
+    neighbours::BestRows tokens(kLeadingTokens);
+    for (int64_t i = 0; i < likings.size(); ++i)
+      tokens.Offer(likings.rows()[i], likings.values()[i].plain + likings.values()[i].recent);
+    neighbours::SparseMap<float> likeness(evidence_.parts().item_factors().rows());
+    for (const auto [token, liking] : std::move(tokens).Take()) {
+      const neighbours::Links items = evidence_.parts().content.items_of_tokens.Of(token);
+      for (int64_t link = 0; link < items.size(); ++link) likeness[items.targets[link]] += liking * items.weight(link);
+    }
+    neighbours::BestRows best(count);
+    for (int64_t i = 0; i < likeness.size(); ++i) {
+      if (best.MayTake(likeness.values()[i]) && IsOpen(likeness.rows()[i]))
+        best.Offer(likeness.rows()[i], likeness.values()[i]);
+    }
+    FromList(std::move(best).Take(), count);
+  }
+
   void FromChart(int64_t count) {
     const int64_t goal = size() + count;
     for (const int32_t item : evidence_.parts().facts.chart) {
@@ -100,6 +120,7 @@ class Places {
 constexpr int kVoteShare = 4;
 constexpr int kPeerShare = 4;
 constexpr int kLatestShare = 3;
+constexpr int kContentShare = 2;
 constexpr int kChartShare = 1;
 constexpr int kTrendingChartShare = 4;
 
@@ -120,7 +141,9 @@ std::vector<ItemList> ScanFactors(const ModelData& model, const Parts& parts, st
     queries.push_back({&requests[i].profile->factors, skipped[i]});
   }
   ListLimits for_factors = limits;
-  for_factors.n = CandidateCount(parts, limits) / (is_required ? 2 : 3);
+  // A filter may leave only cold items, which no other source ranks well.
+  const bool may_fill_list = is_required || (parts.traits.has_features && !limits.allowed.empty());
+  for_factors.n = CandidateCount(parts, limits) / (may_fill_list ? 2 : 3);
   return parts.wals->TopItems(model, queries, for_factors);
 }
 
@@ -136,7 +159,8 @@ Candidates DrawCandidates(const Evidence& evidence, const ItemList& by_factors, 
   const bool has_order = parts.traits.has_order();
   const int chart_share = has_order ? kTrendingChartShare : kChartShare;
   Places places(draw, count - std::ssize(by_factors),
-                kVoteShare + kPeerShare + (has_order ? kLatestShare : 0) + chart_share);
+                kVoteShare + kPeerShare + (has_order ? kLatestShare : 0) +
+                    (parts.traits.has_features ? kContentShare : 0) + chart_share);
   const auto boost = [&](int32_t item) { return parts.item_neighbours.boost(item); };
   draw.FromSupport(places.For(kVoteShare), [&](int32_t item, const Support& its) { return boost(item) * its.votes; });
   draw.FromSupport(places.For(kPeerShare), [](int32_t, const Support& its) { return its.peers; });
@@ -145,6 +169,7 @@ Candidates DrawCandidates(const Evidence& evidence, const ItemList& by_factors, 
       return boost(item) * (its.recent_votes + its.transitions);
     });
   }
+  if (parts.traits.has_features) draw.FromContent(places.For(kContentShare));
   draw.FromChart(places.For(chart_share));
   return {std::move(draw).Take(), own};
 }

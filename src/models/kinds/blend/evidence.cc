@@ -54,9 +54,14 @@ Voters VotersOf(const Past& past, const Parts& parts) {
 }  // namespace
 
 Evidence::Evidence(const ModelData& model, const Parts& parts, const Profile& profile)
-    : parts_(parts), profile_(profile), voters_(VotersOf(profile.past, parts)), support_(model.items.size()) {
+    : parts_(parts),
+      profile_(profile),
+      voters_(VotersOf(profile.past, parts)),
+      support_(model.items.size()),
+      likings_(model.item_features.width()) {
   GatherVotes();
   if (parts.traits.has_order()) GatherTransitions();
+  if (parts.traits.has_features) GatherLikings();
   GatherPeers(model.pairs);
   PrepareHops();
   PrepareTastes();
@@ -89,6 +94,17 @@ void Evidence::GatherTransitions() {
       support_[links.targets[link]].transitions += recency * links.weight(link);
     }
   }
+}
+
+void Evidence::GatherLikings() {
+  const float share = 1 / std::max(static_cast<float>(voters_.items.size()), 1.0F);
+  parts_.content.tokens_of_items.ForEach(voters_.items, [&](size_t voter, const neighbours::Links& tokens) {
+    for (int64_t link = 0; link < tokens.size(); ++link) {
+      Liking& liking = likings_[tokens.targets[link]];
+      liking.plain += share * tokens.weight(link);
+      liking.recent += voters_.recent[voter] * tokens.weight(link);
+    }
+  });
 }
 
 void Evidence::GatherPeers(const data::Interactions& pairs) {

@@ -31,6 +31,12 @@ struct Voters {
   std::vector<float> faded;
 };
 
+// One token's value in the mean of the voters' rows of features, and in their mean with the recent weights.
+struct Liking {
+  float plain = 0;
+  float recent = 0;
+};
+
 // It borrows all that it is made from. The work does not grow with the catalogue.
 class Evidence {
  public:
@@ -42,6 +48,10 @@ class Evidence {
 
   // Has every item that a sparse part links to the history.
   const neighbours::SparseMap<Support>& support() const { return support_; }
+
+  // Has every token of the voters.
+  const neighbours::SparseMap<Liking>& likings() const { return likings_; }
+  const Profile& profile() const { return profile_; }
 
   // Returns the signals that apply to the log, before any logarithm is taken.
   SignalValues Measure(std::span<const int32_t> items) const;
@@ -58,6 +68,7 @@ class Evidence {
   // These gather, in evidence.cc.
   void GatherVotes();
   void GatherTransitions();
+  void GatherLikings();
   void GatherPeers(const data::Interactions& pairs);
   void PrepareHops();
   void PrepareTastes();
@@ -66,6 +77,7 @@ class Evidence {
   void MeasureFactors(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureSupport(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureHops(std::span<const int32_t> items, SignalValues& values) const;
+  void MeasureContent(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureRepeats(std::span<const int32_t> items, SignalValues& values) const;
   void MeasurePopularity(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureUser(SignalValues& values) const;
@@ -74,6 +86,7 @@ class Evidence {
   const Profile& profile_;
   Voters voters_;
   neighbours::SparseMap<Support> support_;
+  neighbours::SparseMap<Liking> likings_;
   std::vector<Hop> hops_;  // By the slots of `support_`.
 
   std::vector<float> mean_taste_;    // The mean direction of the voters' factors.

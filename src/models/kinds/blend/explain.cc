@@ -64,6 +64,7 @@ double PartOf(const Evidence& evidence, size_t voter, Group group, int32_t item)
   const int32_t own = evidence.voters().items[voter];
   const double likeness = std::max<double>(parts.Cosine(own, item), kTrace);
   if (group == Group::kFactors) return likeness * likeness;
+  if (group == Group::kContent) return parts.content.Likeness(own, item) + kTrace;
 
   // The likeness decides where no voter has a direct link.
   const neighbours::LinkTable& links = parts.item_neighbours.links;
@@ -101,7 +102,7 @@ std::string TimeAgo(int64_t micros) {
 
 std::string HabitReason(const Habit& habit, const Evidence& evidence) {
   const Traits& traits = evidence.parts().traits;
-  const std::string count = "in the history " + (habit.visits == 1 ? "once" : Counted(habit.visits, "time"));
+  std::string count = "in the history " + (habit.visits == 1 ? "once" : Counted(habit.visits, "time"));
   if (!traits.has_order() || !habit.is_timed) return count;
   const std::string visits_ago =
       habit.last_visit == 0 ? "in the latest visit" : Counted(habit.last_visit, "visit") + " ago";
@@ -112,6 +113,7 @@ std::string HabitReason(const Habit& habit, const Evidence& evidence) {
 // Returns nothing where the group has no direct link to show.
 std::string GroupReason(Group group, const Support& support) {
   if (group == Group::kFactors) return "fits the taste that the history shows";
+  if (group == Group::kContent) return "described like items of the history";
   if (group == Group::kItemNeighbours && support.voters > 0) {
     return fmt::format("often goes with {} of the history", Counted(static_cast<int64_t>(support.voters), "item"));
   }

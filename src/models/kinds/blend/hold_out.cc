@@ -78,7 +78,7 @@ void HoldOut::ChooseTiming() {
   for (const Timing timing : {Timing::kDates, Timing::kPositions, Timing::kNone}) {
     if ((timing != Timing::kNone && times.empty()) || (timing == Timing::kDates && !data::AreOnOneClock(times)))
       continue;
-    traits_ = {.timing = timing};
+    traits_ = {.timing = timing, .has_features = !model_.item_features.empty()};
     if (traits_.has_dates()) {
       traits_.span = std::max(data::SpanSeconds(times) * data::kMicrosPerSecond, 1.0);
       cuts_ = LastTenths(times);

@@ -84,13 +84,14 @@ ItemFacts ItemFacts::Fit(const ModelData& model, const Traits& traits, MatrixVie
   const Buffer<float> users = Popularity(model.pairs);
   const Buffer<float> inverse_norms = InverseNorms(item_factors);
 
+  const auto warm_items = static_cast<double>(items - std::ranges::count(model.cold(Side::kItems), 1));
   Matrix<float> table(items, kFactCount);
   for (int32_t item = 0; item < items; ++item) {
     const auto set = [&](Fact fact, double value) { table(item, static_cast<int>(fact)) = static_cast<float>(value); };
     const ItemTotals& own = totals[item];
     set(Fact::kUsers, users[item]);
     for (size_t trend = 0; trend < kTrendFacts.size(); ++trend) {
-      set(kTrendFacts[trend], all.trends[trend] > 0 ? own.trends[trend] * items / all.trends[trend] : 0);
+      set(kTrendFacts[trend], all.trends[trend] > 0 ? own.trends[trend] * warm_items / all.trends[trend] : 0);
     }
     set(Fact::kRepeatRate, (own.repeats + prior_repeats) / (own.chances + kPriorVisits));
     set(Fact::kInverseNorm, inverse_norms[item]);

@@ -13,7 +13,7 @@ namespace walnut::models::blend {
 enum class Fact {
   kUsers,
 
-  // Users that fade with age, at three speeds. Each has a mean of 1 over the items, so that a ranker fitted on an
+  // Users that fade with age, at three speeds. Each has a mean of 1 over the warm items, so that a ranker fitted on an
   // earlier part of the log finds the same scale in the whole.
   kSlowTrend,
   kTrend,

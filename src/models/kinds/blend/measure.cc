@@ -28,6 +28,7 @@ SignalValues Evidence::Measure(std::span<const int32_t> items) const {
   MeasureSupport(items, values);
   MeasureHops(items, values);
   if (parts_.traits.has_repeats) MeasureRepeats(items, values);
+  if (parts_.traits.has_features) MeasureContent(items, values);
   MeasureUser(values);
   return values;
 }
@@ -78,6 +79,18 @@ void Evidence::MeasureHops(std::span<const int32_t> items, SignalValues& values)
     values[kTwoHops][i] = sum.votes;
     values[kRecentHops][i] = sum.recent_votes;
     values[kPeerHops][i] = sum.peers;
+  });
+}
+
+void Evidence::MeasureContent(std::span<const int32_t> items, SignalValues& values) const {
+  parts_.content.tokens_of_items.ForEach(items, [&](size_t i, const neighbours::Links& tokens) {
+    Liking sum;
+    for (int64_t link = 0; link < tokens.size(); ++link) {
+      const Liking& liking = likings_.Get(tokens.targets[link]);
+      sum = {sum.plain + tokens.weight(link) * liking.plain, sum.recent + tokens.weight(link) * liking.recent};
+    }
+    values[Signal::kContent][i] = sum.plain;
+    values[Signal::kRecentContent][i] = sum.recent;
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "als/exact.h"
 #include "kernels/dot.h"
+#include "models/cold.h"
 #include "models/kinds/blend/transitions.h"
 #include "models/kinds/blend/user_neighbours.h"
 #include "models/kinds/list.h"
@@ -35,7 +36,8 @@ Parts Parts::Complete(const ModelData& model, const Traits& traits, std::shared_
   if (traits.has_order()) parts.transitions = FitTransitions(model);
   parts.users_of_items = LinkItemsToUsers(model.pairs);
   parts.facts = ItemFacts::Fit(model, traits, parts.item_factors());
-  parts.gramian = Factors(als::Gramian(parts.item_factors()));
+  parts.gramian = Factors(als::Gramian(parts.item_factors(), model.cold(Side::kItems)));
+  if (traits.has_features) parts.content = Content::Fit(model, parts.facts);
   return parts;
 }
 
@@ -48,6 +50,8 @@ Parts Parts::Load(const ModelData& model, const Settings& settings, const PartRe
       .users_of_items = neighbours::LinkTable::Load(part.Within("users_of_items."), items, model.users.size()),
       .facts = ItemFacts::Load(part.Within("items."), items),
       .gramian = part.FiniteMatrix("gramian", settings.factors, settings.factors)};
+  parts.traits.has_features = !model.item_features.empty();
+  if (parts.traits.has_features) parts.content = Content::Load(model, part.Within("content."));
   if (parts.traits.has_order()) {
     parts.transitions = neighbours::LinkTable::Load(part.Within("transitions."), items, items);
   }
@@ -63,6 +67,7 @@ void Parts::Save(PartWriter& part) const {
   if (traits.has_order()) transitions.Save(part.Within("transitions."));
   facts.Save(part.Within("items."));
   part.AddMatrix("gramian", gramian);
+  if (traits.has_features) content.Save(part.Within("content."));
 }
 
 float Parts::Cosine(int32_t item, int32_t other) const {
@@ -71,7 +76,8 @@ float Parts::Cosine(int32_t item, int32_t other) const {
 }
 
 Profile Parts::ProfileOfUser(const ModelData& model, int32_t user) const {
-  return {wals->EncodeUser(model, user), SumUp(HistoryOf(model, user), traits, model.pairs.latest_time)};
+  return {wals->EncodeUser(model, user), SumUp(HistoryOf(model, user), traits, model.pairs.latest_time),
+          TellsAnything(FeaturesOfUser(model, user))};
 }
 
 Profile Parts::ProfileOfHistory(const ModelData& model, std::span<const PastEvent> history) const {

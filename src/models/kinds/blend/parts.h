@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "models/kinds/blend/content.h"
 #include "models/kinds/blend/item_facts.h"
 #include "models/kinds/blend/past.h"
 #include "models/kinds/blend/traits.h"
@@ -16,6 +17,7 @@ namespace walnut::models::blend {
 struct Profile {
   Encoding factors;  // The WALS part's encoding.
   Past past;
+  bool is_described = false;  // Whether the user's features have a part in `factors`.
 };
 
 // The parts belong to one model's ids and pairs. They are immutable, and copies share them.
@@ -28,7 +30,8 @@ struct Parts {
   neighbours::LinkTable users_of_items;
   neighbours::LinkTable transitions;  // Empty unless the log has an order.
   ItemFacts facts;
-  Factors gramian;  // Of the items' factors.
+  Factors gramian;  // Of the warm items' factors.
+  Content content;  // Empty unless the model has item features.
 
   static Parts Complete(const ModelData& model, const Traits& traits, std::shared_ptr<const Scorer> wals,
                         neighbours::ItemNeighbours item_neighbours);

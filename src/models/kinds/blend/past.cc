@@ -1,6 +1,7 @@
 #include "models/kinds/blend/past.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace walnut::models::blend {
 namespace {
@@ -18,10 +19,10 @@ std::vector<Occurrence> NumberVisits(std::vector<PastEvent> events, const Traits
   std::vector<Occurrence> occurrences;
   occurrences.reserve(events.size());
   int32_t visit = -1;
-  for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    const bool stands_alone = !traits.has_order() || (!event->is_timed && !traits.has_baskets);
-    visit += occurrences.empty() || stands_alone || event->time != occurrences.back().time;
-    occurrences.push_back({event->item, visit, event->time, event->is_timed});
+  for (const PastEvent& event : std::views::reverse(events)) {
+    const bool stands_alone = !traits.has_order() || (!event.is_timed && !traits.has_baskets);
+    visit += occurrences.empty() || stands_alone || event.time != occurrences.back().time;
+    occurrences.push_back({event.item, visit, event.time, event.is_timed});
   }
   return occurrences;
 }

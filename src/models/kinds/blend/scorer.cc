@@ -1,11 +1,15 @@
 #include "models/kinds/blend/scorer.h"
 
 #include <algorithm>
+#include <numeric>
+#include <optional>
 
 #include "core/errors.h"
 #include "core/parallel.h"
+#include "kernels/dot.h"
 #include "kernels/finite.h"
 #include "models/kinds/blend/candidates.h"
+#include "models/kinds/blend/cold_scale.h"
 #include "models/kinds/blend/explain.h"
 
 namespace walnut::models::blend {
@@ -15,6 +19,14 @@ namespace {
 constexpr size_t kItemsInBlock = 512;
 
 const Profile& ProfileIn(const Encoding& encoding) { return std::any_cast<const Profile&>(encoding.state); }
+
+// The ranker has learnt from no user's features, and a first event or two would make it drop them. So a new user with
+// features gets the scores of WALS, up to this many items.
+constexpr size_t kItemsOutweighingFeatures = 5;
+
+bool LeansOnFeatures(const Profile& profile) {
+  return profile.is_described && profile.past.habits.size() <= kItemsOutweighingFeatures;
+}
 
 }  // namespace
 
@@ -32,8 +44,8 @@ void BlendScorer::Save(PartWriter& part) const {
 }
 
 Encoding BlendScorer::EncodingOf(Profile profile) const {
-  const bool needs_factors = contest_.chosen == Entrant::kWals;
-  const bool is_informative = needs_factors ? profile.factors.is_informative : !profile.past.habits.empty();
+  const bool needs_factors = contest_.chosen == Entrant::kWals || profile.past.habits.empty();
+  const bool is_informative = !needs_factors || profile.factors.is_informative;
   return {.state = std::move(profile), .is_informative = is_informative};
 }
 
@@ -45,18 +57,34 @@ Encoding BlendScorer::EncodeHistory(const ModelData& model, std::span<const Past
   return EncodingOf(parts_.ProfileOfHistory(model, history));
 }
 
-void BlendScorer::Rank(const Evidence& evidence, std::span<const int32_t> items, std::span<float> scores) const {
+Encoding BlendScorer::EncodeDescribed(const ModelData& model, std::span<const PastEvent> history,
+                                      const kernels::SparseRow& features) const {
+  return EncodingOf({parts_.wals->EncodeDescribed(model, history, features),
+                     SumUp(history, parts_.traits, model.pairs.latest_time), /*is_described=*/true});
+}
+
+void BlendScorer::Rank(const ModelData& model, const Evidence& evidence, std::span<const int32_t> items,
+                       std::span<float> scores) const {
+  const Encoding& factors = evidence.profile().factors;
+  if (LeansOnFeatures(evidence.profile())) return parts_.wals->Score(model, factors, items, scores);
   for (size_t first = 0; first < items.size(); first += kItemsInBlock) {
     const size_t count = std::min(kItemsInBlock, items.size() - first);
     SignalValues values = evidence.Measure(items.subspan(first, count));
     values.TakeLogarithms(ranker_.inputs());
     ranker_.Score(values, scores.subspan(first, count));
   }
+  if (contest_.chosen == Entrant::kWals) return;
+  std::optional<ColdScale> scale;
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (!model.IsCold(Side::kItems, items[i])) continue;
+    if (!scale) scale.emplace(model, evidence, ranker_);
+    scores[i] = (*scale)(kernels::Dot(VectorOf(factors), parts_.item_factors().Row(items[i])));
+  }
 }
 
 void BlendScorer::Score(const ModelData& model, const Encoding& user, std::span<const int32_t> items,
                         std::span<float> scores) const {
-  Rank(Evidence(model, parts_, ProfileIn(user)), items, scores);
+  Rank(model, Evidence(model, parts_, ProfileIn(user)), items, scores);
 }
 
 std::vector<ItemList> BlendScorer::TopItems(const ModelData& model, std::span<const ListQuery> queries,
@@ -67,10 +95,15 @@ std::vector<ItemList> BlendScorer::TopItems(const ModelData& model, std::span<co
   std::vector<ItemList> lists = ScanFactors(model, parts_, requests, limits, contest_.chosen == Entrant::kWals);
 
   ParallelFor(std::ssize(requests), 1, [&](int64_t q, int64_t) {
+    if (LeansOnFeatures(*requests[q].profile)) {
+      const ListQuery query = {&requests[q].profile->factors, requests[q].hidden};
+      lists[q] = std::move(parts_.wals->TopItems(model, {&query, 1}, limits).front());
+      return;
+    }
     const Evidence evidence(model, parts_, *requests[q].profile);
     const std::vector<int32_t> items = DrawCandidates(evidence, lists[q], requests[q].hidden, limits).items;
     std::vector<float> scores(items.size());
-    Rank(evidence, items, scores);
+    Rank(model, evidence, items, scores);
     ItemList list(items.size());
     for (size_t i = 0; i < items.size(); ++i) list[i] = {items[i], scores[i]};
     lists[q] = BestFirst(std::move(list), model.items, limits.n);
@@ -114,7 +147,32 @@ ItemList BlendScorer::WithLinks(const ModelData& model, int32_t item, ItemList b
 
 ScoreParts BlendScorer::Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const {
   const Profile profile = parts_.ProfileOfHistory(model, history);
-  return ExplainScore(Evidence(model, parts_, profile), ranker_, item);
+  const Evidence evidence(model, parts_, profile);
+  return model.IsCold(Side::kItems, item) ? ExplainCold(model, history, evidence, item)
+                                          : ExplainScore(evidence, ranker_, item);
+}
+
+ScoreParts BlendScorer::ExplainDescribed(const ModelData& model, std::span<const PastEvent> history,
+                                         const kernels::SparseRow& features, int32_t item) const {
+  if (!LeansOnFeatures(ProfileIn(EncodeDescribed(model, history, features))))
+    return Scorer::ExplainDescribed(model, history, features, item);
+  ScoreParts parts = parts_.wals->ExplainDescribed(model, history, features, item);
+  parts.reasons = {"the user is new, so the base score comes from their features"};
+  return parts;
+}
+
+// The base is what a WALS score of zero would give. The history's items share the rest as they share the WALS score.
+ScoreParts BlendScorer::ExplainCold(const ModelData& model, std::span<const PastEvent> history,
+                                    const Evidence& evidence, int32_t item) const {
+  ScoreParts parts = parts_.wals->Explain(model, history, item);
+  parts.reasons = {"new, so its features stand in for its events"};
+  if (contest_.chosen == Entrant::kWals) return parts;
+  const ColdScale scale(model, evidence, ranker_);
+  const float factor_score = std::accumulate(parts.amounts.begin(), parts.amounts.end(), 0.0F);
+  parts.base = scale(0);
+  for (float& amount : parts.amounts)
+    amount *= factor_score != 0 ? (scale(factor_score) - parts.base) / factor_score : 0;
+  return parts;
 }
 
 std::shared_ptr<const Scorer> BlendScorer::AfterUpdate(const ModelData& model, const StaleRows& stale) const {

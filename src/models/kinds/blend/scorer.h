@@ -21,6 +21,8 @@ class BlendScorer final : public Scorer {
 
   Encoding EncodeUser(const ModelData& model, int32_t user) const override;
   Encoding EncodeHistory(const ModelData& model, std::span<const PastEvent> history) const override;
+  Encoding EncodeDescribed(const ModelData& model, std::span<const PastEvent> history,
+                           const kernels::SparseRow& features) const override;
   void Score(const ModelData& model, const Encoding& user, std::span<const int32_t> items,
              std::span<float> scores) const override;
   std::vector<ItemList> TopItems(const ModelData& model, std::span<const ListQuery> queries,
@@ -33,6 +35,9 @@ class BlendScorer final : public Scorer {
                                    const ListLimits& limits) const override;
   ScoreParts Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const override;
 
+  ScoreParts ExplainDescribed(const ModelData& model, std::span<const PastEvent> history,
+                              const kernels::SparseRow& features, int32_t item) const override;
+
   // The ranker stays as it is.
   std::shared_ptr<const Scorer> AfterUpdate(const ModelData& model, const StaleRows& stale) const override;
   std::shared_ptr<const Scorer> AfterForget(const ModelData& model, const KeptRows& kept) const override;
@@ -43,7 +48,10 @@ class BlendScorer final : public Scorer {
 
  private:
   Encoding EncodingOf(Profile profile) const;
-  void Rank(const Evidence& evidence, std::span<const int32_t> items, std::span<float> scores) const;
+  ScoreParts ExplainCold(const ModelData& model, std::span<const PastEvent> history, const Evidence& evidence,
+                         int32_t item) const;
+  void Rank(const ModelData& model, const Evidence& evidence, std::span<const int32_t> items,
+            std::span<float> scores) const;
   ItemList WithLinks(const ModelData& model, int32_t item, ItemList by_factors, const ListLimits& limits) const;
   std::shared_ptr<const Scorer> WithParts(const ModelData& model, std::shared_ptr<const Scorer> wals,
                                           neighbours::ItemNeighbours item_neighbours) const;

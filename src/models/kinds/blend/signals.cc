@@ -51,6 +51,8 @@ constexpr std::array<SignalDef, kSignalCount> SignalTable() {
       {kVisits, "visits", Group::kUser, 1, kPositions},
       {kIdleTime, "idle_time", Group::kUser, 0.004F, kDates},
       {kRepeatShare, "repeat_share", Group::kUser, 0, kNone, kWithRepeats},
+      {kContent, "content", Group::kContent, 0.02F},
+      {kRecentContent, "recent_content", Group::kContent, 0.02F, kPositions},
   }};
 }
 
@@ -72,6 +74,7 @@ const SignalDef& DefOf(Signal signal) { return kSignalTable[static_cast<int>(sig
 std::vector<Signal> SignalsFor(const Traits& traits) {
   std::vector<Signal> signals;
   for (const SignalDef& def : kSignalTable) {
+    if (def.group == Group::kContent && !traits.has_features) continue;
     if (def.needs <= traits.timing && (traits.has_repeats || !def.needs_repeats)) signals.push_back(def.signal);
   }
   return signals;

@@ -59,18 +59,21 @@ enum class Signal {
   kVisits,
   kIdleTime,
   kRepeatShare,
+  kContent,
+  kRecentContent,
 };
 
-inline constexpr int kSignalCount = static_cast<int>(Signal::kRepeatShare) + 1;
+inline constexpr int kSignalCount = static_cast<int>(Signal::kRecentContent) + 1;
 
 // The summary and the explanations speak of signals by the group.
-enum class Group { kFactors, kItemNeighbours, kUserNeighbours, kLatestVisits, kRepeats, kPopularity, kUser };
+enum class Group { kFactors, kItemNeighbours, kUserNeighbours, kLatestVisits, kRepeats, kContent, kPopularity, kUser };
 
-inline constexpr auto kGroupNames = std::to_array<std::string_view>(
-    {"factors", "item neighbours", "user neighbours", "latest visits", "repeats", "popularity", "user's habits"});
+inline constexpr auto kGroupNames =
+    std::to_array<std::string_view>({"factors", "item neighbours", "user neighbours", "latest visits", "repeats",
+                                     "item features", "popularity", "user's habits"});
 
 // The first groups link an item to the history. All their signals are zero where there is no such link.
-inline constexpr int kLinkingGroups = static_cast<int>(Group::kRepeats) + 1;
+inline constexpr int kLinkingGroups = static_cast<int>(Group::kContent) + 1;
 
 struct SignalDef {
   Signal signal;

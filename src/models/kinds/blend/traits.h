@@ -12,9 +12,10 @@ enum class Timing {
 
 struct Traits {
   Timing timing = Timing::kNone;
-  double span = 1;           // Under kDates, how long the training log lasts, in microseconds.
-  bool has_baskets = false;  // Whether a visit usually has several events.
-  bool has_repeats = false;  // Whether users come back to their items often enough to learn from.
+  double span = 1;            // Under kDates, how long the training log lasts, in microseconds.
+  bool has_baskets = false;   // Whether a visit usually has several events.
+  bool has_repeats = false;   // Whether users come back to their items often enough to learn from.
+  bool has_features = false;  // Whether the model has features of its items.
 
   bool has_order() const { return timing != Timing::kNone; }
   bool has_dates() const { return timing == Timing::kDates; }

@@ -5,9 +5,13 @@
 #include <utility>
 
 #include "core/counted.h"
+#include "core/errors.h"
 #include "models/kinds/alternating/scorer.h"
 #include "models/kinds/alternating/search.h"
 #include "models/kinds/list.h"
+#include "models/kinds/wals/feature_scorer.h"
+#include "models/kinds/wals/feature_search.h"
+#include "models/kinds/wals/settings.h"
 #include "models/settings.h"
 
 namespace walnut::models {
@@ -24,12 +28,43 @@ std::shared_ptr<const Scorer> MakeWalsScorer(FactorPair factors, const Settings&
 }
 
 FittedScorer FitWals(const ModelData& model, const Settings& settings, const FitContext& context) {
-  return FitAlternating(model, PlanWals(model, settings, context.warm_start));
+  const AlternatingPlan plan = PlanWals(model, settings, context.warm_start);
+  return model.has_features() ? wals::FitWithFeatures(model, plan) : FitAlternating(model, plan);
 }
 
 std::shared_ptr<const Scorer> LoadWals(const ModelData& model, const Settings& settings, const PartReader& part) {
+  if (model.has_features()) return wals::LoadWithFeatures(model, settings, ImplicitObjective(settings), part);
   return MakeWalsScorer(LoadFactors(model, part, settings.factors), settings);
 }
+
+void ValidateWals(const Settings& settings) {
+  RequirePositive(kEpochs, settings);
+  for (const KindSetting& row : WalsKind().settings) {
+    const Setting& setting = *row.setting;
+    const double value = setting.value.get(settings).value();
+    if (!row.is_of_features() || setting.Accepts(value)) continue;
+    throw InvalidArgument("{} must be from {:g} to {:g}, got {}", setting.Flag(), setting.least, setting.most, value);
+  }
+}
+
+// Searches without features first, since those trials are several times cheaper, and then tunes the features.
+class WalsTuner final : public Tuner {
+ public:
+  SearchResult Search(const SearchContext& context) const override {
+    SearchResult result = AlternatingTuner().Search(context);
+    if (context.descriptions != nullptr && context.descriptions->has_features()) wals::SearchFeatures(context, result);
+    return result;
+  }
+
+  double SearchBytes(const LogSize& sample, const Settings& start) const override {
+    return AlternatingTuner().SearchBytes(sample, start);
+  }
+
+  Settings Resolve(const Settings& choice, const data::Interactions& pairs, const TrainOptions& given,
+                   const Peers& peers) const override {
+    return AlternatingTuner().Resolve(choice, pairs, given, peers);
+  }
+};
 
 // A half-life that is short beside the log buys a good home page with factors that hold little but the latest days.
 std::string AdviseOnWals(const Settings& settings, double span_seconds) {
@@ -55,6 +90,7 @@ AlternatingPlan PlanWals(const ModelData& model, const Settings& settings, const
 
 const KindDef& WalsKind() {
   using enum KindSetting::Role;
+  static const WalsTuner tuner;
   static const KindDef kind = {
       .name = "wals",
       .help = "factors by weighted ALS",
@@ -66,13 +102,20 @@ const KindDef& WalsKind() {
                    {&kFrequencyScaling, kMinor},
                    {&kWeighting, kMain},
                    {&kHalfLife, kReported},
-                   {&kSolver, kMinor}},
+                   {&kSolver, kMinor},
+                   {&wals::kFeaturePenalty, kOfItemFeatures},
+                   {&wals::kUserFeaturePenalty, kOfUserFeatures},
+                   {&wals::kColdNormalization, kOfItemFeatures},
+                   {&wals::kColdPopularity, kOfItemFeatures},
+                   {&wals::kColdLevel, kOfItemFeatures}},
       .has_neighbours = true,
       .has_explanations = true,
+      .learns_features = true,
+      .explanation_base = "the user's features",
       .describe = [](const Settings& settings) { return "WALS with " + Counted(settings.factors, "factor"); },
       .advise = AdviseOnWals,
-      .validate = [](const Settings& settings) { RequirePositive(kEpochs, settings); },
-      .tuner = &AlternatingTuner(),
+      .validate = ValidateWals,
+      .tuner = &tuner,
       .fit = FitWals,
       .load = LoadWals};
   return kind;
