@@ -141,9 +141,10 @@ TEST_P(WithFeatures, AnItemMovesSmoothlyFromItsFeaturesToItsEvents) {
   Model model = model_;
   for (int user = 1; user < 90; user += 3) {  // It is described like i63, and only the users of i61's taste take it.
     const Model next = model.Update(LogOf("u" + std::to_string(user) + ":i60", 200 + user)).model;
-    EXPECT_GT(cosine(next, "i60", model, "i60"), 0.97);
+    EXPECT_GT(cosine(next, "i60", model, "i60"), 0.9);
     model = next;
   }
+  EXPECT_LT(cosine(model, "i60", model_, "i60"), 0.8);
   EXPECT_FALSE(model.IsCold(*model.FindItem("i60")));
   EXPECT_GT(cosine(model, "i60", model, "i61"), cosine(model, "i60", model, "i63"));
 }

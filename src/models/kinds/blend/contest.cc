@@ -13,7 +13,7 @@ namespace walnut::models::blend {
 namespace {
 
 std::string ScoreKey(size_t entrant, std::string_view lists) { return fmt::format("score{}.{}", entrant, lists); }
-std::string LossKey(size_t group) { return fmt::format("loss{}", group); }
+std::string LossKey(size_t group) { return fmt::format("loss.{}", kGroupNames[group]); }
 
 std::string NoteOn(const Contest& contest, const Traits& traits) {
   if (contest.scored_lists == 0) {

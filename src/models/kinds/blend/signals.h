@@ -65,7 +65,7 @@ enum class Signal {
 
 inline constexpr int kSignalCount = static_cast<int>(Signal::kRecentContent) + 1;
 
-// The summary and the explanations speak of signals by the group.
+// The summary and the explanations speak of signals by the group. Model files store the groups' names.
 enum class Group { kFactors, kItemNeighbours, kUserNeighbours, kLatestVisits, kRepeats, kContent, kPopularity, kUser };
 
 inline constexpr auto kGroupNames =
