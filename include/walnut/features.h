@@ -29,7 +29,7 @@ struct FeatureColumn {
   std::string name;
   std::string type;      // "text", "category", "list", "number" or "date". Empty if it is none of them.
   int64_t tokens = 0;    // How many tokens the model has for it.
-  std::string left_out;  // Why the model does not use it, such as "an id". Empty if it does.
+  std::string left_out;  // Why the model does not use it, such as "ids". Empty if it does.
 
   // The share of the held-out score that is lost without the column, if the tuning tried that. It is negative for a
   // column that hurts.

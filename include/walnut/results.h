@@ -78,7 +78,7 @@ struct ChangeReport {
   std::vector<std::string> unknown;  // Ids to forget that the model lacks.
 
   std::vector<std::string> notes;     // Sentences on anything that the user may not expect.
-  std::vector<std::string> warnings;  // Sentences that name the stray events that an update left out.
+  std::vector<std::string> warnings;  // Sentences on the stray events that an update left out, and on odd tables.
 
   int64_t hidden_events = 0;    // Events that were taken in only to hide their items. They are not among `events`.
   int64_t blocked_items = 0;    // Ids that a journal has newly blocked.

@@ -69,6 +69,8 @@ def _spell(option: Option, value: Any) -> Any:
             value
         ):
             return [",".join(map(str, value))]
+        case OptionType.TEXT if isinstance(value, bool) and "auto|none" in option.value:
+            return ["auto" if value else "none"]
         case OptionType.TEXT if isinstance(value, bool) and "yes|no" in option.value:
             return ["yes" if value else "no"]
     return [str(value)]

@@ -89,6 +89,8 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
                    .type = Kept(log.type, keep, count),
                    .session = Kept(log.session, keep, count)};
   part.extremes = log.extremes;
+  part.filtered_users = log.filtered_users;
+  part.filtered_items = log.filtered_items;
   int64_t begin = 0;
   int64_t kept = 0;
   for (const Source& source : log.sources) {

@@ -107,6 +107,10 @@ struct EventLog {
 
   Extremes extremes;
 
+  // The ids that had events, all of which min_value, min_user_events or min_item_events has removed.
+  Ids filtered_users;
+  Ids filtered_items;
+
   int64_t size() const { return static_cast<int64_t>(user.size()); }
   bool has_journal() const { return !sources.empty() && sources.back().journal; }  // Journals come last.
 };

@@ -96,6 +96,14 @@ void DropErasedUsers(EventLog& log, LogSummary& summary) {
   if (dropped > 0) log = WithoutUnusedIds(Subset(log, keep));
 }
 
+Ids Difference(const Ids& all, const Ids& kept) {
+  tables::StringIndex gone;
+  for (int32_t row = 0; row < all.size(); ++row) {
+    if (kept.index().Find(all.Key(row)) == tables::StringIndex::kAbsent) gone.Add(all.Key(row));
+  }
+  return Ids(std::move(gone));
+}
+
 void ApplyFilters(EventLog& log, const ReadOptions& options, const Spread& spread, LogSummary& summary) {
   if (!options.min_value && options.hide_events.empty() && options.min_user_events <= 1 && options.min_item_events <= 1)
     return;
@@ -117,7 +125,10 @@ void ApplyFilters(EventLog& log, const ReadOptions& options, const Spread& sprea
   }
   if (spread.peers.All(std::ranges::find(keep, 0) == keep.end())) return;
   if (options.min_user_events > 1) DropHiddenOfDroppedUsers(log, keep);
-  log = WithoutUnusedIds(Subset(log, keep));
+  EventLog rest = WithoutUnusedIds(Subset(log, keep));
+  rest.filtered_users = Difference(log.users, rest.users);
+  if (options.min_value || options.min_item_events > 1) rest.filtered_items = Difference(log.items, rest.items);
+  log = std::move(rest);
   spread.regroup(log);
 }
 

@@ -38,8 +38,8 @@ void RequireColumns(const Attributes& table, const TableRequest& request) {
     if (std::ranges::any_of(names, [&](const std::string& name) { return data::SameIgnoringCase(name, wanted); }))
       continue;
     std::ranges::transform(names, names.begin(), Quoted);
-    throw InvalidArgument("--{0}-features: the table of {0}s has no column {1}; it has {2}", request.noun,
-                          Quoted(wanted), names.empty() ? "only ids" : fmt::to_string(fmt::join(names, ", ")));
+    throw InvalidArgument("the table of {0}s has no column {1} to learn from; it has {2}", request.noun, Quoted(wanted),
+                          names.empty() ? "only ids" : fmt::to_string(fmt::join(names, ", ")));
   }
 }
 
@@ -81,10 +81,13 @@ Description DescribeSide(Attributes table, const TableRequest& request, FeatureR
   const int64_t described = CountDescribed(description.table, request.logged);
   const auto smaller = static_cast<double>(std::min(description.table.ids.size(), request.logged.size()));
   if (described < 2 || static_cast<double>(described) < kLeastMatchingShare * smaller) {
-    give_up(fmt::format("the table describes {} of the log's {}", described == 0 ? "none" : "only " + Count(described),
-                        Counted(request.logged.size(), request.noun)));
+    give_up(fmt::format("the table describes {} of the log's {}", described == 0 ? "none" : Count(described),
+                        Counted(request.logged.size(), request.noun)) +
+            fmt::format(". If its ids were guessed wrongly, give --{}s-id-column", request.noun));
     return description;
   }
+  record.notes.push_back(fmt::format("The table describes {} of the log's {}.", Count(described),
+                                     Counted(request.logged.size(), request.noun)));
 
   const Stage stage("reading the features", 0);
   std::vector<Column> columns;

@@ -18,7 +18,7 @@
 #include "jobs/summaries.h"
 #include "jobs/training_job.h"
 #include "jobs/warnings.h"
-#include "models/update.h"
+#include "models/new_tables.h"
 
 namespace walnut::jobs {
 namespace {
@@ -165,6 +165,7 @@ Changed UpdateModel(const Model& model, const LogSource& source, const Options& 
   }
   if (log) WarnOfStrangers(log->summary(), changed.report, warnings);
   WarnOfLeap(model.info(), changed.model.info(), warnings);
+  WarnOfTextIds(model, changed.model, warnings);
   if (items) facts.items = MatchItems(*items, changed.model, warnings);
   return Conclude(std::move(changed), std::move(facts), std::move(warnings), options);
 }

@@ -141,6 +141,14 @@ std::string ComparisonTable(const ComparisonFacts& facts) {
   for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.4f}", one.evaluation.scores.coverage));
   table.Add("Novelty");
   for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.4f}", one.evaluation.scores.novelty));
+  for (const auto& [label, part] : {std::pair{"Warm", &Evaluation::warm_items}, {"Cold", &Evaluation::cold_items}}) {
+    if (std::ranges::none_of(facts.kinds,
+                             [part = part](const EvaluationFacts& one) { return (one.evaluation.*part).has_value(); }))
+      continue;
+    table.Add(fmt::format("{} NDCG@{}", label, facts.kinds[0].evaluation.k));
+    for (const EvaluationFacts& one : facts.kinds)
+      table.Add(one.evaluation.*part ? fmt::format("{:.4f}", (one.evaluation.*part)->scores.ndcg.value) : "");
+  }
   table.Add("Seconds to train");
   for (const EvaluationFacts& one : facts.kinds) table.Add(fmt::format("{:.1f}", one.training->seconds));
   return "\n" + table.Take();

@@ -90,8 +90,9 @@ std::string ColumnVerdict(const FeatureColumn& column) {
 
 std::string Features(std::string_view noun, const FeatureRecord& record, int64_t cold) {
   if (record.columns.empty() && record.notes.empty()) return "";
-  std::vector<std::string> lines = {
-      fmt::format("of the {}s, {} of which are cold", noun, cold > 0 ? Count(cold) : "none")};
+  std::vector<std::string> lines = {fmt::format("of the {}s, with {} cold", noun, cold > 0 ? Count(cold) : "none")};
+  if (cold > 0 && noun == "item")
+    lines.front() += "; --cold-level sets their share of the lists, and --item-features none leaves them out";
   for (const FeatureColumn& column : record.columns) lines.push_back(ColumnVerdict(column));
   lines.insert(lines.end(), record.notes.begin(), record.notes.end());
   return Entries("features", lines);

@@ -11,6 +11,8 @@
 #include "jobs/event_weights.h"
 #include "jobs/features.h"
 #include "jobs/kinds.h"
+#include "jobs/warnings.h"
+#include "models/cold.h"
 #include "models/fit.h"
 #include "models/settings.h"
 
@@ -63,6 +65,9 @@ Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
     log = data::WithoutStrays(std::move(log), *search.choice, made.warnings);
   }
 
+  const data::Ids filtered_items = data::EventsOf(log).filtered_items;
+  const data::Ids filtered_users = data::EventsOf(log).filtered_users;
+
   // The temporary frees the events before the fit.
   models::TrainingData data = models::Prepare(Log(std::move(log)), search.choice.value_or(settings));
   data.descriptions = std::move(descriptions);
@@ -71,11 +76,14 @@ Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
   const models::FitOptions fit = {.fallback_window_seconds = eval::ChooseFallbackWindow(data.pairs),
                                   .epoch_seconds = &made.epoch_seconds,
                                   .checkpoint = options.checkpoint};
-  const auto ids_of = [](const ItemTable* table) {
-    return table != nullptr ? table->ids : std::span<const std::string>();
+  const Model fitted = models::Fit(std::move(data), settings, fit);
+  const auto ids_of = [](bool has_features, const ItemTable* table, const data::Ids& filtered) {
+    return has_features ? models::UnfilteredIds(*table, filtered) : std::vector<std::string>();
   };
-  Model model =
-      models::WithColdRows(models::Fit(std::move(data), settings, fit), ids_of(options.items), ids_of(options.users));
+  const FeatureSettings& features = fitted.info().settings.features;
+  Model model = models::WithColdRows(fitted, ids_of(features.of_items, options.items, filtered_items),
+                                     ids_of(features.of_users, options.users, filtered_users));
+  jobs::WarnOfTextIds(fitted, model, made.warnings);
   if (record != nullptr) *record = std::move(made);
   return model;
 }

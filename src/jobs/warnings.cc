@@ -46,6 +46,21 @@ void WarnOfLostFeatures(const TrainOptions& options, const ModelInfo& model, War
   }
 }
 
+void WarnOfTextIds(const Model& before, const Model& after, Warnings& warnings) {
+  const auto check = [&](std::string_view noun, IdType ModelInfo::* type, int64_t ModelInfo::* count, auto id_at) {
+    if (before.info().*type == after.info().*type) return;
+    for (int64_t row = before.info().*count; row < after.info().*count; ++row) {
+      if (data::IsWholeNumber((after.*id_at)(row))) continue;
+      return warnings.push_back(fmt::format("The {0} {1} is not an integer, so Python now gets all {0} ids as text.",
+                                            noun, Quoted((after.*id_at)(row))));
+    }
+  };
+  if (after.info().settings.features.of_items)
+    check("item", &ModelInfo::item_id_type, &ModelInfo::items, &Model::ItemId);
+  if (after.info().settings.features.of_users)
+    check("user", &ModelInfo::user_id_type, &ModelInfo::users, &Model::UserId);
+}
+
 void JudgeValues(const Log& log, bool are_ratings, const Peers& peers, LogSummary& summary) {
   const data::EventLog& events = data::EventsOf(log);
   if (peers.All(events.value.empty())) return;

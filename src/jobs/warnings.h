@@ -12,6 +12,9 @@ void WarnOfWeakModel(const TrainingFacts& facts, Warnings& warnings);
 // Warns if the settings come from a model with features, or are those of features, and the new model has none.
 void WarnOfLostFeatures(const TrainOptions& options, const ModelInfo& model, Warnings& warnings);
 
+// Warns if a row of a table has turned the ids of a model with features from integers into text.
+void WarnOfTextIds(const Model& before, const Model& after, Warnings& warnings);
+
 // Adds what the log's values mean for training to its summary: the pairs that returns cancel, and warnings of values
 // that are probably not what the feedback takes them for.
 void JudgeValues(const Log& log, bool are_ratings, const Peers& peers, LogSummary& summary);

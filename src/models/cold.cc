@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -42,6 +43,13 @@ std::shared_ptr<const std::vector<uint8_t>> ColdMask(const ModelData& model, Sid
 }
 
 }  // namespace
+
+std::vector<std::string> UnfilteredIds(const ItemTable& table, const data::Ids& filtered) {
+  std::vector<std::string> ids;
+  std::ranges::copy_if(table.ids, std::back_inserter(ids),
+                       [&](const std::string& id) { return filtered.Find(id) == kUnknownRow; });
+  return ids;
+}
 
 void AdmitDescribed(Side side, std::span<const std::string> ids, ModelData& model, StaleRows& stale) {
   if (model.space(side).empty()) return;

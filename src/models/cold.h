@@ -13,6 +13,10 @@ namespace walnut::models {
 
 struct ModelData;
 
+// Returns the table's ids without those that a log's filters have removed. Such an id is not new: it has had its
+// events, which were too few or too poor, and the model could not keep its users from being offered it again.
+std::vector<std::string> UnfilteredIds(const ItemTable& table, const data::Ids& filtered);
+
 // Gives a row to each of `ids` that the side's table describes and the model lacks. Adds to `stale` all of them whose
 // vectors follow from their features. Does nothing if the side has no features.
 void AdmitDescribed(Side side, std::span<const std::string> ids, ModelData& model, StaleRows& stale);
@@ -35,8 +39,7 @@ using UserFeatures = als::SparseMatrix;
 // Whether there is a row, and it has a token of the model's.
 bool TellsAnything(const UserFeatures& features);
 
-// Returns a row of the user's features if the user's encoding takes them in, and otherwise a matrix without rows. It
-// does unless the training has learnt from the user's events.
+// Returns the user's stored features. There is no row for a user whose events the training has learnt from.
 UserFeatures FeaturesOfUser(const ModelData& model, int32_t user);
 
 }  // namespace walnut::models

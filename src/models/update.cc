@@ -1,6 +1,5 @@
 // Model::Update, Model::UpdateItems and Model::UpdateUsers.
 
-#include <fmt/ranges.h>
 #include <algorithm>
 #include <utility>
 
@@ -8,11 +7,10 @@
 #include "core/progress.h"
 #include "data/strays.h"
 #include "models/cold.h"
-#include "models/descriptions.h"
 #include "models/kind.h"
 #include "models/merge.h"
 #include "models/model_file.h"
-#include "models/update.h"
+#include "models/new_tables.h"
 #include "walnut/model.h"
 
 namespace walnut {
@@ -45,54 +43,6 @@ std::vector<std::string> NewlyErased(const ModelData& model, const data::EventLo
   return users;
 }
 
-void NoteMissingColumns(const ItemTable& table, const models::features::Space& space, std::string_view what,
-                        ChangeReport& report) {
-  std::vector<std::string> missing;
-  for (const models::features::Column& column : space.columns()) {
-    if (std::ranges::count(table.columns, column.name) == 0) missing.push_back(Quoted(column.name));
-  }
-  if (missing.empty()) return;
-  report.notes.push_back(fmt::format("The table lacks {}, which the model learns from, so new {} have to do without.",
-                                     fmt::join(missing, ", "), what));
-}
-
-void TakeItemTable(const ItemTable& table, ModelData& model, models::StaleRows& stale, ChangeReport& report) {
-  if (table.ids.empty() && table.columns.empty()) return;
-  models::Attributes merged = Merged(model.attributes, table);
-  report.described_items = CountChanges(model.attributes, merged);
-  model.attributes = std::move(merged);
-  if (!model.item_features.empty()) {
-    if (report.described_items == 0) return;
-    const int32_t before = model.items.size();
-    AdmitDescribed(models::Side::kItems, table.ids, model, stale);
-    report.new_items += model.items.size() - before;
-    if (model.items.size() > before) NoteMissingColumns(table, model.item_features, "items", report);
-    return;
-  }
-  for (const std::string& id : table.ids) {
-    if (model.items.Find(id) != tables::StringIndex::kAbsent) return;
-  }
-  report.notes.emplace_back("No id of the item table is an item of the model; is its id column the right one?");
-}
-
-void TakeUserTable(const UserTable& table, const data::EventLog& log, ModelData& model, models::StaleRows& stale,
-                   ChangeReport& report) {
-  if (table.ids.empty() && table.columns.empty()) return;
-  if (model.user_features.empty()) {
-    throw FailedPrecondition("the model has learnt no features of its users; train it with --users FILE");
-  }
-  models::Attributes merged =
-      WithoutErased(WithFeatureColumns(Merged(model.user_attributes, table), model.user_features), log);
-  // An erasure may take a user out of the middle of the table, and CountChanges goes row by row.
-  report.described_users = CountChanges(WithoutErased(model.user_attributes, log), merged);
-  if (report.described_users == 0) return;
-  model.user_attributes = std::move(merged);
-  const int32_t before = model.users.size();
-  AdmitDescribed(models::Side::kUsers, table.ids, model, stale);
-  report.new_users += model.users.size() - before;
-  if (model.users.size() > before) NoteMissingColumns(table, model.user_features, "users", report);
-}
-
 }  // namespace
 
 ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTable& users) const {
@@ -110,7 +60,7 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTab
   model.blocks.items = BlockedAfter(model, events, report);
   models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
-  TakeItemTable(items, model, stale, report);
+  TakeItemTable(items, events, model, stale, report);
   TakeUserTable(users, events, model, stale, report);
   const bool has_news =
       !stale.users.empty() || !stale.items.empty() || report.hidden_events > 0 || report.cancelled_events > 0;
@@ -126,17 +76,6 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTab
     if (model.info.latest_time) model.info.latest_time = model.pairs.latest_time;
   }
   return {MakeModel(std::move(model)), std::move(report)};
-}
-
-ChangedModel models::WithTables(const Model& earlier, const ItemTable& items, const UserTable& users) {
-  ModelData model = DataOf(earlier);
-  StaleRows stale;
-  ChangeReport report;
-  TakeItemTable(items, model, stale, report);
-  TakeUserTable(users, {}, model, stale, report);
-  report.changed = report.described_items > 0 || report.described_users > 0;
-  if (!stale.users.empty() || !stale.items.empty()) FollowChange(stale, model);
-  return {report.changed ? MakeModel(std::move(model)) : MakeModel(DataOf(earlier)), std::move(report)};
 }
 
 ChangedModel Model::UpdateItems(const ItemTable& items) const { return models::WithTables(*this, items, {}); }

@@ -122,7 +122,10 @@ Argument FromJson(const Field& field, element json);
 
 Argument ListFromJson(const Field& field, element json) {
   simdjson::dom::array array;
-  if (json.get(array) != simdjson::SUCCESS) throw InvalidArgument("{} takes a list", field.name);
+  if (json.get(array) != simdjson::SUCCESS) {
+    throw InvalidArgument("{} takes a list{}", field.name,
+                          field.type == Type::kCondition ? R"(, such as ["genre=jazz"])" : "");
+  }
   Argument list = {.name = field.name};
   for (const element one : array) {
     Argument parsed;

@@ -34,7 +34,7 @@ constexpr std::string_view kSchemas = R"({
     "user": {"type": "string"}, "score": {"type": "number"}}}},
   "source": {"$ref": "#/components/schemas/Source"}}},
 "Prediction": {"type": "object", "required": ["user", "item", "score", "source"], "properties": {
-  "user": {"type": "string"}, "item": {"type": "string"},
+  "user": {"type": "string"}, "item": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"},
   "score": {"type": ["number", "null"], "description": "Null if the user or the item is unknown."},
   "source": {"anyOf": [{"$ref": "#/components/schemas/Source"}, {"type": "null"}]}}},
 "Predictions": {"type": "object", "required": ["pairs"], "properties": {

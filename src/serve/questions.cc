@@ -111,6 +111,7 @@ class Predictor {
     const std::optional<int32_t> item = model.FindItem(pair["item"].text);
     const User* user = item ? &Find(pair["user"].text) : nullptr;
     json.Set("user", pair["user"].text).Set("item", pair["item"].text);
+    if (item && model.IsCold(*item)) json.Raw("cold", "true");
     if (user == nullptr || !user->is_known) {
       json.Raw("score", "null").Raw("source", "null");
     } else if (user->fold_in) {
@@ -252,8 +253,10 @@ void Explain(const RequestContext& context) {
   Strings unknown;
   const Visitor visitor = VisitorOf(context, unknown);
   if (!visitor.is_known() && !visitor.id.empty()) throw NoUser(context);
-  const Explanation why = models::ExplainEvents(model, context.served->HistoryOf(visitor), context.given["item"].text,
-                                                context.served->FeaturesOf(visitor));
+  const std::vector<models::PastEvent> history = context.served->HistoryOf(visitor);
+  const models::UserFeatures features = context.served->FeaturesOf(visitor);
+  const Explanation why = models::ExplainEvents(model, history, context.given["item"].text, features);
+  const Source source = history.empty() && models::TellsAnything(features) ? Source::kFeatures : Source::kFoldIn;
   JsonWriter json;
   AddItem(model, *model.FindItem(context.given["item"].text), why.score, json);
   if (!why.reasons.empty()) json.Texts("reasons", why.reasons);
@@ -262,7 +265,7 @@ void Explain(const RequestContext& context) {
     AddItem(model, part.row, part.score, json.Object());
     json.End();
   }
-  context.respond(Finish(json.End().Set("source", Name(Source::kFoldIn)), unknown));
+  context.respond(Finish(json.End().Set("source", Name(source)), unknown));
 }
 
 void SearchItems(const RequestContext& context) {

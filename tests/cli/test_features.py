@@ -129,7 +129,7 @@ def test_the_summary_says_how_each_column_was_taken_and_noise_is_dropped(walnut,
         "currency": "a constant",
     }
     assert summary["item_features"][0]["worth"] > 0.1
-    assert "are longer than the 300 words" in summary["item_feature_notes"][0]
+    assert "are longer than the 300 words" in summary["item_feature_notes"][1]
 
 
 def test_a_table_that_matches_no_item_gives_a_model_without_cold_items(walnut, shop):
@@ -137,6 +137,31 @@ def test_a_table_that_matches_no_item_gives_a_model_without_cold_items(walnut, s
     summary = walnut.json("train", shop / "events.csv", "-o", "m", "--items", table, "--item-features", "auto", *QUICK)
     assert (summary["items"], summary["cold_items"]) == (600, 0)
     assert "describes none of the log's 600 items" in summary["warnings"][0]
+
+
+def test_what_the_filters_remove_does_not_come_back_as_new(walnut, shop):
+    tables = "--items", shop / "items.csv", "--users", shop / "users.csv"
+    filters = "--min-item-events", 8, "--min-user-events", 10, "--item-features", "auto"
+    summary = walnut.json("train", shop / "events.csv", "-o", "model", *tables, *filters, *QUICK)
+    assert (summary["cold_items"], summary["cold_users"]) == (30, 2) and summary["items"] < 600
+    dearer = [("item", "category", "price"), *((row["item"], row["category"], 20) for row in read(shop / "items.csv"))]
+    assert walnut.json("update", "model", "--items", walnut.write("dearer.csv", *dearer), "-o", "m")["new_items"] == 0
+
+    ratings = [(user, f"jazz-{n}", 1 if n == 3 else 5) for user in range(9) for n in range(1, 9) if (user + n) % 3]
+    walnut.write("ratings.csv", ("user", "item", "rating"), *ratings)
+    walnut("train", "ratings.csv", "-o", "model", *tables[:2], *filters[4:], "--min-value", 4, *QUICK)
+    assert "jazz-3" not in walnut.items("recommend", "model", "--user", "stranger", "-n", 999)
+
+
+def test_an_update_matches_columns_in_any_case_and_warns_of_the_wrong_table(walnut, shop, described):
+    walnut.write("new.csv", ("Item", "Title", "Category", "Price"), ("fresh", "Velvet Harbour Nights", "jazz", 9.99))
+    assert walnut.json("update", described, "--items", "new.csv", "-o", "model")["described_items"] == 1
+    nearest = walnut.lines("similar", "model", "--item", "fresh")[0]
+    assert genre(nearest["similar"]) == "jazz" and nearest["title"]
+
+    assert walnut.json("update", described, "--items", shop / "users.csv", "-o", "model")["new_items"] == 0
+    walnut.write("other.csv", ("item", "category"), *((f"X{number}", "jazz") for number in range(500)))
+    assert "None of the table's 500 items" in walnut("update", described, "--items", "other.csv", "-o", "model").stderr
 
 
 def test_evaluate_scores_cold_items_apart_as_their_lists_would(walnut, shop):

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -147,6 +148,14 @@ TEST_P(WithFeatures, AnItemMovesSmoothlyFromItsFeaturesToItsEvents) {
   EXPECT_LT(cosine(model, "i60", model_, "i60"), 0.8);
   EXPECT_FALSE(model.IsCold(*model.FindItem("i60")));
   EXPECT_GT(cosine(model, "i60", model, "i61"), cosine(model, "i60", model, "i63"));
+}
+
+TEST_P(WithFeatures, AFirstEventDoesNotBuryANewItem) {
+  const Model later = model_.Update(LogOf("u3:i60")).model;
+  Ranking ahead = later.Recommend("u0", {.n = 99});
+  ahead.items.erase(std::ranges::find(ahead.items, "i60", &Scored::id) + 1, ahead.items.end());
+  ExpectTaste(ahead, 0);
+  EXPECT_NEAR(later.Explain("u0", "i60").score, *later.Predict("u0", "i60"), 0.1);
 }
 
 TEST_P(WithFeatures, ForgettingLeavesNoTraceOfAUserAndMakesTheirOnlyItemColdAgain) {

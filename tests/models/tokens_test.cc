@@ -61,6 +61,12 @@ TEST(Tokens, CaseAccentsWidthAndBadBytesMakeNoDifference) {
   EXPECT_NE(TokensOf("C++", ColumnType::kCategory), TokensOf("C#", ColumnType::kCategory));
 }
 
+TEST(Tokens, TagsAndWordsForMissingValuesGiveNone) {
+  EXPECT_EQ(TokensOf(R"(<p class="lead">Green<br>tea</p>)"), TokensOf("green tea"));
+  EXPECT_EQ(TokensOf("size < 5 cm"), TokensOf("size 5 cm"));
+  EXPECT_THAT(TokensOf("N/A", ColumnType::kCategory), testing::IsEmpty());
+}
+
 TEST(Tokens, ScriptsWithoutSpacesShareTheirRunsOfCharacters) {
   EXPECT_EQ(SharedTokens("红色连衣裙", "夏季连衣裙新款"), 3 + 2 + 1);
   EXPECT_EQ(SharedTokens("iPhoneケース", "革のケース iphone"), 2 + 3 + 2 + 1);
@@ -84,6 +90,8 @@ TEST(Survey, RecognisesEachTypeOfColumn) {
   EXPECT_EQ(Verdict([](int i) { return fmt::format("Journey, The (part {})", i); }), "text");
   EXPECT_EQ(Verdict([](int i) { return fmt::format("第{}章的故事", i); }), "text");
   EXPECT_EQ(Verdict([](int i) { return i % 2 == 0 ? "Home and garden" : "Toys"; }), "category");
+  EXPECT_EQ(Verdict([](int i) { return fmt::format("<div><p>Record {}</p><ul><li>Vinyl</li></ul></div>", i); }),
+            "text");
   EXPECT_EQ(Verdict([](int i) { return i % 9 == 0 ? "yes" : ""; }), "category");
   EXPECT_EQ(Verdict([](int i) { return i % 4 == 0 ? "Comedy|Drama" : "Action"; }), "list");
   EXPECT_EQ(Verdict([](int i) { return fmt::format("['t{}', 't{}']", i % 7, i % 31); }), "list");

@@ -42,3 +42,5 @@ def test_an_update_takes_new_items_and_users_without_a_log(model):
     later = model.update(items={"item": [99], "tags": ["all|odd"]}, users={"user": [70], "age": [51]})
     assert (later.summary["new_items"], later.summary["new_users"]) == (1, 1)
     assert later.predict(70, 99) == model.predict(61, 41)
+    with pytest.warns(match='"new-1" is not an integer'):
+        model.update(items={"item": ["new-1"], "tags": ["odd"]})

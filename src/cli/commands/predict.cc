@@ -13,15 +13,19 @@ namespace {
 
 Status RunPredict(const Invocation& invocation, Console& console) {
   const Model model = jobs::AsAsked(Model::Load(invocation.One("MODEL")), invocation.options);
-  RowPrinter rows(
-      invocation, console,
-      {{"user"}, {"item"}, {"score", jobs::Align::kRight}, {.name = "title", .is_shown = HasTitles(model)}});
+  RowPrinter rows(invocation, console,
+                  {{"user"},
+                   {"item"},
+                   {"score", jobs::Align::kRight},
+                   {.name = "cold", .is_shown = HasColdItems(model)},
+                   {.name = "title", .is_shown = HasTitles(model)}});
   const IdPairs pairs =
       data::ReadPairsLike(invocation.One("PAIRS"), invocation.options.read, model.info().read_options);
   const std::vector<float> scores = model.PredictBatch(pairs.users, pairs.items);
   for (size_t i = 0; i < scores.size() && console.has_reader(); ++i) {
-    const std::optional<int32_t> item = HasTitles(model) ? model.FindItem(pairs.items[i]) : std::nullopt;
-    rows.Text(pairs.users[i]).Text(pairs.items[i]).Number(scores[i]).Text(item ? model.Title(*item) : "");
+    const int32_t item = HasTitles(model) || HasColdItems(model) ? model.FindItem(pairs.items[i]).value_or(-1) : -1;
+    rows.Text(pairs.users[i]).Text(pairs.items[i]).Number(scores[i]);
+    rows.Boolean(item >= 0 && model.IsCold(item)).Text(item >= 0 ? model.Title(item) : "");
   }
   rows.Finish();
   for (const std::string& note : pairs.notes) console.Warn(note);

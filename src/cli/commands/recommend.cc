@@ -66,6 +66,8 @@ void RecommendForHistory(const Model& model, const History& history, const Invoc
   }
   rows.Finish();
   console.Warn(jobs::UnknownWarning(list.unknown));
+  if (!history.features.empty() && model.info().user_features.empty())
+    console.Warn("The model has no user features. Train it with --users FILE.");
 }
 
 Status RunRecommend(const Invocation& invocation, Console& console) {

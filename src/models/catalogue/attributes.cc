@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/function_ref.h"
+#include "data/read/text/text.h"
 
 namespace walnut::models {
 namespace {
@@ -33,6 +34,19 @@ StringIndex IndexOfDistinct(const std::vector<std::string>& keys, std::string_vi
     throw InvalidArgument("the item table has the {} {} twice", what, Quoted(keys[row]));
   }
   return index;
+}
+
+// Returns the names as the table spells them, where only their case differs and that leaves them distinct.
+std::vector<std::string> SpelledAsIn(const Attributes& table, std::vector<std::string> names) {
+  for (int32_t column = 0; column < table.columns.size(); ++column) {
+    const std::string_view stored = table.columns.Key(column);
+    if (std::ranges::find(names, stored) != names.end()) continue;
+    const auto alike = std::ranges::find_if(names, [&](const std::string& name) {
+      return data::SameIgnoringCase(name, stored) && table.columns.index().Find(name) == StringIndex::kAbsent;
+    });
+    if (alike != names.end()) *alike = stored;
+  }
+  return names;
 }
 
 void CheckShape(const ItemTable& table) {
@@ -74,7 +88,7 @@ Attributes Merged(const Attributes& older, const ItemTable& newer) {
   StringIndex ids = older.ids.index();
   ids.Merge(newer_ids);
   StringIndex columns = older.columns.index();
-  const Buffer<int32_t> places = columns.Merge(IndexOfDistinct(newer.columns, "column"));
+  const Buffer<int32_t> places = columns.Merge(IndexOfDistinct(SpelledAsIn(older, newer.columns), "column"));
   std::vector<const std::vector<std::string>*> newer_cells(columns.size());
   for (size_t column = 0; column < places.size(); ++column) newer_cells[places[column]] = &newer.cells[column];
 

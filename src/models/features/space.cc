@@ -28,7 +28,7 @@ void LimitWords(int64_t rows, std::span<Column> columns) {
   };
   const int64_t cells = std::max<int64_t>(rows * std::ranges::count_if(columns, is_open), 1);
   const int64_t words = std::clamp<int64_t>(kMostTableTokens / (kTokensPerWord * cells), kFewestWords, kMostWords);
-  for (Column& column : columns) column.most_words = static_cast<int>(words);
+  for (Column& column : columns) column.most_words = std::min(column.most_words, static_cast<int>(words));
 }
 
 // Keeps the kMostVocabulary commonest tokens of all the columns.

@@ -74,13 +74,20 @@ struct Word {
   bool is_unspaced = false;
 };
 
-// Visits the first `most` words, and returns whether those are all.
+bool HasMarkup(std::string_view text) {
+  return text.find("</") != std::string_view::npos || text.find("<br") != std::string_view::npos;
+}
+
+// Visits the first `most` words, and returns whether those are all. The tags of HTML are no words.
 template <typename Visit>
 bool ForEachWord(std::string_view text, int most, const Visit& visit) {
   Word word;
   int count = 0;
+  const bool has_markup = HasMarkup(text);
+  bool is_in_tag = false;
   ForEachFolded(text, [&](int32_t code) {
-    const CharacterClass kind = ClassOf(code);
+    if (has_markup && (code == '<' || code == '>')) is_in_tag = code == '<';
+    const CharacterClass kind = is_in_tag ? CharacterClass::kSeparator : ClassOf(code);
     const bool goes_on = kind == CharacterClass::kMark || (kind == CharacterClass::kLetter && !word.is_unspaced);
     if (!goes_on && word.letters > 0) visit(std::exchange(word, {}));
     if (kind == CharacterClass::kSeparator) return true;
@@ -113,9 +120,14 @@ int CountWords(std::string_view text) {
 
 void ForEachListValue(std::string_view cell, FunctionRef<void(std::string_view)> visit) {
   cell = cell.substr(0, kMostCellBytes);
-  ForEachPart(cell, cell.find('|') != std::string_view::npos ? "|" : ",;>", [&](std::string_view value) {
-    if (!value.empty()) visit(value);
-  });
+  const bool has_bars = cell.find('|') != std::string_view::npos;
+  ForEachPart(cell,
+              has_bars          ? "|"
+              : HasMarkup(cell) ? ""
+                                : ",;>",
+              [&](std::string_view value) {
+                if (!value.empty()) visit(value);
+              });
 }
 
 std::optional<double> Column::NumberIn(std::string_view cell) const {
@@ -129,7 +141,7 @@ std::optional<double> Column::NumberIn(std::string_view cell) const {
 bool Column::AppendTokens(std::string_view cell, std::vector<uint64_t>& tokens) const {
   const bool is_short = cell.size() <= kMostCellBytes;
   cell = data::Trim(cell.substr(0, kMostCellBytes));
-  if (cell.empty()) return is_short;
+  if (data::IsMissing(cell)) return is_short;
   const auto add = [&, salt = Hash(name)](Tag tag, uint64_t hash) {
     tokens.push_back(Chained(salt + static_cast<uint64_t>(tag), hash));
   };

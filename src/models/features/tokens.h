@@ -56,7 +56,7 @@ struct Column {
 int CountWords(std::string_view text);
 
 // Visits the values of a cell that holds a list: those between its bars or else, if it has none, between its commas,
-// semicolons and the arrows of a path such as "Home > Garden".
+// semicolons and the arrows of a path such as "Home > Garden". A cell of HTML is one value.
 void ForEachListValue(std::string_view cell, FunctionRef<void(std::string_view)> visit);
 
 }  // namespace walnut::models::features

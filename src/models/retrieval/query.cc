@@ -11,7 +11,7 @@
 namespace walnut::models {
 
 bool IsColdUser(const Model& model, int32_t user) {
-  return user != kUnknownRow && DataOf(model).IsCold(Side::kUsers, user);
+  return user != kUnknownRow && DataOf(model).IsCold(Side::kUsers, user) && TellsAnything(FeaturesOf(model, user));
 }
 
 UserFeatures FeaturesOf(const Model& model, int32_t user) { return FeaturesOfUser(DataOf(model), user); }

@@ -24,7 +24,7 @@ struct Query {
 // Whether the model knows the user, who may be kUnknownRow, by features alone.
 bool IsColdUser(const Model& model, int32_t user);
 
-// Returns those that the model holds of a user, who may be kUnknownRow.
+// Returns the user's stored features, as FeaturesOfUser does. The user may be kUnknownRow.
 UserFeatures FeaturesOf(const Model& model, int32_t user);
 
 // Translates a caller's features. Each that the model lacks is added to `unknown`. Throws InvalidArgument for too many.

@@ -24,7 +24,8 @@ constexpr Setting kRanker = {.name = "ranker",
                              .value = FieldAt<Settings, &Settings::ranker>(),
                              .given = FieldAt<TrainOptions, &TrainOptions::ranker>()};
 
-// Beside the neighbours, more factors than this gain nothing. Cold items have no neighbours, so item features lift it.
+// Beside the neighbours, more factors than this gain nothing. Cold items have no neighbours, so a model with item
+// features has no such limit.
 constexpr int kMostBlendFactors = 128;
 
 // Under a limit on memory, the rest is left for the other parts and the held-out lists.

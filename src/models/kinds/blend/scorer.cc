@@ -1,6 +1,7 @@
 #include "models/kinds/blend/scorer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 #include <optional>
 
@@ -11,6 +12,7 @@
 #include "models/kinds/blend/candidates.h"
 #include "models/kinds/blend/cold_scale.h"
 #include "models/kinds/blend/explain.h"
+#include "models/kinds/wals/cold_items.h"
 
 namespace walnut::models::blend {
 namespace {
@@ -19,6 +21,12 @@ namespace {
 constexpr size_t kItemsInBlock = 512;
 
 const Profile& ProfileIn(const Encoding& encoding) { return std::any_cast<const Profile&>(encoding.state); }
+
+// The ranker would take an item with a first event or two for one that nobody wants. So an item that the training has
+// not seen in use moves from its cold score to the ranker's by degrees.
+bool IsNewItem(const ModelData& model, int32_t item) {
+  return !model.item_features.empty() && (item >= model.trained_items || model.IsCold(Side::kItems, item));
+}
 
 // The ranker has learnt from no user's features, and a first event or two would make it drop them. So a new user with
 // features gets the scores of WALS, up to this many items.
@@ -76,9 +84,10 @@ void BlendScorer::Rank(const ModelData& model, const Evidence& evidence, std::sp
   if (contest_.chosen == Entrant::kWals) return;
   std::optional<ColdScale> scale;
   for (size_t i = 0; i < items.size(); ++i) {
-    if (!model.IsCold(Side::kItems, items[i])) continue;
+    if (!IsNewItem(model, items[i])) continue;
     if (!scale) scale.emplace(model, evidence, ranker_);
-    scores[i] = (*scale)(kernels::Dot(VectorOf(factors), parts_.item_factors().Row(items[i])));
+    const float as_cold = (*scale)(kernels::Dot(VectorOf(factors), parts_.item_factors().Row(items[i])));
+    scores[i] = std::lerp(as_cold, scores[i], wals::Warmth(parts_.facts.Get(items[i], Fact::kUsers)));
   }
 }
 
@@ -148,8 +157,12 @@ ItemList BlendScorer::WithLinks(const ModelData& model, int32_t item, ItemList b
 ScoreParts BlendScorer::Explain(const ModelData& model, std::span<const PastEvent> history, int32_t item) const {
   const Profile profile = parts_.ProfileOfHistory(model, history);
   const Evidence evidence(model, parts_, profile);
-  return model.IsCold(Side::kItems, item) ? ExplainCold(model, history, evidence, item)
-                                          : ExplainScore(evidence, ranker_, item);
+  if (model.IsCold(Side::kItems, item)) return ExplainCold(model, history, evidence, item);
+  ScoreParts parts = ExplainScore(evidence, ranker_, item);
+  if (!IsNewItem(model, item)) return parts;
+  Rank(model, evidence, {&item, 1}, {&parts.base, 1});  // What the item still owes to its features goes into the base.
+  parts.base -= std::accumulate(parts.amounts.begin(), parts.amounts.end(), 0.0F);
+  return parts;
 }
 
 ScoreParts BlendScorer::ExplainDescribed(const ModelData& model, std::span<const PastEvent> history,

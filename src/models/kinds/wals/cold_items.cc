@@ -19,13 +19,13 @@
 namespace walnut::models::wals {
 namespace {
 
-// The ridge of the regression that gives p. It is a rule of thumb, and is not tuned.
+// The ridge of the regression that predicts an item's popularity. It is a rule of thumb, and is not tuned.
 constexpr double kPopularityPenalty = 3;
 constexpr double kPopularityHalfLife = 1.0 / 8;  // As a share of the log's span.
 
 constexpr int64_t kItemsForLevel = 4096;
 
-// Returns r for each vector.
+// Returns the root mean square of each vector's scores over the users.
 std::vector<float> TypicalScores(MatrixView<const float> vectors, const Factors& user_moments) {
   std::vector<float> scores(vectors.rows());
   const kernels::PackedMatrix<float> moments(user_moments.view());
@@ -95,6 +95,7 @@ ColdItems ColdItems::Fit(const FittedFactors& fitted, const kernels::SparseView&
       TypicalScores(cold.Vectors(als::SelectRows(rows, sample).view(), settings).view(), cold.user_moments);
   const std::vector<float> as_warm =
       TypicalScores(GatherRows(fitted.factors.items.view(), sample).view(), cold.user_moments);
+  // The first ratio matches the medians, and the second is the least-squares fit.
   const float level =
       std::min(Median(as_warm) / Median(as_cold), kernels::Dot(as_warm, as_cold) / kernels::Dot(as_cold, as_cold));
   cold.level = std::isfinite(level) ? settings.cold_level * level : 0;

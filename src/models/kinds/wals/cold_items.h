@@ -13,6 +13,9 @@
 
 namespace walnut::models::wals {
 
+// Returns how far an item that came after the training has moved from what its features say to what its events say.
+inline float Warmth(float users) { return users / (users + 3); }
+
 // The prior mean m = Wᵀx says whom an item suits, but its length says little about how many. So a cold item gets
 //
 //   level · m / r(m)^normalization · exp(popularity · p)

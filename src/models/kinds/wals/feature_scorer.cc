@@ -15,9 +15,6 @@
 namespace walnut::models::wals {
 namespace {
 
-// An item that came after the training is halfway from its cold vector to its solved one at this many users.
-constexpr float kUsersHalfwayWarm = 3;
-
 // A user's features count as much as this many of the user's events.
 constexpr double kEventsLikeFeatures = 3;
 
@@ -97,8 +94,7 @@ class FeatureScorer final : public AlternatingScorer {
     const Matrix<float> cold = weights_.items.Vectors(rows.view(), settings().features);
     for (int64_t i = 0; i < out.rows(); ++i) {
       if (model.attributes.ids.Find(model.items.Key(task.rows[i])) == kUnknownRow) continue;
-      const auto users = static_cast<float>(task.entries.Row(i).size());
-      const float warmth = users / (users + kUsersHalfwayWarm);
+      const float warmth = Warmth(static_cast<float>(task.entries.Row(i).size()));
       kernels::Combine(warmth, out.Row(i), 1 - warmth, cold.Row(i), out.Row(i));
     }
   }

@@ -92,8 +92,8 @@ void SearchFeatures(const SearchContext& context, SearchResult& result) {
   const double factor = SearchItemFeatures(search, chosen, result.item_columns);
   if (result.choice) result.choice->regularization *= factor;
 
-  // The factors that the trials lacked are the noisier ones. On the sets of docs/features.md, the best penalty grew
-  // about in proportion to the number of factors.
+  // The factors that the trials lacked are the noisier ones. On the validation files of CiteULike and Amazon Beauty,
+  // the best penalty grew about in proportion to the number of factors.
   if (!context.given.feature_penalty) chosen.penalty = TwoDigits(chosen.penalty * factors / settings.factors);
 }
 

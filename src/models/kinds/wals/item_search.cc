@@ -8,8 +8,10 @@
 #include <utility>
 
 #include "core/counted.h"
+#include "core/process_limits.h"
 #include "kernels/rowwise.h"
 #include "models/kinds/alternating/candidate.h"
+#include "models/kinds/alternating/memory_need.h"
 #include "models/kinds/wals/cold_items.h"
 #include "models/kinds/wals/feature_search.h"
 #include "models/kinds/wals/item_hold_out.h"
@@ -30,6 +32,7 @@ constexpr double kTokenCost = 280;
 constexpr double kWarmWeight = 2;
 
 constexpr int64_t kFewestHeldOutItems = 10;
+constexpr int32_t kMostRowsForLevel = 200'000;
 
 struct ItemCandidate {
   std::vector<bool> is_dropped;
@@ -194,9 +197,9 @@ class ItemSearch {
     FeatureSettings settings = best_.candidate.settings;
     settings.cold_level = 1;
     data::GrowingIds grown(known_.items);
-    for (int32_t row = 0; row < items_.table.ids.size() && search_.context.whole.items == known_.items.size(); ++row) {
-      grown.RowOf(items_.table.ids.Key(row));
-    }
+    const bool is_whole_log = search_.context.whole.items == known_.items.size();
+    const int32_t table_rows = is_whole_log ? std::min(items_.table.ids.size(), kMostRowsForLevel) : 0;
+    for (int32_t row = 0; row < table_rows; ++row) grown.RowOf(items_.table.ids.Key(row));
     const data::Ids ids = std::move(grown).Finish();
     const Buffer<float> users = Popularity(search_.known.pairs);
     for (int32_t item = 0; item < ids.size(); ++item) {
@@ -264,6 +267,14 @@ double SearchItemFeatures(FeatureSearch& search, FeatureSettings& chosen, Column
   als::SparseMatrix rows = items.space.Rows(items.table, search.known.items);
   ItemHoldOut held = HoldOutItems(search.validation, search.known.pairs, rows.view(), search.settings.seed + 3);
   if (std::ssize(held.users) < kFewestColdUsers || std::ssize(held.items) < kFewestHeldOutItems) return 1;
+  // The best trial stays while the next is fitted, and so does the fit that both start from.
+  const int factors = search.settings.factors;
+  if (3 * TrainingBytes(SizeOf(search.known.pairs), factors) +
+          2 * als::ItemPrior::Bytes({rows.view(), items.space.width()}, factors) >
+      MemoryLeft()) {
+    columns.notes.emplace_back("There was too little memory to tune them.");
+    return 1;
+  }
   ItemSearch trials(search, items, std::move(rows), std::move(held));
   const ItemCandidate& best = trials.Run(chosen, columns);
   chosen = best.settings;
