@@ -57,8 +57,8 @@ class Arena:
         return self._arguments.tensorflow1 or conda_python_with("bench/requirements-tensorflow1.txt", ".venv-tf1")
 
     def lightfm(self) -> str | None:
-        """A Python with LightFM, if one can be had. Its release on PyPI no longer builds."""
-        return self._arguments.lightfm or conda_python_with("bench/requirements-lightfm.txt", ".venv-lightfm")
+        """A Python with LightFM, if one can be had."""
+        return self._arguments.lightfm or conda_python_with("bench/requirements-lightfm.yml", ".venv-lightfm")
 
     def ceilings(self) -> Ceilings:
         seconds = min(self.scale, 1) * self._arguments.ceiling_seconds

@@ -12,7 +12,8 @@ from peers.jobs import main
 
 LENGTH = 20
 MOST_EPOCHS = 200
-EPOCHS_BETWEEN_CHECKS = 10
+EPOCHS_BETWEEN_CHECKS = 4
+PENALTY = 3e-4  # The best of 1e-5, 1e-4, 3e-4 and 1e-3 on the validation file.
 
 
 def _features(items: Any) -> Any:
@@ -49,7 +50,7 @@ def cold(folder: str, threads: int) -> dict[str, object]:
     )
     features = _features(items)
     warm = np.unique(train.indices)  # A cold item must not be drawn as a negative.
-    model = LightFM(no_components=128, loss="warp", max_sampled=100, item_alpha=1e-5, user_alpha=1e-5, random_state=0)
+    model = LightFM(128, loss="warp", max_sampled=30, item_alpha=PENALTY, user_alpha=PENALTY, random_state=0)
 
     seconds, best, result = 0.0, -1.0, {}
     for epochs in range(EPOCHS_BETWEEN_CHECKS, MOST_EPOCHS + 1, EPOCHS_BETWEEN_CHECKS):

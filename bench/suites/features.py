@@ -52,7 +52,7 @@ def _train(arena: Arena, folder: Path, *flags: str) -> Outcome:
 
 
 def _score(arena: Arena, folder: Path, test: str, metric: str) -> float:
-    """That of the model that was trained last. It ranks the test's own items if they are cold, and else the training's."""
+    """That of the latest model, which ranks the test's own items if they are cold, and else the training's."""
     items = set().union(*_pairs(folder / (test if test == "test-cold.csv" else "train.csv")).values())
     truth = {user: wanted & items for user, wanted in _pairs(folder / test).items() if wanted & items}
     (only := arena.folder / "only.txt").write_text("".join(f"{item}\n" for item in items))

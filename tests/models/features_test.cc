@@ -134,20 +134,21 @@ TEST_P(WithFeatures, AnItemThatArrivesLaterGetsItsVectorAtOnceAndChangesNoOtherS
 }
 
 TEST_P(WithFeatures, AnItemMovesSmoothlyFromItsFeaturesToItsEvents) {
-  const auto cosine = [](const Model& one, const char* item, const Model& other, const char* other_item) {
+  const auto angle = [](const Model& one, const char* item, const Model& other, const char* other_item) {
     const std::span<const float> a = one.item_factors().Row(*one.FindItem(item));
     const std::span<const float> b = other.item_factors().Row(*other.FindItem(other_item));
-    return PlainDot(a, b) / std::sqrt(PlainDot(a, a) * PlainDot(b, b));
+    return std::acos(std::min(1.0, PlainDot(a, b) / std::sqrt(PlainDot(a, a) * PlainDot(b, b))));
   };
   Model model = model_;
+  double widest_step = 0;
   for (int user = 1; user < 90; user += 3) {  // It is described like i63, and only the users of i61's taste take it.
     const Model next = model.Update(LogOf("u" + std::to_string(user) + ":i60", 200 + user)).model;
-    EXPECT_GT(cosine(next, "i60", model, "i60"), 0.9);
+    widest_step = std::max(widest_step, angle(next, "i60", model, "i60"));
     model = next;
   }
-  EXPECT_LT(cosine(model, "i60", model_, "i60"), 0.8);
+  EXPECT_LT(widest_step, angle(model, "i60", model_, "i60") / 2);
   EXPECT_FALSE(model.IsCold(*model.FindItem("i60")));
-  EXPECT_GT(cosine(model, "i60", model, "i61"), cosine(model, "i60", model, "i63"));
+  EXPECT_LT(angle(model, "i60", model, "i61"), angle(model, "i60", model, "i63"));
 }
 
 TEST_P(WithFeatures, AFirstEventDoesNotBuryANewItem) {

@@ -86,16 +86,20 @@ class FeatureScorer final : public AlternatingScorer {
     });
   }
 
-  // The solution for one or two events is far shorter than the cold vector, so an item moves to it by degrees.
+  // The solution for one or two events is far shorter than the cold vector, so that a first sale would lower an item's
+  // scores. An item therefore starts from its cold vector plus what its events alone say, and moves on by degrees.
   void SolveItems(const ModelData& model, const RowsToSolve& task, const als::RowSolver& solver,
                   MatrixView<float> out) const {
     const als::SparseMatrix rows = ItemRows(model, task.rows);
     solver.Solve(task.entries, task.fixed, out, weights_.items.Means(rows.view()).view());
-    const Matrix<float> cold = weights_.items.Vectors(rows.view(), settings().features);
+    Matrix<float> of_events(out.rows(), out.cols());
+    solver.Solve(task.entries, task.fixed, of_events.view());
+    Matrix<float> early = weights_.items.Vectors(rows.view(), settings().features);
     for (int64_t i = 0; i < out.rows(); ++i) {
       if (model.attributes.ids.Find(model.items.Key(task.rows[i])) == kUnknownRow) continue;
       const float warmth = Warmth(static_cast<float>(task.entries.Row(i).size()));
-      kernels::Combine(warmth, out.Row(i), 1 - warmth, cold.Row(i), out.Row(i));
+      kernels::Combine(1, early.Row(i), 1, of_events.Row(i), early.Row(i));
+      kernels::Combine(warmth, out.Row(i), 1 - warmth, early.Row(i), out.Row(i));
     }
   }
 
