@@ -31,7 +31,8 @@ COLD_GOALS = {
 def _folder(name: str) -> Path | None:
     if (folder := DATA / "features" / name).exists():
         return folder
-    return skip(name, f"there is no {folder}; set WALNUT_DATA to the folder of the public sets")
+    skip(name, f"there is no {folder}; set WALNUT_DATA to the folder of the public sets")
+    return None
 
 
 def _pairs(log: Path) -> dict[str, set[str]]:

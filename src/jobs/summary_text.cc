@@ -81,8 +81,8 @@ std::string Entries(std::string_view label, const std::vector<std::string>& para
 
 std::string ColumnVerdict(const FeatureColumn& column) {
   if (!column.left_out.empty()) return fmt::format("{} is left out: {}", column.name, column.left_out);
-  const std::string text = fmt::format("{} is {}{}, with {}", column.name, column.type == "text" ? "" : "a ",
-                                       column.type, Counted(column.tokens, "token"));
+  std::string text = fmt::format("{} is {}{}, with {}", column.name, column.type == "text" ? "" : "a ", column.type,
+                                 Counted(column.tokens, "token"));
   if (!column.worth) return text;
   if (*column.worth < 0.01) return text + "; it adds little or nothing";
   return fmt::format("{}; without it the cold score falls {:.0f}%", text, 100 * *column.worth);

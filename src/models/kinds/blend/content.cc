@@ -44,7 +44,7 @@ Content Content::Load(const ModelData& model, const PartReader& part) {
           neighbours::LinkTable::Load(part.Within("items."), tokens, model.items.size())};
 }
 
-void Content::Save(PartWriter part) const {
+void Content::Save(const PartWriter& part) const {
   tokens_of_items.Save(part.Within("tokens."));
   items_of_tokens.Save(part.Within("items."));
 }

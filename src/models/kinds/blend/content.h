@@ -21,7 +21,7 @@ struct Content {
   static Content Fit(const ModelData& model, const ItemFacts& facts);
   static Content Load(const ModelData& model, const PartReader& part);
 
-  void Save(PartWriter part) const;
+  void Save(const PartWriter& part) const;
 
   // Returns the cosine of two items' rows of features, as far as their strongest tokens go.
   float Likeness(int32_t item, int32_t other) const;
