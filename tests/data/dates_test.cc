@@ -50,7 +50,7 @@ TEST(Dates, AreReadInEveryCombinationOfDateClockAndZone) {
             {fmt::format("+{:02}:30", hours), hours * 3600 + 1800},
             {fmt::format(" -{:02}00", hours), -hours * 3600}};
         for (const auto& [zone, offset] : zones) {
-          const std::string cell = Strftime(date + clock.format, local) + zone;
+          const std::string cell = Strftime(date + clock.format, local).append(zone);
           const Readings<int64_t> time = ParseDate(cell);
           ASSERT_EQ(time.first, (local - offset) * kMicrosPerSecond) << cell;
           ASSERT_EQ(time.second, time.first) << cell;

@@ -77,8 +77,8 @@ TEST(Neighbours, AForgottenUserLeavesNoLink) {
 }
 
 TEST(Neighbours, AUserWhoHasEverythingAddsOnlyTheLinksOfTheirLatestItems) {
-  std::vector<Event> events;
-  for (int item = 0; item < 2000; ++item) events.push_back({"whale", std::to_string(item), {}, item * kDay});
+  std::vector<Event> events(2000);
+  for (int item = 0; item < 2000; ++item) events[item] = {"whale", std::to_string(item), {}, item * kDay};
   const Model model = NeighboursOf(Log::FromEvents(events));
   const Rankings similar = model.SimilarAll({.n = 2000});
   EXPECT_EQ(similar.rows.size(), 300 * 16);
