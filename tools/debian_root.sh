@@ -38,5 +38,6 @@ tar --create --null --ignore-failed-read --files-from "$root/walnut.files" | tar
 
 # The mounts are in a namespace of their own, so they end with the command and the root is safe to remove.
 exec unshare --mount bash -euc '
+  mount --bind "$0" "$0" # The tests make network namespaces, and for those the root must be a mount point.
   for folder in dev proc sys; do mount --rbind "/$folder" "$0/$folder"; done
   exec chroot "$0" env --chdir=/walnut LANG=C.UTF-8 "$@"' "$root" "$@"

@@ -25,7 +25,7 @@ class Mpirun:
 
     def launch(self, *words, prefix=(), **variables):
         """Starts mpirun with these words, and does not wait."""
-        command = [*prefix, "mpirun", "--quiet", "--oversubscribe", *map(str, words)]
+        command = [*prefix, "mpirun", "--oversubscribe", *map(str, words)]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(command, text=True, env=self.environment | variables, **pipes)
 
@@ -40,6 +40,11 @@ class Mpirun:
 
     def start(self, ranks, *words):
         return self.launch("-n", ranks, self.program, "train", *words)
+
+    def start_unevenly(self, ranks, *words, last_rank_first):
+        """The last rank runs a shell command before it starts. Open MPI 5.0.7 crashes on its own syntax for this."""
+        script = f'[ "$OMPI_COMM_WORLD_RANK" != {ranks - 1} ] || {last_rank_first}; exec "$@"'
+        return self.launch("-n", ranks, "sh", "-c", script, "sh", self.program, "train", *words)
 
     def __call__(self, ranks, *words, status=0):
         """Runs `walnut-cluster train`."""

@@ -60,8 +60,7 @@ def test_a_file_that_one_rank_lacks(mpirun, refused, log, copy, message):
     Path("elsewhere").mkdir()
     if copy:
         Path("elsewhere/events.csv").write_text(copy(log.read_text()))
-    call = (mpirun.program, "train", "events.csv", "-o", "m.walnut")
-    errors = refused(lambda: mpirun.launch("-n", 2, *call, ":", "-n", 1, "--wdir", Path("elsewhere").resolve(), *call))
+    errors = refused(lambda: mpirun.start_unevenly(3, "events.csv", "-o", "m.walnut", last_rank_first="cd elsewhere"))
     assert message in errors
     assert "rank 2" in errors
 
@@ -72,18 +71,18 @@ def test_a_journal_that_differs_between_ranks(command, mpirun, serve, log):
     server.post("/v1/events", {"user": "early", "item": "fresh"})
     shutil.copytree("state", "elsewhere/state")
     server.post("/v1/events", {"user": "late", "item": "fresh"})
-    call = (mpirun.program, "train", log, "state", "-o", "m.walnut", *FIXED)
-    places = ("-n", 1, *call, ":", "-n", 1, "--wdir", Path("elsewhere").resolve(), *call)
-    mpirun.finish(mpirun.launch(*places))
+    call = (log, "state", "-o", "m.walnut", *FIXED)
+    mpirun.finish(mpirun.start_unevenly(2, *call, last_rank_first="cd elsewhere"))
     assert json.loads(command("update", "m.walnut", "state", "-o", "m.walnut", "--json"))["new_users"] == 1
 
     shutil.copy(log, "elsewhere/state/journal")
-    assert "the same files" in mpirun.finish(mpirun.launch(*places), status=1)
+    assert "the same files" in mpirun.finish(mpirun.start_unevenly(2, *call, last_rank_first="cd elsewhere"), status=1)
 
 
 def test_ranks_with_different_flags(mpirun, refused, log):
-    call = ("-n", 1, mpirun.program, "train", log, "-o", "m.walnut", "--epochs")
-    assert "the same command" in refused(lambda: mpirun.launch(*call, 2, ":", *call, 3), status=2)
+    add_a_flag = 'set -- "$@" --epochs 3'
+    errors = refused(lambda: mpirun.start_unevenly(2, log, "-o", "m.walnut", last_rank_first=add_a_flag), status=2)
+    assert "the same command" in errors
 
 
 @pytest.mark.parametrize(

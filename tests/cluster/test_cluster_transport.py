@@ -64,6 +64,7 @@ def test_over_tcp_between_two_hosts(command, mpirun, hosts):
             *("-o", "m.walnut", "--no-tune", "--factors", factors, "--epochs", epochs, "--threads", 1, "--json"),
             prefix=("ip", "netns", "exec", hosts[0]),
             OMPI_MCA_plm_rsh_agent=str(in_place_of_ssh),
+            PRTE_MCA_plm_ssh_agent=str(in_place_of_ssh),  # The same, for Open MPI 5.
             OMPI_MCA_btl="self,tcp",
             OMPI_MCA_btl_tcp_if_include="cable",
             OMPI_MCA_oob_tcp_if_include="cable",

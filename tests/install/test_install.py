@@ -17,7 +17,7 @@ def run(*command, folder):
 def test_find_package_runs_a_graph_then_trains_and_recommends(tmp_path):
     run("cmake", "--install", ROOT / "build", "--component", "walnut", "--prefix", tmp_path / "first", folder=tmp_path)
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
-    assert not any(str(ROOT) in file.read_text() for file in prefix.rglob("*.cmake"))
+    assert not any(f"{ROOT}/" in file.read_text() for file in prefix.rglob("*.cmake"))
 
     source = shutil.copytree(HERE / "program", tmp_path / "program")
     run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", folder=source)
