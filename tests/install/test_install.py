@@ -1,5 +1,6 @@
 """A program outside the checkout builds against the installed library."""
 
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -17,7 +18,8 @@ def run(*command, folder):
 def test_find_package_runs_a_graph_then_trains_and_recommends(tmp_path):
     run("cmake", "--install", ROOT / "build", "--component", "walnut", "--prefix", tmp_path / "first", folder=tmp_path)
     prefix = (tmp_path / "first").rename(tmp_path / "moved")
-    assert not any(f"{ROOT}/" in file.read_text() for file in prefix.rglob("*.cmake"))
+    checkout = re.compile(rf"{re.escape(str(ROOT))}(?![\w-])")  # A checkout in /walnut is not /walnut-targets.cmake.
+    assert not any(checkout.search(file.read_text()) for file in prefix.rglob("*.cmake"))
 
     source = shutil.copytree(HERE / "program", tmp_path / "program")
     run("cmake", "-G", "Ninja", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", folder=source)
