@@ -31,6 +31,13 @@ inline constexpr uint64_t kNoSession = 0;
 // store these hashes, so the function must not change.
 uint64_t SessionKey(std::string_view id);
 
+// What a server was told about one item. The item's other cells stay as they are, and it is listed again if it was not.
+struct ItemChange {
+  uint64_t position = 0;  // In the journal.
+  std::string item;
+  std::vector<std::pair<std::string, std::string>> cells;  // Each is a column and its text, which is empty to clear it.
+};
+
 // What a server's journal holds besides its events. io/journal.h explains the terms.
 struct JournalSource {
   struct Erasure {
@@ -48,6 +55,9 @@ struct JournalSource {
   Buffer<uint64_t> positions;               // The journal position of each of the source's events.
   std::map<std::string, Erasure> erasures;  // Each user's latest erasure, keyed by tombstone.
   std::map<std::string, StockMark> marks;   // Each item's latest block or unblock.
+
+  // In the order of their positions, or null if there are none. The parts of a log share them.
+  std::shared_ptr<const std::vector<ItemChange>> item_changes;
 
   const Erasure* ErasureOf(std::string_view user) const;  // Null if there is none.
 };

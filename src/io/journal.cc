@@ -4,6 +4,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -23,7 +24,8 @@ namespace fs = std::filesystem;
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kFirstVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr std::string_view kFileName = "journal";
 constexpr std::string_view kTornEndPrefix =
     ".torn-";  // The dot hides these files from whoever reads the folder as a log.
@@ -32,7 +34,7 @@ constexpr std::array<char, 4> kBlockMark = {'\x89', 'b', 'l', 'k'};
 
 struct FileHeader {
   std::array<char, 12> mark = kFileMark;
-  uint32_t version = kVersion;
+  uint32_t version = kFirstVersion;
   uint64_t origin = 0;
   uint64_t checksum = 0;  // Of the bytes before it.
 };
@@ -43,13 +45,21 @@ struct BlockHeader {
   uint64_t checksum = 0;  // Of those, with the origin as the seed.
 };
 
+constexpr uint8_t kHasValue = 1;
+constexpr uint8_t kHasFields = 2;  // The texts are then followed by a count of fields, and by the fields.
+
 struct RecordHeader {
   uint64_t position = 0;
   int64_t time = 0;
   float value = 0;
   RecordAction action = {};
-  uint8_t has_value = 0;
+  uint8_t flags = 0;
   std::array<uint16_t, 5> sizes = {};  // Of the texts that follow.
+};
+
+struct FieldHeader {
+  uint16_t name_size = 0;
+  uint16_t text_size = 0;
 };
 
 static_assert(sizeof(FileHeader) == 32 && sizeof(BlockHeader) == 16 && sizeof(RecordHeader) == 32);
@@ -80,33 +90,67 @@ uint64_t ChecksumOf(const FileHeader& header) {
   return Hash(BytesOf(header).substr(0, offsetof(FileHeader, checksum)));
 }
 
-void WriteHeader(uint64_t origin, AtomicFile& file) {
-  FileHeader header = {.origin = origin};
+std::string HeaderOf(uint32_t version, uint64_t origin) {
+  FileHeader header = {.version = version, .origin = origin};
   header.checksum = ChecksumOf(header);
-  file.Write(BytesOf(header));
+  return std::string(BytesOf(header));
+}
+
+uint32_t VersionFor(std::span<const JournalRecord> records) {
+  const auto is_of_first_version = [](const JournalRecord& record) {
+    return record.action <= RecordAction::kErasure && record.fields.empty();
+  };
+  return std::ranges::all_of(records, is_of_first_version) ? kFirstVersion : kVersion;
 }
 
 void Encode(const JournalRecord& record, std::string& out) {
-  RecordHeader header = {record.position, record.time, record.value.value_or(0), record.action,
-                         record.value.has_value()};
+  RecordHeader header = {record.position, record.time, record.value.value_or(0), record.action};
+  if (record.value) header.flags |= kHasValue;
+  if (!record.fields.empty()) header.flags |= kHasFields;
   for (size_t i = 0; i < kTexts.size(); ++i) header.sizes[i] = static_cast<uint16_t>((record.*kTexts[i]).size());
   out += BytesOf(header);
   for (const auto text : kTexts) out += record.*text;
+  if (record.fields.empty()) return;
+  out += BytesOf(static_cast<uint16_t>(record.fields.size()));
+  for (const auto& [name, text] : record.fields) {
+    out += BytesOf(FieldHeader{static_cast<uint16_t>(name.size()), static_cast<uint16_t>(text.size())});
+    out.append(name).append(text);
+  }
+}
+
+bool TakeText(std::string_view& bytes, size_t size, std::string& text) {
+  if (bytes.size() < size) return false;
+  text = bytes.substr(0, size);
+  bytes.remove_prefix(size);
+  return true;
+}
+
+bool DecodeFields(std::string_view& bytes, JournalRecord& record) {
+  const uint16_t count = Take<uint16_t>(bytes).value_or(0);
+  while (record.fields.size() < count) {
+    const std::optional<FieldHeader> header = Take<FieldHeader>(bytes);
+    auto& [name, text] = record.fields.emplace_back();
+    if (!header || !TakeText(bytes, header->name_size, name) || !TakeText(bytes, header->text_size, text)) return false;
+    if (name.empty()) return false;
+  }
+  return count > 0;
 }
 
 bool Decode(std::string_view& bytes, JournalRecord& record) {
   using enum RecordAction;
   const std::optional<RecordHeader> header = Take<RecordHeader>(bytes);
-  if (!header || header->action < kEvent || header->action > kErasure || !std::isfinite(header->value)) return false;
+  if (!header || header->action < kEvent || header->action > kItemChange || !std::isfinite(header->value)) return false;
+  if ((header->flags & ~(kHasValue | kHasFields)) != 0) return false;
   record.action = header->action;
   record.position = header->position;
   record.time = header->time;
-  record.value = header->has_value != 0 ? std::optional(header->value) : std::nullopt;
+  record.value = (header->flags & kHasValue) != 0 ? std::optional(header->value) : std::nullopt;
   for (size_t i = 0; i < kTexts.size(); ++i) {
-    if (bytes.size() < header->sizes[i]) return false;
-    record.*kTexts[i] = bytes.substr(0, header->sizes[i]);
-    bytes.remove_prefix(header->sizes[i]);
+    if (!TakeText(bytes, header->sizes[i], record.*kTexts[i])) return false;
   }
+  record.fields.clear();
+  if ((header->flags & kHasFields) != 0 && !DecodeFields(bytes, record)) return false;
+  if (record.action == kItemChange) return !record.item.empty();
   return record.action != kEvent || (!record.user.empty() && !record.item.empty());
 }
 
@@ -167,6 +211,13 @@ Descriptor TakeFolder(const fs::path& folder) {
 
 }  // namespace
 
+int64_t TextBytes(const JournalRecord& record) {
+  size_t bytes = 0;
+  for (const auto text : kTexts) bytes += (record.*text).size();
+  for (const auto& [name, text] : record.fields) bytes += sizeof(FieldHeader) + name.size() + text.size();
+  return static_cast<int64_t>(bytes);
+}
+
 std::string Tombstone(std::string_view user, uint64_t origin) { return std::string(BytesOf(Hash(user, origin))); }
 
 uint64_t RetryKey(const JournalRecord& event) { return Hash(event.id, Hash(event.user)); }
@@ -197,6 +248,7 @@ JournalReader::JournalReader(fs::path file) : path_(std::move(file)), file_(open
         header->version, kVersion);
   }
   origin_ = header->origin;
+  version_ = header->version;
 }
 
 std::string JournalReader::BytesAt(int64_t offset, int64_t count) const {
@@ -255,7 +307,7 @@ Journal::Journal(const fs::path& folder) : path_(folder / kFileName), lock_(Take
   if (std::error_code ignored; !fs::exists(path_, ignored)) {
     std::random_device random;
     AtomicFile file(path_);
-    WriteHeader(std::uniform_int_distribution<uint64_t>(1)(random), file);
+    file.Write(HeaderOf(kFirstVersion, std::uniform_int_distribution<uint64_t>(1)(random)));
     file.CommitOrDiscard();
     fsync(Descriptor(openat(lock_.get(), "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get());  // For a new folder.
   }
@@ -267,6 +319,7 @@ int64_t Journal::Replay(FunctionRef<void(JournalRecord&)> visit) {
   file_ = Descriptor(open(path_.c_str(), O_RDWR | O_CLOEXEC));
   if (!file_.is_open()) throw CannotWriteJournal(path_);
   const JournalReader reader(path_);
+  version_ = reader.version();
   end_ = reader.Read(visit);
   torn_end_ = reader.BytesAt(end_, reader.size() - end_);
   size_ = reader.size();
@@ -319,9 +372,21 @@ void Journal::CutToEnd() {
   if (fdatasync(file_.get()) != 0) throw CannotWriteJournal(path_);
 }
 
+// Returns whether it has reached the disk. The header lies within one sector, so a crash leaves the old one or the new.
+bool Journal::WriteVersion(uint32_t version) {
+  const std::string header = HeaderOf(version, origin_);
+  const bool is_written =
+      pwrite(file_.get(), header.data(), header.size(), 0) == std::ssize(header) && fdatasync(file_.get()) == 0;
+  version_ = is_written ? version : std::min(version_, version);  // In doubt, the next Append writes it again.
+  return is_written;
+}
+
 void Journal::Append(std::span<const JournalRecord> records) {
   SetTornEndAside();
   CutToEnd();
+  if (const uint32_t needed = VersionFor(records); needed > version_ && !WriteVersion(needed)) {
+    throw CannotWriteJournal(path_);
+  }
   std::string encoded;
   for (const JournalRecord& record : records) Encode(record, encoded);
   const std::string block = BlockOf(encoded, origin_);
@@ -341,12 +406,14 @@ void Journal::Append(std::span<const JournalRecord> records) {
   end_ = size_;
 }
 
-void Journal::Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<const JournalRecord> added) {
+void Journal::Rewrite(FunctionRef<bool(JournalRecord&)> keep, std::span<const JournalRecord> added) {
   constexpr size_t kBlockBytes = 1 << 18;
   SetTornEndAside();
   CutToEnd();
   AtomicFile file(path_);
-  WriteHeader(origin_, file);
+  uint32_t needed = VersionFor(added);
+  const uint32_t version = std::max(version_, needed);
+  file.Write(HeaderOf(version, origin_));
   int64_t size = sizeof(FileHeader);
   std::string encoded;
   const auto end_block = [&] {
@@ -355,8 +422,10 @@ void Journal::Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<co
     size += std::ssize(block);
     encoded.clear();
   };
-  JournalReader(path_).Read([&](const JournalRecord& record) {
-    if (keep(record)) Encode(record, encoded);
+  JournalReader(path_).Read([&](JournalRecord& record) {
+    if (!keep(record)) return;
+    Encode(record, encoded);
+    needed = std::max(needed, VersionFor({&record, 1}));
     if (encoded.size() >= kBlockBytes) end_block();
   });
   for (const JournalRecord& record : added) Encode(record, encoded);
@@ -365,6 +434,8 @@ void Journal::Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<co
   RequireInPlace();
   file_ = file.CommitOrDiscard();
   end_ = size_ = size;
+  version_ = version;
+  if (needed < version) WriteVersion(needed);  // If this fails, the file is still right.
 }
 
 }  // namespace walnut::io

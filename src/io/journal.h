@@ -7,13 +7,15 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "core/function_ref.h"
 #include "io/descriptor.h"
 
 namespace walnut::io {
 
-enum class RecordAction : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure };
+enum class RecordAction : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure, kItemChange };
 
 struct JournalRecord {
   RecordAction action = RecordAction::kEvent;
@@ -26,13 +28,15 @@ struct JournalRecord {
   std::string id;    // The client's name for the event, or empty.
   std::string session;
 
+  // Any further texts, each after its name. Those of an item's change are its cells, named by their columns. A journal
+  // that has a record with these gets version 2.
+  std::vector<std::pair<std::string, std::string>> fields;
+
   bool operator==(const JournalRecord&) const = default;
 };
 
-inline int64_t TextBytes(const JournalRecord& record) {
-  return static_cast<int64_t>(record.user.size() + record.item.size() + record.type.size() + record.id.size() +
-                              record.session.size());
-}
+// Returns the size of all the record's texts, with the names and the sizes of its fields.
+int64_t TextBytes(const JournalRecord& record);
 
 // Returns the hash that replaces an erased user's id in the journal with this origin.
 std::string Tombstone(std::string_view user, uint64_t origin);
@@ -51,6 +55,8 @@ class JournalReader {
   // Returns the random number that distinguishes this journal from all others.
   uint64_t origin() const { return origin_; }
 
+  uint32_t version() const { return version_; }
+
   // Visits the records in order, and returns the offset at which the last complete block ends.
   int64_t Read(FunctionRef<void(JournalRecord&)> visit) const;
 
@@ -66,13 +72,14 @@ class JournalReader {
   Descriptor file_;
   int64_t size_ = 0;
   uint64_t origin_ = 0;
+  uint32_t version_ = 0;
 };
 
 // The only writer of a folder's journal. When a call returns, its change has reached the disk. A call that throws Io
 // has changed nothing. Only one thread at a time may use a Journal.
 class Journal {
  public:
-  // A call's records must take fewer bytes than this, and each of their texts fewer than 65,536.
+  // A call's records must take fewer bytes than this. Each has fewer than 65,536 fields, and bytes in a text.
   static constexpr int64_t kMostBlockBytes = int64_t{64} << 20;
 
   // Creates the folder and the file if they are missing. Throws FailedPrecondition if another process has locked the
@@ -80,6 +87,7 @@ class Journal {
   explicit Journal(const std::filesystem::path& folder);
 
   uint64_t origin() const { return origin_; }
+  int64_t size() const { return end_; }  // In bytes, once Replay has run.
 
   // Visits the stored records, and returns how many bytes of an unfinished write follow them. Call it before any of the
   // methods below.
@@ -99,18 +107,21 @@ class Journal {
   // Appends the records atomically: after a crash, the file has all of them or none.
   void Append(std::span<const JournalRecord> records);
 
-  // Replaces the file by one with the records that `keep` accepts, and then `added`.
-  void Rewrite(FunctionRef<bool(const JournalRecord&)> keep, std::span<const JournalRecord> added);
+  // Replaces the file by one with the records that `keep` accepts, and then `added`. `keep` may remove fields.
+  void Rewrite(FunctionRef<bool(JournalRecord&)> keep, std::span<const JournalRecord> added);
 
  private:
   void CutToEnd();
+  bool WriteVersion(uint32_t version);
 
   std::filesystem::path path_;
   Descriptor lock_;
   Descriptor file_;
   uint64_t origin_ = 0;
-  int64_t end_ = 0;       // Where the last complete block ends.
-  int64_t size_ = 0;      // Where the file ends, which is later after a write that failed.
+  uint32_t version_ =
+      0;              // The lowest that can read the records, so that earlier releases can read as much as possible.
+  int64_t end_ = 0;   // Where the last complete block ends.
+  int64_t size_ = 0;  // Where the file ends, which is later after a write that failed.
   std::string torn_end_;  // What Replay found between the two, until that is set aside.
 };
 

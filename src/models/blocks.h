@@ -1,5 +1,5 @@
-// The items that a server has blocked. A model takes them in with the server's journal, and keeps them out of its
-// lists.
+// The items that a model keeps out of all lists: those that a server's journal has blocked, and those that have left
+// the catalogue. The two are independent, so an unblock does not list an item again, and a table lifts no block.
 #pragma once
 
 #include <cstdint>
@@ -14,9 +14,10 @@ namespace walnut::models {
 struct ModelData;
 
 struct Blocks {
-  data::Ids items;  // In byte order. The model need not have these items yet.
+  data::Ids items;     // In byte order. The model need not have these items yet.
+  data::Ids delisted;  // The ids that a table lacked when it replaced the catalogue, and that no later one has had.
 
-  // A zero for each of the model's items that is blocked, or empty if none is. LinkBlockedItems sets it.
+  // A zero for each of the model's items that is blocked or delisted, or empty if none is. LinkBlockedItems sets it.
   SharedArray<uint8_t> in_stock;
 
   bool Has(int32_t item) const { return !in_stock.empty() && in_stock[item] == 0; }

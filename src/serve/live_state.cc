@@ -45,6 +45,8 @@ void LiveState::Apply(JournalRecord record) {
     case RecordAction::kErasure:
       MarkErased(record);
       break;
+    case RecordAction::kItemChange:
+      break;
   }
   while (event_bytes_ + mark_bytes_ > most_bytes_ && !arrivals_.empty()) EvictOldest();
 }

@@ -18,7 +18,7 @@ std::optional<EventSignal> SignalOf(const io::JournalRecord& event, const ReadOp
 
 // Appends each journal to the log as a source. The journal's times are dropped if the log already has events without
 // times. In a cluster, the last peer reads the journal and keeps its events, and the others receive only its position,
-// its erasures and its blocks.
+// its erasures, its blocks and its changes to items.
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
                  LogSummary& summary, const Peers& peers);
 
