@@ -88,6 +88,10 @@ struct ReadOptions {
   // For ReadItems: the ids of a log's items. Unless item_column is given, the column that holds them is the id.
   std::vector<std::string> known_items;
 
+  // Says which order a row belongs to, for Model::Together. It is never guessed. A row with a basket and no user is a
+  // guest's: it counts in its basket, and makes no user.
+  std::string basket_column;
+
   bool operator==(const ReadOptions&) const = default;
 };
 
@@ -125,6 +129,9 @@ struct LogSummary {
 
   // Signs that the log may have been misread. Each is a sentence or two that names the column and the flag.
   std::vector<std::string> warnings;
+
+  std::string basket_column;  // As the other columns.
+  int64_t guest_events = 0;   // The rows with a basket and no user. They are neither among `events` nor skipped.
 };
 
 // Returns the summary as several lines of text for a person to read.
@@ -139,6 +146,9 @@ struct Event {
   // The sequence model uses these two fields, and ReadOptions::hide_events uses the type. Either may be empty.
   std::string type;     // Such as "view".
   std::string session;  // Identifies the visit. A log keeps only its hash, so Log::at leaves it empty.
+
+  // Identifies the order, for Model::Together, and is kept as the session is. With it, `user` is empty for a guest.
+  std::string basket;
 };
 
 // A matrix of users by items, in compressed sparse rows. A row's columns may be in any order, and may repeat.

@@ -88,6 +88,8 @@ EventLog Subset(const EventLog& log, std::span<const uint8_t> keep) {
                    .types = log.types,
                    .type = Kept(log.type, keep, count),
                    .session = Kept(log.session, keep, count)};
+  part.basket = Kept(log.basket, keep, count);
+  part.guests = log.guests;
   part.extremes = log.extremes;
   part.filtered_users = log.filtered_users;
   part.filtered_items = log.filtered_items;

@@ -26,6 +26,7 @@ inline constexpr int64_t kMaxTime = 2'932'897 * kMicrosPerDay - 1;  // The end o
 
 inline constexpr int32_t kNoType = -1;
 inline constexpr uint64_t kNoSession = 0;
+inline constexpr uint64_t kNoBasket = kNoSession;
 
 // Returns the hash that logs and models keep in place of a session's id, or kNoSession for a missing id. Model files
 // store these hashes, so the function must not change.
@@ -115,6 +116,11 @@ struct EventLog {
   Buffer<int32_t> type;      // A row of `types`, or kNoType.
   Buffer<uint64_t> session;  // A SessionKey.
 
+  Buffer<uint64_t> basket;  // The SessionKey of each event's basket, or kNoBasket. Empty if the log names no baskets.
+
+  // The rows with a basket and no user, or null. This log has the same sources, items of its own, and no returns.
+  std::shared_ptr<const EventLog> guests;
+
   Extremes extremes;
 
   // The ids that had events, all of which min_value, min_user_events or min_item_events has removed.
@@ -122,6 +128,7 @@ struct EventLog {
   Ids filtered_items;
 
   int64_t size() const { return static_cast<int64_t>(user.size()); }
+  int64_t guest_events() const { return guests ? guests->size() : 0; }
   bool has_journal() const { return !sources.empty() && sources.back().journal; }  // Journals come last.
 };
 
@@ -133,7 +140,7 @@ std::pair<int64_t, int64_t> TimeRange(std::span<const int64_t> times);
 void AdvanceJournals(const EventLog& log, std::map<uint64_t, uint64_t>& positions);
 
 // Returns the events whose `keep` is not zero, in their order. Both logs share their ids, so a row means the same in
-// each. They share all the hidden events too.
+// each. They share all the hidden events and the guests too.
 EventLog Subset(const EventLog& log, std::span<const uint8_t> keep);
 
 // Returns those of the log's hidden events for which `keeps` is true. It is given the hidden log and an event of it.

@@ -12,6 +12,7 @@
 #include "core/hash.h"
 #include "core/parallel.h"
 #include "core/progress.h"
+#include "data/guests.h"
 #include "data/hiding.h"
 #include "data/overlaps.h"
 #include "data/rare_chains.h"
@@ -40,7 +41,8 @@ void TakeDigests(EventLog& log, const ReadOptions& options, const Peers& peers) 
     const uint64_t value = std::bit_cast<uint32_t>(log.value.empty() ? 1.0F : log.value[event]);
     const auto time = static_cast<uint64_t>(log.time.empty() ? 0 : log.time[event]);
     const uint64_t mark = hides.empty() ? 0 : hides[event];
-    return Mix((users[log.user[event]] + time) ^ (items[log.item[event]] + (value << 32) + mark));
+    const uint64_t basket = log.basket.empty() ? kNoBasket : log.basket[event];
+    return Mix((users[log.user[event]] + time + basket) ^ (items[log.item[event]] + (value << 32) + mark));
   };
   std::vector<uint64_t> digests;
   int64_t first = 0;
@@ -188,16 +190,18 @@ Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, c
               const ColumnAdvice& advice) {
   CheckFilters(options);
   TakeDigests(events, options, spread.peers);
+  SetGuestsAside(events, options, summary);
   DropErasedUsers(events, summary);
   NoteSources(events, spread.peers);
   spread.regroup(events);
   ApplyFilters(events, options, spread, summary);
+  DropRareGuestItems(events, options, summary);
   CountSkipped(summary, "in another file too, for a pair with a return", DropOverlapsAroundReturns(events));
   NoteOddities(events, spread.peers, summary);
   ShareFindings(summary, spread.peers);
   CheckResult(events, advice, spread.peers, summary);
-  const bool hides_any = events.hidden && events.hidden->size() > 0;
-  if (spread.peers.All(events.size() == 0 && !hides_any) && summary.skipped > 0 && !events.has_journal()) {
+  const bool has_others = (events.hidden && events.hidden->size() > 0) || events.guest_events() > 0;
+  if (spread.peers.All(events.size() == 0 && !has_others) && summary.skipped > 0 && !events.has_journal()) {
     std::string reasons;
     for (const SkippedRows& rows : summary.skipped_rows) {
       reasons +=

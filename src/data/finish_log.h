@@ -24,8 +24,8 @@ struct Spread {
   std::function<void(EventLog&)> regroup = [](EventLog&) {};
 };
 
-// Computes the sources' digests, drops erased users, sets the hidden events aside, and applies min_user_events and
-// min_item_events. If rows were skipped and none is left, throws InvalidArgument with the reasons.
+// Computes the sources' digests, drops erased users, sets the guests' and the hidden events aside, and applies
+// min_user_events and min_item_events. If rows were skipped and none is left, throws InvalidArgument with the reasons.
 Log FinishLog(EventLog events, const ReadOptions& options, LogSummary summary, const Spread& spread = {},
               const ColumnAdvice& advice = {});
 

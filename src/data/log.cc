@@ -60,6 +60,7 @@ Log MakeLog(EventLog events, ReadOptions options, LogSummary summary, const Peer
   summary.events = peers.Sum(events.size());
   summary.users = peers.Sum(CountUsers(events));
   summary.items = events.items.size();
+  summary.guest_events = events.guest_events();
   summary.earliest_time = summary.latest_time = std::nullopt;
   if (peers.Any(!events.time.empty())) {
     const auto [first, last] = events.time.empty() ? std::pair(kMaxTime, kMinTime) : TimeRange(events.time);

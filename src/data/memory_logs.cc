@@ -14,7 +14,9 @@ namespace walnut {
 namespace {
 
 void CheckEvent(const Event& event, size_t index, bool has_times) {
-  if (event.user.empty() || event.item.empty()) throw InvalidArgument("event {} has an empty id", index);
+  if ((event.user.empty() && data::SessionKey(event.basket) == data::kNoBasket) || event.item.empty()) {
+    throw InvalidArgument("event {} has an empty id", index);
+  }
   if (!std::isfinite(event.value.value_or(1))) {
     throw InvalidArgument("event {} has the value {}, which is not finite", index, *event.value);
   }
@@ -90,6 +92,7 @@ Log Log::FromEvents(std::span<const Event> events, const ReadOptions& options) {
   const bool has_times = !events.empty() && events.front().time.has_value();
   const bool has_types = std::ranges::any_of(events, [](const Event& event) { return !event.type.empty(); });
   const bool has_sessions = std::ranges::any_of(events, [](const Event& event) { return !event.session.empty(); });
+  const bool has_baskets = std::ranges::any_of(events, [](const Event& event) { return !event.basket.empty(); });
   tables::StringIndex users;
   tables::StringIndex items;
   tables::StringIndex types;
@@ -105,6 +108,7 @@ Log Log::FromEvents(std::span<const Event> events, const ReadOptions& options) {
     if (has_times) log.time.push_back(*event.time);
     if (has_types) log.type.push_back(event.type.empty() ? data::kNoType : types.Add(event.type));
     if (has_sessions) log.session.push_back(data::SessionKey(event.session));
+    if (has_baskets) log.basket.push_back(data::SessionKey(event.basket));
   }
   log.users = data::Ids(std::move(users));
   log.items = data::Ids(std::move(items));

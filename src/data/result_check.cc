@@ -81,7 +81,7 @@ void CheckShape(const EventLog& log, int64_t events, const ColumnAdvice& advice,
 void CheckResult(const EventLog& log, const ColumnAdvice& advice, const Peers& peers, LogSummary& summary) {
   if (advice.user.chosen.empty()) return;
   const int64_t events = peers.Sum(log.size());
-  CheckSkippedRows(events, advice, summary);
+  CheckSkippedRows(events + log.guest_events(), advice, summary);
   if (advice.checks_shape && events >= kRowsToJudge) CheckShape(log, events, advice, peers, summary);
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/errors.h"
 #include "core/hash.h"
+#include "data/guests.h"
 
 namespace walnut {
 namespace data {
@@ -125,9 +126,11 @@ std::string_view WhyUnsplit(const HeldOut& held, const SplitOptions& options) {
   return "its events share one timestamp, or one pair, and so must stay together; try --time-column none";
 }
 
-Log Part(const Log& log, std::span<const uint8_t> keep, std::shared_ptr<const EventLog> hidden) {
+Log Part(const Log& log, std::span<const uint8_t> keep, std::shared_ptr<const EventLog> hidden,
+         std::shared_ptr<const EventLog> guests) {
   EventLog part = Subset(EventsOf(log), keep);
   part.hidden = std::move(hidden);
+  part.guests = std::move(guests);
   return MakeLog(WithoutUnusedIds(std::move(part)), log.options());
 }
 
@@ -153,13 +156,17 @@ HeldOut HoldOut(const EventLog& log, const SplitOptions& options) {
 }  // namespace data
 
 Split SplitLog(const Log& log, const SplitOptions& options) {
-  data::HeldOut held = data::HoldOut(data::EventsOf(log), options);
+  const data::EventLog& events = data::EventsOf(log);
+  data::HeldOut held = data::HoldOut(events, options);
   if (held.count == 0 || held.count == log.size()) {
     throw InvalidArgument("cannot split the log: {}", data::WhyUnsplit(held, options));
   }
-  Log test = data::Part(log, held.is_test, held.test_hidden);
+  // Guests are never tested on, so only a split by time keeps any of them from the training.
+  const std::optional<int64_t> cut = held.test_from;
+  Log test = data::Part(log, held.is_test, held.test_hidden, cut ? GuestsBetween(events, *cut, data::kNever) : nullptr);
   for (uint8_t& mark : held.is_test) mark ^= 1;
-  return {.train = data::Part(log, held.is_test, held.train_hidden),
+  return {.train = data::Part(log, held.is_test, held.train_hidden,
+                              cut ? GuestsBetween(events, data::kMinTime, *cut) : events.guests),
           .test = std::move(test),
           .kind = held.kind,
           .test_from = held.test_from};

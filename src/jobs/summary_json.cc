@@ -43,6 +43,8 @@ Object ToObject(const LogSummary& log) {
           {"time_column", TextOrNull(log.time_column)},
           {"event_column", TextOrNull(log.event_column)},
           {"session_column", TextOrNull(log.session_column)},
+          {"basket_column", TextOrNull(log.basket_column)},
+          {"guest_events", log.guest_events},
           {"notes", log.notes}};
 }
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "models/baskets/gather.h"
 #include "models/cold.h"
 #include "models/popularity.h"
 #include "models/settings.h"
@@ -20,6 +21,19 @@ const Scorer* CheckedWarmStart(const ModelData& model, const Model* warm_start) 
     throw InvalidArgument("a warm start needs a model of the same kind, users and items");
   }
   return start.scorer.get();
+}
+
+// The items that only guests have enter as an update's would. So the fit is the same with and without guests.
+Model WithBaskets(const Model& fitted, Baskets baskets, data::Ids items) {
+  if (baskets.size() == 0) return fitted;
+  ModelData model = DataOf(fitted);
+  StaleRows stale;
+  for (int32_t item = model.items.size(); item < items.size(); ++item) stale.items.push_back(item);
+  model.baskets = std::move(baskets);
+  model.items = std::move(items);
+  model.pairs.item_count = model.items.size();
+  if (!stale.items.empty()) FollowChange(stale, model);
+  return MakeModel(std::move(model));
 }
 
 }  // namespace
@@ -49,6 +63,15 @@ TrainingData Prepare(const Log& log, const Settings& settings, const Peers& peer
   data.read_options = log.options();
   ChangeReport unused;
   data.blocked_items = BlockedAfter({}, data::EventsOf(log), unused);
+  if (log.size() == 0 && log.summary().guest_events > 0) {
+    throw InvalidArgument(
+        "there is nothing to train on: no row has a user. To take each basket for a user, give its column to "
+        "--user-column too");
+  }
+  if (KeepsBaskets(settings)) {
+    data.basket_items = data.items;
+    data.baskets = BuildBaskets(data::EventsOf(log), data.pairs, data.basket_items);
+  }
   return data;
 }
 
@@ -106,11 +129,14 @@ Model Finish(ModelData model, FittedScorer fitted, std::vector<double>* epoch_se
 }
 
 Model Fit(TrainingData data, const Settings& settings, const FitOptions& options) {
+  Baskets baskets = std::exchange(data.baskets, {});
+  data::Ids basket_items = data.basket_items;
   ModelData model = Unfitted(std::move(data), settings, options.fallback_window_seconds);
   const FitContext context = {.warm_start = CheckedWarmStart(model, options.warm_start),
                               .checkpoint = options.checkpoint};
   FittedScorer fitted = KindOf(settings).fit(model, settings, context);
-  return Finish(std::move(model), std::move(fitted), options.epoch_seconds);
+  return WithBaskets(Finish(std::move(model), std::move(fitted), options.epoch_seconds), std::move(baskets),
+                     std::move(basket_items));
 }
 
 Model WithColdRows(const Model& fitted, std::span<const std::string> items, std::span<const std::string> users) {

@@ -38,6 +38,11 @@ struct TrainingData {
   HiddenPairs hidden;
   data::Ids blocked_items;  // Empty for the trials of a tuning, whose scores should not depend on today's stock.
   Descriptions descriptions;
+
+  // These are empty for those trials too, and unless the kind has KindDef::keeps_baskets. The baskets hold rows of
+  // `basket_items`, which are `items` followed by those that only guests have.
+  Baskets baskets;
+  data::Ids basket_items;
 };
 
 // Sums the events into pairs. The result serves any settings with the same feedback, half-life and need for timelines.

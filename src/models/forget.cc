@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "models/baskets/gather.h"
 #include "models/cold.h"
 #include "models/model_data.h"
 #include "models/pairs_builder.h"
@@ -103,6 +104,7 @@ ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vec
   LinkHiddenItems(model);
   model.info.hidden_pairs = CountHiddenPairs(model);
   if (model.has_timelines()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);
+  model.baskets = BasketsAfterForget(model, user_rest.old_rows, item_rest.new_rows);
   model.trained_users = user_rest.CountBelow(model.trained_users);
   model.trained_items = item_rest.CountBelow(model.trained_items);
   if (!users.empty()) model.user_attributes = Without(model.user_attributes, users);

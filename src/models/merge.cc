@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "core/progress.h"
+#include "models/baskets/gather.h"
+#include "models/kind.h"
 #include "models/new_events.h"
 #include "models/pairs_builder.h"
 #include "models/popularity.h"
@@ -135,13 +137,19 @@ void MergeHidden(std::span<const NewEvent> events, ModelData& model, ChangeRepor
   model.hidden = all.size() > 0 ? BuildHiddenPairs(all) : HiddenPairs();
 }
 
+void MergeBaskets(const data::Interactions& earlier_pairs, const data::EventLog& log, const NewEvents& events,
+                  ModelData& model, ChangeReport& report) {
+  const Baskets earlier = std::exchange(model.baskets, BasketsAfterUpdate(model, earlier_pairs, log, events));
+  report.changed |= !std::ranges::equal(model.baskets.items, earlier.items);
+}
+
 }  // namespace
 
 StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport& report) {
   const int32_t earlier_users = model.users.size();
   const int32_t earlier_items = model.items.size();
   const NewEvents events = TakeNewEvents(log, model, report);
-  if (events.counted.empty() && events.hidden.empty()) return {};
+  if (events.counted.empty() && events.hidden.empty() && events.of_guests.empty()) return {};
   report.new_users = model.users.size() - earlier_users;
   report.new_items = model.items.size() - earlier_items;
   CheckCancelled();
@@ -159,7 +167,8 @@ StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport&
     if (item >= earlier_items || (is_untrained && merger.ItemChanged(item))) stale.items.push_back(item);
   }
   std::vector<Arrival> arrivals = merger.TakeArrivals();
-  model.pairs = std::move(merger).Finish();
+  const data::Interactions earlier_pairs = std::exchange(model.pairs, std::move(merger).Finish());
+  if (KeepsBaskets(model.settings())) MergeBaskets(earlier_pairs, log, events, model, report);
   if (model.has_timelines()) model.timelines = WithArrivals(model, log, std::move(arrivals));
   MergeHidden(events.hidden, model, report);
   LinkHiddenItems(model);

@@ -9,6 +9,7 @@
 
 #include "data/ids.h"
 #include "data/interactions.h"
+#include "models/baskets/baskets.h"
 #include "models/blocks.h"
 #include "models/catalogue/attributes.h"
 #include "models/factors.h"
@@ -35,6 +36,8 @@ struct ModelData {
   // Both are empty unless the kind has KindDef::needs_timelines.
   Timelines timelines;
   data::Ids event_types;
+
+  Baskets baskets;  // Empty unless the kind has KindDef::keeps_baskets.
 
   Factors fallback;  // [items, 1]: the scores for a user of whom nothing is known.
   Attributes attributes;

@@ -67,6 +67,7 @@ void AddOptionalParts(const ModelData& model, models::PartWriter& part) {
     part.AddArray("hidden.times", hidden.pairs.times);
   }
   if (model.blocks.items.size() > 0) part.AddIds("blocked_item_ids", model.blocks.items);
+  if (model.baskets.size() > 0) model.baskets.Save(part.Within("baskets."));
 }
 
 bool IsTime(int64_t micros) { return data::kMinTime <= micros && micros <= data::kMaxTime; }
@@ -107,6 +108,9 @@ class ModelLoader {
     LoadTable("attributes", model_.attributes);
     LoadFeatures();
     if (kind.needs_timelines) LoadTimelines();
+    if (models::KeepsBaskets(model_.settings()) && file_.tensors().contains("baskets.offsets")) {
+      model_.baskets = models::Baskets::Load(model_, part_.Within("baskets."));
+    }
     model_.scorer = kind.load(model_, model_.settings(), part_);
     model_.info.losses = Copy<double>("losses");
     model_.digests = Copy<uint64_t>("digests");

@@ -42,6 +42,7 @@ void ForEachField(Data& model, const Visit& visit) {
   visit("read.time_column", read.time_column);
   visit("read.event_column", read.event_column);
   if (!std::is_const_v<Data> || !read.session_column.empty()) visit("read.session_column", read.session_column);
+  if (!std::is_const_v<Data> || !read.basket_column.empty()) visit("read.basket_column", read.basket_column);
   visit("read.min_value", read.min_value);
   visit("read.min_user_events", read.min_user_events);
   visit("read.min_item_events", read.min_item_events);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "models/kind.h"
+
 namespace walnut::models {
 namespace {
 
@@ -48,7 +50,8 @@ int64_t CountHeldRecords(const data::JournalSource& journal, const ModelData& mo
   return std::ranges::upper_bound(journal.positions, model.JournalPosition(journal.origin)) - journal.positions.begin();
 }
 
-// `log` is the later log or its hidden events, and `item_ids` the model's table for the items of such events.
+// `log` is the later log, its hidden events or its guests, and `item_ids` the model's table for the items of such
+// events.
 std::vector<NewEvent> TakeEvents(const data::EventLog& log, const std::vector<bool>& is_held, const ModelData& model,
                                  Numbering& users, data::Ids& item_ids) {
   const bool is_timed = model.info.latest_time && !log.time.empty();
@@ -80,6 +83,10 @@ NewEvents TakeNewEvents(const data::EventLog& log, ModelData& model, ChangeRepor
   Numbering users(model.users, log.users);
   NewEvents events = {.counted = TakeEvents(log, is_held, model, users, model.items)};
   if (log.hidden) events.hidden = TakeEvents(*log.hidden, is_held, model, users, model.hidden.items);
+  if (log.guests && KeepsBaskets(model.settings())) {
+    Numbering nobody({}, log.guests->users);
+    events.of_guests = TakeEvents(*log.guests, is_held, model, nobody, model.items);
+  }
   report.repeated_events += log.size() - std::ssize(events.counted);
   AdvanceJournals(log, model.journal_positions);
   model.users = std::move(users).Finish();

@@ -21,10 +21,11 @@ struct NewEvent : Arrival {
   auto key() const { return std::tuple(user, item, time); }
 };
 
-// Both lists are sorted by key, and then by the order of reading.
+// Each list is sorted by key, and then by the order of reading.
 struct NewEvents {
   std::vector<NewEvent> counted;
-  std::vector<NewEvent> hidden;  // Their items are rows of HiddenPairs::items.
+  std::vector<NewEvent> hidden;     // Their items are rows of HiddenPairs::items.
+  std::vector<NewEvent> of_guests;  // Their users mean nothing. Empty unless the kind keeps baskets.
 };
 
 // Leaves out the files that the model holds, and each journal's records up to the model's position in it. Adds the ids

@@ -126,6 +126,24 @@ TEST(ModelFile, ABlendWhosePartsDoNotFitIsRefused) {
   EXPECT_TRUE(is_refused("ranker.signals", [](Parts& parts) { parts.metadata.at("traits.timing") = "0"; }));
 }
 
+TEST(ModelFile, BasketsThatDoNotFitAreRefused) {
+  const Event events[] = {{"ann", "a", {}, kDay}, {"ann", "b", {}, kDay}, {"bob", "a", {}, 0}, {"bob", "b", {}, 0}};
+  const Parts sound(models::Fit(Log::FromEvents(events), {.model = ModelKind::kNeighbours}));
+  const auto is_refused = [&](const std::string& name, const std::function<void(Parts&)>& damage) {
+    Parts parts = sound;
+    damage(parts);
+    return Fails([&] { parts.Load(); }, ErrorCode::kDataLoss, {name});
+  };
+  for (const std::string name : {"baskets.offsets", "baskets.keys", "baskets.times"}) {
+    EXPECT_TRUE(is_refused(name, [&](Parts& parts) { parts.DropLastEightBytes(name); }));
+  }
+  for (const std::string name : {"baskets.items", "baskets.owners"}) {
+    for (const int32_t row : {-2, 2}) EXPECT_TRUE(is_refused(name, [&](Parts& parts) { parts.Set(name, 1, row); }));
+  }
+  EXPECT_TRUE(is_refused("baskets.items", [](Parts& parts) { parts.Set("baskets.items", 1, 0); }));
+  EXPECT_TRUE(is_refused("baskets.times", [](Parts& parts) { parts.Set("baskets.times", 0, data::kMaxTime + 1); }));
+}
+
 TEST(ModelFile, IdsAndOptionsComeBackByteForByte) {
   for (const Model& model : {Model::FromBytes(OddModel().ToBytes()), Model::Load(kVersion1)}) {
     EXPECT_THAT(SeenBy(model, "ann"), testing::UnorderedElementsAreArray(kOddIds));

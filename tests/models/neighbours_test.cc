@@ -88,8 +88,8 @@ TEST(Neighbours, AUserWhoHasEverythingAddsOnlyTheLinksOfTheirLatestItems) {
 TEST(SparseMap, AgreesWithAMapAndStartsEmptyWhateverCameBefore) {
   Random random(1);
   for (const int64_t rows : {1000, 10, 5000, 1}) {
-    models::neighbours::SparseMap<float> sums(rows);
-    const models::neighbours::SparseMap<float> untouched(rows);
+    SparseMap<float> sums(rows);
+    const SparseMap<float> untouched(rows);
     std::map<int32_t, float> expected;
     for (int i = 0; i < 700; ++i) {
       const auto row = static_cast<int32_t>(random.Below(rows));

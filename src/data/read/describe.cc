@@ -25,6 +25,7 @@ std::string Columns(const LogSummary& summary) {
   add("time", summary.time_column);
   add("event", summary.event_column);
   add("session", summary.session_column);
+  add("basket", summary.basket_column);
   return list;
 }
 
@@ -40,6 +41,9 @@ std::string Describe(const LogSummary& summary) {
   add_line("columns", Columns(summary));
   add_line("found", fmt::format("{}, {}, {}", Counted(summary.events, "event"), Counted(summary.users, "user"),
                                 Counted(summary.items, "item")));
+  if (summary.guest_events > 0) {
+    add_line("guests", Counted(summary.guest_events, "more row") + " with a basket and no user");
+  }
   if (summary.earliest_time && summary.latest_time) {
     add_line("times",
              fmt::format("{} to {}", data::FormatTime(*summary.earliest_time), data::FormatTime(*summary.latest_time)));

@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "data/event_signal.h"
+#include "data/guests.h"
 #include "data/read/limits.h"
 #include "data/read/text/text.h"
 #include "data/read/values/dates.h"
@@ -55,22 +56,24 @@ class EventSink final : public RowSink {
     times_.Clear();
     types_.Clear();
     sessions_.clear();
+    baskets_.clear();
     lines_.Clear();
     events_met_.assign(rules_.event_weights.size(), false);
   }
 
   void Take(const RowBatch& rows, Issues& issues) override {
-    const bool has_details = has_values_ || rules_.times || rules_.type || rules_.session;
+    const bool has_details = has_values_ || rules_.times || rules_.type || rules_.session || rules_.basket;
     user_cells_.resize(rows.size());
     item_cells_.resize(rows.size());
     type_cells_.clear();
     size_t events = 0;
     for (size_t row = 0; row < rows.size(); ++row) {
       const std::span<const std::string_view> cells = rows[row];
-      if (!HasIds(cells[0], cells[1], rows.lines[row], issues)) continue;
+      const bool is_guest = rules_.basket && IsMissing(cells[0]) && !IsMissing(cells[*rules_.basket]);
+      if (!HasIds(is_guest ? cells[*rules_.basket] : cells[0], cells[1], rows.lines[row], issues)) continue;
       if (has_details && !TakeDetails(cells, rows.lines[row], issues)) continue;
       if (has_details) lines_.Add(rows.lines[row]);
-      user_cells_[events] = cells[0];
+      user_cells_[events] = is_guest ? kGuestId : cells[0];
       item_cells_[events++] = cells[1];
     }
     users_.Add(std::span(user_cells_).first(events));
@@ -80,7 +83,7 @@ class EventSink final : public RowSink {
 
   // Takes a batch in which every row is a plain event. Take deals with all that needs a reason or a rule.
   bool TakeTyped(TypedRows& rows) override {
-    if (!rules_.event_weights.empty() || !rules_.hide_events.empty() || rules_.session) return false;
+    if (!rules_.event_weights.empty() || !rules_.hide_events.empty() || rules_.session || rules_.basket) return false;
     if ((rules_.times && !ReadTypedTimes(rows)) || (rules_.values && !ReadTypedValues(rows))) return false;
     const auto is_odd = [](std::string_view id) { return IsMissing(id) || id.size() > kMaxIdBytes; };
     if (std::ranges::any_of(typed_users_.Read(rows, 0), is_odd)) return false;
@@ -123,6 +126,10 @@ class EventSink final : public RowSink {
     if (rules_.session) {
       Reserve(columns_.sessions, needed, origin.share_read);
       columns_.sessions.insert(columns_.sessions.end(), sessions_.begin(), sessions_.end());
+    }
+    if (rules_.basket) {
+      Reserve(columns_.baskets, needed, origin.share_read);
+      columns_.baskets.insert(columns_.baskets.end(), baskets_.begin(), baskets_.end());
     }
     users_.Commit();
     items_.Commit();
@@ -197,6 +204,7 @@ class EventSink final : public RowSink {
     if (has_values_) values_.Add(value, line, value_cell);
     if (rules_.type) type_cells_.push_back(TypeIn(cells[*rules_.type]));
     if (rules_.session) sessions_.push_back(SessionKey(cells[*rules_.session]));
+    if (rules_.basket) baskets_.push_back(SessionKey(cells[*rules_.basket]));
     return true;
   }
 
@@ -271,6 +279,7 @@ class EventSink final : public RowSink {
   std::vector<double> typed_values_;
   std::vector<int64_t> typed_times_;
   std::vector<uint64_t> sessions_;
+  std::vector<uint64_t> baskets_;
   UndecidedPiece<float> values_;
   UndecidedPiece<int64_t> times_;
   LineRuns lines_;

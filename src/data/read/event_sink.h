@@ -30,6 +30,7 @@ struct EventColumns {
                                   .meanings = {"is day-first", "is month-first"}}};
   IdColumn types;
   Buffer<uint64_t> sessions;
+  Buffer<uint64_t> baskets;
   std::set<std::string> events_met;  // The event types seen so far that have a weight in --event-weights.
   RowPlaces places;                  // Empty for a table that has only ids.
 
@@ -37,7 +38,7 @@ struct EventColumns {
 };
 
 // Says how to turn one table's rows into events. The selected columns are the user, the item, and then whichever of the
-// value, the time, the type and the session the table has.
+// value, the time, the type, the session and the basket the table has.
 struct EventRules {
   struct Values {
     std::string column;
@@ -57,6 +58,7 @@ struct EventRules {
   // The indexes of these columns in the selection.
   std::optional<size_t> type;
   std::optional<size_t> session;
+  std::optional<size_t> basket;
 };
 
 // Returns a sink that appends events to `columns`. Both arguments must outlive it.

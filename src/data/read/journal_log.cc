@@ -98,6 +98,7 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   log.types = std::move(types).Finish();
   if (!log.type.empty()) log.type.resize(log.size(), kNoType);
   if (!log.session.empty()) log.session.resize(log.size(), kNoSession);
+  if (!log.basket.empty()) log.basket.resize(log.size(), kNoBasket);
   has_values = peers.Any(has_values);
   if (!has_values) log.value = Buffer<float>();
   if (!summary.format.empty()) return;

@@ -11,6 +11,7 @@
 #include "core/errors.h"
 #include "data/extremes.h"
 #include "data/finish_log.h"
+#include "data/guests.h"
 #include "data/read/cells/table.h"
 #include "data/read/columns/columns.h"
 #include "data/read/columns/frame_shapes.h"
@@ -126,7 +127,8 @@ class LogReader {
                     .sources = std::move(sources_),
                     .types = Ids(std::move(columns_.types.index)),
                     .type = std::move(columns_.types.rows),
-                    .session = std::move(columns_.sessions)};
+                    .session = std::move(columns_.sessions),
+                    .basket = std::move(columns_.baskets)};
     AddJournals(journals, options_, log, summary, peers);
     NoteExtremes(log, std::exchange(columns_.places, {}), peers);
     settled_.is_later_log = settled_.may_drop_values = false;  // They describe only this call.
@@ -185,6 +187,7 @@ class LogReader {
     summary.value_column = key(chosen.value);
     summary.time_column = key(chosen.time);
     summary.session_column = key(chosen.session);
+    summary.basket_column = key(chosen.basket);
     if (!options_.event_weights.empty() || !options_.hide_events.empty()) {
       summary.event_column = key(chosen.event);
     } else if (chosen.event && (layout.has_header || Profile(layout.columns[*chosen.event]).event_words)) {
@@ -245,6 +248,7 @@ class LogReader {
         !options_.event_column.empty() || !options_.event_weights.empty() || !options_.hide_events.empty();
     if (chosen.event && (layout.has_header || is_asked_for)) rules.type = select(*chosen.event);
     if (chosen.session) rules.session = select(*chosen.session);
+    if (chosen.basket) rules.basket = select(*chosen.basket);
     return rules;
   }
 
@@ -312,7 +316,7 @@ class LogReader {
     // pandas turns a column of integers into floats as soon as one is missing.
     bool is_integer = IsNumeric(type);
     for (int32_t row = 0; is_integer && row < column.index.size(); ++row)
-      is_integer = IsWholeNumber(column.index.Key(row));
+      is_integer = IsWholeNumber(column.index.Key(row)) || column.index.Key(row) == kGuestId;
     return Ids(std::move(column.index), is_integer ? IdType::kInteger : IdType::kText);
   }
 

@@ -32,12 +32,13 @@ std::string Origin(const LogSummary& log) {
   }
   if (log.files.size() > kFilesNamed) text += fmt::format(" and {} more", log.files.size() - kFilesNamed);
   if (!log.format.empty()) text += fmt::format(" ({})", log.format);
-  const std::array<std::pair<const char*, const std::string&>, 6> columns = {{{"user", log.user_column},
+  const std::array<std::pair<const char*, const std::string&>, 7> columns = {{{"user", log.user_column},
                                                                               {"item", log.item_column},
                                                                               {"value", log.value_column},
                                                                               {"time", log.time_column},
                                                                               {"event", log.event_column},
-                                                                              {"session", log.session_column}}};
+                                                                              {"session", log.session_column},
+                                                                              {"basket", log.basket_column}}};
   const char* lead_in = ". Columns:";
   for (const auto& [role, name] : columns) {
     if (!name.empty()) text += fmt::format("{} {} “{}”", std::exchange(lead_in, ","), role, name);

@@ -152,6 +152,7 @@ bool ChooseByName(Role role, Choice& choice) {
   if (!choice.IsOpen(role)) return false;
   Ranking ranking = Candidates(choice.layout, role);
   std::erase_if(ranking, [&](const Candidate& candidate) {
+    if (candidate.column == choice.result.basket && role != Role::kTime) return true;
     return choice.IsTaken(candidate.column) || (candidate.column == choice.result.session && role != Role::kUser);
   });
   if (ranking.empty()) return false;

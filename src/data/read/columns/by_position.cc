@@ -24,6 +24,7 @@ Places PlacesForIds(const Choice& choice) {
     if (!IsRowIndex(layout, i) && !is_row_id && !is_other && !is_time) places.push_back(i);
   }
   if (choice.result.session && places.size() > 2) std::erase(places, *choice.result.session);
+  if (choice.result.basket && places.size() > 2) std::erase(places, *choice.result.basket);
   if (!layout.has_header && places.size() > 1 &&
       (choice[Role::kItem] == places[0] || choice[Role::kUser] == places[1])) {
     std::swap(places[0], places[1]);

@@ -43,6 +43,9 @@ Choice::Choice(const Layout& table, const ReadOptions& given, bool only_ids)
   if (!options.session_column.empty() && options.session_column != "none") {
     result.session = GivenColumn(layout, "session", options.session_column);
   }
+  if (!options.basket_column.empty() && options.basket_column != "none") {
+    result.basket = GivenColumn(layout, "basket", options.basket_column);
+  }
 }
 
 void Choice::Give(Role role) {
@@ -62,7 +65,7 @@ void Choice::Give(Role role) {
 bool Choice::IsTaken(size_t column) const { return std::ranges::find(chosen_, column) != chosen_.end(); }
 
 bool Choice::IsSpare(size_t column) const {
-  return !IsTaken(column) && column != result.session && profiles[column].filled > 0 &&
+  return !IsTaken(column) && column != result.session && column != result.basket && profiles[column].filled > 0 &&
          layout.columns[column].type != CellType::kOther && !IsRowIndex(layout, column) && !IsTimeOfDay(column);
 }
 

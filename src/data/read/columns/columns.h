@@ -19,7 +19,8 @@ struct LogColumns {
   std::optional<size_t> value;
   std::optional<size_t> time;
   std::optional<size_t> event;
-  std::optional<size_t> session;  // It may be the same column as the user.
+  std::optional<size_t> session;  // This and the basket may be the same column as the user.
+  std::optional<size_t> basket;
 
   bool declines_value = false;   // A column that would have been the value was left out for its contents.
   bool time_is_unnamed = false;  // The header does not name the time as one.

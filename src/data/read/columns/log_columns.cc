@@ -85,6 +85,15 @@ ColumnAdvice Advise(const Choice& choice) {
           .checks_shape = !choice.options.is_later_log};
 }
 
+// A list of orders without their customers still says what goes together.
+void TakeBasketsForUsers(Choice& choice) {
+  const std::optional<size_t> basket = choice.result.basket;
+  if (!basket || choice.IsTaken(*basket)) return;
+  choice[Role::kUser] = basket;
+  choice.Settle(Role::kUser);
+  choice.result.notes.emplace_back("no column is named as the user, so each basket is one (--user-column chooses)");
+}
+
 LogColumns ChooseRoles(const Layout& layout, const ReadOptions& options, bool ids_only) {
   Choice choice(layout, options, ids_only);
   const bool has_given_ids = choice[Role::kUser] && choice[Role::kItem];
@@ -95,6 +104,7 @@ LogColumns ChooseRoles(const Layout& layout, const ReadOptions& options, bool id
   const bool trusts_names = layout.has_header && (has_useful_names || has_given_ids);
   const std::optional<size_t> session = choice.result.session;
   if (trusts_names && !choice[Role::kUser] && session && !choice.IsTaken(*session)) choice[Role::kUser] = session;
+  if (trusts_names && !choice[Role::kUser]) TakeBasketsForUsers(choice);
   ChooseByPosition(!trusts_names, choice);
   if (!ids_only) {
     if (trusts_names && choice.IsOpen(Role::kTime)) ChooseUnnamedTime(choice);
@@ -115,6 +125,10 @@ LogColumns ChooseRoles(const Layout& layout, const ReadOptions& options, bool id
 
 LogColumns ChooseLogColumns(const Layout& layout, const ReadOptions& options) {
   LogColumns columns = ChooseRoles(layout, options, false);
+  if (columns.basket == columns.item) {
+    throw InvalidArgument("{}: {} cannot be both the basket and the item. Check --basket-column and --item-column",
+                          layout.name, ShowColumn(layout, columns.item));
+  }
   if ((!options.event_weights.empty() || !options.hide_events.empty()) && !columns.event) {
     throw InvalidArgument("{} needs a column of events, and {} shows none. {}. Name one with --event-column",
                           options.event_weights.empty() ? "--hide-events" : "--event-weights", layout.name,

@@ -5,6 +5,7 @@
 
 #include "core/errors.h"
 #include "core/same_text.h"
+#include "data/guests.h"
 #include "data/ids.h"
 #include "data/read/limits.h"
 #include "data/read/values/numbers.h"
@@ -74,7 +75,7 @@ void DropZeroFractions(IdColumn& column, std::span<const Source> sources, const 
   std::vector<bool> is_whole(spelled.size());
   bool has_fraction = false;
   for (int32_t row = 0; row < spelled.size(); ++row) {
-    is_whole[row] = IsWholeNumber(spelled.Key(row));
+    is_whole[row] = IsWholeNumber(spelled.Key(row)) || spelled.Key(row) == kGuestId;
     has_fraction |= WithoutZeroFraction(spelled.Key(row)).size() != spelled.Key(row).size();
   }
   if (!peers.Any(has_fraction)) return;

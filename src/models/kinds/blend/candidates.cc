@@ -62,11 +62,11 @@ class Draw {
 
   // Takes the items that share most with the history's strongest tokens.
   void FromContent(int64_t count) {
-    const neighbours::SparseMap<Liking>& likings = evidence_.likings();
+    const SparseMap<Liking>& likings = evidence_.likings();
     neighbours::BestRows tokens(kLeadingTokens);
     for (int64_t i = 0; i < likings.size(); ++i)
       tokens.Offer(likings.rows()[i], likings.values()[i].plain + likings.values()[i].recent);
-    neighbours::SparseMap<float> likeness(evidence_.parts().item_factors().rows());
+    SparseMap<float> likeness(evidence_.parts().item_factors().rows());
     for (const auto [token, liking] : std::move(tokens).Take()) {
       const neighbours::Links items = evidence_.parts().content.items_of_tokens.Of(token);
       for (int64_t link = 0; link < items.size(); ++link) likeness[items.targets[link]] += liking * items.weight(link);
@@ -99,7 +99,7 @@ class Draw {
 
   const Evidence& evidence_;
   const ListLimits& limits_;
-  neighbours::SparseMap<Closed> closed_;
+  SparseMap<Closed> closed_;
   std::vector<int32_t> items_;
 };
 

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
+#include "core/sparse_map.h"
 #include "models/kinds/blend/parts.h"
 #include "models/kinds/blend/signals.h"
-#include "models/kinds/neighbours/sparse_map.h"
 
 namespace walnut::models::blend {
 
@@ -47,10 +47,10 @@ class Evidence {
   const Voters& voters() const { return voters_; }
 
   // Has every item that a sparse part links to the history.
-  const neighbours::SparseMap<Support>& support() const { return support_; }
+  const SparseMap<Support>& support() const { return support_; }
 
   // Has every token of the voters.
-  const neighbours::SparseMap<Liking>& likings() const { return likings_; }
+  const SparseMap<Liking>& likings() const { return likings_; }
   const Profile& profile() const { return profile_; }
 
   // Returns the signals that apply to the log, before any logarithm is taken.
@@ -85,8 +85,8 @@ class Evidence {
   const Parts& parts_;
   const Profile& profile_;
   Voters voters_;
-  neighbours::SparseMap<Support> support_;
-  neighbours::SparseMap<Liking> likings_;
+  SparseMap<Support> support_;
+  SparseMap<Liking> likings_;
   std::vector<Hop> hops_;  // By the slots of `support_`.
 
   std::vector<float> mean_taste_;    // The mean direction of the voters' factors.

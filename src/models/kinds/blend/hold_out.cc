@@ -7,8 +7,8 @@
 
 #include "core/progress.h"
 #include "core/random.h"
+#include "core/sparse_map.h"
 #include "data/clock.h"
-#include "models/kinds/neighbours/sparse_map.h"
 #include "models/pairs_builder.h"
 
 namespace walnut::models::blend {
@@ -97,7 +97,7 @@ void HoldOut::FindRepeats() {
   double visits = 0;
   double occurrences = 0;  // An item counts once in a visit.
   for (int32_t user = 0; user < model_.users.size(); ++user) {
-    neighbours::SparseMap<double> latest_visits(model_.items.size());
+    SparseMap<double> latest_visits(model_.items.size());
     for (int64_t event = timelines.offsets[user]; event < timelines.offsets[user + 1]; ++event) {
       visits += event == timelines.offsets[user] || !traits_.has_order() ||
                 timelines.time(event) != timelines.time(event - 1);
@@ -129,7 +129,7 @@ std::vector<HoldOut::Role> HoldOut::RolesOf(int32_t user, int depth) const {
 
 std::vector<HoldOut::Role> HoldOut::RandomRolesOf(int32_t user, int depth) const {
   const Timelines& timelines = model_.timelines;
-  neighbours::SparseMap<int64_t> counts(model_.items.size());
+  SparseMap<int64_t> counts(model_.items.size());
   std::vector<Role> roles;
   for (int64_t event = timelines.offsets[user]; event < timelines.offsets[user + 1]; ++event) {
     const int32_t item = timelines.items[event];
@@ -147,7 +147,7 @@ std::vector<Target> HoldOut::TargetsAt(int depth) const {
   for (int32_t user = 0; user < model_.users.size(); ++user) {
     const std::vector<Role> roles = RolesOf(user, depth);
     const auto items = model_.timelines.items.span().subspan(model_.timelines.offsets[user], roles.size());
-    neighbours::SparseMap<int32_t> known(model_.items.size());
+    SparseMap<int32_t> known(model_.items.size());
     for (size_t i = 0; i < roles.size(); ++i) {
       if (roles[i] == Role::kKnown) ++known[items[i]];
     }
@@ -175,7 +175,7 @@ ModelData HoldOut::Known(int window) const {
   times.reserve(timelines.times.size());
   for (int32_t user = 0; user < model_.users.size(); ++user) {
     if (user % 4096 == 0) CheckCancelled();
-    neighbours::SparseMap<PairEvents> by_item(model_.items.size());
+    SparseMap<PairEvents> by_item(model_.items.size());
     int64_t event = timelines.offsets[user];
     for (const Role role : RolesOf(user, windows() - 1 - window)) {
       PairEvents& events = by_item[timelines.items[event]];

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/sparse_map.h"
 #include "models/kinds/blend/past.h"
-#include "models/kinds/neighbours/sparse_map.h"
 #include "models/popularity.h"
 
 namespace walnut::models::blend {
@@ -31,7 +31,7 @@ struct ItemTotals {
 // Adds one user's timeline, which it reads backwards, to the totals of each item.
 void AddTimeline(const ModelData& model, const Traits& traits, int32_t user, std::span<ItemTotals> totals) {
   const Timelines& timelines = model.timelines;
-  neighbours::SparseMap<int32_t> visits_since_first(std::ssize(totals));
+  SparseMap<int32_t> visits_since_first(std::ssize(totals));
   int32_t visit = -1;
   for (int64_t event = timelines.offsets[user + 1] - 1; event >= timelines.offsets[user]; --event) {
     visit += visit < 0 || !traits.has_order() || timelines.time(event) != timelines.time(event + 1);

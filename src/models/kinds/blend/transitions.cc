@@ -37,7 +37,7 @@ als::SparseMatrix VisitsOf(const Timelines& timelines) {
   return visits;
 }
 
-void AddFollowers(const kernels::SparseView& visits, int32_t visit, neighbours::SparseMap<float>& sums) {
+void AddFollowers(const kernels::SparseView& visits, int32_t visit, SparseMap<float>& sums) {
   const int64_t size = visits.Row(visit).size();
   for (const float step_weight : kStepWeights) {
     const std::span<const int32_t> followers = visits.Row(++visit).columns;
@@ -58,7 +58,7 @@ neighbours::LinkTable FitTransitions(const ModelData& model) {
 
   const auto links_of = [&](int32_t item) {
     constexpr size_t kAhead = 8;
-    neighbours::SparseMap<float> sums(model.items.size());
+    SparseMap<float> sums(model.items.size());
     const std::span<const int32_t> own = by_item.view().Row(item).columns;
     for (size_t i = 0; i < own.size(); ++i) {
       if (i + 2 * kAhead < own.size()) Prefetch(&visits.offsets[own[i + 2 * kAhead]]);

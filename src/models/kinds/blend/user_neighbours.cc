@@ -6,8 +6,8 @@
 
 #include "als/sparse_matrix.h"
 #include "core/prefetch.h"
+#include "core/sparse_map.h"
 #include "models/kinds/neighbours/best_rows.h"
-#include "models/kinds/neighbours/sparse_map.h"
 
 namespace walnut::models::blend {
 namespace {
@@ -36,7 +36,7 @@ neighbours::LinkTable LinkItemsToUsers(const data::Interactions& pairs) {
 
 ItemList NearestUsers(const data::Interactions& pairs, const neighbours::LinkTable& users_of_items,
                       const ItemFacts& facts, const Past& past, std::span<const int32_t> latest) {
-  neighbours::SparseMap<float> likeness(pairs.user_count());
+  SparseMap<float> likeness(pairs.user_count());
   users_of_items.ForEach(latest, [&](size_t i, const neighbours::Links& users) {
     const float rarity = 1 / std::sqrt(std::max(facts.Get(latest[i], Fact::kUsers), 1.0F));
     for (int64_t link = 0; link < users.size(); ++link) likeness[users.targets[link]] += rarity * users.weight(link);

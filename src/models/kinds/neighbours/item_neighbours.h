@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <span>
 
+#include "core/sparse_map.h"
 #include "data/interactions.h"
 #include "models/factors.h"
 #include "models/kinds/neighbours/link_table.h"
-#include "models/kinds/neighbours/sparse_map.h"
 
 namespace walnut::models::neighbours {
 

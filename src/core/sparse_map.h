@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-namespace walnut::models::neighbours {
+namespace walnut {
 
 // A lookup is one read of a table that has a slot number for every row. A thread keeps its tables from one map to the
 // next, and a map clears only the slots that it used, so its cost does not grow with the number of rows.
@@ -78,4 +78,4 @@ class SparseMap {
   int64_t size_ = 0;
 };
 
-}  // namespace walnut::models::neighbours
+}  // namespace walnut
