@@ -17,6 +17,9 @@ struct EvaluateOptions {
   bool include_seen = false;       // Whether a list may hold items from the user's training events.
   const Model* against = nullptr;  // An earlier model to compare with, or null. It is borrowed.
   uint64_t seed = 0;               // Seeds the bootstrap.
+
+  // Filters and rules for the models' lists, whose `n` and `include_seen` are not used. The baselines go without them.
+  std::optional<ListOptions> rules;
 };
 
 // A mean over users, and its 95% bootstrap interval.
@@ -130,6 +133,10 @@ struct Evaluation {
   // Only for a model with item features, and only if the test log has pairs in that part.
   std::optional<CataloguePart> warm_items;
   std::optional<CataloguePart> cold_items;
+
+  // Only with EvaluateOptions::rules: the same model without them. Its `lead` is negative by what the rules cost. The
+  // leads over the baselines, and the parts of the catalogue, are then those of the model without the rules.
+  std::optional<Comparison> without_rules;
 
   double repeat_share() const { return pairs == 0 ? 0 : static_cast<double>(repeated_pairs) / pairs; }
 };

@@ -25,14 +25,43 @@ class ModelAccess;
 struct ModelData;
 }  // namespace models
 
-// Keeps the items whose cell in `column` is `value`, or has it among several values, as "Comedy|Drama" has "Drama".
-// Vertical bars in `value` separate alternatives.
+// How a condition compares an item's cell with its value.
+enum class Relation {
+  kEqual,     // The cell is the value, or has it among several values, as "Comedy|Drama" has "Drama".
+  kNotEqual,  // An item without a cell meets this too.
+
+  // These need a column of numbers or of dates. An item without a cell meets none of them.
+  kLess,
+  kAtMost,
+  kGreater,
+  kAtLeast,
+
+  // These take no value. They compare with the item that Similar is asked about, or with the items of Together's cart.
+  kSameAsItem,
+  kOtherThanItem,
+};
+
+// A test of an item's cell in `column`. For kEqual and kNotEqual, vertical bars in `value` separate alternatives.
 struct Condition {
   std::string column;
   std::string value;
+  Relation relation = Relation::kEqual;
 };
 
-// What a list may hold. The filters apply before the cut to `n`, and ids that the model lacks are reported.
+// Lets a list have at most `most` items with any one value of `column`. Items without a value are not limited.
+struct Cap {
+  std::string column;
+  int64_t most = 1;
+};
+
+// Moves the items that meet the condition up a list by this many places, or down if the number is negative.
+struct Boost {
+  Condition condition;
+  int64_t places = 0;
+};
+
+// What a list may hold, and how it is arranged. The filters apply before the cut to `n`, and ids that the model lacks
+// are reported. docs/rules.md gives the order in which the rules apply, and their limits.
 struct ListOptions {
   int64_t n = 10;                                // A list is shorter only if fewer items qualify.
   bool include_seen = false;                     // Whether a recommendation may be an item of the user's own history.
@@ -40,6 +69,14 @@ struct ListOptions {
   std::vector<std::string> exclude;
   std::vector<Condition> where;  // An item must meet all of them.
   bool only_cold = false;        // Lists only cold items. Throws FailedPrecondition for a model without item features.
+
+  // Lists only the user's own items. A blend orders them by how due they are. It is only for recommendations.
+  bool only_seen = false;
+
+  std::vector<std::string> pin;  // These come first and in this order, if the filters allow them.
+  std::vector<Cap> max_per;
+  std::vector<Boost> boost;
+  int64_t offset = 0;  // Leaves out this many items at the start of the arranged list, to give a later page of it.
 };
 
 // Rows [begin, end) of a model's users or items. `end` may lie past the last.
@@ -95,6 +132,9 @@ struct ModelInfo {
   std::vector<FeatureColumn> user_features;
   int64_t cold_items = 0;
   int64_t cold_users = 0;
+
+  int64_t baskets = 0;         // The baskets from which Together answers.
+  int64_t delisted_items = 0;  // Items that ReplaceItems has taken out of every list.
 };
 
 struct ChangedModel;
@@ -131,6 +171,22 @@ class Model {
   Ranking SimilarUsers(std::string_view user, const ListOptions& options = {}) const;
   Rankings SimilarAll(const ListOptions& options = {}, RowRange items = {}) const;
 
+  // Returns what goes in one basket with these items, which are never listed themselves. Throws FailedPrecondition for
+  // a kind of model that keeps no baskets.
+  Ranking Together(std::span<const std::string> items, const ListOptions& options = {}) const;
+
+  // Returns the users most likely to want the item, without those who have it unless `include_seen` is set. `only`,
+  // `exclude`, `pin` and the results name users. Throws NotFound for an unknown item.
+  Ranking Audience(std::string_view item, const ListOptions& options = {}) const;
+
+  // Returns all of `items` in the user's order, whether seen or blocked. Those that the model lacks come last in their
+  // given order, with a row of -1 and a score of NaN.
+  Ranking Rank(std::string_view user, std::span<const std::string> items) const;
+  Ranking RankForHistory(const History& history, std::span<const std::string> items) const;
+
+  // Returns each item that the user has seen, the latest first. Throws NotFound for an unknown user.
+  std::vector<SeenItem> UserHistory(std::string_view user) const;
+
   // Returns the score that a list would show, which under explicit feedback is a rating. An unknown id gives nothing
   // for one pair, and NaN in a batch.
   std::optional<float> Predict(std::string_view user, std::string_view item) const;
@@ -149,7 +205,11 @@ class Model {
   // In a model with item features, an id that is new becomes a cold item at once.
   ChangedModel UpdateItems(const ItemTable& items) const;
 
-  // Does the same for users. Throws FailedPrecondition for a model that has no features of its users.
+  // Like UpdateItems, for a table of the whole catalogue: the items that it lacks are delisted, and leave every list
+  // until a later table has them.
+  ChangedModel ReplaceItems(const ItemTable& items) const;
+
+  // Does what UpdateItems does for users. Throws FailedPrecondition for a model that has no features of its users.
   ChangedModel UpdateUsers(const UserTable& users) const;
 
   // Returns a model without these ids, their factors, their events and their attributes.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -47,6 +48,19 @@ struct Rankings {
   int64_t size() const { return static_cast<int64_t>(sources.size()); }
 };
 
+// One item of a user's history.
+struct SeenItem {
+  std::string id;
+  int32_t row = 0;
+
+  // The weighted sum of the user's events with the item, faded by any half-life, or the rating. It is absent for an
+  // item that is only hidden from the user's lists, such as one that they returned.
+  std::optional<float> strength;
+  std::optional<int64_t> time;  // Of the latest event that is learnt from, in microseconds since 1970.
+
+  bool operator==(const SeenItem&) const = default;
+};
+
 // Why an item scores as it does.
 struct Explanation {
   float score = 0;                    // The item's score for the history: `base` plus the contributions.
@@ -85,6 +99,9 @@ struct ChangeReport {
   int64_t unblocked_items = 0;  // Ids that a journal has unblocked.
 
   int64_t described_users = 0;  // Users whose features are new or different.
+
+  int64_t delisted_items = 0;  // Items that a table of the whole catalogue lacks.
+  int64_t relisted_items = 0;  // Delisted items that have come back.
 };
 
 }  // namespace walnut

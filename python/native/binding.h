@@ -32,6 +32,7 @@ void BindRnn(nb::module_& module);
 void BindWalsModel(nb::module_& module);
 void BindFactors(nb::module_& module);
 void BindModel(nb::module_& module);
+void BindOptions(nb::module_& module);
 void BindJobs(nb::module_& module);
 void BindTypedReader(nb::module_& module);
 

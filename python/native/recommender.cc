@@ -1,9 +1,9 @@
 // A model's questions, and the jobs that the command runs too.
 #include "binding.h"
 #include "jobs/jobs.h"
-#include "jobs/training_job.h"
 #include "models/history.h"
 #include "models/kind.h"
+#include "models/retrieval/filter.h"
 #include "sources.h"
 #include "walnut/onnx.h"
 #include "walnut/session.h"
@@ -17,9 +17,13 @@ using OrNone = std::optional<nb::any>;
 using Texts = nb::typed<nb::list, nb::str>;
 using Entry = std::tuple<nb::any, float, nb::str>;   // id, score, title
 using ColdMarks = std::optional<std::vector<bool>>;  // Absent for a model without item features.
-using List = std::tuple<std::vector<Entry>, std::string_view, Texts, ColdMarks>;  // entries, source, unknown, cold
-using Lists = std::tuple<Array, Array, Array, Array, Texts>;  // offsets, rows, scores, sources, unknown
-using Said = std::tuple<nb::str, nb::str, Texts>;             // text, JSON, warnings
+using Shown =
+    std::vector<std::tuple<nb::str, Texts>>;  // Each attribute that was asked for, with a cell for each entry.
+using List = std::tuple<std::vector<Entry>, std::string_view, Texts, ColdMarks, Shown, int64_t>;  // As a Ranking.
+
+// The offsets, rows, scores and sources, the unknown names, the attributes to show, and the offset of the page.
+using Lists = std::tuple<Array, Array, Array, Array, Texts, Texts, int64_t>;
+using Said = std::tuple<nb::str, nb::str, Texts>;  // text, JSON, warnings
 
 // As History's members, with the features as their columns and their values.
 using GivenHistory = std::tuple<nb::any, std::vector<float>, nb::any, std::vector<int64_t>, nb::any, nb::any>;
@@ -65,7 +69,9 @@ std::vector<Entry> ToEntries(const Model& model, const std::vector<Scored>& all,
   std::vector<Entry> entries;
   entries.reserve(all.size());
   for (const Scored& one : all) {
-    entries.emplace_back(ToId(one.id, TypeOf(model, users)), one.score, ToStr(users ? "" : model.Title(one.row)));
+    const bool is_known = one.row != models::kUnknownRow;
+    entries.emplace_back(ToId(one.id, is_known ? TypeOf(model, users) : IdType::kText), one.score,
+                         ToStr(users || !is_known ? "" : model.Title(one.row)));
   }
   return entries;
 }
@@ -86,27 +92,50 @@ auto Run(Job job, const nb::dict& given, const OrNone& progress, const Work& wor
   return WithoutGil([&] { return work(options); }, Interruptible(options.threads, HandleOf(progress)));
 }
 
+// `items` are Scored or SeenItem.
+Shown ShownCells(const Model& model, std::span<const std::string> names, const auto& items) {
+  Shown shown;
+  for (const std::string& column : models::ShownColumns(model, names)) {
+    Texts cells;
+    for (const auto& item : items) cells.append(ToStr(item.row >= 0 ? model.Attribute(item.row, column) : ""));
+    shown.emplace_back(ToStr(column), std::move(cells));
+  }
+  return shown;
+}
+
 template <typename Work>
 List OneList(const Model& model, Job job, const nb::dict& given, const Work& work, bool of_users = false) {
-  const Ranking ranking = Run(job, given, std::nullopt, [&](const jobs::Options& options) {
-    return work(jobs::AsAsked(model, options), options.list);
-  });
+  const jobs::Options options = ToOptions(job, given);
+  if (of_users && !options.show.empty()) throw jobs::UsageError("--show gives attributes of items, and not of users");
+  const Ranking ranking =
+      WithoutGil([&] { return work(jobs::AsAsked(model, options), options.list); }, Interruptible(options.threads));
   ColdMarks cold;
   if (model.info().settings.features.of_items && !of_users) {
     cold.emplace();
-    for (const Scored& item : ranking.items) cold->push_back(model.IsCold(item.row));
+    for (const Scored& item : ranking.items) cold->push_back(item.row >= 0 && model.IsCold(item.row));
   }
-  return {ToEntries(model, ranking.items, of_users), Name(ranking.source), ToStrs(ranking.unknown), cold};
+  return {ToEntries(model, ranking.items, of_users),      Name(ranking.source), ToStrs(ranking.unknown), cold,
+          ShownCells(model, options.show, ranking.items), options.list.offset};
 }
 
 template <typename Work>
 Lists ManyLists(const Model& model, Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
+  std::vector<std::string> shown;
+  int64_t offset = 0;
   const Rankings all = Run(job, given, progress, [&](const jobs::Options& options) {
+    shown = models::ShownColumns(model, options.show);
+    offset = options.list.offset;
     return work(jobs::AsAsked(model, options), options.list);
   });
   std::vector<int8_t> sources(all.sources.size());
   std::ranges::transform(all.sources, sources.begin(), [](Source source) { return static_cast<int8_t>(source); });
-  return {ToArray(all.offsets), ToArray(all.rows), ToArray(all.scores), ToArray(sources), ToStrs(all.unknown)};
+  return {ToArray(all.offsets),
+          ToArray(all.rows),
+          ToArray(all.scores),
+          ToArray(sources),
+          ToStrs(all.unknown),
+          ToStrs(shown),
+          offset};
 }
 
 List Recommend(const Model& model, nb::handle user, const nb::dict& given) {
@@ -125,6 +154,36 @@ List Similar(const Model& model, nb::handle query, bool users, const nb::dict& g
     return users ? asked.SimilarUsers(id, list) : asked.Similar(id, list);
   };
   return OneList(model, Job::kSimilar, given, find, users);
+}
+
+List Audience(const Model& model, nb::handle item, const nb::dict& given) {
+  const auto find = [id = ToText(item)](const Model& asked, auto& list) { return asked.Audience(id, list); };
+  return OneList(model, Job::kAudience, given, find, /*of_users=*/true);
+}
+
+List Rank(const Model& model, nb::handle user, nb::handle items, const nb::dict& given) {
+  return OneList(model, Job::kRank, given,
+                 [id = ToText(user), ids = ToTexts(items)](const Model& asked, auto&) { return asked.Rank(id, ids); });
+}
+
+List RankForHistory(const Model& model, const GivenHistory& events, nb::handle items, const nb::dict& given) {
+  return OneList(model, Job::kRank, given,
+                 [history = ToHistory(events), ids = ToTexts(items)](const Model& asked, auto&) {
+                   return asked.RankForHistory(history, ids);
+                 });
+}
+
+// The id, the strength, the time and the title.
+using PastEntry = std::tuple<nb::any, std::optional<float>, std::optional<int64_t>, nb::str>;
+
+std::tuple<std::vector<PastEntry>, Shown> UserHistory(const Model& model, nb::handle user, const nb::dict& given) {
+  const std::vector<SeenItem> items = model.UserHistory(ToText(user));
+  std::vector<PastEntry> entries;
+  entries.reserve(items.size());
+  for (const SeenItem& item : items) {
+    entries.emplace_back(ToId(item.id, TypeOf(model, false)), item.strength, item.time, ToStr(model.Title(item.row)));
+  }
+  return {std::move(entries), ShownCells(model, ToOptions(Job::kHistory, given).show, items)};
 }
 
 Lists RecommendBatch(const Model& model, nb::handle users, const nb::dict& given, const OrNone& progress) {
@@ -275,42 +334,6 @@ void BindSession(nb::module_& module) {
       .def("recommend", recommend);
 }
 
-void BindOptions(nb::module_& module) {
-  using jobs::Option;
-  using jobs::OptionType;
-  nb::enum_<Job>(module, "Job")
-      .value("SAMPLE", Job::kSample)
-      .value("INSPECT", Job::kInspect)
-      .value("TRAIN", Job::kTrain)
-      .value("RECOMMEND", Job::kRecommend)
-      .value("PREDICT", Job::kPredict)
-      .value("SIMILAR", Job::kSimilar)
-      .value("EVALUATE", Job::kEvaluate)
-      .value("UPDATE", Job::kUpdate)
-      .value("FORGET", Job::kForget);
-  nb::enum_<OptionType>(module, "OptionType")
-      .value("SWITCH", OptionType::kSwitch)
-      .value("INTEGER", OptionType::kInteger)
-      .value("NUMBER", OptionType::kNumber)
-      .value("TEXT", OptionType::kText)
-      .value("DURATION", OptionType::kDuration)
-      .value("TIME", OptionType::kTime)
-      .value("PATH", OptionType::kPath)
-      .value("MODEL", OptionType::kModel)
-      .value("TABLE", OptionType::kTable)
-      .value("IDS", OptionType::kIds)
-      .value("PAIRS", OptionType::kPairs);
-  nb::class_<Option>(module, "Option")
-      .def_ro("name", &Option::name)
-      .def_ro("type", &Option::type)
-      .def_ro("value", &Option::value)
-      .def_ro("help", &Option::help)
-      .def_prop_ro("is_for_training",
-                   [](const Option& option) { return std::ranges::count(jobs::kGroupsForTraining, option.group) > 0; });
-  module.def("options_of", jobs::OptionsOf, nb::rv_policy::reference);
-  module.def("find_option", jobs::FindOption, nb::rv_policy::reference);
-}
-
 }  // namespace
 
 void BindModel(nb::module_& module) {
@@ -353,6 +376,10 @@ void BindModel(nb::module_& module) {
       .def("recommend_batch", RecommendBatch)
       .def("recommend_all", RecommendAll)
       .def("similar", Similar)
+      .def("audience", Audience)
+      .def("rank", Rank)
+      .def("rank_for_history", RankForHistory)
+      .def("history", UserHistory)
       .def("similar_all", SimilarAll)
       .def("predict", Predict)
       .def("predict_pairs", PredictPairs)

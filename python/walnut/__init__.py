@@ -12,7 +12,7 @@ from walnut._jobs import evaluate, inspect, load, sample, train
 from walnut._model import Model
 from walnut._native import Handle
 from walnut._operator import Operator
-from walnut._results import Explanation, Ranking, Rankings, Scored, Summary
+from walnut._results import Explanation, Ranking, Rankings, Scored, SeenItem, Summary, UserHistory
 from walnut._rnn import RnnCell, quantize_weights
 from walnut._runtime import Progress, set_threads, simd_target
 from walnut._session import Session
@@ -37,10 +37,12 @@ __all__ = [
     "Rankings",
     "RnnCell",
     "Scored",
+    "SeenItem",
     "Session",
     "SparseEntries",
     "Summary",
     "Table",
+    "UserHistory",
     "Value",
     "WalnutWarning",
     "WalsLoss",

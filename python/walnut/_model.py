@@ -1,9 +1,11 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 import sys
 from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
@@ -17,7 +19,7 @@ from walnut._history import Time
 from walnut._ids import Id
 from walnut._native import Job
 from walnut._options import documented, spelled
-from walnut._results import Explanation, Ranking, Rankings, Scored, Summary, id_array
+from walnut._results import Explanation, Ranking, Rankings, Scored, SeenItem, Summary, UserHistory, id_array
 from walnut._runtime import Progress, reporting
 from walnut._sources import Data
 
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
     from walnut import _keywords
 
 _USERS, _ITEMS = True, False
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 
 def summarised(said: tuple[str, str, list[str]], *, show: bool = False) -> Summary:
@@ -43,11 +46,20 @@ def _reported(unknown: list[str]) -> tuple[str, ...]:
     return tuple(unknown)
 
 
+def _cells(shown: Iterable[tuple[str, list[str]]]) -> dict[str, tuple[str, ...]]:
+    return {name: tuple(cells) for name, cells in shown}
+
+
 def ranking(
-    entries: list[tuple[Any, float, str]], source: str, unknown: list[str], cold: list[bool] | None = None
+    entries: list[tuple[Any, float, str]],
+    source: str,
+    unknown: list[str],
+    cold: list[bool] | None = None,
+    shown: Iterable[tuple[str, list[str]]] = (),
+    offset: int = 0,
 ) -> Ranking:
     items = tuple(Scored(*entry) for entry in entries)
-    return Ranking(items, source, _reported(unknown), None if cold is None else tuple(cold))
+    return Ranking(items, source, _reported(unknown), None if cold is None else tuple(cold), _cells(shown), offset)
 
 
 def _read_only(array: Array) -> Array:
@@ -88,7 +100,7 @@ class Model:
         `features`, such as {"age": 31}, say who a visitor is, for a model that was trained with `users`. They need no
         history.
         """
-        given = spelled(Job.RECOMMEND, options)
+        given = spelled(Job.RECOMMEND, options, self._native)
         if events := _history.given(user, history, values, types, times, features):
             return ranking(*self._native.recommend_for_history(events, given))
         if _ids.is_many(user):
@@ -102,32 +114,83 @@ class Model:
         """For each user, the list that `recommend` gives."""
         queries = _ids.listed(users, "users") if _ids.is_many(users) else [users]
         with reporting(progress) as report:
-            lists = self._native.recommend_batch(_ids.texts(queries, "users"), spelled(Job.RECOMMEND, options), report)
+            lists = self._native.recommend_batch(
+                _ids.texts(queries, "users"), spelled(Job.RECOMMEND, options, self._native), report
+            )
         return self._rankings(id_array(queries), ("user", "item"), lists)
 
     @documented(Job.RECOMMEND)
     def recommend_all(self, *, progress: Progress = None, **options: Unpack[_keywords.RecommendOptions]) -> Rankings:
         """A list for every user of the model."""
         with reporting(progress) as report:
-            lists = self._native.recommend_all(spelled(Job.RECOMMEND, options), report)
+            lists = self._native.recommend_all(spelled(Job.RECOMMEND, options, self._native), report)
         return self._rankings(self.user_ids, ("user", "item"), lists)
 
     @documented(Job.SIMILAR)
     def similar(self, item: Id, **options: Unpack[_keywords.SimilarOptions]) -> Ranking:
         """The nearest other items, by the cosine of their factors."""
-        return ranking(*self._native.similar(_ids.text(item, "item"), _ITEMS, spelled(Job.SIMILAR, options)))
+        return ranking(
+            *self._native.similar(_ids.text(item, "item"), _ITEMS, spelled(Job.SIMILAR, options, self._native))
+        )
 
     @documented(Job.SIMILAR)
     def similar_users(self, user: Id, **options: Unpack[_keywords.SimilarOptions]) -> Ranking:
         """The nearest other users. Here `only` and `exclude` name users."""
-        return ranking(*self._native.similar(_ids.text(user, "user"), _USERS, spelled(Job.SIMILAR, options)))
+        return ranking(
+            *self._native.similar(_ids.text(user, "user"), _USERS, spelled(Job.SIMILAR, options, self._native))
+        )
 
     @documented(Job.SIMILAR)
     def similar_all(self, *, progress: Progress = None, **options: Unpack[_keywords.SimilarOptions]) -> Rankings:
         """The neighbours of every item."""
         with reporting(progress) as report:
-            lists = self._native.similar_all(spelled(Job.SIMILAR, options), report)
+            lists = self._native.similar_all(spelled(Job.SIMILAR, options, self._native), report)
         return self._rankings(self.item_ids, ("item", "similar"), lists)
+
+    @documented(Job.AUDIENCE)
+    def audience(self, item: Id, **options: Unpack[_keywords.AudienceOptions]) -> Ranking:
+        """The users most likely to want the item, less those who have it. Here `only` and `exclude` name users."""
+        return ranking(*self._native.audience(_ids.text(item, "item"), spelled(Job.AUDIENCE, options)))
+
+    @documented(Job.RANK)
+    def rank(
+        self,
+        user: Id | None = None,
+        items: Iterable[Id] | None = None,
+        *,
+        history: Iterable[Id] | None = None,
+        values: ArrayLike | None = None,
+        types: Iterable[str | None] | None = None,
+        times: Iterable[Time] | None = None,
+        features: Mapping[str, Any] | None = None,
+        **options: Unpack[_keywords.RankOptions],
+    ) -> Ranking:
+        """All of `items` in the order of a user, or of a visitor who is described as for `recommend`.
+
+        Those that the model lacks come last, in their given order and with a score of NaN.
+        """
+        asked = _ids.listed(_ids.as_listable(items, "items"), "items") if _ids.is_many(items) else [items]
+        ids, given = _ids.texts(asked, "items"), spelled(Job.RANK, options)
+        if events := _history.given(user, history, values, types, times, features):
+            entries, *rest = self._native.rank_for_history(events, ids, given)
+        else:
+            entries, *rest = self._native.rank(_ids.text(user, "user"), ids, given)
+        # An id that the model lacks goes back as it came, such as an int among ints.
+        as_given = dict(zip(ids, asked, strict=True))
+        entries = [
+            (as_given.get(one, one) if math.isnan(score) else one, score, title) for one, score, title in entries
+        ]
+        return ranking(entries, *rest)  # type: ignore[arg-type]
+
+    @documented(Job.HISTORY)
+    def history(self, user: Id, **options: Unpack[_keywords.HistoryOptions]) -> UserHistory:
+        """The items that the model holds of the user, the latest first."""
+        entries, shown = self._native.history(_ids.text(user, "user"), spelled(Job.HISTORY, options))
+        items = (
+            SeenItem(item, strength, None if time is None else _EPOCH + timedelta(microseconds=time), title)
+            for item, strength, time, title in entries
+        )
+        return UserHistory(tuple(items), _cells(shown))
 
     @overload
     def predict(self, user: Id, item: Id) -> float: ...  # type: ignore[overload-overlap]
@@ -291,8 +354,10 @@ class Model:
         return f"<walnut.Model: {users:,} users, {items:,} items, {self.item_factors.shape[1]} factors>"
 
     def _rankings(
-        self, queries: Array, names: tuple[str, str], lists: tuple[Array, Array, Array, Array, Any]
+        self, queries: Array, names: tuple[str, str], lists: tuple[Array, Array, Array, Array, Any, Any, int]
     ) -> Rankings:
         title_column = self._native.title_column()
         titles = self.item_attributes[title_column] if title_column else None
-        return Rankings(queries, _reported(lists[4]), names, *lists[:4], self.item_ids, titles, self.item_is_cold)
+        shown = {name: self.item_attributes[name] for name in lists[5]}
+        by_row = self.item_ids, titles, self.item_is_cold, shown
+        return Rankings(queries, _reported(lists[4]), names, *lists[:4], *by_row, lists[6])

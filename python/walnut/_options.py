@@ -15,15 +15,15 @@ from walnut._native import Job, Option, OptionType
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def spelled(job: Job, keywords: Mapping[str, Any]) -> dict[str, Any]:
-    """None stands for an option that is left out."""
+def spelled(job: Job, keywords: Mapping[str, Any], model: _native.Model | None = None) -> dict[str, Any]:
+    """None stands for an option that is left out. `model` is the one whose columns `where` names, if it exists yet."""
     options = {}
     for name, value in keywords.items():
         if name == "tune":
             name, value = "no_tune", None if value is None else not _switch(value, name)
         option = _native.find_option(job, name)
         if value is not None:
-            options[name] = _spell(option, value)
+            options[name] = _spell(option, value, model)
     return options
 
 
@@ -44,7 +44,15 @@ def documented(job: Job, *, trains: bool = True) -> Callable[[Function], Functio
     return decorate
 
 
-def _spell(option: Option, value: Any) -> Any:
+def _joint(name: str, key: str, model: _native.Model | None) -> str:
+    """What stands between a key and its value. A key of `where` may bring its own operator, as in {"price<": 20}."""
+    if name == "where" and key.rstrip().endswith(("<", ">", "<=", ">=", "!=")):
+        columns = model.attribute_columns() if model else []
+        return "=" if key.lower() in map(str.lower, columns) else ""
+    return ":" if name == "boost" else "="
+
+
+def _spell(option: Option, value: Any, model: _native.Model | None) -> Any:
     name = option.name
     match option.type:
         case OptionType.SWITCH:
@@ -52,7 +60,8 @@ def _spell(option: Option, value: Any) -> Any:
         case OptionType.IDS:
             return _ids.texts(value, name)
         case OptionType.PAIRS if isinstance(value, Mapping):
-            return [f"{key}={'|'.join(map(str, one)) if _ids.is_many(one) else one}" for key, one in value.items()]
+            texts = {str(key): "|".join(map(str, one)) if _ids.is_many(one) else one for key, one in value.items()}
+            return [f"{key}{_joint(name, key, model)}{text}" for key, text in texts.items()]
         case OptionType.PAIRS if _ids.is_many(value):
             return [str(pair) for pair in value]
         case OptionType.TABLE:

@@ -6,7 +6,8 @@ import functools
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -18,6 +19,13 @@ from walnut._arrays import Array
 class Scored(NamedTuple):
     id: Any  # An int if the ids came as integers, and otherwise a str.
     score: float
+    title: str = ""
+
+
+class SeenItem(NamedTuple):
+    id: Any
+    strength: float | None  # The weighted sum of the events, or the rating. None for an item that is only hidden.
+    time: datetime | None  # Of the latest event, in UTC.
     title: str = ""
 
 
@@ -55,6 +63,18 @@ def _texts(cells: Array) -> list[str]:
     return list(map(str, cells.tolist()))
 
 
+def _with_attributes(columns: dict[str, Array], attributes: Mapping[str, Any]) -> dict[str, Array]:
+    """An attribute whose name is taken gets "attribute_" before it, unless it only repeats the titles."""
+    for column, given in attributes.items():
+        name, cells = column, np.array(given, object)
+        if name == "title" and np.array_equal(columns.get(name, ()), cells):
+            continue
+        while name in columns:
+            name = f"attribute_{name}"
+        columns[name] = cells
+    return columns
+
+
 def id_array(ids: Sequence[Any]) -> Array:
     """Of numbers if one dtype holds all the ids exactly, and otherwise of objects."""
     kinds = set(map(type, ids))
@@ -73,12 +93,18 @@ class Ranking(Sequence[Scored], _Tabular):
     popular items that an unknown user gets.
     `unknown` has the ids, conditions and event types of the history or the filters that the model lacks.
     `cold` says of each item whether it has features and no events. It is None for a model without item features.
+    `attributes` has each column that `show` names, with a cell for each item. `offset` items came before this page.
     """
 
     items: tuple[Scored, ...]
     source: str = "model"
     unknown: tuple[str, ...] = ()
     cold: tuple[bool, ...] | None = None
+    attributes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+    offset: int = 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update({"attributes": {}} | state)  # A pickle from an earlier release has no attributes.
 
     @property
     def ids(self) -> list[Any]:
@@ -89,11 +115,12 @@ class Ranking(Sequence[Scored], _Tabular):
         return np.array([one.score for one in self.items], np.float32)
 
     def to_dict(self) -> dict[str, Array]:
-        columns = {"rank": np.arange(1, len(self) + 1), "id": id_array(self.ids), "score": self.scores}
+        columns = {"rank": self.offset + np.arange(1, len(self) + 1), "id": id_array(self.ids), "score": self.scores}
         if self.cold is not None:
             columns["cold"] = np.array(self.cold, bool)
-        titles = [one.title for one in self.items]
-        return columns | {"title": np.array(titles, object)} if any(titles) else columns
+        if any(titles := [one.title for one in self.items]):
+            columns["title"] = np.array(titles, object)
+        return _with_attributes(columns, self.attributes)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -107,9 +134,10 @@ class Ranking(Sequence[Scored], _Tabular):
 
     def __repr__(self) -> str:
         marks = ["  (cold)" if is_cold else "" for is_cold in self.cold or [False] * len(self)]
+        notes = ["  ".join(cells) for cells in zip([one.title for one in self], *self.attributes.values(), strict=True)]
         lines = (
-            f"{rank:4}  {one.score:8.4f}  {one.id!r}  {one.title}".rstrip() + marks[rank - 1]
-            for rank, one in enumerate(self, 1)
+            f"{self.offset + place + 1:4}  {one.score:8.4f}  {one.id!r}  {notes[place]}".rstrip() + marks[place]
+            for place, one in enumerate(self)
         )
         return "\n".join([f"walnut.Ranking, source {self.source!r}", *lines])
 
@@ -128,12 +156,14 @@ class Rankings(Sequence[Ranking], _Tabular):
     _item_ids: Array  # By row, like the titles.
     _titles: Array | None
     _is_cold: Array | None = None
+    _attributes: Mapping[str, Array] | None = None  # By row too.
+    _offset: int = 0
 
     def to_dict(self) -> dict[str, Array]:
         lengths = np.diff(self._offsets)
         columns = {
             self._names[0]: np.repeat(self.queries, lengths),
-            "rank": np.arange(1, len(self._rows) + 1) - np.repeat(self._offsets[:-1], lengths),
+            "rank": self._offset + np.arange(1, len(self._rows) + 1) - np.repeat(self._offsets[:-1], lengths),
             self._names[1]: self._item_ids[self._rows],
             "score": self._scores.copy(),
         }
@@ -144,7 +174,7 @@ class Rankings(Sequence[Ranking], _Tabular):
         if self._names[0] == "user":
             names = [_native.source_name(source) for source in range(self._sources.max(initial=0) + 1)]
             columns["source"] = np.array(names, object)[np.repeat(self._sources, lengths)]
-        return columns
+        return _with_attributes(columns, {name: cells[self._rows] for name, cells in (self._attributes or {}).items()})
 
     def __len__(self) -> int:
         return len(self.queries)
@@ -162,10 +192,45 @@ class Rankings(Sequence[Ranking], _Tabular):
         titles = [""] * len(rows) if self._titles is None else self._titles[rows]
         items = map(Scored, self._item_ids[rows].tolist(), self._scores[entries].tolist(), titles)
         cold = None if self._is_cold is None else tuple(self._is_cold[rows].tolist())
-        return Ranking(tuple(items), _native.source_name(int(self._sources[query])), self.unknown, cold)
+        attributes = {name: tuple(cells[rows]) for name, cells in (self._attributes or {}).items()}
+        source = _native.source_name(int(self._sources[query]))
+        return Ranking(tuple(items), source, self.unknown, cold, attributes, self._offset)
 
     def __repr__(self) -> str:
         return f"<walnut.Rankings: {len(self)} lists, {len(self._rows)} entries>"
+
+
+@dataclass(frozen=True)
+class UserHistory(Sequence[SeenItem], _Tabular):
+    """The items that a model holds of one user, the latest first. `attributes` is as in a Ranking."""
+
+    items: tuple[SeenItem, ...]
+    attributes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)
+
+    @property
+    def ids(self) -> list[Any]:
+        return [one.id for one in self.items]
+
+    def to_dict(self) -> dict[str, Array]:
+        columns = {
+            "id": id_array(self.ids),
+            "strength": np.array([one.strength for one in self], np.float32),
+            "time": np.array([one.time and one.time.replace(tzinfo=None) for one in self], "datetime64[us]"),
+            "hidden": np.array([one.strength is None for one in self], bool),
+        }
+        if any(titles := [one.title for one in self]):
+            columns["title"] = np.array(titles, object)
+        return _with_attributes(columns, self.attributes)
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    @overload
+    def __getitem__(self, index: int) -> SeenItem: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[SeenItem]: ...
+    def __getitem__(self, index: int | slice) -> SeenItem | Sequence[SeenItem]:
+        return self.items[index]
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ class Session:
         """What comes next, with the options of Model.recommend. An empty session gets popular items."""
         if options.get("precision") is not None:
             raise Error("a session has its model's precision; start one from model.with_precision(...)")
-        return ranking(*self._native.recommend(spelled(Job.RECOMMEND, options)))
+        return ranking(*self._native.recommend(spelled(Job.RECOMMEND, options, self.model._native)))
 
     @property
     def vector(self) -> Array:

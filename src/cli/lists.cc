@@ -5,9 +5,56 @@
 
 #include "core/errors.h"
 #include "core/progress.h"
+#include "jobs/jobs.h"
 #include "jobs/parse.h"
+#include "jobs/rules.h"
+#include "models/retrieval/filter.h"
 
 namespace walnut::cli {
+
+ItemColumns::ItemColumns(const Model& model, const jobs::Options& options)
+    : model_(model), shown_(models::ShownColumns(model, options.show)) {
+  if (model.info().title_column == "title") std::erase(shown_, "title");
+}
+
+std::vector<Column> ItemColumns::After(std::vector<Column> first) const {
+  std::vector<Column> columns = std::move(first);
+  columns.push_back({.name = "cold", .is_shown = HasColdItems(model_)});
+  columns.push_back({.name = "title", .is_shown = HasTitles(model_)});
+  for (std::string name : shown_) {
+    const auto has_name = [&](const Column& column) { return column.is_shown && column.name == name; };
+    while (std::ranges::any_of(columns, has_name)) name.insert(0, "attribute_");
+    columns.push_back({std::move(name)});
+  }
+  return columns;
+}
+
+void ItemColumns::Print(int32_t row, RowPrinter& rows) const {
+  rows.Boolean(row >= 0 && model_.IsCold(row)).Text(row >= 0 ? model_.Title(row) : "");
+  for (const std::string& column : shown_) rows.Text(row >= 0 ? model_.Attribute(row, column) : "");
+}
+
+void WarnOfUnknownUsers(const Model& model, std::span<const std::string> users, Console& console) {
+  std::vector<std::string> strangers;
+  std::ranges::copy_if(users, std::back_inserter(strangers), [&](const auto& user) { return !model.FindUser(user); });
+  if (!strangers.empty()) console.Warn(jobs::UnknownWarning(strangers) + " An unknown user gets popular items.");
+}
+
+void PrintUserLists(const Invocation& invocation, Console& console, const UserListHeadings& headings,
+                    FunctionRef<Ranking(const std::string&)> ask,
+                    FunctionRef<std::string_view(const std::string&)> stored_id) {
+  RowPrinter rows(invocation, console,
+                  {{headings.asked}, {"rank", jobs::Align::kRight}, {headings.listed}, {"score", jobs::Align::kRight}});
+  std::vector<std::string> unknown;
+  for (const std::string& id : invocation.All("--" + headings.asked)) {
+    const Ranking list = ask(id);
+    int64_t rank = invocation.options.list.offset;
+    for (const Scored& user : list.items) rows.Text(stored_id(id)).Integer(++rank).Text(user.id).Number(user.score);
+    unknown = list.unknown;  // The filters are the same for each.
+  }
+  rows.Finish();
+  console.Warn(jobs::UnknownWarning(unknown));
+}
 
 void StreamLists(int64_t count, const Model& model, const ListOptions& options, Console& console,
                  FunctionRef<Rankings(RowRange)> ask, FunctionRef<void(int64_t, const Rankings&, int64_t)> print) {
@@ -50,8 +97,7 @@ History HistoryOf(const Invocation& invocation) {
   }
   for (const std::string& text : invocation.All(kFeaturesFlag.name)) {
     try {
-      auto [column, value] = jobs::ParseCondition(text);
-      history.features.push_back({std::move(column), std::move(value)});
+      history.features.push_back(jobs::ParseFeature(text));
     } catch (const jobs::UsageError&) {
       throw jobs::UsageError("--features takes COLUMN=VALUE, such as age=31; got " + Quoted(text));
     }

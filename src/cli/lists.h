@@ -2,10 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "cli/command.h"
+#include "cli/row_printer.h"
 #include "core/function_ref.h"
 #include "walnut/model.h"
 
@@ -13,6 +16,37 @@ namespace walnut::cli {
 
 inline bool HasTitles(const Model& model) { return !model.info().title_column.empty(); }
 inline bool HasColdItems(const Model& model) { return model.info().settings.features.of_items; }
+
+// The columns at the end of a row that describe its item: whether it is cold, its title, and what --show asks for.
+class ItemColumns {
+ public:
+  // The model must outlive it. Throws InvalidArgument if --show names a column that the model lacks.
+  ItemColumns(const Model& model, const jobs::Options& options);
+
+  // Returns `first` and then these columns. An attribute whose name is taken gets "attribute_" before it.
+  std::vector<Column> After(std::vector<Column> first) const;
+
+  // A row of -1 stands for an item that the model lacks.
+  void Print(int32_t row, RowPrinter& rows) const;
+
+ private:
+  const Model& model_;
+  std::vector<std::string> shown_;
+};
+
+// Says which of the users the model lacks, if any.
+void WarnOfUnknownUsers(const Model& model, std::span<const std::string> users, Console& console);
+
+// The headings of the id that is asked about, which also names its flag, and of the users that are listed for it.
+struct UserListHeadings {
+  std::string asked;
+  std::string listed;
+};
+
+// Prints the list of users that `ask` gives for each id of the flag. `stored_id` returns the model's spelling of an id.
+void PrintUserLists(const Invocation& invocation, Console& console, const UserListHeadings& headings,
+                    FunctionRef<Ranking(const std::string&)> ask,
+                    FunctionRef<std::string_view(const std::string&)> stored_id);
 
 // Gets the lists of `count` rows from `ask` in batches, so that memory stays small and the first lines appear at once.
 // Calls `print(row, lists, q)` for each row, whose list is number q of `lists`. Stops early if the reader of standard

@@ -92,7 +92,9 @@ void RowPrinter::AddCsv(std::string_view cell, Type type) {
 }
 
 void RowPrinter::AddJson(std::string_view cell, Type type) {
-  block_.append(row_is_begun_ ? ",\"" : "{\"").append(columns_[column_].name).append("\":");
+  block_ += row_is_begun_ ? ',' : '{';
+  jobs::AppendJsonString(columns_[column_].name, block_);
+  block_ += ':';
   if (type == Type::kText) {
     jobs::AppendJsonString(cell, block_);
   } else {

@@ -22,7 +22,7 @@ inline constexpr Argument kRawFlag = {"--raw", Takes::kNothing, "",
 Format FormatOf(const Invocation& invocation, const Console& console);
 
 struct Column {
-  std::string_view name;
+  std::string name;
   jobs::Align align = jobs::Align::kLeft;
   bool is_shown = true;  // If false, the column's cells are accepted but not printed.
 };

@@ -65,6 +65,7 @@ class PairSum {
   // Whether the pair has a negative event (a return), and its values sum to 0 or less before decay. Ratings never
   // cancel.
   bool cancelled() const;
+  bool has_event() const { return has_event_; }
   bool has_return() const { return returned_ > 0; }
 
   // Whether the sum differs from that of a file's one event with the same strength and time.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/counted.h"
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "core/progress.h"
@@ -61,6 +62,7 @@ class Contest {
         rankers_(MakeBaselines(test, has_repeats, content)),
         model_(test, groups_, test.model().info().items, options),
         baselines_(rankers_.size(), model_) {
+    if (options.rules) without_rules_.emplace(model_);
     if (options.against == nullptr) return;
     earlier_.emplace(test, groups_, options.against->info().items, options);
     earlier_rows_ = test.RowsOfItems(*options.against);
@@ -86,7 +88,13 @@ class Contest {
       evaluation.baselines.push_back({.name = rankers_[i].name,
                                       .description = rankers_[i].description,
                                       .scores = baselines_[i].Summary(),
-                                      .lead = model_.Over(baselines_[i])});
+                                      .lead = (without_rules_ ? *without_rules_ : model_).Over(baselines_[i])});
+    }
+    if (without_rules_) {
+      evaluation.without_rules = Comparison{.scores = without_rules_->Summary(),
+                                            .metric = "ndcg",
+                                            .lead = model_.Over(*without_rules_),
+                                            .overlap = rules_overlap_sum_ / static_cast<double>(test_.size())};
     }
     if (!earlier_) return;
     evaluation.against = Comparison{.scores = earlier_->Summary(),
@@ -95,14 +103,27 @@ class Contest {
                                     .overlap = overlap_sum_ / static_cast<double>(test_.size())};
   }
 
+  // What the rules name and the model lacks.
+  const std::vector<std::string>& unknown() const { return unknown_; }
+
  private:
   // Through the public call, so that what is scored is what a user would get.
   void ScoreModels(int64_t begin, int64_t end) {
     std::vector<std::string> users;
     for (int64_t user = begin; user < end; ++user) users.emplace_back(test_.Id(user));
-    const ListOptions wish = {.n = options_.k, .include_seen = options_.include_seen};
+    ListOptions wish = options_.rules.value_or(ListOptions());
+    wish.n = options_.k;
+    wish.include_seen = options_.include_seen;
     const Rankings lists = test_.model().RecommendBatch(users, wish);
     for (int64_t user = begin; user < end; ++user) model_.Add(user, ListOf(lists, user - begin));
+    unknown_ = lists.unknown;
+    if (without_rules_) {
+      const Rankings plain = test_.model().RecommendBatch(users, {.n = wish.n, .include_seen = wish.include_seen});
+      for (int64_t user = begin; user < end; ++user) {
+        without_rules_->Add(user, ListOf(plain, user - begin));
+        rules_overlap_sum_ += Overlap(ListOf(lists, user - begin), ListOf(plain, user - begin));
+      }
+    }
     if (!earlier_) return;
 
     Rankings earlier_lists = options_.against->RecommendBatch(users, wish);
@@ -129,6 +150,9 @@ class Contest {
   std::optional<MetricAccumulator> earlier_;
   std::vector<int32_t> earlier_rows_;  // The test set's row for each of the earlier model's.
   double overlap_sum_ = 0;
+  std::optional<MetricAccumulator> without_rules_;
+  double rules_overlap_sum_ = 0;
+  std::vector<std::string> unknown_;
 };
 
 void AddRatings(const Model& model, const data::EventLog& log, const data::Interactions& ratings,
@@ -146,6 +170,11 @@ void AddRatings(const Model& model, const data::EventLog& log, const data::Inter
 }  // namespace eval
 
 Evaluation Evaluate(const Model& model, const Log& test, const EvaluateOptions& options) {
+  if (options.rules && options.rules->only_seen && !options.include_seen) {
+    EvaluateOptions with_seen = options;
+    with_seen.include_seen = true;
+    return Evaluate(model, test, with_seen);
+  }
   if (options.k < 1) throw InvalidArgument("-k must be at least 1, got {}", options.k);
   const data::EventLog& log = data::EventsOf(test);
   const bool rates = eval::PredictsRatings(model) && !log.value.empty();
@@ -168,6 +197,11 @@ Evaluation Evaluate(const Model& model, const Log& test, const EvaluateOptions& 
   if (content) eval::ScoreCatalogueParts(test_set, *content, options, evaluation);
   if (rates) eval::AddRatings(model, log, pairs, options, evaluation);
   evaluation.warnings = eval::Warnings(evaluation, model.info().settings);
+  if (!contest.unknown().empty()) {
+    evaluation.warnings.push_back(fmt::format("The rules name {} that the model lacks, such as {}.",
+                                              Counted(std::ssize(contest.unknown()), "thing"),
+                                              Quoted(contest.unknown().front())));
+  }
   return evaluation;
 }
 

@@ -99,6 +99,11 @@ std::string ToJson(const Evaluation& evaluation) {
   if (evaluation.warm_items) json["warm_items"] = ToObject(*evaluation.warm_items);
   if (evaluation.cold_items) json["cold_items"] = ToObject(*evaluation.cold_items);
   if (evaluation.ratings) json["biases"] = BiasesObject(*evaluation.ratings);
+  if (const auto& free = evaluation.without_rules) {
+    Json& object = json["without_rules"] = ToObject(evaluation, free->scores, free->ratings);
+    object["lead"] = ToObject(free->lead, free->metric);
+    object["overlap"] = free->overlap;
+  }
   if (const auto& against = evaluation.against) {
     Json& object = json["against"] = ToObject(evaluation, against->scores, against->ratings);
     object["lead"] = ToObject(against->lead, against->metric);

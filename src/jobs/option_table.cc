@@ -5,6 +5,8 @@
 
 #include "jobs/kind_options.h"
 #include "jobs/parse.h"
+#include "jobs/rules.h"
+#include "models/retrieval/filter.h"
 #include "models/settings.h"
 
 namespace walnut::jobs {
@@ -104,22 +106,38 @@ std::vector<Option> CommonOptions() {
       {"user_features", kText, "auto|none|COLUMN,...", "The same for the user table. Default: auto.", kFeatures,
        [](Options& o, Given t) { o.train.user_features = ParseFeatureChoice(t); }},
 
-      {"n", kInteger, "N", "The length of each list. Default: 10.", kList,
+      {"n", kInteger, "N", "The length of each list. Default: 10.", kPage,
        [](Options& o, Given t) { o.list.n = ParseInteger(t, 1); }},
-      {"only", kIds, "ITEM", "List nothing but these.", kList, [](Options& o, Given t) { Only(o).emplace_back(t); }},
+      {"offset", kInteger, "N", "Leave out this many at the start of each list, for a later page.", kPage,
+       [](Options& o, Given t) { o.list.offset = ParseInteger(t, 0, models::kMostOffset); }},
+
+      {"only", kIds, "ID", "List nothing but these.", kList, [](Options& o, Given t) { Only(o).emplace_back(t); }},
       {"only_file", kPath, "FILE", "The same for the ids in a file, such as a stock list.", kList,
        [](Options& o, Given t) { AppendIds(t, Only(o)); }},
-      {"exclude", kIds, "ITEM", "Never list these.", kList,
-       [](Options& o, Given t) { o.list.exclude.emplace_back(t); }},
+      {"exclude", kIds, "ID", "Never list these.", kList, [](Options& o, Given t) { o.list.exclude.emplace_back(t); }},
       {"exclude_file", kPath, "FILE", "The same for the ids in a file.", kList,
        [](Options& o, Given t) { AppendIds(t, o.list.exclude); }},
-      {"where", kPairs, "COLUMN=VALUE",
-       "List only items with this attribute. A|B allows either; repeat it to need both.", kList,
-       [](Options& o, Given t) { o.list.where.push_back(ParseCondition(t)); }},
-      {"only_cold", kSwitch, "", "List only cold items: those that have features and no events yet.", kList,
-       [](Options& o, Given t) { o.list.only_cold = ParseSwitch(t); }},
 
-      {"include_seen", kSwitch, "", "Let a list hold items that the user already has.", kSeen,
+      {"where", kPairs, "CONDITION",
+       "List only items that meet it: genre=jazz, genre=jazz|folk, genre!=jazz, price<20 (also <=, > and >=), "
+       "same:brand or other:brand. Repeat it to need several.",
+       kRules, [](Options& o, Given t) { o.list.where.push_back(ParseCondition(t)); }},
+      {"only_cold", kSwitch, "", "List only cold items: those that have features and no events yet.", kRules,
+       [](Options& o, Given t) { o.list.only_cold = ParseSwitch(t); }},
+      {"max_per", kPairs, "COLUMN=N", "List at most N items with any one value of the column.", kRules,
+       [](Options& o, Given t) { o.list.max_per.push_back(ParseCap(t)); }},
+      {"boost", kPairs, "CONDITION:PLACES",
+       "Move the items that meet the condition up by so many places, or down if they are negative.", kRules,
+       [](Options& o, Given t) { o.list.boost.push_back(ParseBoost(t)); }},
+      {"pin", kIds, "ITEM", "Put these first, if the filters allow them.", kRules,
+       [](Options& o, Given t) { o.list.pin.emplace_back(t); }},
+
+      {"show", kPairs, "COLUMN,...", "Give these attributes with each item.", kShow,
+       [](Options& o, Given t) { o.show.emplace_back(t); }},
+
+      {"only_seen", kSwitch, "", "List only the user's own items: under a blend, by how due they are.", kOwn,
+       [](Options& o, Given t) { o.list.only_seen = ParseSwitch(t); }},
+      {"include_seen", kSwitch, "", "Do not leave an item out for a user who already has it.", kSeen,
        [](Options& o, Given t) { o.list.include_seen = o.evaluate.include_seen = ParseSwitch(t); }},
 
       {"k", kInteger, "K", "The length of the lists that are scored. Default: 10.", kScoring,

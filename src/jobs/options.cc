@@ -21,18 +21,26 @@ std::vector<OptionGroup> GroupsOf(Job job) {
       return {kOutput, kTraining, kKindTraining, kKindAnswers, kItems, kUsers,  kFeatures,
               kReport, kColumns,  kSignals,      kForm,        kSeed,  kThreads};
     case Job::kRecommend:
-      return {kList, kSeen, kKindAnswers, kThreads};
+      return {kPage, kList, kSeen, kOwn, kShow, kRules, kKindAnswers, kThreads};
     case Job::kPredict:
       return {kKindAnswers, kColumns, kForm, kThreads};
     case Job::kSimilar:
-      return {kList, kThreads};
+    case Job::kTogether:
+      return {kPage, kList, kShow, kRules, kThreads};
+    case Job::kAudience:
+      return {kPage, kList, kSeen, kThreads};
+    case Job::kRank:
+      return {kShow, kKindAnswers, kThreads};
+    case Job::kHistory:
+      return {kShow};
     case Job::kExplain:
     case Job::kServe:
       return {kKindAnswers, kThreads};
     case Job::kEvaluate:
-      return {kScoring, kSeen,     kReport,  kSplit,   kTraining, kKindTraining, kKindAnswers, kItems,
-              kUsers,   kFeatures, kColumns, kSignals, kForm,     kSeed,         kThreads};
+      return {kScoring,     kList,  kSeen,  kOwn,      kRules,   kReport,  kSplit, kTraining, kKindTraining,
+              kKindAnswers, kItems, kUsers, kFeatures, kColumns, kSignals, kForm,  kSeed,     kThreads};
     case Job::kUpdate:
+    case Job::kRetrain:
       return {kOutput, kItems, kUsers, kColumns, kSignals, kForm, kThreads};
     case Job::kForget:
     case Job::kExport:
@@ -84,6 +92,8 @@ std::string_view HeadingOf(const Option& option) {
       return "Titles and attributes";
     case kFeatures:
       return "Features";
+    case kRules:
+      return "Rules";
     case kSplit:
       return "Holding out";
     case kReport:

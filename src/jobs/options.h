@@ -40,6 +40,11 @@ enum class Job {
   kForget,
   kExport,
   kServe,
+  kTogether,
+  kAudience,
+  kRank,
+  kHistory,
+  kRetrain,
 };
 
 // What an option's text looks like.
@@ -54,7 +59,7 @@ enum class OptionType {
   kModel,     // A model's file. A caller who holds the model sets the member of Options instead.
   kTable,     // A table's file. A caller who holds a frame sets the member of Options instead.
   kIds,       // Any number of texts, each an id.
-  kPairs,     // Any number of texts, each "key=value".
+  kPairs,     // Any number of texts, each such as "key=value". On the command line, each has its own flag.
 };
 
 // The headings under which options are listed. A job takes all of a group or none of it.
@@ -67,8 +72,12 @@ enum class OptionGroup {
   kItems,
   kUsers,
   kFeatures,
-  kList,
+  kPage,
+  kList,   // The filters that name ids.
+  kRules,  // The rules that only a list of items has.
+  kShow,
   kSeen,
+  kOwn,
   kScoring,
   kSplit,
   kReport,
@@ -135,6 +144,7 @@ class Options {
   SplitOptions split;
   EvaluateOptions evaluate;  // Its `against` stays null, because the member `against` here owns that model.
   ListOptions list;
+  std::vector<std::string> show;  // For models::ShownColumns.
   SampleOptions sample;
 
   ItemSource items;

@@ -144,12 +144,6 @@ std::string SpellTime(int64_t microseconds) {
   return text + 'Z';
 }
 
-Condition ParseCondition(std::string_view text) {
-  const size_t equals = text.find('=');
-  if (equals == 0 || equals == std::string_view::npos) throw UsageError("COLUMN=VALUE, such as genres=Comedy");
-  return {.column = std::string(text.substr(0, equals)), .value = std::string(text.substr(equals + 1))};
-}
-
 FeatureChoice ParseFeatureChoice(std::string_view text) {
   FeatureChoice choice = {.is_auto = text == "auto"};
   if (choice.is_auto || text == "none") return choice;

@@ -35,8 +35,6 @@ std::string SpellDuration(double seconds);
 int64_t ParseTime(std::string_view text);
 std::string SpellTime(int64_t microseconds);  // Writes ISO 8601, to the second.
 
-Condition ParseCondition(std::string_view text);
-
 // Parses text such as "view=1,buy=5". A comma that comes before an event's `=` is part of the event's name.
 std::map<std::string, double> ParseEventWeights(std::string_view text);
 

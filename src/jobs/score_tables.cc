@@ -65,6 +65,10 @@ std::string RatingTable(const Evaluation& evaluation) {
 std::string RankingTables(const Evaluation& evaluation) {
   std::vector<std::string> rivals;
   std::vector<const Scores*> all = {&evaluation.scores};
+  if (evaluation.without_rules) {
+    rivals.emplace_back("without rules");
+    all.push_back(&evaluation.without_rules->scores);
+  }
   for (const Baseline& baseline : evaluation.baselines) {
     rivals.push_back(eval::Spaced(baseline.name));
     all.push_back(&baseline.scores);

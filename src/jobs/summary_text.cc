@@ -186,7 +186,14 @@ std::string Verdicts(const Evaluation& evaluation) {
   const std::string ndcg = fmt::format("NDCG@{}", evaluation.k);
   std::vector<std::string> lines;
   if (evaluation.ratings) lines.push_back(LeadOver("biases", evaluation.ratings->lead, "RMSE saved"));
-  for (const Baseline& one : evaluation.baselines) lines.push_back(LeadOver(eval::Spaced(one.name), one.lead, ndcg));
+  if (const auto& free = evaluation.without_rules) {
+    lines.push_back("with the rules, " + LeadOver("the model without them", free->lead, ndcg));
+    lines.push_back(fmt::format("the rules change {} of the listed items", Percent(1 - free->overlap)));
+  }
+  for (const Baseline& one : evaluation.baselines) {
+    lines.push_back((evaluation.without_rules ? "without them, " : "") +
+                    LeadOver(eval::Spaced(one.name), one.lead, ndcg));
+  }
   if (evaluation.cold_items)
     lines.push_back("on cold items, " + LeadOver("content neighbours", evaluation.cold_items->lead, ndcg));
   if (const auto& against = evaluation.against) {

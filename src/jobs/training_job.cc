@@ -1,4 +1,5 @@
 #include "jobs/training_job.h"
+#include "jobs/rules.h"
 
 #include <algorithm>
 #include <iterator>
@@ -126,6 +127,7 @@ Fitted Fit(Log log, const Tables& tables, const TrainOptions& options, Warnings&
 Evaluation Score(const Model& model, const Log& test, const Options& options) {
   EvaluateOptions evaluate = options.evaluate;
   if (options.against) evaluate.against = &*options.against;
+  if (HasRules(options.list)) evaluate.rules = options.list;
   return Evaluate(model, test, evaluate);
 }
 

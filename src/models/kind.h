@@ -70,6 +70,7 @@ struct KindDef {
   bool is_personal = true;  // False if every user gets the same list.
   bool has_neighbours = false;
   bool has_explanations = false;
+  bool keeps_baskets = false;         // Whether the model keeps the log's baskets, and so answers Together.
   bool learns_features = false;       // Whether the scorer gives cold items and users vectors. It must have factors.
   bool learns_items_unasked = false;  // Whether --item-features is auto by default.
   std::string_view explanation_base = "its base score";  // What Explanation::base stands for, said of the item.

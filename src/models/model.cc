@@ -10,6 +10,7 @@
 #include "kernels/finite.h"
 #include "models/catalogue/attribute_index.h"
 #include "models/cold.h"
+#include "models/live_cells.h"
 #include "models/model_data.h"
 
 namespace walnut {
@@ -37,6 +38,12 @@ class models::ModelAccess {
   static const ModelData& Data(const Model& model) { return *model.data_; }
   static Model Make(ModelData data) { return Model(std::make_shared<const ModelData>(std::move(data))); }
 };
+
+Model models::WithIndex(const Model& model, std::shared_ptr<const AttributeIndex> index) {
+  ModelData data = DataOf(model);
+  data.attribute_index = std::move(index);
+  return ModelAccess::Make(std::move(data));
+}
 
 const models::ModelData& models::DataOf(const Model& model) { return ModelAccess::Data(model); }
 
@@ -115,11 +122,11 @@ std::vector<int32_t> Model::AllSeenItems(int64_t user_row) const {
 }
 
 std::string_view Model::Title(int64_t item_row) const {
-  return data_->attributes.Cell(ItemId(item_row), data_->attributes.title_column);
+  return data_->attribute_index->Title(CheckedRow(item_row, data_->items, "items"));
 }
 
 std::string_view Model::Attribute(int64_t item_row, std::string_view column) const {
-  return data_->attributes.Cell(ItemId(item_row), data_->attributes.Column(column));
+  return data_->attribute_index->Cell(CheckedRow(item_row, data_->items, "items"), data_->attributes.Column(column));
 }
 
 bool Model::IsCold(int64_t item_row) const {

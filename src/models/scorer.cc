@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "core/parallel.h"
+#include "core/progress.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
@@ -37,6 +38,23 @@ void Scorer::ScorePairs(const ModelData& model, MatrixView<const int64_t> pairs,
     }
     Score(model, EncodeUser(model, static_cast<int32_t>(user)), items, scores.subspan(first, items.size()));
   }
+}
+
+ItemList Scorer::Audience(const ModelData& model, int32_t item, const ListLimits& limits) const {
+  if (const Factors* users = factors(Side::kUsers)) {
+    return kernels::TopK(factors(Side::kItems)->view().Rows(item, item + 1),
+                         CatalogueOf(users->view(), model.users, limits), limits.n)
+        .front();
+  }
+  std::vector<float> scores(model.users.size());
+  ParallelFor(model.users.size(), 256, [&](int64_t begin, int64_t end) {
+    CheckCancelled();
+    for (auto user = static_cast<int32_t>(begin); user < end; ++user) {
+      if (limits.Allows(user)) Score(model, EncodeUser(model, user), {&item, 1}, {&scores[user], 1});
+    }
+  });
+  const std::span<const int32_t> nobody;
+  return TopByScore(scores, model.users, {&nobody, 1}, limits).front();
 }
 
 std::vector<ItemList> Scorer::Neighbours(const ModelData&, Side, std::span<const int32_t>, const ListLimits&) const {

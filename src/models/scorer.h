@@ -127,6 +127,10 @@ class Scorer {
   // `pairs` is [n, 2], with a user and an item in each row. Uses the calling thread.
   virtual void ScorePairs(const ModelData& model, MatrixView<const int64_t> pairs, std::span<float> scores) const;
 
+  // Returns the users who are most likely to want the item. The limits are on the rows of users. By default it goes by
+  // the dot products of the factors, and without factors it scores every user.
+  virtual ItemList Audience(const ModelData& model, int32_t item, const ListLimits& limits) const;
+
   // The rest is optional.
 
   // Builds whatever speeds up that many lists, which TopItems would otherwise do on first use. Returns the precision

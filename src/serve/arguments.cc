@@ -12,6 +12,7 @@
 #include "data/event_log.h"
 #include "data/read/values/dates.h"
 #include "io/percent_decoding.h"
+#include "models/retrieval/filter.h"
 
 namespace walnut::serve {
 namespace {
@@ -23,9 +24,10 @@ std::string Expectation(Type type) {
     case Type::kId:
       return fmt::format("an id of 1 to {} characters", kMostCharacters);
     case Type::kText:
+    case Type::kRule:
       return fmt::format("text of at most {} characters", kMostCharacters);
-    case Type::kCondition:
-      return "COLUMN=VALUE, such as genres=Comedy";
+    case Type::kOffset:
+      return fmt::format("a whole number from 0 to {}", models::kMostOffset);
     case Type::kCount:
       return fmt::format("a whole number from 1 to {}", kMostCount);
     case Type::kValue:
@@ -53,8 +55,7 @@ bool IsShort(std::string_view text) {
 bool TakeText(Type type, std::string_view text, Argument& argument) {
   argument.text = text;
   if (!IsShort(text)) return false;
-  if (type == Type::kCondition) return !text.starts_with('=') && text.find('=') != std::string_view::npos;
-  if (type != Type::kTime) return type == Type::kText || (type == Type::kId && !text.empty());
+  if (type != Type::kTime) return type == Type::kText || type == Type::kRule || (type == Type::kId && !text.empty());
   const auto [day_first, month_first] = data::ParseDate(text);
   argument.time = day_first.value_or(0);
   return day_first && day_first == month_first;
@@ -63,6 +64,7 @@ bool TakeText(Type type, std::string_view text, Argument& argument) {
 bool TakeNumber(Type type, double number, Argument& argument) {
   argument.number = number;
   if (type == Type::kCount) return number >= 1 && number <= kMostCount && number == std::floor(number);
+  if (type == Type::kOffset) return number >= 0 && number <= models::kMostOffset && number == std::floor(number);
   if (type == Type::kValue) return std::abs(number) <= kMostValue;
   if (type != Type::kTime || !(number >= 0 && number <= kMostSeconds)) return false;
   argument.time = std::llround(number * data::kMicrosPerSecond);
@@ -75,8 +77,8 @@ Argument FromText(const Field& field, std::string_view text) {
   if (field.type == Type::kSwitch) {
     fits = text == "true" || text == "false";
     argument.number = text == "true" ? 1 : 0;
-  } else if (field.type == Type::kCount) {
-    int count = 0;
+  } else if (field.type == Type::kCount || field.type == Type::kOffset) {
+    int count = -1;
     const char* end = text.data() + text.size();
     fits = std::from_chars(text.data(), end, count).ptr == end && TakeNumber(field.type, count, argument);
   } else {
@@ -124,7 +126,7 @@ Argument ListFromJson(const Field& field, element json) {
   simdjson::dom::array array;
   if (json.get(array) != simdjson::SUCCESS) {
     throw InvalidArgument("{} takes a list{}", field.name,
-                          field.type == Type::kCondition ? R"(, such as ["genre=jazz"])" : "");
+                          field.example.empty() ? "" : fmt::format(R"(, such as ["{}"])", field.example));
   }
   Argument list = {.name = field.name};
   for (const element one : array) {

@@ -16,11 +16,12 @@ inline constexpr double kMostSeconds = 1e11;  // A larger time is probably in mi
 inline constexpr size_t kMostJsonDepth = 8;
 
 enum class Type {
-  kId,         // Text that is not empty. In JSON, also an integer.
-  kText,       // May be empty.
-  kCondition,  // "COLUMN=VALUE"
-  kCount,      // From 1 to kMostCount.
-  kValue,      // From -kMostValue to kMostValue.
+  kId,      // Text that is not empty. In JSON, also an integer.
+  kText,    // May be empty.
+  kRule,    // Text in the form of Field::pattern, which the route parses.
+  kCount,   // From 1 to kMostCount.
+  kOffset,  // From 0 to models::kMostOffset.
+  kValue,   // From -kMostValue to kMostValue.
   kSwitch,
   kTime,    // RFC 3339, or seconds since 1970.
   kObject,  // Only in JSON. See Field::has_short_form.
@@ -33,6 +34,8 @@ struct Field {
   bool required = false;
   int64_t most = 0;  // If positive, the field is a list of at most this many values.
   std::vector<Field> members;
+  std::string_view example;  // Only for a rule, such as "genre=jazz".
+  std::string_view pattern;  // A regular expression that every such rule matches, for the OpenAPI schema.
 
   // Whether a bare value may replace the object, as "a" does {"item": "a"}. It may if the object is named and its first
   // member is its only required one.

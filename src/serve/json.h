@@ -43,6 +43,13 @@ class JsonWriter {
     return *this;
   }
 
+  // Like Set, for a key that comes from a user.
+  JsonWriter& SetUnderUsersKey(std::string_view key, std::string_view text) {
+    Set({}, key).text_ += ':';
+    jobs::AppendJsonString(text, text_);
+    return *this;
+  }
+
   // A number that is not finite becomes null.
   template <typename T>
     requires std::integral<T> || std::floating_point<T>

@@ -21,7 +21,16 @@ constexpr std::string_view kSchemas = R"({
   "description": "Given items, conditions and event types (as type=click) that the model lacks. Absent if none."},
 "Scored": {"type": "array", "items": {"type": "object", "required": ["item", "score"], "properties": {
   "item": {"type": "string"}, "score": {"type": ["number", "null"]}, "title": {"type": "string"},
-  "cold": {"$ref": "#/components/schemas/Cold"}}}},
+  "cold": {"$ref": "#/components/schemas/Cold"}, "attributes": {"$ref": "#/components/schemas/Shown"}}}},
+"Shown": {"type": "object", "additionalProperties": {"type": "string"},
+  "description": "The item's cells in the columns that `show` names, as text."},
+"History": {"type": "object", "required": ["user", "count", "items"], "properties": {
+  "user": {"type": "string"}, "count": {"type": "integer", "description": "How many items the whole history has."},
+  "items": {"type": "array", "items": {"type": "object", "required": ["item"], "properties": {
+    "item": {"type": "string"}, "title": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"},
+    "attributes": {"$ref": "#/components/schemas/Shown"}, "time": {"type": "string", "format": "date-time"},
+    "strength": {"type": ["number", "null"], "description": "The weighted sum of the events, or the rating."},
+    "hidden": {"const": true, "description": "The item is not learnt from, and has no strength or time."}}}}}},
 "Cold": {"const": true, "description": "The item has features and no events. Absent for any other item."},
 "List": {"type": "object", "required": ["items", "source"], "properties": {
   "user": {"type": "string", "description": "Only in a batch."}, "items": {"$ref": "#/components/schemas/Scored"},
@@ -32,7 +41,7 @@ constexpr std::string_view kSchemas = R"({
 "Users": {"type": "object", "required": ["users", "source"], "properties": {
   "users": {"type": "array", "items": {"type": "object", "required": ["user", "score"], "properties": {
     "user": {"type": "string"}, "score": {"type": "number"}}}},
-  "source": {"$ref": "#/components/schemas/Source"}}},
+  "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Prediction": {"type": "object", "required": ["user", "item", "score", "source"], "properties": {
   "user": {"type": "string"}, "item": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"},
   "score": {"type": ["number", "null"], "description": "Null if the user or the item is unknown."},
@@ -47,7 +56,8 @@ constexpr std::string_view kSchemas = R"({
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Items": {"type": "object", "required": ["matches", "items"], "properties": {"matches": {"type": "integer"},
   "items": {"type": "array", "items": {"type": "object", "required": ["item"], "properties": {
-    "item": {"type": "string"}, "title": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"}}}}}},
+    "item": {"type": "string"}, "title": {"type": "string"}, "cold": {"$ref": "#/components/schemas/Cold"},
+    "attributes": {"$ref": "#/components/schemas/Shown"}}}}}},
 "Model": {"type": "object", "required": ["model", "version", "scan", "reloads", "live"], "properties": {
   "model": {"type": "object", "description": "As `walnut inspect MODEL --json` prints it."},
   "version": {"type": "string"}, "scan": {"type": "string", "enum": ["int8", "float"]}, "reloads": {"type": "integer"},
@@ -108,9 +118,11 @@ void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
     case Type::kText:
       text();
       return;
-    case Type::kCondition:
-      text().Set("pattern", "^[^=]+=");
+    case Type::kRule:
+      text().Set("pattern", field.pattern).Array("examples").Add(field.example).End();
       return;
+    case Type::kOffset:
+      return number("integer", 0, models::kMostOffset);
     case Type::kCount:
       return number("integer", 1, kMostCount);
     case Type::kValue:

@@ -1,4 +1,4 @@
-// The routes that ask the model something.
+// The routes that ask the model about items.
 
 #include <algorithm>
 #include <map>
@@ -6,11 +6,9 @@
 
 #include "core/errors.h"
 #include "core/progress.h"
-#include "jobs/parse.h"
-
 #include "models/retrieval/questions.h"
-#include "serve/json.h"
-#include "serve/routes.h"
+#include "serve/list_answers.h"
+#include "serve/list_requests.h"
 
 namespace walnut::serve {
 namespace {
@@ -19,87 +17,6 @@ using models::Filter;
 using models::kUnknownRow;
 using models::Query;
 using Strings = std::vector<std::string>;
-
-int64_t CountOf(const RequestContext& context) {
-  const Argument* n = context.given.Find("n");
-  return n != nullptr ? static_cast<int64_t>(n->number) : ListOptions().n;
-}
-
-Filter FilterOf(const RequestContext& context) {
-  ListOptions options = {.n = CountOf(context),
-                         .include_seen = context.given["include_seen"].number != 0,
-                         .exclude = context.given["exclude"].texts(),
-                         .only_cold = context.given["only_cold"].number != 0};
-  if (const Argument* only = context.given.Find("only")) options.only = only->texts();
-  for (const Argument& condition : context.given["where"].parts)
-    options.where.push_back(jobs::ParseCondition(condition.text));
-  try {
-    return Filter(context.served->model(), options);
-  } catch (const Error& error) {  // The request is well formed, and it is the model that lacks the column.
-    if (error.code() == ErrorCode::kFailedPrecondition) throw;
-    throw NotFound("{}", error.what());
-  }
-}
-
-// A site may send a user's features with every request. They count only until a training has learnt from the user.
-void TakeFeatures(const RequestContext& context, Visitor& visitor, Strings& unknown) {
-  const Model& model = context.served->model();
-  std::vector<Feature> given;
-  for (const Argument& feature : context.given["features"].parts) {
-    auto [column, value] = jobs::ParseCondition(feature.text);
-    given.push_back({std::move(column), std::move(value)});
-  }
-  if (given.empty() || (visitor.row != kUnknownRow && models::FeaturesOf(model, visitor.row).view().rows() == 0))
-    return;
-  models::UserFeatures features = models::FeaturesOf(model, given, unknown);
-  if (models::TellsAnything(features)) visitor.features = std::move(features);
-}
-
-// Returns the request's user, if it names one, with the request's history added to their events.
-Visitor VisitorOf(const RequestContext& context, Strings& unknown) {
-  const Argument* user = context.given.Find("user");
-  Visitor visitor = user != nullptr ? context.served->Find(user->text) : Visitor();
-  const Model& model = context.served->model();
-  const int64_t now = visitor.news.empty() ? model.info().latest_time.value_or(0) : visitor.news.back().time;
-  for (const Argument& step : context.given["history"].parts) {
-    History one = {.items = {step["item"].text}, .types = {step["type"].text}};
-    if (const Argument* value = step.Find("value")) one.values = {static_cast<float>(value->number)};
-    if (const Argument* time = step.Find("time")) one.times = {time->time};
-    for (models::PastEvent event : models::EventsOf(model, one, unknown)) {
-      if (!event.is_timed) event.time = std::max(event.time, now);
-      visitor.Add(event);
-    }
-    visitor.id.clear();  // This is not the user as the server knows them.
-  }
-  TakeFeatures(context, visitor, unknown);
-  models::DropRepeatedNames(unknown);
-  return visitor;
-}
-
-Error NoUser(const RequestContext& context) {
-  return NotFound("the model has no user {}", Quoted(context.given["user"].text));
-}
-
-void AddItem(const Model& model, int32_t row, std::optional<float> score, JsonWriter& json) {
-  json.Set("item", model.ItemId(row));
-  if (score) json.Set("score", *score);
-  if (const std::string_view title = model.Title(row); !title.empty()) json.Set("title", title);
-  if (model.IsCold(row)) json.Raw("cold", "true");
-}
-
-void AddList(const Model& model, const Rankings& lists, int64_t q, int64_t n, JsonWriter& json) {
-  json.Array("items");
-  for (int64_t i = lists.offsets[q]; i < std::min(lists.offsets[q] + n, lists.offsets[q + 1]); ++i) {
-    AddItem(model, lists.rows[i], lists.scores[i], json.Object());
-    json.End();
-  }
-  json.End().Set("source", Name(lists.sources[q]));
-}
-
-Response Finish(JsonWriter& json, const Strings& unknown) {
-  if (!unknown.empty()) json.Texts("unknown", unknown);
-  return json.Finish();
-}
 
 // Scores pairs. It looks up and folds in each user only once, since that costs far more than a score.
 class Predictor {
@@ -154,13 +71,13 @@ void Recommend(const RequestContext& context) {
   Query query = context.served->QueryOf(VisitorOf(context, unknown));
   if (options.include_seen) query.seen.clear();
   unknown.insert(unknown.end(), filter.unknown().begin(), filter.unknown().end());
-  auto answer = [n = options.limits.n, unknown = std::move(unknown)](const ServedModel& served, const Rankings& lists,
-                                                                     int64_t q) {
+  auto answer = [n = options.limits.n, unknown = std::move(unknown), shown = ShownColumnsOf(context)](
+                    const ServedModel& served, const Rankings& lists, int64_t q) {
     JsonWriter json;
-    AddList(served.model(), lists, q, n, json);
+    ItemWriter{served.model(), shown}.AddList(lists, q, n, json);
     return Finish(json, unknown);
   };
-  if (!options.limits.has_filter() && options.limits.n <= Batcher::kLongestList) {
+  if (options.is_plain() && options.limits.n <= Batcher::kLongestList) {
     context.backend.batcher.Submit(
         {context.served, std::move(query), options.limits.n, std::move(answer), context.respond});
   } else {
@@ -172,9 +89,13 @@ void RecommendBatch(const RequestContext& context) {
   constexpr int64_t kMostEntries = 100'000;
   constexpr int64_t kListsPerPass = 256;  // The work can be cancelled between passes.
   const Filter filter = FilterOf(context);
+  const int64_t n = filter.rows().limits.n;
+  const Strings shown = ShownColumnsOf(context);
   const Strings users = context.given["users"].texts();
-  if (std::ssize(users) * std::min(CountOf(context), context.served->model().info().items) > kMostEntries) {
-    throw FailedPrecondition("a batch gives at most {} items in all; ask for fewer users or a smaller n", kMostEntries);
+  const int64_t entries = std::ssize(users) * std::min(n, context.served->model().info().items);
+  if (entries * (1 + std::ssize(shown)) > kMostEntries) {
+    throw FailedPrecondition("a batch gives at most {} items{} in all; ask for fewer users or a smaller n",
+                             kMostEntries, shown.empty() ? "" : " and attributes");
   }
   const ServedModel& served = *context.served;
   std::map<std::string, int64_t> lists;  // The number of each user's list. A user who is repeated has only one.
@@ -193,8 +114,8 @@ void RecommendBatch(const RequestContext& context) {
   for (const std::string& user : users) {
     CheckCancelled();
     const int64_t list = lists.at(served.UserId(user));
-    AddList(served.model(), passes[list / kListsPerPass], list % kListsPerPass, CountOf(context),
-            json.Object().Set("user", user));
+    ItemWriter{served.model(), shown}.AddList(passes[list / kListsPerPass], list % kListsPerPass, n,
+                                              json.Object().Set("user", user));
     json.End();
   }
   context.respond(Finish(json.End(), filter.unknown()));
@@ -203,32 +124,31 @@ void RecommendBatch(const RequestContext& context) {
 void SimilarItems(const RequestContext& context) {
   const Model& model = context.served->model();
   const int32_t row = models::RowForNeighbours(model, models::Side::kItems, context.given["item"].text);
-  const Filter filter = FilterOf(context);
+  const Filter filter = FilterOf(context, std::span(&row, 1));
+  const Strings shown = ShownColumnsOf(context);
   JsonWriter json;
-  AddList(model, context.served->Similar(row, filter.rows().limits), 0, CountOf(context), json);
+  ItemWriter{model, shown}.AddList(context.served->Similar(row, filter.rows()), 0, filter.rows().limits.n, json);
   context.respond(Finish(json, filter.unknown()));
 }
 
-void SimilarUsers(const RequestContext& context) {
-  const ServedModel& served = *context.served;
-  const Visitor visitor = served.Find(context.given["user"].text);
-  if (visitor.row == kUnknownRow) throw NoUser(context);
-  // Erased users are known only by their tombstones, so the list is made longer until enough others are left.
-  std::vector<Scored> users;
-  for (int64_t asked = CountOf(context);; asked *= 4) {
-    users = served.model().SimilarUsers(visitor.id, {.n = asked}).items;
-    const bool is_everyone = std::ssize(users) < asked;
-    std::erase_if(users, [&](const Scored& user) {
-      CheckCancelled();
-      return served.Find(user.id).row == kUnknownRow;
-    });
-    if (is_everyone || std::ssize(users) >= CountOf(context)) break;
-  }
-  users.resize(std::min(std::ssize(users), CountOf(context)));
+void RankItems(const RequestContext& context) {
+  const Strings shown = ShownColumnsOf(context);
+  const ItemWriter writer = {context.served->model(), shown};
+  Strings unknown;
+  const Query query = context.served->QueryOf(VisitorOf(context, unknown));
+  const Ranking list = models::RankFor(writer.model, query, context.given["items"].texts());
+  unknown.insert(unknown.end(), list.unknown.begin(), list.unknown.end());
   JsonWriter json;
-  json.Array("users");
-  for (const Scored& user : users) json.Object().Set("user", user.id).Set("score", user.score).End();
-  context.respond(json.End().Set("source", Name(Source::kModel)).Finish());
+  json.Array("items");
+  for (const Scored& item : list.items) {
+    if (item.row == kUnknownRow) {
+      json.Object().Set("item", item.id).Set("score", item.score);
+    } else {
+      writer.AddItem(item.row, item.score, json.Object());
+    }
+    json.End();
+  }
+  context.respond(Finish(json.End().Set("source", Name(list.source)), unknown));
 }
 
 void PredictOne(const RequestContext& context) {
@@ -258,11 +178,11 @@ void Explain(const RequestContext& context) {
   const Explanation why = models::ExplainEvents(model, history, context.given["item"].text, features);
   const Source source = history.empty() && models::TellsAnything(features) ? Source::kFeatures : Source::kFoldIn;
   JsonWriter json;
-  AddItem(model, *model.FindItem(context.given["item"].text), why.score, json);
+  ItemWriter{model}.AddItem(*model.FindItem(context.given["item"].text), why.score, json);
   if (!why.reasons.empty()) json.Texts("reasons", why.reasons);
   json.Set("base", why.base).Array("contributions");
   for (const Scored& part : why.contributions) {
-    AddItem(model, part.row, part.score, json.Object());
+    ItemWriter{model}.AddItem(part.row, part.score, json.Object());
     json.End();
   }
   context.respond(Finish(json.End().Set("source", Name(source)), unknown));
@@ -270,11 +190,12 @@ void Explain(const RequestContext& context) {
 
 void SearchItems(const RequestContext& context) {
   const Model& model = context.served->model();
-  const models::ItemMatches matches = models::FindItems(model, context.given["q"].text, CountOf(context));
+  const Strings shown = ShownColumnsOf(context);
+  const models::ItemMatches matches = models::FindItems(model, context.given["q"].text, ListOptionsOf(context.given).n);
   JsonWriter json;
   json.Set("matches", matches.count).Array("items");
   for (const int32_t row : matches.best) {
-    AddItem(model, row, std::nullopt, json.Object());
+    ItemWriter{model, shown}.AddItem(row, std::nullopt, json.Object());
     json.End();
   }
   context.respond(json.Finish());

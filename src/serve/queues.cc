@@ -4,14 +4,15 @@
 #include <set>
 
 #include "models/retrieval/questions.h"
-#include "serve/routes.h"
+#include "serve/list_requests.h"
 
 namespace walnut::serve {
 namespace {
 
 // Each of these takes a few milliseconds at most.
-constexpr int64_t kQuickEvents = 1000;            // The events that are folded in.
-constexpr int64_t kQuickConditionBytes = 256;     // The text of all conditions and features.
+constexpr int64_t kQuickEvents = 1000;         // The events that are folded in.
+constexpr int64_t kQuickConditionBytes = 256;  // The text of all conditions and features.
+constexpr int64_t kQuickGivenItems = 1000;
 constexpr int64_t kQuickNeighbours = 100'000;     // The items that are scanned in float.
 constexpr int64_t kQuickSearchProduct = 100'000;  // The items times the length of the words.
 
@@ -40,12 +41,21 @@ Queue QueueForFoldIns(const ServedModel& served, const std::set<std::string>& us
   return SlowIf(events > kQuickEvents);
 }
 
+// Returns how far down the ranking a list has to look, apart from its caps.
+int64_t DepthOf(const Argument& given) {
+  auto depth = static_cast<int64_t>(given["n"].number + given["offset"].number);
+  if (given.Find("boost") == nullptr) return depth;
+  for (const Boost& boost : ListOptionsOf(given).boost) depth += std::abs(boost.places);
+  return depth;
+}
+
 bool HasSlowFilter(const Argument& given) {
   int64_t bytes = 0;
-  for (const std::string_view field : {"where", "features"}) {
+  for (const std::string_view field : {"where", "boost", "features"}) {
     for (const Argument& condition : given[field].parts) bytes += std::ssize(condition.text);
   }
-  return bytes > kQuickConditionBytes || given["n"].number > Batcher::kLongestList;
+  return bytes > kQuickConditionBytes || DepthOf(given) > Batcher::kLongestList ||
+         std::ssize(given["items"].parts) > kQuickGivenItems;
 }
 
 }  // namespace
@@ -72,8 +82,8 @@ Queue QueueForSimilarItems(const RequestContext& context) {
   return SlowIf(HasSlowFilter(context.given) || context.served->model().info().items > kQuickNeighbours);
 }
 
-// Besides scanning the users, this route looks up each neighbour in the live state.
-Queue QueueForSimilarUsers(const RequestContext&) { return Queue::kSlow; }
+// Besides scanning the users, these routes look up each listed user in the live state.
+Queue QueueForUserLists(const RequestContext&) { return Queue::kSlow; }
 
 // An explanation reads the whole history, even if nothing has been added to it.
 Queue QueueForExplanation(const RequestContext& context) {

@@ -68,6 +68,11 @@ Field Optional(Field field) {
   return field;
 }
 
+Field Rules(std::string_view name, std::string_view help, int64_t most, std::string_view example,
+            std::string_view pattern) {
+  return {.name = name, .type = kRule, .help = help, .most = most, .example = example, .pattern = pattern};
+}
+
 std::vector<Route> MakeRoutes() {
   constexpr int64_t kInUrl = 500;
   constexpr int64_t kInBody = 10'000;
@@ -84,9 +89,11 @@ std::vector<Route> MakeRoutes() {
   const Field history = {
       "history", kObject, "What a visitor did, oldest first. With a user, it follows theirs.",
       false,     kInBody, {item, value, type, {"time", kTime, "When it happened, for a model with times."}}};
-  const Field features = {"features", kCondition,
-                          "Who a new visitor is, such as age=31, for a model with user features.", false,
-                          kMostFeatures};
+  const Field features =
+      Rules("features", "Who a new visitor is, for a model with user features.", kMostFeatures, "age=31", "^[^=]+=");
+  const Field only_seen = {"only_seen", kSwitch, "Nothing but the user's own items."};
+  const Field offset = {"offset", kOffset, "How many to leave out at the start, for a later page."};
+  const Field show = {"show", kText, "The attributes to give with each item.", false, models::kMostShownColumns};
   const Field event_fields =
       Takes({user,
              item,
@@ -100,23 +107,49 @@ std::vector<Route> MakeRoutes() {
         n,
         {"only", kId, "Nothing but these items.", false, most},
         {"exclude", kId, "Never these items.", false, most},
-        {"where", kCondition, "Conditions on attributes that must all hold.", false, kMostConditions},
-        {"only_cold", kSwitch, "Nothing but cold items, which have features and no events."}};
+        Rules("where", "Conditions on attributes that must all hold: =, !=, <, <=, >, >=, same:COLUMN or other:COLUMN.",
+              kMostConditions, "genre=jazz", "^[^=]+[=<>]|^(same|other):"),
+        {"only_cold", kSwitch, "Nothing but cold items, which have features and no events."},
+        Rules("max_per", "At most so many items with one value of a column.", models::kMostCaps, "brand=2", ".=[0-9]"),
+        Rules("boost", "Conditions, each with the places by which its items move up.", models::kMostBoosts,
+              "brand=acme:3", ".:[-+]?[0-9]"),
+        {"pin", kId, "These items come first, if the filters allow them.", false, models::kMostPins},
+        offset,
+        show};
+  };
+  const auto audience = [&](int64_t most) {
+    return std::vector<Field>{item,
+                              n,
+                              offset,
+                              {"only", kId, "Nothing but these users.", false, most},
+                              {"exclude", kId, "Never these users.", false, most},
+                              {"include_seen", kSwitch, "Whether users who have the item may be listed."}};
   };
   // clang-format off
   return {
       {"GET", "/v1/recommend", "recommend", "The best items for a user.",
-       kRead, Takes({user, features, seen}, filters(kInUrl)), "List", Recommend, QueueForOneUser},
+       kRead, Takes({user, features, seen, only_seen}, filters(kInUrl)), "List", Recommend, QueueForOneUser},
       {"POST", "/v1/recommend", "recommendForHistory", "The best items for a history, a user, or both.",
-       kRead, Takes({history, Optional(user), features, seen}, filters(kInBody)),
+       kRead, Takes({history, Optional(user), features, seen, only_seen}, filters(kInBody)),
        "List", Recommend, QueueForOneUser},
       {"POST", "/v1/recommend/batch", "recommendBatch", "A list for each of many users.",
-       kRead, Takes({{"users", kId, "Users' ids.", true, kMostUsers}, seen}, filters(kInBody)),
+       kRead, Takes({{"users", kId, "Users' ids.", true, kMostUsers}, seen, only_seen}, filters(kInBody)),
        "Lists", RecommendBatch, QueueForBatch},
       {"GET", "/v1/similar", "similar", "An item's neighbours, by cosine.",
        kRead, Takes({item}, filters(kInUrl)), "List", SimilarItems, QueueForSimilarItems},
       {"GET", "/v1/similar/users", "similarUsers", "A user's neighbours, by the cosine of their stored factors.",
-       kRead, Takes({user, n}), "Users", SimilarUsers, QueueForSimilarUsers},
+       kRead, Takes({user, n}), "Users", SimilarUsers, QueueForUserLists},
+      {"GET", "/v1/audience", "audience", "The users most likely to want an item, less those who have it.",
+       kRead, Takes(audience(kInUrl)), "Users", Audience, QueueForUserLists},
+      {"POST", "/v1/audience", "audienceAmong", "The same, with room for longer lists of users.",
+       kRead, Takes(audience(kInBody)), "Users", Audience, QueueForUserLists},
+      {"GET", "/v1/rank", "rank", "Given items, all of them, in a user's order.",
+       kRead, Takes({user, {"items", kId, "Items' ids.", true, kInUrl}, features, show}),
+       "List", RankItems, QueueForOneUser},
+      {"POST", "/v1/rank", "rankForHistory", "The same for a history, a user, or both.",
+       kRead, Takes({items, Optional(user), history, features, show}), "List", RankItems, QueueForOneUser},
+      {"GET", "/v1/history", "history", "A user's items, live events included, the latest first.",
+       kRead, Takes({user, n, offset, show}), "History", ShowHistory, QueueForExplanation},
       {"GET", "/v1/predict", "predict", "The score of one pair.",
        kRead, Takes({user, item}), "Prediction", PredictOne, QueueForOneUser},
       {"POST", "/v1/predict", "predictPairs", "The scores of many pairs.",
@@ -127,7 +160,7 @@ std::vector<Route> MakeRoutes() {
       {"POST", "/v1/explain", "explainForHistory", "The same for a history, a user, or both.",
        kRead, Takes({item, history, Optional(user), features}), "Explanation", Explain, QueueForExplanation},
       {"GET", "/v1/items", "searchItems", "Items whose title or id holds the words, the most popular first.",
-       kRead, Takes({{"q", kText, "Words to look for."}, n}), "Items", SearchItems, QueueForSearch},
+       kRead, Takes({{"q", kText, "Words to look for."}, n, show}), "Items", SearchItems, QueueForSearch},
       {"GET", "/v1/model", "model", "The model's facts, and the size of the live state.",
        kRead, {}, "Model", ShowModel},
       {"POST", "/v1/events", "postEvents", "Record events, which change their users' next answers.",

@@ -41,11 +41,16 @@ std::span<const Route> Routes();
 void Recommend(const RequestContext& context);
 void RecommendBatch(const RequestContext& context);
 void SimilarItems(const RequestContext& context);
-void SimilarUsers(const RequestContext& context);
+void RankItems(const RequestContext& context);
 void PredictOne(const RequestContext& context);
 void PredictPairs(const RequestContext& context);
 void Explain(const RequestContext& context);
 void SearchItems(const RequestContext& context);
+
+// In user_questions.cc.
+void SimilarUsers(const RequestContext& context);
+void Audience(const RequestContext& context);
+void ShowHistory(const RequestContext& context);
 
 // In changes.cc.
 void PostEvents(const RequestContext& context);

@@ -165,10 +165,10 @@ Rankings ServedModel::Recommend(std::span<const models::Query> queries, models::
   return models::ListsFor(model_, queries, options);
 }
 
-Rankings ServedModel::Similar(int32_t item, models::ListLimits limits) const {
+Rankings ServedModel::Similar(int32_t item, models::RowOptions options) const {
   const std::shared_ptr<const Mask> in_stock = InStock();
-  limits.in_stock = *in_stock;
-  return models::NeighbourLists(model_, models::Side::kItems, {&item, 1}, limits);
+  options.limits.in_stock = *in_stock;
+  return models::NeighbourLists(model_, {&item, 1}, options);
 }
 
 }  // namespace walnut::serve

@@ -60,7 +60,7 @@ class ServedModel {
 
   // Returns a list for each query, among the items that `options` allows and that are not blocked.
   Rankings Recommend(std::span<const models::Query> queries, models::RowOptions options) const;
-  Rankings Similar(int32_t item, models::ListLimits limits) const;
+  Rankings Similar(int32_t item, models::RowOptions options) const;
 
  private:
   using Mask = std::vector<uint8_t>;

@@ -10,61 +10,74 @@ using jobs::Align;
 
 bool IsNotable(Source source) { return source == Source::kFallback || source == Source::kFeatures; }
 
-// A person is spared the columns that say nothing. A script always gets the same ones.
-RowPrinter ListPrinter(const Model& model, const Invocation& invocation, Console& console, bool has_notable_source) {
-  const bool is_table = FormatOf(invocation, console) == Format::kTable;
-  return RowPrinter(invocation, console,
-                    {{.name = "user", .is_shown = !is_table || invocation.Has("--user") || invocation.Has("--all")},
-                     {"rank", Align::kRight},
-                     {"item"},
-                     {"score", Align::kRight},
-                     {.name = "source", .is_shown = !is_table || has_notable_source},
-                     {.name = "cold", .is_shown = HasColdItems(model)},
-                     {.name = "title", .is_shown = HasTitles(model)}});
-}
+class ListPrinter {
+ public:
+  // A person is spared the columns that say nothing. A script always gets the same ones.
+  ListPrinter(const Model& model, const Invocation& invocation, Console& console, bool has_notable_source)
+      : model_(model),
+        offset_(invocation.options.list.offset),
+        described_(model, invocation.options),
+        rows_(invocation, console,
+              described_.After(FirstColumns(invocation, FormatOf(invocation, console), has_notable_source))) {}
 
-void AddList(const Model& model, std::string_view user, const Rankings& lists, int64_t q, RowPrinter& rows) {
-  const std::string_view source = Name(lists.sources[q]);
-  for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
-    rows.Text(user).Integer(i - lists.offsets[q] + 1).Text(model.ItemId(lists.rows[i])).Number(lists.scores[i]);
-    rows.Text(source).Boolean(model.IsCold(lists.rows[i])).Text(model.Title(lists.rows[i]));
+  // `place` counts from 0 on the page. A visitor has no id.
+  void Add(std::optional<std::string_view> user, int64_t place, int32_t row, float score, Source source) {
+    user ? rows_.Text(*user) : rows_.Missing();
+    described_.Print(row, rows_.Integer(offset_ + place + 1).Text(model_.ItemId(row)).Number(score).Text(Name(source)));
   }
-}
+
+  void AddList(std::string_view user, const Rankings& lists, int64_t q) {
+    for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
+      Add(user, i - lists.offsets[q], lists.rows[i], lists.scores[i], lists.sources[q]);
+    }
+  }
+
+  void Finish() { rows_.Finish(); }
+
+ private:
+  static std::vector<Column> FirstColumns(const Invocation& invocation, Format format, bool has_notable_source) {
+    const bool is_table = format == Format::kTable;
+    return {{.name = "user", .is_shown = !is_table || invocation.Has("--user") || invocation.Has("--all")},
+            {"rank", Align::kRight},
+            {"item"},
+            {"score", Align::kRight},
+            {.name = "source", .is_shown = !is_table || has_notable_source}};
+  }
+
+  const Model& model_;
+  int64_t offset_;
+  ItemColumns described_;
+  RowPrinter rows_;
+};
 
 void RecommendForAll(const Model& model, const Invocation& invocation, Console& console) {
   const ListOptions& options = invocation.options.list;
-  RowPrinter rows = ListPrinter(model, invocation, console, false);
+  ListPrinter printer(model, invocation, console, false);
   StreamLists(
       model.info().users, model, options, console, [&](RowRange users) { return model.RecommendAll(options, users); },
-      [&](int64_t user, const Rankings& lists, int64_t q) { AddList(model, model.UserId(user), lists, q, rows); });
-  rows.Finish();
+      [&](int64_t user, const Rankings& lists, int64_t q) { printer.AddList(model.UserId(user), lists, q); });
+  printer.Finish();
 }
 
 void RecommendForUsers(const Model& model, const Invocation& invocation, Console& console) {
   const std::vector<std::string> users = invocation.All("--user");
   const Rankings lists = model.RecommendBatch(users, invocation.options.list);
-  std::vector<std::string> strangers;
-  std::ranges::copy_if(users, std::back_inserter(strangers), [&](const auto& user) { return !model.FindUser(user); });
-
-  RowPrinter rows = ListPrinter(model, invocation, console, std::ranges::any_of(lists.sources, IsNotable));
+  ListPrinter printer(model, invocation, console, std::ranges::any_of(lists.sources, IsNotable));
   for (int64_t q = 0; q < lists.size(); ++q) {
     const std::optional<int32_t> row = model.FindUser(users[q]);
-    AddList(model, row ? model.UserId(*row) : users[q], lists, q, rows);
+    printer.AddList(row ? model.UserId(*row) : users[q], lists, q);
   }
-  rows.Finish();
+  printer.Finish();
   console.Warn(jobs::UnknownWarning(lists.unknown));
-  if (!strangers.empty()) console.Warn(jobs::UnknownWarning(strangers) + " An unknown user gets popular items.");
+  WarnOfUnknownUsers(model, users, console);
 }
 
 void RecommendForHistory(const Model& model, const History& history, const Invocation& invocation, Console& console) {
   const Ranking list = model.RecommendForHistory(history, invocation.options.list);
-  RowPrinter rows = ListPrinter(model, invocation, console, IsNotable(list.source));
-  int64_t rank = 0;
-  for (const Scored& item : list.items) {
-    rows.Missing().Integer(++rank).Text(item.id).Number(item.score).Text(Name(list.source));
-    rows.Boolean(model.IsCold(item.row)).Text(model.Title(item.row));
-  }
-  rows.Finish();
+  ListPrinter printer(model, invocation, console, IsNotable(list.source));
+  int64_t place = 0;
+  for (const Scored& item : list.items) printer.Add(std::nullopt, place++, item.row, item.score, list.source);
+  printer.Finish();
   console.Warn(jobs::UnknownWarning(list.unknown));
   if (!history.features.empty() && model.info().user_features.empty())
     console.Warn("The model has no user features. Train it with --users FILE.");
@@ -92,6 +105,7 @@ Command RecommendCommand() {
               "gets popular items, with `fallback` as their source.",
           .examples = {"walnut recommend model.walnut --user 1",
                        "walnut recommend model.walnut --history jazz-1 jazz-7 -n 5",
+                       "walnut recommend model.walnut --user 1 --where 'price<20' --max-per genre=2 --show price",
                        "walnut recommend model.walnut --all --only-file stock.txt > lists.csv"},
           .job = jobs::Job::kRecommend,
           .arguments = {kModelOperand,

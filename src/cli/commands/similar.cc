@@ -4,44 +4,48 @@
 namespace walnut::cli {
 namespace {
 
-void SimilarToAll(const Model& model, const ListOptions& options, Console& console, RowPrinter& rows) {
-  StreamLists(
-      model.info().items, model, options, console, [&](RowRange items) { return model.SimilarAll(options, items); },
-      [&](int64_t item, const Rankings& lists, int64_t q) {
-        for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
-          rows.Text(model.ItemId(item)).Integer(i - lists.offsets[q] + 1).Text(model.ItemId(lists.rows[i]));
-          rows.Number(lists.scores[i]).Boolean(model.IsCold(lists.rows[i])).Text(model.Title(lists.rows[i]));
-        }
-      });
+void ListSimilarItems(const Model& model, const Invocation& invocation, Console& console) {
+  const ListOptions& options = invocation.options.list;
+  const ItemColumns described(model, invocation.options);
+  RowPrinter rows(
+      invocation, console,
+      described.After({{"item"}, {"rank", jobs::Align::kRight}, {"similar"}, {"score", jobs::Align::kRight}}));
+  const auto print = [&](int64_t item, int64_t place, int32_t other, float score) {
+    rows.Text(model.ItemId(item)).Integer(options.offset + place + 1).Text(model.ItemId(other)).Number(score);
+    described.Print(other, rows);
+  };
+  if (invocation.Has("--all")) {
+    StreamLists(
+        model.info().items, model, options, console, [&](RowRange items) { return model.SimilarAll(options, items); },
+        [&](int64_t item, const Rankings& lists, int64_t q) {
+          for (int64_t i = lists.offsets[q]; i < lists.offsets[q + 1]; ++i) {
+            print(item, i - lists.offsets[q], lists.rows[i], lists.scores[i]);
+          }
+        });
+  }
+  std::vector<std::string> unknown;
+  for (const std::string& id : invocation.All("--item")) {
+    const Ranking list = model.Similar(id, options);
+    int64_t place = 0;
+    for (const Scored& other : list.items) print(*model.FindItem(id), place++, other.row, other.score);
+    unknown = list.unknown;  // The filters are the same for each.
+  }
+  rows.Finish();
+  console.Warn(jobs::UnknownWarning(unknown));
+}
+
+void ListSimilarUsers(const Model& model, const Invocation& invocation, Console& console) {
+  if (!invocation.options.show.empty()) throw jobs::UsageError("--show gives attributes of items, and not of users");
+  PrintUserLists(
+      invocation, console, {"user", "similar"},
+      [&](const std::string& user) { return model.SimilarUsers(user, invocation.options.list); },
+      [&](const std::string& user) { return model.UserId(*model.FindUser(user)); });
 }
 
 Status RunSimilar(const Invocation& invocation, Console& console) {
   invocation.RequireOneOf({"--item", "--user", "--all"});
   const Model model = Model::Load(invocation.One("MODEL"));
-  const ListOptions& options = invocation.options.list;
-  const bool of_users = invocation.Has("--user");
-  RowPrinter rows(invocation, console,
-                  {{of_users ? "user" : "item"},
-                   {"rank", jobs::Align::kRight},
-                   {"similar"},
-                   {"score", jobs::Align::kRight},
-                   {.name = "cold", .is_shown = !of_users && HasColdItems(model)},
-                   {.name = "title", .is_shown = !of_users && HasTitles(model)}});
-  if (invocation.Has("--all")) SimilarToAll(model, options, console, rows);
-
-  std::vector<std::string> unknown;
-  for (const std::string& id : invocation.All(of_users ? "--user" : "--item")) {
-    const Ranking list = of_users ? model.SimilarUsers(id, options) : model.Similar(id, options);
-    const std::string_view stored_id = of_users ? model.UserId(*model.FindUser(id)) : model.ItemId(*model.FindItem(id));
-    int64_t rank = 0;
-    for (const Scored& other : list.items) {
-      rows.Text(stored_id).Integer(++rank).Text(other.id).Number(other.score);
-      rows.Boolean(!of_users && model.IsCold(other.row)).Text(of_users ? "" : model.Title(other.row));
-    }
-    unknown = list.unknown;  // The filters are the same for each.
-  }
-  rows.Finish();
-  console.Warn(jobs::UnknownWarning(unknown));
+  (invocation.Has("--user") ? ListSimilarUsers : ListSimilarItems)(model, invocation, console);
   return kSuccess;
 }
 

@@ -21,6 +21,8 @@ struct Entrant {
 
 std::vector<Entrant> Entrants(const Evaluation& evaluation) {
   std::vector<Entrant> entrants = {{"Model", "model", &evaluation.scores, nullptr}};
+  if (const auto& free = evaluation.without_rules)
+    entrants.push_back({"Without rules", "earlier", &free->scores, &free->lead});
   if (const auto& earlier = evaluation.against) {
     entrants.push_back({"Earlier model", "earlier", &earlier->scores, earlier->ratings ? nullptr : &earlier->lead});
   }

@@ -1,101 +1,141 @@
 #include "models/catalogue/attribute_index.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
-#include <functional>
+#include <ranges>
 #include <utility>
 
-#include "core/arithmetic.h"
 #include "core/progress.h"
 
 namespace walnut::models {
 namespace {
 
-// The eight bytes of a mask for each byte of an ItemBits.
-constexpr auto kBytesOfBits = [] {
-  std::array<std::array<uint8_t, 8>, 256> table = {};
-  for (size_t bits = 0; bits < table.size(); ++bits) {
-    for (size_t bit = 0; bit < 8; ++bit) table[bits][bit] = (bits >> bit) & 1;
+// `item_of_row` gives each row of the table its item, or StringIndex::kAbsent.
+ColumnIndex IndexColumn(const Attributes& table, int32_t column, std::span<const int32_t> item_of_row,
+                        int32_t item_count) {
+  std::vector<int32_t> positions(table.texts.size(), -1);  // In `texts`, which has each distinct cell once.
+  std::vector<std::string_view> texts;
+  std::vector<ColumnIndex::Entry> entries;
+  for (int32_t row = 0; row < std::ssize(item_of_row); ++row) {
+    if (item_of_row[row] == tables::StringIndex::kAbsent) continue;
+    int32_t& position = positions[table.TextAt(row, column)];
+    if (position < 0) {
+      position = static_cast<int32_t>(texts.size());
+      texts.push_back(table.texts.Key(table.TextAt(row, column)));
+    }
+    entries.push_back({position, item_of_row[row]});
   }
-  return table;
-}();
-
-ItemMask MaskOf(const ItemBits& bits, int32_t item_count) {
-  ItemMask mask(64 * bits.size());
-  uint8_t* out = mask.data();
-  for (uint64_t word : bits) {
-    for (int byte = 0; byte < 8; ++byte, word >>= 8, out += 8) std::memcpy(out, kBytesOfBits[word & 0xFF].data(), 8);
-  }
-  mask.resize(item_count);
-  return mask;
+  return {CellType::Of(texts), texts, entries, item_count};
 }
 
 }  // namespace
 
-AttributeIndex::AttributeIndex(Attributes attributes, data::Ids items)
-    : attributes_(std::move(attributes)), items_(std::move(items)), columns_(attributes_.columns.size()) {}
+AttributeIndex::AttributeIndex(Attributes attributes, data::Ids items) : changes_(attributes.columns.size()) {
+  stored_ = std::make_shared<const Stored>(Stored{.attributes = std::move(attributes),
+                                                  .items = std::move(items),
+                                                  .columns = std::vector<Lazy<ColumnIndex>>(changes_.size())});
+}
+
+AttributeIndex::AttributeIndex(const AttributeIndex& earlier, const std::map<int32_t, ItemCells>& changes)
+    : stored_(earlier.stored_), changes_(earlier.changes_) {
+  for (const auto& [column, cells] : changes) {
+    CellLayer::Push(earlier.TypeOf(column), cells, items().size(), changes_[column]);
+  }
+}
 
 void AttributeIndex::Prepare() const {
-  for (int32_t column = 0; column < attributes_.columns.size(); ++column) IndexOf(column);
+  for (int32_t column = 0; column < table().columns.size(); ++column) StoredIndex(column);
 }
 
-const ColumnIndex& AttributeIndex::IndexOf(int32_t column) const {
+const ColumnIndex& AttributeIndex::StoredIndex(int32_t column) const {
   const auto find_items = [&] {
-    std::vector<int32_t> items(attributes_.ids.size());
-    for (int32_t row = 0; row < std::ssize(items); ++row) items[row] = items_.Find(attributes_.ids.Key(row));
-    return items;
+    std::vector<int32_t> rows(table().ids.size());
+    for (int32_t row = 0; row < std::ssize(rows); ++row) rows[row] = items().Find(table().ids.Key(row));
+    return rows;
   };
-  return columns_[column].Get(
-      [&] { return ColumnIndex(attributes_, column, item_of_row_.Get(find_items), items_.size()); });
+  return stored_->columns[column].Get(
+      [&] { return IndexColumn(table(), column, stored_->item_of_row.Get(find_items), items().size()); });
 }
 
-std::shared_ptr<const ItemMask> AttributeIndex::Matching(std::span<const Condition> conditions,
-                                                         std::vector<std::string>& unmet) const {
-  std::vector<Term> terms;
-  for (const Condition& condition : conditions) {
-    const int32_t column = attributes_.Column(condition.column);
-    terms.push_back({column, IndexOf(column).Find(condition.value)});
-    if (terms.back().values.empty()) unmet.push_back(condition.column + "=" + condition.value);
+std::string_view AttributeIndex::Cell(int32_t item, int32_t column) const {
+  for (const auto& layer : std::views::reverse(changes_[column])) {
+    if (const std::optional<std::string_view> cell = layer->Cell(item)) return *cell;
   }
-  std::ranges::sort(terms);
-  terms.erase(std::ranges::unique(terms).begin(), terms.end());
-  if (std::shared_ptr<const ItemMask> known = Recall(terms)) return known;
-  auto mask = std::make_shared<const ItemMask>(Evaluate(terms));
-  Remember(std::move(terms), mask);
-  return mask;
+  return table().Cell(items().Key(item), column);
 }
 
-ItemMask AttributeIndex::Evaluate(std::span<const Term> terms) const {
-  ItemBits meeting_all(CeilDiv(items_.size(), 64), ~uint64_t{0});
-  ItemBits meeting_one(meeting_all.size());
-  for (const Term& term : terms) {
-    CheckCancelled();
-    std::ranges::fill(meeting_one, 0);
-    for (const int32_t value : term.values) IndexOf(term.column).AddItems(value, meeting_one);
-    std::ranges::transform(meeting_all, meeting_one, meeting_all.begin(), std::bit_and());
-    if (std::ranges::all_of(meeting_all, std::logical_not())) break;
+std::string_view AttributeIndex::Title(int32_t item) const {
+  return table().title_column < 0 ? std::string_view() : Cell(item, table().title_column);
+}
+
+const CellType& AttributeIndex::TypeOf(int32_t column) const {
+  const CellType* type = &StoredIndex(column).type();
+  for (const auto& layer : changes_[column]) {
+    if (type->holds() == CellType::Holds::kNothing) type = &layer->index().type();
   }
-  return MaskOf(meeting_all, items_.size());
+  return *type;
 }
 
-std::shared_ptr<const ItemMask> AttributeIndex::Recall(const std::vector<Term>& terms) const {
+bool AttributeIndex::HasValue(int32_t column, std::string_view value) const {
+  return StoredIndex(column).HasValue(value) ||
+         std::ranges::any_of(changes_[column], [&](const auto& layer) { return layer->index().HasValue(value); });
+}
+
+std::string_view AttributeIndex::SpellingOf(int32_t column, double number) const {
+  const std::optional<int32_t> item = StoredIndex(column).ItemWith(number);
+  return item ? table().Cell(items().Key(*item), column) : std::string_view();
+}
+
+ItemBits AttributeIndex::Meeting(const Term& term) const {
+  CheckCancelled();
+  ItemBits found(items().size());
+  const auto add = [&](const ColumnIndex& index) {
+    for (const std::string& value : term.values) index.AddItemsWith(value, found);
+    for (const Interval interval : term.intervals) index.AddItemsWithin(interval, found);
+  };
+  add(StoredIndex(term.column));
+  for (const auto& layer : changes_[term.column]) {
+    layer->EraseItemsFrom(found);
+    add(layer->index());
+  }
+  if (term.is_negated) found.Invert();
+  return found;
+}
+
+std::shared_ptr<const Matches> AttributeIndex::MeetingAll(std::vector<Term> terms) const {
+  if (std::shared_ptr<const Matches> known = Recall(terms)) return known;
+  auto matches = std::make_shared<Matches>();
+  ItemBits meeting_all(items().size());
+  meeting_all.Invert();
+  for (int32_t i = 0; i < std::ssize(terms); ++i) {
+    const ItemBits meeting_one = Meeting(terms[i]);
+    if (meeting_one.empty()) matches->unmet.push_back(i);
+    meeting_all.KeepOnly(meeting_one);
+  }
+  matches->mask = meeting_all.ToMask();
+  Remember(std::move(terms), matches);
+  return matches;
+}
+
+std::shared_ptr<const Matches> AttributeIndex::Recall(const std::vector<Term>& terms) const {
   const std::unique_lock lock(cache_mutex_, std::try_to_lock);
   if (!lock) return nullptr;
-  const auto found = std::ranges::find(cache_, terms, &CachedMask::terms);
+  const auto found = std::ranges::find(cache_, terms, &CachedMatches::terms);
   if (found == cache_.end()) return nullptr;
   cache_.splice(cache_.begin(), cache_, found);
-  return found->mask;
+  return found->matches;
 }
 
-void AttributeIndex::Remember(std::vector<Term> terms, std::shared_ptr<const ItemMask> mask) const {
-  size_t bytes = mask->size();
-  for (const Term& term : terms) bytes += sizeof(Term) + sizeof(int32_t) * term.values.capacity();
+void AttributeIndex::Remember(std::vector<Term> terms, std::shared_ptr<const Matches> matches) const {
+  size_t bytes = matches->mask.size();
+  for (const Term& term : terms) {
+    bytes += sizeof(Term) + sizeof(Interval) * term.intervals.capacity();
+    for (const std::string& value : term.values) bytes += sizeof(std::string) + value.size();
+  }
   const std::unique_lock lock(cache_mutex_, std::try_to_lock);
   if (!lock) return;
-  cache_.push_front({std::move(terms), std::move(mask), bytes});
+  cache_.push_front({std::move(terms), std::move(matches), bytes});
   cached_bytes_ += bytes;
-  while (cache_.size() > kMostCachedMasks || (cached_bytes_ > kMostCachedBytes && cache_.size() > 1)) {
+  while (cache_.size() > kMostCachedMatches || (cached_bytes_ > kMostCachedBytes && cache_.size() > 1)) {
     cached_bytes_ -= cache_.back().bytes;
     cache_.pop_back();
   }

@@ -1,7 +1,6 @@
 #include "models/catalogue/attributes.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "core/errors.h"
 #include "core/function_ref.h"
@@ -68,18 +67,25 @@ std::string_view Attributes::Cell(std::string_view id, int32_t column) const {
   return row == StringIndex::kAbsent ? std::string_view() : texts.Key(TextAt(row, column));
 }
 
-int32_t Attributes::Column(std::string_view name) const {
+std::optional<int32_t> Attributes::FindColumn(std::string_view name) const {
   if (const int32_t column = columns.index().Find(name); column != StringIndex::kAbsent) return column;
-  if (columns.size() == 0) {
-    throw InvalidArgument("the model has no item attributes, so none named {}; add them with --items", Quoted(name));
+  for (int32_t column = 0; column < columns.size(); ++column) {
+    if (data::SameIgnoringCase(columns.Key(column), name)) return column;
   }
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::nullopt;
+}
+
+int32_t Attributes::Column(std::string_view name) const {
+  if (const std::optional<int32_t> column = FindColumn(name)) return *column;
+  if (columns.size() == 0) {
+    throw UnknownColumn(
+        fmt::format("the model has no item attributes, so none named {}; add them with --items", Quoted(name)));
+  }
   std::string names;
   for (int32_t column = 0; column < columns.size(); ++column) {
-    if (std::ranges::equal(columns.Key(column), name, {}, lower, lower)) return column;
     names += (column == 0 ? "" : ", ") + Quoted(columns.Key(column));
   }
-  throw InvalidArgument("the items have no attribute {}; they have {}", Quoted(name), names);
+  throw UnknownColumn(fmt::format("the items have no attribute {}; they have {}", Quoted(name), names));
 }
 
 Attributes Merged(const Attributes& older, const ItemTable& newer) {

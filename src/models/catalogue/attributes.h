@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,10 +10,17 @@
 
 #include "core/buffer.h"
 #include "data/ids.h"
+#include "walnut/error.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
 
 namespace walnut::models {
+
+// The error for a column that a table lacks. A server answers it with another status than a malformed request.
+class UnknownColumn : public Error {
+ public:
+  explicit UnknownColumn(const std::string& message) : Error(ErrorCode::kInvalidArgument, message) {}
+};
 
 // A table of text. It has ids of its own, so an item that first appears in a later log finds its title waiting.
 struct Attributes {
@@ -27,7 +35,8 @@ struct Attributes {
   // Returns an empty text if the table lacks the id, or `column` is negative.
   std::string_view Cell(std::string_view id, int32_t column) const;
 
-  // Finds a column by its name, in any case. Throws InvalidArgument, listing the columns, if there is none.
+  // Both find a column by its name, in any case. Column throws UnknownColumn, listing the columns, if there is none.
+  std::optional<int32_t> FindColumn(std::string_view name) const;
   int32_t Column(std::string_view name) const;
 };
 

@@ -19,8 +19,9 @@ bool ContainsWord(std::string_view text, std::string_view word) {
 
 }  // namespace
 
-ItemMatches SearchCatalogue(const data::Ids& items, const Attributes& attributes, std::span<const float> popularity,
-                            std::string_view text, int64_t n) {
+ItemMatches SearchCatalogue(const AttributeIndex& catalogue, std::span<const float> popularity, std::string_view text,
+                            int64_t n) {
+  const data::Ids& items = catalogue.items();
   std::istringstream stream{std::string(text)};
   const std::set<std::string> words(std::istream_iterator<std::string>(stream), {});
 
@@ -28,7 +29,7 @@ ItemMatches SearchCatalogue(const data::Ids& items, const Attributes& attributes
   for (int32_t row = 0; row < items.size(); ++row) {
     if (row % 1024 == 0) CheckCancelled();
     const std::string_view id = items.Key(row);
-    const std::string_view title = words.empty() ? "" : attributes.Cell(id, attributes.title_column);
+    const std::string_view title = words.empty() ? "" : catalogue.Title(row);
     const auto is_found = [&](const std::string& word) { return ContainsWord(title, word) || ContainsWord(id, word); };
     if (!std::ranges::all_of(words, is_found)) continue;
     const bool is_exact = !words.empty() && (id == text || data::SameIgnoringCase(title, text));

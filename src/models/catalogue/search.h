@@ -6,8 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "data/ids.h"
-#include "models/catalogue/attributes.h"
+#include "models/catalogue/attribute_index.h"
 
 namespace walnut::models {
 
@@ -18,7 +17,7 @@ struct ItemMatches {
 
 // An item matches if its id or its title contains each word of the text, in any case. One whose id or title is the
 // whole text comes first, and the others go by `popularity`, which has a score for each item.
-ItemMatches SearchCatalogue(const data::Ids& items, const Attributes& attributes, std::span<const float> popularity,
-                            std::string_view text, int64_t n);
+ItemMatches SearchCatalogue(const AttributeIndex& catalogue, std::span<const float> popularity, std::string_view text,
+                            int64_t n);
 
 }  // namespace walnut::models

@@ -19,12 +19,20 @@ Rankings ListsFor(const Model& model, std::span<const Query> queries, const RowO
 // Returns a list for each of `users`, which may be kUnknownRow. It works in batches, and reports its progress.
 Rankings ListsForUsers(const Model& model, std::span<const int32_t> users, const RowOptions& options);
 
-// Like ListsForUsers, but ranks by the given score of each item, as a baseline does.
+// Like ListsForUsers, but ranks by the given score of each item, as a baseline does. It arranges nothing.
 Rankings ListsByScore(const Model& model, std::span<const float> scores, std::span<const int32_t> users,
                       const RowOptions& options);
 
-// Returns, for each of `rows`, the most similar other rows of its side. Requires a kind that has neighbours.
-Rankings NeighbourLists(const Model& model, Side side, std::span<const int32_t> rows, const ListLimits& limits);
+// Returns, for each of `rows`, the most similar other items. Requires a kind that has neighbours.
+Rankings NeighbourLists(const Model& model, std::span<const int32_t> rows, const RowOptions& options);
+
+// Returns one arranged list of the side's rows, in the order that `best` gives them. `best` must leave out `hidden`,
+// which is ascending. A pinned row that it never gives has a score of zero.
+Rankings ListBy(const Model& model, Side side, const RowOptions& options, std::span<const int32_t> hidden,
+                RowRanker best, Source source = Source::kModel);
+
+// Returns the scores that the query's list would give these items.
+ItemList ScoresFor(const Model& model, const Query& query, std::span<const int32_t> items);
 
 // Lets the scorer build whatever speeds up that many lists. Returns how it will scan the items: "float" or "int8".
 std::string_view PrepareScan(const Model& model, int64_t expected_lists);

@@ -26,9 +26,12 @@ UserFeatures FeaturesOf(const Model& model, std::span<const Feature> given, std:
 Query QueryOfUser(const Model& model, int32_t user) {
   if (user == kUnknownRow) return {};
   const ModelData& data = DataOf(model);
-  Query query = {.encoding = data.scorer->EncodeUser(data, user), .seen = AllSeenItems(data, user)};
+  const std::span<const int32_t> own = data.pairs.ItemsOf(user);
+  Query query = {.encoding = data.scorer->EncodeUser(data, user),
+                 .seen = AllSeenItems(data, user),
+                 .own = {own.begin(), own.end()}};
   if (!query.encoding.is_informative) return query;
-  if (!data.pairs.ItemsOf(user).empty()) query.source = Source::kModel;
+  if (!own.empty()) query.source = Source::kModel;
   if (data.IsCold(Side::kUsers, user)) query.source = Source::kFeatures;
   return query;
 }
@@ -58,6 +61,7 @@ void AlsoHide(const Model& model, int32_t user, std::span<const PastEvent> event
 Query QueryOfEncoding(const Model& model, Encoding encoding, std::span<const PastEvent> history) {
   Query query = {.encoding = std::move(encoding)};
   AlsoHide(model, kUnknownRow, history, query);
+  query.own = query.seen;
   if (!history.empty() && query.encoding.is_informative) {
     query.source = KindOf(model.info().settings).is_personal ? Source::kFoldIn : Source::kModel;
   }

@@ -18,6 +18,7 @@ namespace walnut::models {
 struct Query {
   Encoding encoding;
   std::vector<int32_t> seen;  // The items of the history, hidden ones included, ascending.
+  std::vector<int32_t> own;   // Those of them that are learnt from, ascending.
   Source source = Source::kFallback;
 };
 

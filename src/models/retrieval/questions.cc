@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -15,23 +16,6 @@
 namespace walnut {
 namespace models {
 namespace {
-
-int32_t RequireRow(const Model& model, Side side, std::string_view id) {
-  const data::Ids& known = DataOf(model).ids(side);
-  const int32_t row = known.Find(id);
-  if (row != kUnknownRow) return row;
-  const std::string_view what = side == Side::kItems ? "item" : "user";
-  if (known.size() == 0) throw NotFound("the model has no {} {}, nor any other", what, Quoted(id));
-  throw NotFound("the model has no {0} {1}; its {0} ids look like {2}", what, Quoted(id), Quoted(known.Key(0)));
-}
-
-void RequireAbility(const Model& model, bool KindDef::* ability, std::string_view answers) {
-  const KindDef& kind = KindOf(model.info().settings);
-  if (kind.*ability) return;
-  const std::string subject =
-      kind.is_personal ? fmt::format("the {} model", kind.name) : "a popularity model gives everyone one list, so it";
-  throw FailedPrecondition("{} has no {}; train with --model wals", subject, answers);
-}
 
 std::vector<int32_t> RowsOf(std::span<const std::string> ids, const data::Ids& known) {
   std::vector<int32_t> rows(ids.size());
@@ -56,7 +40,52 @@ Rankings WithUnknown(Rankings rankings, const Filter& filter) {
   return rankings;
 }
 
-Ranking OnlyListOf(const Rankings& rankings, const data::Ids& ids, const Filter& filter) {
+// Each item's own cells go into the conditions, so the items cannot share a filter or a scan.
+Rankings NeighboursOneByOne(const Model& model, std::span<const int32_t> items, const ListOptions& options) {
+  Rankings all = {.unknown = Filter(model, options, Side::kItems, items).unknown()};
+  for (const int32_t& item : items) {
+    const Filter filter(model, options, Side::kItems, std::span(&item, 1));
+    const Rankings one = NeighbourLists(model, {&item, 1}, filter.rows());
+    all.rows.insert(all.rows.end(), one.rows.begin(), one.rows.end());
+    all.scores.insert(all.scores.end(), one.scores.begin(), one.scores.end());
+    all.offsets.push_back(std::ssize(all.rows));
+    all.sources.push_back(one.sources.front());
+  }
+  return all;
+}
+
+// Puts what the model lacks of the history before the answer's own unknown names.
+Ranking AnswerForHistory(const Model& model, const History& history, FunctionRef<Ranking(const Query&)> answer) {
+  std::vector<std::string> unknown;
+  const std::vector<PastEvent> events = EventsOf(model, history, unknown);
+  const UserFeatures features = FeaturesOf(model, history.features, unknown);
+  Ranking ranking = answer(QueryOfHistory(model, events, features));
+  DropRepeatedNames(unknown);
+  ranking.unknown.insert(ranking.unknown.begin(), unknown.begin(), unknown.end());
+  return ranking;
+}
+
+}  // namespace
+
+int32_t RequireRow(const Model& model, Side side, std::string_view id) {
+  const data::Ids& known = DataOf(model).ids(side);
+  const int32_t row = known.Find(id);
+  if (row != kUnknownRow) return row;
+  const std::string_view what = side == Side::kItems ? "item" : "user";
+  if (known.size() == 0) throw NotFound("the model has no {} {}, nor any other", what, Quoted(id));
+  throw NotFound("the model has no {0} {1}; its {0} ids look like {2}", what, Quoted(id), Quoted(known.Key(0)));
+}
+
+void RequireAbility(const Model& model, bool KindDef::* ability, std::string_view answers) {
+  const KindDef& kind = KindOf(model.info().settings);
+  if (kind.*ability) return;
+  const std::string subject =
+      kind.is_personal ? fmt::format("the {} model", kind.name) : "a popularity model gives everyone one list, so it";
+  throw FailedPrecondition("{} has no {}; train with --model wals", subject, answers);
+}
+
+Ranking OnlyListOf(const Model& model, Side side, const Rankings& rankings, const Filter& filter) {
+  const data::Ids& ids = DataOf(model).ids(side);
   Ranking ranking = {.source = rankings.sources.front(), .unknown = filter.unknown()};
   for (size_t i = 0; i < rankings.rows.size(); ++i) {
     ranking.items.push_back({std::string(ids.Key(rankings.rows[i])), rankings.rows[i], rankings.scores[i]});
@@ -64,16 +93,29 @@ Ranking OnlyListOf(const Rankings& rankings, const data::Ids& ids, const Filter&
   return ranking;
 }
 
-Ranking NeighboursOf(const Model& model, Side side, std::string_view id, const ListOptions& options) {
-  const int32_t row = RowForNeighbours(model, side, id);
-  const Filter filter(model, options, side);
-  return OnlyListOf(NeighbourLists(model, side, {&row, 1}, filter.rows().limits), DataOf(model).ids(side), filter);
+Ranking RankingFor(const Model& model, const Query& query, const Filter& filter) {
+  return OnlyListOf(model, Side::kItems, ListsFor(model, {&query, 1}, filter.rows()), filter);
 }
 
-}  // namespace
-
-Ranking RankingFor(const Model& model, const Query& query, const Filter& filter) {
-  return OnlyListOf(ListsFor(model, {&query, 1}, filter.rows()), DataOf(model).items, filter);
+Ranking RankFor(const Model& model, const Query& query, std::span<const std::string> items) {
+  if (std::ssize(items) > kMostRankedItems) {
+    throw InvalidArgument("at most {} items can be ranked at once, got {}", kMostRankedItems, items.size());
+  }
+  const data::Ids& ids = DataOf(model).items;
+  Ranking ranking = {.source = query.source};
+  std::vector<int32_t> rows = RowsOf(items, ids);
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (rows[i] == kUnknownRow) ranking.unknown.push_back(items[i]);
+  }
+  std::erase(rows, kUnknownRow);
+  for (const auto [row, score] : BestFirst(ScoresFor(model, query, rows), ids, std::ssize(rows))) {
+    ranking.items.push_back({std::string(ids.Key(row)), row, score});
+  }
+  for (const std::string& id : ranking.unknown) {
+    ranking.items.push_back({id, kUnknownRow, std::numeric_limits<float>::quiet_NaN()});
+  }
+  DropRepeatedNames(ranking.unknown);
+  return ranking;
 }
 
 int32_t RowForNeighbours(const Model& model, Side side, std::string_view id) {
@@ -112,7 +154,7 @@ int64_t HistoryLength(const Model& model, int32_t user) {
 
 ItemMatches FindItems(const Model& model, std::string_view text, int64_t n) {
   const ModelData& data = DataOf(model);
-  return SearchCatalogue(data.items, data.attributes, data.fallback.elements(), text, n);
+  return SearchCatalogue(*data.attribute_index, data.fallback.elements(), text, n);
 }
 
 }  // namespace models
@@ -124,13 +166,17 @@ Ranking Model::Recommend(std::string_view user, const ListOptions& options) cons
 
 Ranking Model::RecommendForHistory(const History& history, const ListOptions& options) const {
   const models::Filter filter(*this, options);
-  std::vector<std::string> unknown;
-  const std::vector<models::PastEvent> events = models::EventsOf(*this, history, unknown);
-  const models::UserFeatures features = models::FeaturesOf(*this, history.features, unknown);
-  Ranking ranking = models::RankingFor(*this, models::QueryOfHistory(*this, events, features), filter);
-  models::DropRepeatedNames(unknown);
-  ranking.unknown.insert(ranking.unknown.begin(), unknown.begin(), unknown.end());
-  return ranking;
+  return models::AnswerForHistory(*this, history,
+                                  [&](const models::Query& query) { return models::RankingFor(*this, query, filter); });
+}
+
+Ranking Model::Rank(std::string_view user, std::span<const std::string> items) const {
+  return models::RankFor(*this, models::QueryOfUser(*this, data_->users.Find(user)), items);
+}
+
+Ranking Model::RankForHistory(const History& history, std::span<const std::string> items) const {
+  return models::AnswerForHistory(*this, history,
+                                  [&](const models::Query& query) { return models::RankFor(*this, query, items); });
 }
 
 Rankings Model::RecommendBatch(std::span<const std::string> users, const ListOptions& options) const {
@@ -144,18 +190,18 @@ Rankings Model::RecommendAll(const ListOptions& options, RowRange users) const {
 }
 
 Ranking Model::Similar(std::string_view item, const ListOptions& options) const {
-  return models::NeighboursOf(*this, models::Side::kItems, item, options);
-}
-
-Ranking Model::SimilarUsers(std::string_view user, const ListOptions& options) const {
-  return models::NeighboursOf(*this, models::Side::kUsers, user, options);
+  const int32_t row = models::RowForNeighbours(*this, models::Side::kItems, item);
+  const models::Filter filter(*this, options, models::Side::kItems, std::span(&row, 1));
+  return models::OnlyListOf(*this, models::Side::kItems, models::NeighbourLists(*this, {&row, 1}, filter.rows()),
+                            filter);
 }
 
 Rankings Model::SimilarAll(const ListOptions& options, RowRange items) const {
   models::RequireAbility(*this, &models::KindDef::has_neighbours, "neighbours");
-  const models::Filter filter(*this, options);
   const std::vector<int32_t> rows = models::RowsOf(items, data_->items);
-  return models::WithUnknown(models::NeighbourLists(*this, models::Side::kItems, rows, filter.rows().limits), filter);
+  if (models::DependsOnSubject(options)) return models::NeighboursOneByOne(*this, rows, options);
+  const models::Filter filter(*this, options, models::Side::kItems, rows);
+  return models::WithUnknown(models::NeighbourLists(*this, rows, filter.rows()), filter);
 }
 
 std::optional<float> Model::Predict(std::string_view user, std::string_view item) const {

@@ -6,10 +6,25 @@
 #include <string_view>
 
 #include "models/catalogue/search.h"
+#include "models/kind.h"
 #include "models/retrieval/lists.h"
 #include "walnut/model.h"
 
 namespace walnut::models {
+
+inline constexpr int64_t kMostRankedItems = 1'000'000;
+
+// Throws NotFound if the model lacks the id.
+int32_t RequireRow(const Model& model, Side side, std::string_view id);
+
+// Throws FailedPrecondition, saying that the model has no such `answers`, unless its kind has the ability.
+void RequireAbility(const Model& model, bool KindDef::* ability, std::string_view answers);
+
+// Returns the one list of `rankings` with its ids, and with whatever the filter did not know.
+Ranking OnlyListOf(const Model& model, Side side, const Rankings& rankings, const Filter& filter);
+
+// Returns all the items in the query's order, as Model::Rank does.
+Ranking RankFor(const Model& model, const Query& query, std::span<const std::string> items);
 
 // Returns the query's list with its ids, and with whatever the filter did not know.
 Ranking RankingFor(const Model& model, const Query& query, const Filter& filter);

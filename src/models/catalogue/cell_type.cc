@@ -1,0 +1,90 @@
+#include "models/catalogue/cell_type.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+#include <vector>
+
+#include "core/errors.h"
+#include "data/read/text/text.h"
+#include "data/read/values/dates.h"
+#include "data/read/values/numbers.h"
+#include "models/catalogue/cell_parts.h"
+
+namespace walnut::models {
+namespace {
+
+bool IsBoolean(std::string_view cell) {
+  return data::SameIgnoringCase(cell, "true") || data::SameIgnoringCase(cell, "false");
+}
+
+}  // namespace
+
+CellType CellType::Of(std::span<const std::string_view> cells) {
+  std::vector<std::string_view> filled;
+  std::ranges::transform(cells, std::back_inserter(filled), data::Trim);
+  std::erase_if(filled, data::IsMissing);
+  if (filled.empty()) return CellType(Holds::kNothing);
+
+  CellType text(Holds::kText);
+  std::string_view odd_one = filled.front();
+  for (const Holds holds : {Holds::kBooleans, Holds::kNumbers, Holds::kDates}) {
+    CellType type(holds);
+    if (!type.Fits(filled.front())) continue;
+    if (const auto odd = std::ranges::find_if(filled, [&](std::string_view cell) { return !type.Fits(cell); });
+        odd != filled.end()) {
+      odd_one = *odd;
+      continue;
+    }
+    bool needs_first = false;
+    std::string_view twofold;
+    for (const std::string_view cell : filled) {
+      const auto [first, second] = type.ReadingsOf(cell);
+      needs_first |= !second;
+      type.takes_second_reading_ |= !first;
+      if (first && second && first != second) twofold = cell;
+    }
+    // Programs write a decimal point, so one proves nothing about the cells that people wrote. Dates have no such
+    // default.
+    if (holds != Holds::kDates || twofold.empty() || needs_first != type.takes_second_reading_) return type;
+    text.why_text_ = fmt::format("dates that may be day-first or month-first, such as {}", Quoted(twofold));
+    return text;
+  }
+  text.why_text_ = fmt::format("text, such as {}", Quoted(odd_one));
+  return text;
+}
+
+std::string CellType::Describe() const {
+  constexpr auto kNames = std::to_array<std::string_view>({"nothing", "true or false", "numbers", "dates"});
+  return holds_ == Holds::kText ? why_text_ : std::string(kNames.at(static_cast<size_t>(holds_)));
+}
+
+data::Readings<double> CellType::ReadingsOf(std::string_view text) const {
+  text = data::Trim(text);
+  if (holds_ == Holds::kNumbers || holds_ == Holds::kBooleans) return data::ParseNumber(text);
+  if (holds_ != Holds::kDates) return {};
+  const auto [day_first, month_first] = data::ParseDate(text);
+  return {day_first, month_first};
+}
+
+std::optional<double> CellType::NumberIn(std::string_view cell) const {
+  const auto [first, second] = ReadingsOf(cell);
+  return second && (takes_second_reading_ || !first) ? second : first;
+}
+
+bool CellType::Fits(std::string_view cell) const {
+  cell = data::Trim(cell);
+  if (holds_ == Holds::kNothing || holds_ == Holds::kText || data::IsMissing(cell)) return true;
+  return IsBoolean(cell) ? holds_ == Holds::kBooleans : is_ordered() && ReadingsOf(cell).any();
+}
+
+// Where bars divide a cell, its commas belong to the parts, and the whole is not a value, since a condition is divided
+// at its bars too.
+void CellType::ForEachValue(std::string_view cell, FunctionRef<void(std::string_view)> visit) const {
+  if (holds_ == Holds::kBooleans && IsBoolean(data::Trim(cell))) return visit(NumberIn(cell) == 1 ? "true" : "false");
+  if (cell.find('|') != std::string_view::npos) return ForEachPart(cell, "|", visit);
+  visit(Trimmed(cell, kAroundValue));
+  if (cell.find_first_of(",;") != std::string_view::npos) ForEachPart(cell, ",;", visit);
+}
+
+}  // namespace walnut::models

@@ -1,0 +1,50 @@
+// What the cells of one column hold, and how they are read. Cells are stored as text, so the type is inferred.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/function_ref.h"
+#include "data/read/values/readings.h"
+
+namespace walnut::models {
+
+class CellType {
+ public:
+  // A column has a type other than kText only if every cell that is not missing has it.
+  enum class Holds { kNothing, kBooleans, kNumbers, kDates, kText };
+
+  static CellType Of(std::span<const std::string_view> cells);
+
+  Holds holds() const { return holds_; }
+  bool is_ordered() const { return holds_ == Holds::kNumbers || holds_ == Holds::kDates; }
+
+  // Whether the column's numbers have a decimal comma, or its dates the month first.
+  bool takes_second_reading() const { return takes_second_reading_; }
+
+  // Returns a phrase for an error, such as "numbers" or "text, such as 'on request'".
+  std::string Describe() const;
+
+  // Returns what a text of this type may mean: a number, a date in microseconds since 1970, or 0 or 1 for a boolean.
+  data::Readings<double> ReadingsOf(std::string_view text) const;
+
+  // Returns the cell's number or date. Where a cell has two readings, the column's other cells have settled which.
+  std::optional<double> NumberIn(std::string_view cell) const;
+
+  // Whether the cell is missing, or of this type.
+  bool Fits(std::string_view cell) const;
+
+  // Visits the values by which a condition finds the cell: its parts, and the whole. A value may come twice.
+  void ForEachValue(std::string_view cell, FunctionRef<void(std::string_view)> visit) const;
+
+ private:
+  explicit CellType(Holds holds) : holds_(holds) {}
+
+  Holds holds_;
+  bool takes_second_reading_ = false;
+  std::string why_text_;  // Why the cells are not numbers or dates.
+};
+
+}  // namespace walnut::models
