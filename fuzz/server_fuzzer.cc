@@ -68,6 +68,9 @@ std::string WithChecksums(std::string_view bytes) {
 void CheckValue(const serve::Field& field, const serve::Argument& value) {
   using enum serve::Type;
   if (field.type == kId) Require(!value.text.empty() && std::ssize(value.text) <= 4 * serve::kMostCharacters);
+  for (const serve::Argument::Cell& cell : value.cells) {
+    Require(!cell.column.empty() && std::ssize(cell.text) <= 4 * serve::kMostCellCharacters);
+  }
   if (field.type == kCount) Require(1 <= value.number && value.number <= serve::kMostCount);
   if (field.type == kValue) Require(std::abs(value.number) <= serve::kMostValue);
   size_t known = 0;

@@ -23,6 +23,7 @@
 #include "jobs/training_job.h"
 #include "jobs/warnings.h"
 #include "models/fit.h"
+#include "models/item_changes.h"
 #include "models/popularity.h"
 
 namespace walnut::cluster {
@@ -104,7 +105,7 @@ class ClusterTraining {
   models::ModelData Prepare(std::span<const std::filesystem::path> paths) {
     const auto source = [&](const ReadOptions& read) { return ReadShard(world_, paths, read); };
     Log log = jobs::ReadBesideOutputs(source, jobs::ReadOptionsForTraining(options_), options_);
-    if (world_.is_first()) items_ = jobs::ReadItemTable(options_, &log);
+    if (world_.is_first()) ReadItems(log);
     report_.log = facts_.log = jobs::SummaryForTraining(log, options_, world_);
     log = data::WithoutStrays(std::move(log), settings_, warnings_, {}, world_);
     const auto [choice, fallback_window_seconds] = world_.Broadcast(Decide(log));
@@ -114,6 +115,13 @@ class ClusterTraining {
     models::TrainingData data = models::Prepare(Log(std::move(log)), choice.value_or(settings_), world_);
     if (choice) settings_ = kind_.kind->tuner->Resolve(*choice, data.pairs, train_, world_);
     return models::Unfitted(std::move(data), settings_, fallback_window_seconds, world_);
+  }
+
+  void ReadItems(const Log& log) {
+    items_ = jobs::ReadItemTable(options_, &log);
+    const std::vector<data::ItemChange> changes = models::ItemChangesAfter(data::EventsOf(log), {});
+    if (changes.empty()) return;
+    items_ = models::TableWithChanges(std::move(items_).value_or(ItemTable()), {}, changes, warnings_);
   }
 
   // Tunes on the same sample of the users as one process would. The other ranks sleep, so the first takes their cores.

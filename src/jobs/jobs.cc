@@ -18,7 +18,7 @@
 #include "jobs/summaries.h"
 #include "jobs/training_job.h"
 #include "jobs/warnings.h"
-#include "models/new_tables.h"
+#include "models/update.h"
 
 namespace walnut::jobs {
 namespace {
@@ -145,6 +145,7 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
 }
 
 Changed UpdateModel(const Model& model, const LogSource& source, const Options& options) {
+  if (options.replace_items && !options.items) throw UsageError("--replace-items goes with --items FILE");
   if (!source && !options.items && !options.users)
     throw UsageError("nothing to update with: give a log, --items FILE or --users FILE");
   RequireOutputs(options);
@@ -154,8 +155,9 @@ Changed UpdateModel(const Model& model, const LogSource& source, const Options& 
   const std::optional<ItemTable> items = ReadItemTable(options, log ? &*log : nullptr, &model);
   const UserTable users = ReadUserTable(options, log ? &*log : nullptr, &model).value_or(UserTable());
   const ItemTable no_items;
-  ChangedModel changed = log ? model.Update(*log, items ? *items : no_items, users)
-                             : models::WithTables(model, items ? *items : no_items, users);
+  const auto scope = options.replace_items ? models::TableScope::kAllItems : models::TableScope::kSomeItems;
+  ChangedModel changed = log ? models::Updated(model, *log, items ? *items : no_items, scope, users)
+                             : models::WithTables(model, items ? *items : no_items, scope, users);
 
   ChangeFacts facts = {.user_notes = users.notes};
   Warnings warnings = changed.report.warnings;

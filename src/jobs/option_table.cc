@@ -96,6 +96,8 @@ std::vector<Option> CommonOptions() {
        [](Options& o, Given t) { o.items_id_column = t; }},
       {"title_column", kText, "COLUMN", "The name of its column with the titles.", kItems,
        [](Options& o, Given t) { o.title_column = t; }},
+      {"replace_items", kSwitch, "", "Take that table for the whole catalogue, and delist the items that it lacks.",
+       kReplacing, [](Options& o, Given t) { o.replace_items = ParseSwitch(t); }},
       {"users", kTable, "FILE", "A table of the users' attributes, to learn from.", kUsers, SetUsers},
       {"users_id_column", kText, "COLUMN", "The column of that table with the users' ids.", kUsers,
        [](Options& o, Given t) { o.users_id_column = t; }},

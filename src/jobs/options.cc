@@ -41,7 +41,7 @@ std::vector<OptionGroup> GroupsOf(Job job) {
               kKindAnswers, kItems, kUsers, kFeatures, kColumns, kSignals, kForm,  kSeed,     kThreads};
     case Job::kUpdate:
     case Job::kRetrain:
-      return {kOutput, kItems, kUsers, kColumns, kSignals, kForm, kThreads};
+      return {kOutput, kItems, kReplacing, kUsers, kColumns, kSignals, kForm, kThreads};
     case Job::kForget:
     case Job::kExport:
       return {kOutput, kThreads};
@@ -88,6 +88,7 @@ std::string_view HeadingOf(const Option& option) {
     case kTraining:
       return "Training";
     case kItems:
+    case kReplacing:
     case kUsers:
       return "Titles and attributes";
     case kFeatures:

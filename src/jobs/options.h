@@ -70,6 +70,7 @@ enum class OptionGroup {
   kKindTraining,  // The settings of a kind other than the default.
   kKindAnswers,   // Those of them that also apply to a trained model.
   kItems,
+  kReplacing,
   kUsers,
   kFeatures,
   kPage,
@@ -151,6 +152,7 @@ class Options {
   std::filesystem::path items_file;  // Where `items` reads from, if that is a file.
   std::string items_id_column;
   std::string title_column;
+  bool replace_items = false;
   ItemSource users;
   std::filesystem::path users_file;
   std::string users_id_column;

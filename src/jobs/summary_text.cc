@@ -158,6 +158,8 @@ std::string LeftOut(const ModelInfo& model) {
     text += Entry("hidden", Counted(model.hidden_pairs, "pair") + ", seen but not learnt from");
   if (model.blocked_items > 0)
     text += Entry("blocked", Counted(model.blocked_items, "item") + ", by a server's journal");
+  if (model.delisted_items > 0)
+    text += Entry("delisted", Counted(model.delisted_items, "item") + ", by --replace-items");
   return text;
 }
 
@@ -234,6 +236,8 @@ std::string Changes(const ChangeReport& report) {
   add(report.described_users, "user", " described anew");
   add(report.blocked_items, "item", " blocked");
   add(report.unblocked_items, "item", " unblocked");
+  add(report.delisted_items, "item", " delisted");
+  add(report.relisted_items, "item", " listed again");
   add(report.removed_users, "user", " removed");
   add(report.removed_items, "item", " removed");
   add(report.removed_pairs, "pair", " removed");

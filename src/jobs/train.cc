@@ -14,6 +14,7 @@
 #include "jobs/warnings.h"
 #include "models/cold.h"
 #include "models/fit.h"
+#include "models/item_changes.h"
 #include "models/settings.h"
 
 namespace walnut {
@@ -49,9 +50,16 @@ std::string jobs::ReasonNotToTune(const Settings& settings, const TrainOptions& 
   return options.tune ? "" : "Tuning was turned off.";
 }
 
-Model Train(Log log, const TrainOptions& options, TrainingRecord* record) {
+Model Train(Log log, const TrainOptions& given_options, TrainingRecord* record) {
+  TrainOptions options = given_options;
   Settings settings = jobs::GivenSettings(options, log.options());
   TrainingRecord made;
+  ItemTable changed_items;
+  if (const auto changes = models::ItemChangesAfter(data::EventsOf(log), {}); !changes.empty()) {
+    changed_items =
+        models::TableWithChanges(options.items != nullptr ? *options.items : ItemTable(), {}, changes, made.warnings);
+    options.items = &changed_items;
+  }
   log = data::WithoutStrays(std::move(log), settings, made.warnings);
   models::Descriptions descriptions = jobs::DescriptionsFor(data::EventsOf(log), options, settings, made);
 

@@ -35,11 +35,13 @@ data::Ids BlockedAfter(const ModelData& model, const data::EventLog& log, Change
 
 void LinkBlockedItems(ModelData& model) {
   Buffer<uint8_t> in_stock;
-  for (int32_t blocked = 0; blocked < model.blocks.items.size(); ++blocked) {
-    const int32_t row = model.items.Find(model.blocks.items.Key(blocked));
-    if (row == kUnknownRow) continue;
-    in_stock.resize(model.items.size(), 1);
-    in_stock[row] = 0;
+  for (const data::Ids* ids : {&model.blocks.items, &model.blocks.delisted}) {
+    for (int32_t i = 0; i < ids->size(); ++i) {
+      const int32_t row = model.items.Find(ids->Key(i));
+      if (row == kUnknownRow) continue;
+      in_stock.resize(model.items.size(), 1);
+      in_stock[row] = 0;
+    }
   }
   model.blocks.in_stock = SharedArray(std::move(in_stock));
 }

@@ -51,6 +51,12 @@ std::vector<std::string> UnfilteredIds(const ItemTable& table, const data::Ids& 
   return ids;
 }
 
+bool HasFeatures(const features::Space& space, const Attributes& table, std::string_view id) {
+  return std::ranges::any_of(space.columns(), [&](const features::Column& column) {
+    return !table.Cell(id, table.Column(column.name)).empty();
+  });
+}
+
 void AdmitDescribed(Side side, std::span<const std::string> ids, ModelData& model, StaleRows& stale) {
   if (model.space(side).empty()) return;
   const bool is_users = side == Side::kUsers;

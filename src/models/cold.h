@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "als/sparse_matrix.h"
+#include "models/features/space.h"
 #include "models/scorer.h"
 
 namespace walnut::models {
@@ -16,6 +18,9 @@ struct ModelData;
 // Returns the table's ids without those that a log's filters have removed. Such an id is not new: it has had its
 // events, which were too few or too poor, and the model could not keep its users from being offered it again.
 std::vector<std::string> UnfilteredIds(const ItemTable& table, const data::Ids& filtered);
+
+// Whether the table has a cell for this id in some column that the space reads.
+bool HasFeatures(const features::Space& space, const Attributes& table, std::string_view id);
 
 // Gives a row to each of `ids` that the side's table describes and the model lacks. Adds to `stale` all of them whose
 // vectors follow from their features. Does nothing if the side has no features.

@@ -101,6 +101,7 @@ ChangedModel Model::Forget(const std::vector<std::string>& users, const std::vec
   model.pairs = PairsAmong(data_->pairs, user_rest, item_rest);
   model.hidden = HiddenAmong(data_->hidden, user_rest, items);
   model.blocks.items = Without(data_->blocks.items, items).ids;
+  model.blocks.delisted = Without(data_->blocks.delisted, items).ids;
   LinkHiddenItems(model);
   model.info.hidden_pairs = CountHiddenPairs(model);
   if (model.has_timelines()) model.timelines = WithoutForgotten(model, user_rest.old_rows, item_rest.new_rows);

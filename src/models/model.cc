@@ -58,6 +58,7 @@ Model models::MakeModel(ModelData data) {
   LinkColdRows(data);
   ModelInfo& info = data.info;
   info.blocked_items = data.blocks.items.size();
+  info.delisted_items = data.blocks.delisted.size();
   info.user_id_type = data.users.type();
   info.item_id_type = data.items.type();
   info.users = data.users.size();

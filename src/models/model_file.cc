@@ -105,6 +105,7 @@ class ModelLoader {
     if (file_.tensors().contains("tallies.offsets")) LoadTallies();
     if (file_.tensors().contains("hidden.offsets")) LoadHidden();
     if (file_.tensors().contains("blocked_item_ids.offsets")) model_.blocks.items = part_.Ids("blocked_item_ids");
+    if (file_.tensors().contains("delisted_item_ids.offsets")) model_.blocks.delisted = part_.Ids("delisted_item_ids");
     LoadTable("attributes", model_.attributes);
     LoadFeatures();
     if (kind.needs_timelines) LoadTimelines();
@@ -249,7 +250,9 @@ class ModelLoader {
 
 io::SafetensorsWriter models::WriterFor(const ModelData& model) {
   // A reader of version 1 would take the cold rows for trained ones, and an update there would lose the features.
-  const int version = std::max(KindOf(model.settings()).format_version, model.has_features() ? 2 : 1);
+  // It would also list the delisted items.
+  const bool has_delisted = model.blocks.delisted.size() > 0;
+  const int version = std::max(KindOf(model.settings()).format_version, model.has_features() || has_delisted ? 2 : 1);
   io::SafetensorsWriter file({.name = kModelFormat.name, .version = version});
   WriteMetadata(model, file);
   PartWriter part(file);
@@ -263,6 +266,7 @@ io::SafetensorsWriter models::WriterFor(const ModelData& model) {
   // A rank of the cluster writes these even if it has no users, and so no offsets.
   if (KindOf(model.settings()).needs_timelines) AddTimelines(model, part);
   AddOptionalParts(model, part);
+  if (has_delisted) part.AddIds("delisted_item_ids", model.blocks.delisted);
 
   AddTable(model.attributes, "attributes", file);
   AddFeatures(model, file);

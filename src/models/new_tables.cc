@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,7 +12,10 @@
 #include "core/errors.h"
 #include "data/read/text/text.h"
 #include "models/cold.h"
+#include "models/delisting.h"
 #include "models/descriptions.h"
+#include "models/item_changes.h"
+#include "models/live_cells.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
@@ -26,15 +30,11 @@ bool IsEmpty(const ItemTable& table) { return table.ids.empty() && table.columns
 // and no row was left out on purpose, and stays out.
 std::vector<std::string> IdsToFollow(Side side, const ItemTable& table, const data::Ids& filtered,
                                      const Attributes& before, const ModelData& model) {
-  const auto has_features = [&](const Attributes& attributes, const std::string& id) {
-    return std::ranges::any_of(model.space(side).columns(), [&](const features::Column& column) {
-      return !attributes.Cell(id, attributes.Column(column.name)).empty();
-    });
-  };
+  const features::Space& space = model.space(side);
   std::vector<std::string> ids = UnfilteredIds(table, filtered);
   std::erase_if(ids, [&](const std::string& id) {
     return model.ids(side).Find(id) == kUnknownRow &&
-           (has_features(before, id) || !has_features(model.table(side), id));
+           (HasFeatures(space, before, id) || !HasFeatures(space, model.table(side), id));
   });
   return ids;
 }
@@ -42,12 +42,15 @@ std::vector<std::string> IdsToFollow(Side side, const ItemTable& table, const da
 // `before` is the side's table as it was. The model has the merged one already.
 void AdmitNewIds(Side side, const ItemTable& table, const data::Ids& filtered, const Attributes& before,
                  ModelData& model, StaleRows& stale, ChangeReport& report) {
-  const std::string_view noun = side == Side::kUsers ? "user" : "item";
-  const data::Ids known = model.ids(side);
+  const int32_t known = model.ids(side).size();
   AdmitDescribed(side, IdsToFollow(side, table, filtered, before, model), model, stale);
-  const int64_t added = model.ids(side).size() - known.size();
-  (side == Side::kUsers ? report.new_users : report.new_items) += added;
+  (side == Side::kUsers ? report.new_users : report.new_items) += model.ids(side).size() - known;
+}
 
+// `known` has the side's ids from before the table came.
+void RemarkOnStrangers(Side side, const ItemTable& table, const data::Ids& known, const ModelData& model,
+                       ChangeReport& report) {
+  const std::string_view noun = side == Side::kUsers ? "user" : "item";
   const int64_t strangers =
       std::ranges::count_if(table.ids, [&](const std::string& id) { return known.Find(id) == kUnknownRow; });
   if (strangers == std::ssize(table.ids) && strangers >= std::max<int64_t>(kTellingIds, known.size() / 4)) {
@@ -66,15 +69,52 @@ void AdmitNewIds(Side side, const ItemTable& table, const data::Ids& filtered, c
                   fmt::join(missing, ", "), noun));
 }
 
+// Only the cells that differ from the stored ones are judged.
+void RequireFittingTable(const Model& model, const ItemTable& table) {
+  const Attributes& stored = DataOf(model).attributes;
+  for (size_t column = 0; column < table.columns.size(); ++column) {
+    const std::optional<int32_t> stored_column = stored.FindColumn(table.columns[column]);
+    for (size_t row = 0; stored_column && row < table.ids.size(); ++row) {
+      if (table.cells[column][row] == stored.Cell(table.ids[row], *stored_column)) continue;
+      const CellChange change = {table.ids[row], table.columns[column], table.cells[column][row]};
+      RequireFittingCells(model, {&change, 1});
+    }
+  }
+}
+
 }  // namespace
 
-void TakeItemTable(const ItemTable& table, const data::EventLog& log, ModelData& model, StaleRows& stale,
-                   ChangeReport& report) {
-  if (IsEmpty(table)) return;
-  const Attributes before = std::exchange(model.attributes, Merged(model.attributes, table));
+void CheckItemTable(const Model& model, const ItemTable& table, TableScope scope, ChangeReport& report) {
+  CheckedIds(table);
+  if (scope == TableScope::kAllItems) RequireSomeItemOf(model, table);
+  try {
+    RequireFittingTable(model, table);
+  } catch (const Error& error) {
+    if (scope == TableScope::kAllItems || error.code() != ErrorCode::kInvalidArgument) throw;
+    report.warnings.push_back(
+        fmt::format("A cell of the table is of another type, which can break comparisons: {}.", error.what()));
+  }
+}
+
+void TakeItemTable(const ItemTable& table, TableScope scope, std::span<const data::ItemChange> changes,
+                   const data::EventLog& log, ModelData& model, StaleRows& stale, ChangeReport& report) {
+  if (IsEmpty(table) && changes.empty()) return;
+  const ItemTable changed =
+      changes.empty() ? ItemTable() : TableWithChanges(table, model.attributes, changes, report.notes);
+  const ItemTable& newer = changes.empty() ? table : changed;
+  const data::Ids known = model.items;
+  const Attributes before = std::exchange(model.attributes, Merged(model.attributes, newer));
   report.described_items = CountChanges(before, model.attributes);
-  if (!model.item_features.empty()) {
-    if (report.described_items > 0) AdmitNewIds(Side::kItems, table, log.filtered_items, before, model, stale, report);
+  const bool has_features = !model.item_features.empty();
+  if (has_features && report.described_items > 0) {
+    AdmitNewIds(Side::kItems, newer, log.filtered_items, before, model, stale, report);
+  }
+  (scope == TableScope::kAllItems ? DelistAllBut : Relist)(newer, model, report);
+  report.changed |= report.described_items > 0 || report.delisted_items > 0 || report.relisted_items > 0;
+
+  if (IsEmpty(table)) return;  // The remarks are about a file that may be the wrong one.
+  if (has_features) {
+    if (report.described_items > 0) RemarkOnStrangers(Side::kItems, table, known, model, report);
   } else if (std::ranges::all_of(table.ids,
                                  [&](const std::string& id) { return model.items.Find(id) == kUnknownRow; })) {
     report.notes.emplace_back("No id of the item table is an item of the model; is its id column the right one?");
@@ -93,16 +133,19 @@ void TakeUserTable(const UserTable& table, const data::EventLog& log, ModelData&
   report.described_users = CountChanges(before, merged);
   if (report.described_users == 0) return;
   model.user_attributes = std::move(merged);
+  report.changed = true;
+  const data::Ids known = model.users;
   AdmitNewIds(Side::kUsers, table, log.filtered_users, before, model, stale, report);
+  RemarkOnStrangers(Side::kUsers, table, known, model, report);
 }
 
-ChangedModel WithTables(const Model& earlier, const ItemTable& items, const UserTable& users) {
+ChangedModel WithTables(const Model& earlier, const ItemTable& items, TableScope scope, const UserTable& users) {
   ModelData model = DataOf(earlier);
   StaleRows stale;
   ChangeReport report;
-  TakeItemTable(items, {}, model, stale, report);
+  CheckItemTable(earlier, items, scope, report);
+  TakeItemTable(items, scope, {}, {}, model, stale, report);
   TakeUserTable(users, {}, model, stale, report);
-  report.changed = report.described_items > 0 || report.described_users > 0;
   if (!stale.users.empty() || !stale.items.empty()) FollowChange(stale, model);
   return {report.changed ? MakeModel(std::move(model)) : MakeModel(DataOf(earlier)), std::move(report)};
 }

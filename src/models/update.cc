@@ -1,4 +1,6 @@
-// Model::Update, Model::UpdateItems and Model::UpdateUsers.
+// Model::Update, and the methods that take in only a table.
+
+#include "models/update.h"
 
 #include <algorithm>
 #include <utility>
@@ -7,6 +9,7 @@
 #include "core/progress.h"
 #include "data/strays.h"
 #include "models/cold.h"
+#include "models/item_changes.h"
 #include "models/kind.h"
 #include "models/merge.h"
 #include "models/model_file.h"
@@ -17,6 +20,7 @@ namespace walnut {
 namespace {
 
 using models::ModelData;
+using models::TableScope;
 
 void NoteDifferences(const ModelData& model, const data::EventLog& log, ChangeReport& report) {
   if (model.info.latest_time && log.time.empty() && log.size() > 0) {
@@ -45,30 +49,33 @@ std::vector<std::string> NewlyErased(const ModelData& model, const data::EventLo
 
 }  // namespace
 
-ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTable& users) const {
+ChangedModel models::Updated(const Model& earlier, const Log& log, const ItemTable& items, TableScope scope,
+                             const UserTable& users) {
+  const ModelData& stored = DataOf(earlier);
+  const ModelInfo& info = stored.info;
   std::vector<std::string> warnings;
-  const Log ordinary = data::WithoutStrays(log, info().settings, warnings,
-                                           {info().events, data_->pairs.strengths.span(), info().latest_time});
+  const Log ordinary =
+      data::WithoutStrays(log, info.settings, warnings, {info.events, stored.pairs.strengths.span(), info.latest_time});
   const data::EventLog& events = data::EventsOf(ordinary);
-  if (models::KindOf(info().settings).predicts_ratings() && events.value.empty() && events.size() > 0) {
+  if (KindOf(info.settings).predicts_ratings() && events.value.empty() && events.size() > 0) {
     throw InvalidArgument("the model predicts ratings, and the log has none; name their column with --value-column");
   }
   const Stage stage("updating", 0);
-  auto [without_erased, report] = Forget(NewlyErased(*data_, events));
+  auto [without_erased, report] = earlier.Forget(NewlyErased(stored, events));
   report.warnings = std::move(warnings);
+  CheckItemTable(earlier, items, scope, report);
   ModelData model = models::DataOf(without_erased);
   model.blocks.items = BlockedAfter(model, events, report);
   models::StaleRows stale = MergeEvents(events, model, report);
   NoteDifferences(model, events, report);
-  TakeItemTable(items, events, model, stale, report);
+  TakeItemTable(items, scope, ItemChangesAfter(events, stored.journal_positions), events, model, stale, report);
   TakeUserTable(users, events, model, stale, report);
   const bool has_news =
       !stale.users.empty() || !stale.items.empty() || report.hidden_events > 0 || report.cancelled_events > 0;
-  report.changed |= has_news || report.described_items > 0 || report.described_users > 0 || report.blocked_items > 0 ||
-                    report.unblocked_items > 0;
+  report.changed |= has_news || report.blocked_items > 0 || report.unblocked_items > 0;
   // A server trims its journal only as far as the model's position, so that must advance even without news.
-  const bool has_read_on = model.journal_positions != data_->journal_positions;
-  if (!report.changed && !has_read_on) return {MakeModel(*data_), std::move(report)};
+  const bool has_read_on = model.journal_positions != stored.journal_positions;
+  if (!report.changed && !has_read_on) return {MakeModel(stored), std::move(report)};
   if (has_news) {
     FollowChange(stale, model);
     model.info.events = std::min(model.info.events + report.events, models::kMaxCount);
@@ -78,8 +85,20 @@ ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTab
   return {MakeModel(std::move(model)), std::move(report)};
 }
 
-ChangedModel Model::UpdateItems(const ItemTable& items) const { return models::WithTables(*this, items, {}); }
+ChangedModel Model::Update(const Log& log, const ItemTable& items, const UserTable& users) const {
+  return models::Updated(*this, log, items, TableScope::kSomeItems, users);
+}
 
-ChangedModel Model::UpdateUsers(const UserTable& users) const { return models::WithTables(*this, {}, users); }
+ChangedModel Model::UpdateItems(const ItemTable& items) const {
+  return WithTables(*this, items, TableScope::kSomeItems, {});
+}
+
+ChangedModel Model::ReplaceItems(const ItemTable& items) const {
+  return WithTables(*this, items, TableScope::kAllItems, {});
+}
+
+ChangedModel Model::UpdateUsers(const UserTable& users) const {
+  return WithTables(*this, {}, TableScope::kSomeItems, users);
+}
 
 }  // namespace walnut

@@ -19,6 +19,8 @@ namespace {
 
 using simdjson::dom::element;
 
+constexpr double kExactIntegers = 0x1p53;
+
 std::string Expectation(Type type) {
   switch (type) {
     case Type::kId:
@@ -36,6 +38,8 @@ std::string Expectation(Type type) {
       return "true or false";
     case Type::kTime:
       return "a time such as \"2024-03-01T12:00:00Z\", or seconds since 1970";
+    case Type::kCells:
+      return R"(an object such as {"price": 4.5})";
     case Type::kObject:
       break;
   }
@@ -46,9 +50,9 @@ Error Unfit(const Field& field, std::string_view got) {
   return InvalidArgument("{} takes {}; got {}", field.name, Expectation(field.type), Quoted(got));
 }
 
-bool IsShort(std::string_view text) {
+bool IsShort(std::string_view text, int64_t most = kMostCharacters) {
   const auto starts_character = [](char byte) { return (byte & 0xC0) != 0x80; };
-  return std::ssize(text) <= 4 * kMostCharacters && std::ranges::count_if(text, starts_character) <= kMostCharacters;
+  return std::ssize(text) <= 4 * most && std::ranges::count_if(text, starts_character) <= most;
 }
 
 // These two return whether the value fits the type.
@@ -120,6 +124,42 @@ std::string Decoded(std::string_view encoded, io::PlusSign plus) {
   return *std::move(text);
 }
 
+std::string ValueText(std::string_view column, element json) {
+  if (json.is_string()) return std::string(json.get_string().value_unsafe());
+  if (json.type() == simdjson::dom::element_type::DOUBLE) return fmt::to_string(json.get_double().value_unsafe());
+  if (json.is_number() || json.is_bool()) return simdjson::minify(json);
+  throw InvalidArgument("the attribute {} takes text, a number, true, false, a list of those, or null; got {}",
+                        Quoted(column), Quoted(simdjson::minify(json)));
+}
+
+Argument::Cell CellFromJson(std::string_view column, element json) {
+  if (column.empty() || !IsShort(column)) {
+    throw InvalidArgument("an attribute needs a name of 1 to {} characters; got {}", kMostCharacters, Quoted(column));
+  }
+  Argument::Cell cell = {.column = std::string(column)};
+  if (simdjson::dom::array values; json.get(values) == simdjson::SUCCESS) {
+    for (const element value : values) cell.text.append(cell.text.empty() ? "" : "|").append(ValueText(column, value));
+  } else if (!json.is_null()) {
+    cell.text = ValueText(column, json);
+  }
+  if (double number = 0; json.get(number) == simdjson::SUCCESS && std::abs(number) < kExactIntegers)
+    cell.number = number;
+  if (IsShort(cell.text, kMostCellCharacters)) return cell;
+  throw InvalidArgument("the attribute {} takes at most {} characters", Quoted(column), kMostCellCharacters);
+}
+
+std::vector<Argument::Cell> CellsFromJson(const Field& field, simdjson::dom::object json) {
+  std::vector<Argument::Cell> cells;
+  for (const auto [column, value] : json) {
+    if (std::ssize(cells) == kMostCells) throw InvalidArgument("{} takes at most {} members", field.name, kMostCells);
+    if (std::ranges::find(cells, column, &Argument::Cell::column) != cells.end()) {
+      throw InvalidArgument("the attribute {} is given twice", Quoted(column));
+    }
+    cells.push_back(CellFromJson(column, value));
+  }
+  return cells;
+}
+
 Argument FromJson(const Field& field, element json);
 
 Argument ListFromJson(const Field& field, element json) {
@@ -155,13 +195,15 @@ Argument ObjectFromJson(const Field& field, simdjson::dom::object json) {
 }
 
 Argument FromJson(const Field& field, element json) {
-  constexpr double kExactIntegers = 0x1p53;
   Argument argument = {.name = field.name};
   bool fits = false;
   if (field.type == Type::kObject) {
     if (json.is_object()) return ObjectFromJson(field, json.get_object().value_unsafe());
     fits = field.has_short_form();
     if (fits) argument.parts.push_back(FromJson(field.members[0], json));
+  } else if (field.type == Type::kCells) {
+    fits = json.is_object();
+    if (fits) argument.cells = CellsFromJson(field, json.get_object().value_unsafe());
   } else if (json.is_string()) {
     fits = TakeText(field.type, json.get_string().value_unsafe(), argument);
   } else if (json.is_bool()) {

@@ -3,13 +3,16 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace walnut::serve {
 
-inline constexpr int64_t kMostCharacters = 1024;  // The longest id or other text.
+inline constexpr int64_t kMostCharacters = 1024;        // The longest id or other text.
+inline constexpr int64_t kMostCellCharacters = 16'000;  // At four bytes each, they still fit a text of the journal.
+inline constexpr int64_t kMostCells = 256;
 inline constexpr int64_t kMostCount = 1000;
 inline constexpr double kMostValue = 1e6;
 inline constexpr double kMostSeconds = 1e11;  // A larger time is probably in milliseconds, and is refused.
@@ -24,6 +27,7 @@ enum class Type {
   kValue,   // From -kMostValue to kMostValue.
   kSwitch,
   kTime,    // RFC 3339, or seconds since 1970.
+  kCells,   // Only in JSON: an object whose members are an item's attributes.
   kObject,  // Only in JSON. See Field::has_short_form.
 };
 
@@ -47,11 +51,18 @@ struct Field {
 
 // A value from a request, already validated against its Field.
 struct Argument {
+  struct Cell {
+    std::string column;
+    std::string text;              // A list's values are joined with |, and null is empty.
+    std::optional<double> number;  // Set if it was given as a number, which a double holds exactly.
+  };
+
   std::string_view name;
   std::string text;
   double number = 0;            // A switch is 0 or 1.
   int64_t time = 0;             // In microseconds since 1970.
   std::vector<Argument> parts;  // The members that were given, or the elements.
+  std::vector<Cell> cells;
 
   // These look up a member by name. If the request omitted it, Find returns null and operator[] an empty Argument.
   const Argument* Find(std::string_view member) const;

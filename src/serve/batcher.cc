@@ -19,10 +19,10 @@ void Batcher::RunWaiting() {
     const std::lock_guard lock(mutex_);
     batch.swap(waiting_);
   }
-  // Around a reload they have different models.
+  // Around a reload they have different scores. These lists have no rules, so changed cells do not divide them.
   for (auto first = batch.begin(); first != batch.end();) {
-    const auto end =
-        std::find_if(first, batch.end(), [&](const PendingList& pending) { return pending.served != first->served; });
+    const auto end = std::find_if(
+        first, batch.end(), [&](const PendingList& pending) { return !pending.served->ScoresLike(*first->served); });
     RunPass({first, end});
     first = end;
   }
@@ -42,7 +42,7 @@ void Batcher::RunPass(std::span<PendingList> batch) {
     }
     const Rankings lists = served.Recommend(queries, {.limits = {.n = n}});
     for (; answered < batch.size(); ++answered)
-      batch[answered].respond(batch[answered].answer(served, lists, answered));
+      batch[answered].respond(batch[answered].answer(*batch[answered].served, lists, answered));
   } catch (const std::exception& error) {
     for (const PendingList& pending : batch.subspan(answered)) pending.respond(ErrorResponse(error));
   }

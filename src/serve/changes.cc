@@ -18,8 +18,7 @@ using io::RecordAction;
 // `answer` gets the number of records that changed something.
 void Store(const RequestContext& context, std::vector<JournalRecord> records, std::function<Response(int64_t)> answer) {
   auto done = [respond = context.respond, answer = std::move(answer)](std::optional<int64_t> changed) {
-    respond(changed ? answer(*changed)
-                    : ErrorResponse(503, "nothing was stored, because the journal cannot be written"));
+    respond(changed ? answer(*changed) : NotStored());
   };
   context.backend.recorder.Submit({std::move(records), std::move(done)});
 }
@@ -55,6 +54,8 @@ void Mark(const RequestContext& context, RecordAction action) {
 }
 
 }  // namespace
+
+Response NotStored() { return ErrorResponse(503, "nothing was stored, because the journal cannot be written"); }
 
 void PostEvents(const RequestContext& context) {
   const Model& model = context.served->model();

@@ -12,7 +12,7 @@ using io::JournalRecord;
 using io::RecordAction;
 
 // What the containers and the allocator add to a text, rounded up. Each event pays for a user's entry too.
-constexpr int64_t kEventOverhead = 440;
+constexpr int64_t kEventOverhead = 464;
 constexpr int64_t kMarkOverhead = 112;
 
 int64_t BytesOf(const JournalRecord& event) { return kEventOverhead + TextBytes(event) + std::ssize(event.user); }
@@ -46,9 +46,10 @@ void LiveState::Apply(JournalRecord record) {
       MarkErased(record);
       break;
     case RecordAction::kItemChange:
+      catalogue_.Apply(record);
       break;
   }
-  while (event_bytes_ + mark_bytes_ > most_bytes_ && !arrivals_.empty()) EvictOldest();
+  while (bytes() > most_bytes_ && !arrivals_.empty()) EvictOldest();
 }
 
 void LiveState::Add(JournalRecord event) {
@@ -185,8 +186,9 @@ LiveState::Counts LiveState::counts() const {
           .events = event_count_,
           .blocked_items = blocked_count_,
           .erased_users = erased_count_,
-          .bytes = event_bytes_ + mark_bytes_,
-          .evicted_events = evicted_count_};
+          .bytes = bytes(),
+          .evicted_events = evicted_count_,
+          .changed_items = catalogue_.items()};
 }
 
 }  // namespace walnut::serve

@@ -1,5 +1,5 @@
-// Holds in memory the changes that clients have sent: recent events, blocked items and erased users. They are keyed by
-// id and not by a model's rows, so reloading the model does not affect them.
+// Holds in memory the changes that clients have sent: recent events, blocked items, erased users and items' cells.
+// They are keyed by id and not by a model's rows, so reloading the model does not affect them.
 #pragma once
 
 #include <array>
@@ -17,6 +17,7 @@
 
 #include "core/function_ref.h"
 #include "io/journal.h"
+#include "serve/live_catalogue.h"
 
 namespace walnut::serve {
 
@@ -34,13 +35,17 @@ class LiveState {
     int64_t erased_users = 0;
     int64_t bytes = 0;
     int64_t evicted_events = 0;
+    int64_t changed_items = 0;
   };
 
   // The oldest events are evicted when memory use exceeds `most_bytes`. `origin` identifies the journal, and is zero if
   // there is none.
-  LiveState(int64_t most_bytes, uint64_t origin) : most_bytes_(most_bytes), origin_(origin) {}
+  LiveState(int64_t most_bytes, uint64_t origin)
+      : most_bytes_(most_bytes), origin_(origin), catalogue_(most_bytes / 2) {}
 
   uint64_t origin() const { return origin_; }
+  const LiveCatalogue& catalogue() const { return catalogue_; }
+  LiveCatalogue& catalogue() { return catalogue_; }
 
   // Records must come in the order of their positions.
   void Apply(io::JournalRecord record);
@@ -102,10 +107,12 @@ class LiveState {
   void NoteUnblocked(std::string_view item);  // This also requires `blocked_mutex_`.
   void MarkErased(const io::JournalRecord& erasure);
   void EvictOldest();
+  int64_t bytes() const { return event_bytes_ + mark_bytes_ + catalogue_.bytes(); }
   void Discount(const io::JournalRecord& event);
 
   const int64_t most_bytes_;
   const uint64_t origin_;
+  LiveCatalogue catalogue_;
 
   // A change holds this lock throughout, and takes any other lock after it.
   mutable std::mutex changes_mutex_;

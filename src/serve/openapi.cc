@@ -62,11 +62,16 @@ constexpr std::string_view kSchemas = R"({
   "model": {"type": "object", "description": "As `walnut inspect MODEL --json` prints it."},
   "version": {"type": "string"}, "scan": {"type": "string", "enum": ["int8", "float"]}, "reloads": {"type": "integer"},
   "live": {"type": "object", "properties": {"journal": {"type": "boolean"}, "users": {"type": "integer"},
-    "events": {"type": "integer"}, "blocked_items": {"type": "integer"}, "erased_users": {"type": "integer"}}}}},
+    "events": {"type": "integer"}, "blocked_items": {"type": "integer"}, "erased_users": {"type": "integer"},
+    "changed_items": {"type": "integer"}}}}},
 "Receipt": {"type": "object", "required": ["accepted", "repeated"], "properties": {"accepted": {"type": "integer"},
   "repeated": {"type": "integer", "description": "Events that the server had already, by their ids."},
   "ignored": {"type": "integer", "description": "Events that the model does not learn from, though they may hide items."},
   "unknown": {"$ref": "#/components/schemas/Unknown"}}},
+"ItemsReceipt": {"type": "object", "required": ["accepted", "added"], "properties": {"accepted": {"type": "integer"},
+  "added": {"type": "integer", "description": "New items that the model recommends from now on, by their features."},
+  "waiting": {"type": "array", "items": {"type": "string"},
+    "description": "New items without features. Their attributes wait for a model with their events. Absent if none."}}},
 "Blocked": {"type": "object", "required": ["items", "more"], "properties": {
   "items": {"type": "array", "items": {"type": "string"}}, "more": {"type": "boolean"}}},
 "Changed": {"type": "object", "required": ["changed"], "properties": {
@@ -95,6 +100,13 @@ void AddObject(const Field& field, JsonWriter& json) {
     json.End();
   }
   json.End();
+}
+
+void AddCells(JsonWriter& json) {
+  const std::string value = fmt::format(R"("string","number","boolean"],"maxLength":{})", kMostCellCharacters);
+  json.Set("type", "object").Set("maxProperties", kMostCells);
+  json.Object("propertyNames").Set("minLength", 1).Set("maxLength", kMostCharacters).End();
+  json.Raw("additionalProperties", fmt::format(R"({{"type":["null","array",{0},"items":{{"type":[{0}}}}})", value));
 }
 
 void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
@@ -133,6 +145,8 @@ void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
     case Type::kTime:
       return either([&] { json.Set("type", "string").Set("format", "date-time"); },
                     [&] { number("number", 0, kMostSeconds); });
+    case Type::kCells:
+      return AddCells(json);
     case Type::kObject:
       if (!field.is_wrapper() && !field.has_short_form()) return object();
       return either(object, [&] { AddOneValue(field.members[0], is_json, json); });

@@ -17,6 +17,10 @@ using io::RecordAction;
 // A request has at most 4 MiB of text and 10,000 records, so a group fits a block.
 constexpr size_t kGroupBytes = io::Journal::kMostBlockBytes / 8;
 
+// The journal drops its superseded cells once changes to items have added this much, and half of its size. Each byte is
+// then copied only a few times, however long the server runs.
+constexpr int64_t kFewestBytesToCompact = 4 << 20;
+
 size_t BytesOf(const Change& change) {
   size_t bytes = 0;
   for (const JournalRecord& record : change.records) {
@@ -46,6 +50,7 @@ Recorder::Recorder(const ServeOptions& options)
   if (!journal_) return;
   const int64_t torn = journal_->Replay([this](JournalRecord& record) {
     position_ = record.position;
+    Count(record);
     live_.Apply(std::move(record));
   });
   if (torn == 0) return;
@@ -65,15 +70,23 @@ void Recorder::SkipTo(uint64_t position) {
 
 // The events of an erased user stay, as the proof that the user has come back.
 void Recorder::Trim(uint64_t position) {
-  const auto stays = [&](const JournalRecord& record) {
+  item_bytes_ = 0;
+  const auto stays = [&](JournalRecord& record) {
+    if (record.action == RecordAction::kItemChange) {
+      return record.position > position && live_.catalogue().DropSuperseded(record);
+    }
     return record.action != RecordAction::kEvent || record.position > position || live_.WasErased(record.user);
   };
   try {
     journal_->Rewrite(stays, {});
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::kIo) throw;
+  } catch (const std::exception& error) {
     log_(fmt::format("the journal stays untrimmed: {}", error.what()));
   }
+}
+
+void Recorder::Count(const JournalRecord& record) {
+  constexpr int64_t kHeaderBytes = 34;
+  if (record.action == RecordAction::kItemChange) item_bytes_ += kHeaderBytes + TextBytes(record);
 }
 
 // Positions follow the clock, so a journal that is restored from a backup does not give out those of its lost records.
@@ -91,6 +104,7 @@ void Recorder::Submit(Change change) {
   writer_.Post([this] {
     const VitalWork committing;
     Commit(TakeGroup());
+    if (journal_ && item_bytes_ > std::max(kFewestBytesToCompact, journal_->size() / 2)) Trim(0);
   });
 }
 
@@ -117,7 +131,8 @@ void Recorder::Commit(std::vector<Change> group) {
       for (JournalRecord& record : group[i].records) {
         if (live_.Holds(record)) continue;
         if (!record.id.empty() && !retry_keys.insert(RetryKey(record)).second) continue;
-        if (record.user.empty() && !items.insert(record.item).second) continue;
+        const bool is_mark = record.action == RecordAction::kBlock || record.action == RecordAction::kUnblock;
+        if (is_mark && !items.insert(record.item).second) continue;
         record.position = NextPosition();
         records.push_back(std::move(record));
         ++counts[i];
@@ -133,7 +148,10 @@ void Recorder::Commit(std::vector<Change> group) {
     } else if (journal_ && !group.empty()) {
       journal_->RequireInPlace();  // The answer to a retry says that its event is stored.
     }
-    for (JournalRecord& record : records) live_.Apply(std::move(record));
+    for (JournalRecord& record : records) {
+      Count(record);
+      live_.Apply(std::move(record));
+    }
   } catch (const std::exception& error) {
     is_stored = false;
     if (!std::exchange(is_failing_, true)) log_(fmt::format("refusing changes: {}", error.what()));

@@ -7,6 +7,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "io/journal.h"
@@ -41,9 +42,12 @@ class Recorder {
   // has been restored from an older copy.
   void SkipTo(uint64_t position);
 
-  // Removes the events up to `position` from the journal, or logs why it cannot, as on a full disk. It may be called
-  // only before the first Submit.
+  // Removes the events and the changes to items up to `position` from the journal, or logs why it cannot, as on a full
+  // disk. It may be called only before the first Submit.
   void Trim(uint64_t position);
+
+  // Call this before submitting changes to items. It throws as LiveCatalogue::Admit does.
+  void Admit(std::span<const data::ItemChange> changes, uint64_t held) { live_.catalogue().Admit(changes, held); }
 
   void Submit(Change change);
 
@@ -51,12 +55,14 @@ class Recorder {
   std::vector<Change> TakeGroup();
   void Commit(std::vector<Change> group);
   void Erase(std::vector<io::JournalRecord>& erasures);
+  void Count(const io::JournalRecord& record);
   uint64_t NextPosition();
 
   Logger log_;
   std::optional<io::Journal> journal_;
   LiveState live_;
   bool is_failing_ = false;  // So that a full disk is logged once.
+  int64_t item_bytes_ = 0;   // Roughly how much of the journal changes to items have added since it was last trimmed.
 
   std::mutex mutex_;
   std::deque<Change> waiting_;

@@ -8,12 +8,16 @@
 #include "core/counted.h"
 #include "core/errors.h"
 #include "core/threads.h"
+#include "models/history.h"
 #include "serve/memory_budget.h"
 
 namespace walnut::serve {
 
 Reloader::Reloader(const ServeOptions& options, Recorder& recorder)
-    : options_(options), recorder_(recorder), current_(Load()), thread_(StartThread([this, threads = ThreadCount()] {
+    : options_(options),
+      recorder_(recorder),
+      current_(Load(), recorder.live(), options),
+      thread_(StartThread([this, threads = ThreadCount()] {
         const RunScope scope({.threads = threads});
         Watch();
       })) {}
@@ -25,11 +29,6 @@ Reloader::~Reloader() {
   }
   changed_.notify_one();
   thread_.join();
-}
-
-std::shared_ptr<const ServedModel> Reloader::current() const {
-  const std::lock_guard lock(mutex_);
-  return current_;
 }
 
 Reloader::Counts Reloader::counts() const {
@@ -50,14 +49,13 @@ Reloader::Stamp Reloader::StampOfFile() const {
           file.st_ctim.tv_nsec};
 }
 
-std::shared_ptr<const ServedModel> Reloader::Load() {
+Model Reloader::Load() {
   tried_ = StampOfFile();
   RequireRoomToLoad(options_);
   Model model = Model::Load(options_.model, LoadMode::kCopied);
   if (options_.precision) model = model.WithPrecision(*options_.precision);
-  auto served = std::make_shared<const ServedModel>(std::move(model), recorder_.live(), options_.exact);
-  recorder_.SkipTo(served->position());
-  return served;
+  recorder_.SkipTo(models::JournalPosition(model, recorder_.live().origin()));
+  return model;
 }
 
 // A file that is still changing is left until it has stood still for one look.
@@ -79,12 +77,12 @@ void Reloader::Watch() {
 
 void Reloader::Reload() {
   try {
-    std::shared_ptr<const ServedModel> served = Load();
+    current_.Replace(Load());
+    const std::shared_ptr<const ServedModel> served = current();
     const ModelInfo& info = served->model().info();
     const std::string facts = Counted(info.users, "user") + ", " + Counted(info.items, "item");
     {
       const std::lock_guard lock(mutex_);
-      current_.swap(served);  // The old one is freed outside the lock.
       ++counts_.reloads;
     }
     options_.log(fmt::format("reloaded {}: {}", options_.model.string(), facts));

@@ -6,7 +6,10 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
+#include <vector>
 
+#include "serve/current_model.h"
 #include "serve/options.h"
 #include "serve/recorder.h"
 #include "serve/served_model.h"
@@ -25,8 +28,12 @@ class Reloader {
   Reloader(const ServeOptions& options, Recorder& recorder);
   ~Reloader();
 
-  std::shared_ptr<const ServedModel> current() const;
+  std::shared_ptr<const ServedModel> current() const { return current_.get(); }
   Counts counts() const;
+
+  void Show(const std::vector<data::ItemChange>& changes, CurrentModel::Shown shown) {
+    current_.Show(changes, std::move(shown));
+  }
 
   // Asks the background thread to reload, and returns without waiting.
   void RequestReload();
@@ -37,17 +44,17 @@ class Reloader {
   using Stamp = std::array<int64_t, 5>;
 
   Stamp StampOfFile() const;
-  std::shared_ptr<const ServedModel> Load();
+  Model Load();
   void Watch();
   void Reload();
 
   const ServeOptions& options_;
   Recorder& recorder_;
   Stamp tried_ = {};  // The stamp of the file that was last loaded or refused.
+  CurrentModel current_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::shared_ptr<const ServedModel> current_;
   Counts counts_;
   bool is_requested_ = false;
   bool is_ending_ = false;

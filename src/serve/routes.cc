@@ -31,6 +31,7 @@ void ShowModel(const RequestContext& context) {
   json.Set("scan", context.served->scan()).Set("reloads", context.backend.models.counts().reloads);
   json.Object("live").Set("journal", context.backend.recorder.has_journal()).Set("users", live.users);
   json.Set("events", live.events).Set("blocked_items", live.blocked_items).Set("erased_users", live.erased_users);
+  json.Set("changed_items", live.changed_items);
   context.respond(json.Finish());
 }
 
@@ -54,6 +55,8 @@ void ShowMetrics(const RequestContext& context) {
   metrics.push_back(
       CounterMetric("evicted_events_total", "Events that left memory to make room.", live.evicted_events));
   metrics.push_back(GaugeMetric("blocked_items", "Blocked items.", live.blocked_items));
+  metrics.push_back(CounterMetric("item_changes_total", "Changes to items accepted.", backend.item_changes));
+  metrics.push_back(GaugeMetric("changed_items", "Items with changes in memory.", live.changed_items));
   metrics.push_back(GaugeMetric("erased_users", "Erased users.", live.erased_users));
   context.respond({.body = MetricsText(metrics), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
 }
@@ -161,6 +164,10 @@ std::vector<Route> MakeRoutes() {
        kRead, Takes({item, history, Optional(user), features}), "Explanation", Explain, QueueForExplanation},
       {"GET", "/v1/items", "searchItems", "Items whose title or id holds the words, the most popular first.",
        kRead, Takes({{"q", kText, "Words to look for."}, n, show}), "Items", SearchItems, QueueForSearch},
+      {"POST", "/v1/items", "postItems", "Add items or change their attributes, for the next answer to obey.",
+       kWrite, Takes({{"items", kObject, "The items. A later change to a cell wins.", true, kInBody,
+                       {item, {"attributes", kCells, "The new cells, by column. Null clears one."}}}}),
+       "ItemsReceipt", PostItems},
       {"GET", "/v1/model", "model", "The model's facts, and the size of the live state.",
        kRead, {}, "Model", ShowModel},
       {"POST", "/v1/events", "postEvents", "Record events, which change their users' next answers.",

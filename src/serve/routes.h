@@ -58,6 +58,10 @@ void BlockItems(const RequestContext& context);
 void UnblockItems(const RequestContext& context);
 void ListBlocked(const RequestContext& context);
 void EraseUser(const RequestContext& context);
+Response NotStored();  // The answer to a change that the journal could not take.
+
+// In item_changes.cc.
+void PostItems(const RequestContext& context);
 
 // In openapi.cc.
 void DescribeApi(const RequestContext& context);

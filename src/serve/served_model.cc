@@ -36,16 +36,25 @@ uint64_t DigestOf(const Visitor& visitor, size_t news) {
 
 }  // namespace
 
+ServedModel::Caches::Caches(Model first)
+    : model(std::move(first)), followed(models::Follow(model) ? kFollowedUsers : 0) {}
+
 ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
     : model_(std::move(model)),
       live_(live),
       position_(models::JournalPosition(model_, live.origin())),
       expected_lists_(exact ? 1 : models::kEndlessLists),
       scan_(models::PrepareScan(model_, expected_lists_)),
-      followed_(models::Follow(model_) ? kFollowedUsers : 0) {
+      caches_(std::make_shared<Caches>(model_)) {
   models::PrepareFilters(model_);
   // The first fold-in computes what later ones share, and no request should wait for that.
   if (model_.info().items > 0) QueryOf({.news = {{.time = model_.info().latest_time.value_or(0)}}});
+}
+
+std::shared_ptr<const ServedModel> ServedModel::WithCellsOf(Model changed) const {
+  auto copy = std::make_shared<ServedModel>(*this);
+  copy->model_ = std::move(changed);
+  return copy;
 }
 
 std::string ServedModel::UserId(const std::string& id) const {
@@ -108,20 +117,20 @@ models::Query ServedModel::FoldIn(const Visitor& visitor) const {
   const std::vector<PastEvent> history = HistoryOf(visitor);
   const int64_t stored = visitor.row == kUnknownRow ? 0 : models::HistoryLength(model_, visitor.row);
   const bool has_every_event = std::ssize(history) == stored + std::ssize(visitor.news);
-  if (followed_.empty() || visitor.id.empty() || !has_every_event) {
+  if (caches_->followed.empty() || visitor.id.empty() || !has_every_event) {
     return models::QueryOfHistory(model_, history, FeaturesOf(visitor));
   }
   return models::QueryOfEncoding(model_, Follow(visitor), history);
 }
 
 models::Encoding ServedModel::Follow(const Visitor& visitor) const {
-  Followed& place = followed_[Hash(visitor.id) % followed_.size()];
+  Followed& place = caches_->followed[Hash(visitor.id) % kFollowedUsers];
   const std::lock_guard lock(place.mutex);
   std::unique_ptr<models::Follower> follower = std::move(place.follower);
   if (follower && place.news <= visitor.news.size() && place.digest == DigestOf(visitor, place.news)) {
     for (const PastEvent& event : std::span(visitor.news).subspan(place.news)) follower->Add(event);
   } else {
-    follower = models::Follow(model_);
+    follower = models::Follow(caches_->model);
     for (const PastEvent& event : HistoryOf(visitor)) follower->Add(event);
   }
   models::Encoding encoding = follower->Encode();
@@ -132,14 +141,15 @@ models::Encoding ServedModel::Follow(const Visitor& visitor) const {
 }
 
 std::shared_ptr<const ServedModel::Mask> ServedModel::InStock() const {
-  const std::lock_guard lock(stock_mutex_);
-  if (const uint64_t version = live_.stock_version(); version != stock_version_) {
+  const std::lock_guard lock(caches_->stock_mutex);
+  if (const uint64_t version = live_.stock_version(); version != caches_->stock_version) {
     const std::span<const uint8_t> of_model = models::BlocksOf(model_).in_stock.span();
     Mask mask(of_model.begin(), of_model.end());
     const data::Ids& blocked = models::BlocksOf(model_).items;
     for (int32_t i = 0; i < blocked.size(); ++i) {
       const std::optional<int32_t> row = model_.FindItem(blocked.Key(i));
-      if (row && (live_.WasUnblocked(blocked.Key(i)) || live_.WasUnblocked(model_.ItemId(*row)))) mask[*row] = 1;
+      if (!row || models::BlocksOf(model_).delisted.Find(model_.ItemId(*row)) != kUnknownRow) continue;
+      if (live_.WasUnblocked(blocked.Key(i)) || live_.WasUnblocked(model_.ItemId(*row))) mask[*row] = 1;
     }
     live_.ReadBlocked("", [&](const std::string& item) {
       if (const std::optional<int32_t> row = model_.FindItem(item)) {
@@ -148,10 +158,10 @@ std::shared_ptr<const ServedModel::Mask> ServedModel::InStock() const {
       }
       return true;
     });
-    stock_ = std::make_shared<const Mask>(std::move(mask));
-    stock_version_ = version;
+    caches_->stock = std::make_shared<const Mask>(std::move(mask));
+    caches_->stock_version = version;
   }
-  return stock_;
+  return caches_->stock;
 }
 
 bool ServedModel::CameBlocked(const std::string& item) const {

@@ -35,6 +35,13 @@ class ServedModel {
   // `live` must outlive it. With `exact`, the scorer is told to expect one list at a time, so it makes no int8 copy.
   ServedModel(Model model, const LiveState& live, bool exact);
 
+  // Returns a copy that answers from `changed`, which may differ from model() only in its live cells. The two share
+  // their caches, so this is quick.
+  std::shared_ptr<const ServedModel> WithCellsOf(Model changed) const;
+
+  // Whether the two differ at most in their live cells.
+  bool ScoresLike(const ServedModel& other) const { return caches_ == other.caches_; }
+
   const Model& model() const { return model_; }
   uint64_t position() const { return position_; }  // How far the model holds the journal.
   std::string_view scan() const { return scan_; }  // The precision in which the items are scanned.
@@ -73,6 +80,18 @@ class ServedModel {
     uint64_t digest = 0;  // A hash of the visitor and of those news.
   };
 
+  // All that does not depend on the items' cells.
+  struct Caches {
+    explicit Caches(Model first);
+
+    const Model model;               // The followers refer to this one.
+    std::vector<Followed> followed;  // Empty if the model's kind has no followers.
+
+    std::mutex stock_mutex;
+    std::shared_ptr<const Mask> stock = std::make_shared<const Mask>();  // Empty allows all.
+    std::optional<uint64_t> stock_version;
+  };
+
   models::Query FoldIn(const Visitor& visitor) const;
   models::Encoding Follow(const Visitor& visitor) const;
   std::shared_ptr<const Mask> InStock() const;
@@ -82,11 +101,7 @@ class ServedModel {
   uint64_t position_;
   int64_t expected_lists_;
   std::string_view scan_;
-  mutable std::vector<Followed> followed_;  // Empty if the model's kind has no followers.
-
-  mutable std::mutex stock_mutex_;
-  mutable std::shared_ptr<const Mask> stock_ = std::make_shared<const Mask>();  // Empty allows all.
-  mutable std::optional<uint64_t> stock_version_;
+  std::shared_ptr<Caches> caches_;
 };
 
 }  // namespace walnut::serve

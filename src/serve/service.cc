@@ -203,7 +203,8 @@ void Serve(const ServeOptions& options) {
   server.Run(service, [&] {
     const std::shared_ptr<const ServedModel> served = service.backend().models.current();
     const ModelInfo& info = served->model().info();
-    if (options.state.empty()) options.log("without --state FOLDER, events, blocks and erasures end with this process");
+    if (options.state.empty())
+      options.log("without --state FOLDER, events and all other changes end with this process");
     options.log(
         fmt::format("serving {} and {} at {}", Counted(info.users, "user"), Counted(info.items, "item"), server.url()));
   });

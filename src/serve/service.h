@@ -24,6 +24,7 @@ struct Backend {
   RequestMetrics metrics;
   std::atomic<int64_t> connections = 0;
   std::atomic<int64_t> events = 0;  // The number of events that this process has accepted.
+  std::atomic<int64_t> item_changes = 0;
   Recorder recorder;
   Reloader models;
   Batcher batcher{workers};

@@ -194,6 +194,15 @@ def test_a_journal_adds_events_and_erases_users(both, command, serve, log):
     assert expected.facts()["blocked"] == [b"fresh"]
 
 
+def test_a_journal_changes_the_items(command, mpirun, serve, log):
+    command("train", log, "-o", "served.walnut", *FIXED)
+    server = serve("served.walnut", "--state", "state")
+    item = server.get("/v1/items")["items"][0]["item"]
+    server.post("/v1/items", {"items": ["bare", {"item": item, "attributes": {"title": "Hit", "aisle": "sale"}}]})
+    mpirun.json(3, log, "state/journal", "--model", "popular", "-o", "m.walnut")
+    assert serve("m.walnut").get("/v1/recommend", user="new", where="aisle=sale")["items"][0]["title"] == "Hit"
+
+
 def test_tuning_items_and_the_report(command, mpirun, log):
     pairs = {tuple(row.split(",")[:2]) for row in log.read_text().splitlines()}
     [(popular, users)] = Counter(item for _, item in pairs).most_common(1)

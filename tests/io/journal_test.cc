@@ -168,6 +168,23 @@ TEST_F(JournalTest, ARewriteKeepsTheOriginAndThePositionsAndLeavesNoTrace) {
   EXPECT_EQ(Contents(file_).find("ann"), std::string::npos);
 }
 
+TEST_F(JournalTest, HasVersion2OnlyWhileARecordNeedsIt) {
+  Journal journal(folder_.path());
+  journal.Replay([](JournalRecord&) {});
+  EXPECT_EQ(JournalReader(file_).version(), 1);
+  Records added = {{.action = kItemChange, .position = 10, .item = "a", .fields = {{"price", "4.5"}, {"tags", ""}}},
+                   {.action = kItemChange, .position = 11, .item = "b"},
+                   {.position = 12, .value = 2.0F, .user = "ann", .item = "a", .fields = {{"answer", "x"}}}};
+  journal.Append(added);
+  added.insert(added.begin(), records_.begin(), records_.end());
+  EXPECT_EQ(Read(), added);
+  journal.Rewrite([](const JournalRecord& record) { return record.action != kItemChange; }, {});
+  EXPECT_EQ(JournalReader(file_).version(), 2);
+  journal.Rewrite([](const JournalRecord& record) { return record.fields.empty(); }, {});
+  EXPECT_EQ(JournalReader(file_).version(), 1);
+  EXPECT_EQ(Read(), records_);
+}
+
 TEST_F(JournalTest, HasOneWriter) {
   const Journal journal(folder_.path());
   EXPECT_TRUE(Fails([&] { Journal{folder_.path()}; }, ErrorCode::kFailedPrecondition, {"another server"}));

@@ -22,6 +22,7 @@ from walnut.compat.implicit import AlternatingLeastSquares
 STORED = Path(__file__).with_name("stored")
 JOURNAL = Path(__file__).parents[1] / "io/version1.journal"  # ann buys tea, and bob is erased.
 BLOCKING_JOURNAL = STORED / "blocking.journal"  # It has one purchase by dee, and blocks bun.
+ITEMS_JOURNAL = STORED / "items.journal"  # Of version 2. It changes tea's cells twice, and names jam without any.
 
 USERS = ["ann", "bob", "cy", "dee", "eve", "fay", "007", "zoë"]
 ITEMS = ["tea", "cup", "jam", "bun", "pot", "7", "a,b"]
@@ -130,6 +131,20 @@ def make_hidden(path):
     rows += [("bob", "jam", "return", 9), ("bob", "cup", "buy", 9), ("cy", "pot", "read", 2), ("dee", "bun", "buy", 3)]
     rules = {"event_weights": {"buy": 1, "return": -1}, "hide_events": "read", "half_life": "2d"}
     walnut.train(days_frame(rows), tune=False, factors=2, **rules).update(BLOCKING_JOURNAL).save(path)
+
+
+def make_delisted(path):
+    make_model(path, **WALS)
+    walnut.load(path).update(items={"item": ITEMS[:2] + ITEMS[4:]}, replace_items=True).save(path)
+
+
+def ask_delisted(path):
+    model = walnut.load(path)
+    later = model.update(ITEMS_JOURNAL)
+    return {
+        "listed": [sorted(scores(one.recommend("stranger"))) for one in (model, later)],
+        "attributes": {name: cells.tolist() for name, cells in later.item_attributes.items()},
+    }
 
 
 def days_frame(rows):
@@ -313,6 +328,7 @@ FILES = {
     "popular.walnut": Stored(lambda path: make_model(path, model="popular", half_life="60d", **COLUMNS), ask_model),
     "sequence.walnut": Stored(lambda path: make_model(path, **STRONG, **SEQUENCE), ask_model, INT8),
     "hidden.walnut": Stored(make_hidden, ask_hidden),
+    "delisted.walnut": Stored(make_delisted, ask_delisted),
     "neighbours.walnut": Stored(lambda path: make_model(path, model="neighbours", **COLUMNS), ask_model),
     "blend.walnut": Stored(make_blend, ask_model, 1e-3),
     "features.walnut": Stored(make_features, ask_features),

@@ -56,6 +56,44 @@ def test_kill_9_loses_no_acknowledged_event_and_counts_none_twice(serve, command
     assert (log["events"], log["pairs"], log["skipped"], server.metric("live_events")) == (total, total, 0, total)
 
 
+def test_kill_9_loses_no_acknowledged_change_to_items_and_halves_none(serve, command, is_soak):
+    def write(server, writer, number):
+        """Each request marks two known items, and one writer's also add an item. Returns the last acknowledged mark."""
+        with server.connect() as connection, contextlib.suppress(OSError, http.client.HTTPException):
+            for _ in range(5000):
+                items = [{"item": f"{half}{writer}", "attributes": {"title": number + 1}} for half in "ab"]
+                items += [{"item": f"new-{number + 1}", "attributes": {"aisle": "a"}}] * (writer == 0)
+                connection.request("POST", "/v1/items", json.dumps({"items": items}))
+                assert json.loads(connection.getresponse().read())["accepted"] == len(items)
+                number += 1
+        return number
+
+    def marks(server):
+        titles = {one["item"]: one.get("title") for one in server.get("/v1/items", n=1000)["items"]}
+        assert all(titles[f"a{writer}"] == titles[f"b{writer}"] for writer in range(4))
+        assert server.metric("model_items") == 8 + int(titles["a0"])
+        return [int(titles[f"a{writer}"]) for writer in range(4)]
+
+    known = [f"{half}{writer}" for half in "ab" for writer in range(4)]
+    Path("log.csv").write_text("user,item\n" + "".join(f"u{row // 3},{known[row % 8]}\n" for row in range(60)))
+    Path("items.csv").write_text("item,title,aisle\n" + "".join(f"{item},0,{item[0]}\n" for item in known))
+    command("train", "log.csv", "--items", "items.csv", "--item-features", "aisle", "-o", "model", "--no-tune")
+    rng = random.Random(1)
+    acknowledged = [0] * 4
+    with ThreadPoolExecutor(4) as pool:
+        for turn in range(200 if is_soak else 10):
+            server = serve("model", "--state", "state", *["--trim-journal"] * (turn % 2))
+            stored = marks(server)
+            assert all(0 <= mark - least <= 1 for mark, least in zip(stored, acknowledged, strict=True))
+            writers = [pool.submit(write, server, writer, number) for writer, number in enumerate(stored)]
+            if turn % 3 == 2:
+                command("update", "model", "state", "-o", "model")
+            time.sleep(rng.uniform(0.005, 0.05))
+            server.kill()
+            acknowledged = [writer.result() for writer in writers]
+    assert min(acknowledged) > 0
+
+
 def test_reloads_under_load_fail_no_request(serve, command, model, until, is_soak):
     command("forget", model, "--user", 7, "-o", "other.walnut")
     good = [Path("other.walnut").read_bytes(), model.read_bytes()]
@@ -118,6 +156,8 @@ def test_a_full_disk_refuses_changes_and_answers_go_on(serve, command, model):
     event = {"user": "late", "item": "jazz-1", "id": "once"}
     server.post("/v1/events", event, status=503)
     server.call("DELETE", "/v1/users/1", status=503)
+    server.post("/v1/items", {"item": "jazz-1", "attributes": {"genre": "lost"}}, status=503)
+    assert server.get("/v1/recommend", user="late", where="genre=lost")["items"] == []
     assert [server.get("/v1/recommend", user=user)["source"] for user in ("late", 1)] == ["fallback", "model"]
     assert (os.listdir("state"), os.path.getsize("state/journal")) == (["journal"], size)
     resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, limits)

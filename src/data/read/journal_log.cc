@@ -1,7 +1,9 @@
 #include "data/read/journal_log.h"
 
+#include <memory>
 #include <unordered_set>
 #include <utility>
+#include <vector>
 
 #include "core/errors.h"
 #include "core/hash.h"
@@ -33,6 +35,22 @@ void ShareFromLast(JournalSource& journal, const Peers& peers) {
   }
 }
 
+std::vector<ItemChange> ItemChangesOfLast(std::vector<ItemChange> changes, const Peers& peers) {
+  if (peers.size() == 1) return changes;
+  std::vector<std::string> texts;
+  for (const ItemChange& change : std::exchange(changes, {})) {
+    texts.insert(texts.end(), {std::to_string(change.position), change.item, std::to_string(change.cells.size())});
+    for (const auto& [column, text] : change.cells) texts.insert(texts.end(), {column, text});
+  }
+  texts = peers.AllGather(texts).back();
+  for (size_t i = 0; i < texts.size();) {
+    changes.push_back({.position = std::stoull(texts[i]), .item = texts[i + 1]});
+    const size_t end = i + 3 + 2 * std::stoull(texts[i + 2]);
+    for (i += 3; i < end; i += 2) changes.back().cells.emplace_back(texts[i], texts[i + 1]);
+  }
+  return changes;
+}
+
 }  // namespace
 
 std::optional<EventSignal> SignalOf(const io::JournalRecord& event, const ReadOptions& options) {
@@ -53,11 +71,15 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
   std::unordered_set<uint64_t> met;
   for (const std::filesystem::path& file : files) {
     JournalSource journal;
+    std::vector<ItemChange> item_changes;
     const auto take = [&](const io::JournalRecord& record) {
       journal.last_position = record.position;
       if (record.action == io::RecordAction::kErasure) journal.erasures[record.user] = {record.position, record.time};
       if (record.action == io::RecordAction::kBlock || record.action == io::RecordAction::kUnblock) {
         journal.marks[record.item] = {record.position, record.action == io::RecordAction::kBlock};
+      }
+      if (record.action == io::RecordAction::kItemChange) {
+        item_changes.push_back({record.position, record.item, record.fields});
       }
       if (record.action != io::RecordAction::kEvent) return;
       if (record.time < kMinTime || record.time > kMaxTime) {
@@ -90,6 +112,9 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
       reader.Read(take);
     }
     ShareFromLast(journal, peers);
+    item_changes = ItemChangesOfLast(std::move(item_changes), peers);
+    if (!item_changes.empty())
+      journal.item_changes = std::make_shared<std::vector<ItemChange>>(std::move(item_changes));
     log.sources.push_back({.name = file.string(), .end = log.size(), .journal = std::move(journal)});
     summary.files.push_back(file.string());
   }

@@ -88,9 +88,13 @@ int32_t Attributes::Column(std::string_view name) const {
   throw UnknownColumn(fmt::format("the items have no attribute {}; they have {}", Quoted(name), names));
 }
 
+StringIndex CheckedIds(const ItemTable& table) {
+  CheckShape(table);
+  return IndexOfDistinct(table.ids, "id");
+}
+
 Attributes Merged(const Attributes& older, const ItemTable& newer) {
-  CheckShape(newer);
-  const StringIndex newer_ids = IndexOfDistinct(newer.ids, "id");
+  const StringIndex newer_ids = CheckedIds(newer);
   StringIndex ids = older.ids.index();
   ids.Merge(newer_ids);
   StringIndex columns = older.columns.index();

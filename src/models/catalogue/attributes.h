@@ -40,6 +40,9 @@ struct Attributes {
   int32_t Column(std::string_view name) const;
 };
 
+// Returns the row of each of the table's ids. Throws InvalidArgument if the table is ragged or has an id twice.
+tables::StringIndex CheckedIds(const ItemTable& table);
+
 // Returns the cells of `newer`, and those of `older` that it does not cover. Throws InvalidArgument for a ragged table.
 Attributes Merged(const Attributes& older, const ItemTable& newer);
 

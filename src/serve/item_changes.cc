@@ -1,0 +1,69 @@
+// The route that adds items and changes their attributes.
+
+#include <set>
+#include <utility>
+
+#include "models/live_cells.h"
+#include "serve/json.h"
+#include "serve/routes.h"
+
+namespace walnut::serve {
+namespace {
+
+// Returns the changes as the model spells their ids and numbers. Throws for a cell of the wrong type.
+std::vector<data::ItemChange> CheckedChanges(const Argument& items, const ServedModel& served) {
+  std::vector<data::ItemChange> changes;
+  for (const Argument& given : items.parts) {
+    changes.push_back({.item = served.ItemId(given["item"].text)});
+    for (const Argument::Cell& cell : given["attributes"].cells) {
+      models::CellChange change = {
+          changes.back().item, cell.column,
+          cell.number ? models::SpellNumber(served.model(), cell.column, *cell.number) : cell.text};
+      models::RequireFittingCells(served.model(), {&change, 1});
+      changes.back().cells.emplace_back(std::move(change.column), std::move(change.text));
+    }
+  }
+  return changes;
+}
+
+// `unknown` has the ids that the model lacked before the changes.
+Response ItemsReceipt(int64_t accepted, std::set<std::string> unknown, const ServedModel* served) {
+  if (served == nullptr) {
+    return ErrorResponse(503, "the changes are stored, but the model could not take them in; send them again");
+  }
+  const auto is_known = [&](const std::string& id) { return served->model().FindItem(id).has_value(); };
+  JsonWriter json;
+  json.Set("accepted", accepted).Set("added", std::erase_if(unknown, is_known));
+  if (!unknown.empty()) json.Texts("waiting", unknown);
+  return json.Finish();
+}
+
+}  // namespace
+
+void PostItems(const RequestContext& context) {
+  Backend& backend = context.backend;
+  std::vector<data::ItemChange> changes = CheckedChanges(context.given["items"], *context.served);
+  backend.recorder.Admit(changes, context.served->position());
+
+  const int64_t now = Now();
+  std::vector<io::JournalRecord> records;
+  std::set<std::string> unknown;
+  for (const data::ItemChange& change : changes) {
+    records.push_back(
+        {.action = io::RecordAction::kItemChange, .time = now, .item = change.item, .fields = change.cells});
+    if (!context.served->model().FindItem(change.item)) unknown.insert(change.item);
+  }
+  CurrentModel::Shown answer = [respond = context.respond, accepted = std::ssize(changes),
+                                unknown = std::move(unknown)](const ServedModel* served) {
+    respond(ItemsReceipt(accepted, unknown, served));
+  };
+  auto done = [&backend, respond = context.respond, changes = std::move(changes),
+               answer = std::move(answer)](std::optional<int64_t> stored) {
+    if (!stored) return respond(NotStored());
+    backend.item_changes += *stored;
+    backend.models.Show(changes, answer);
+  };
+  backend.recorder.Submit({std::move(records), std::move(done)});
+}
+
+}  // namespace walnut::serve
