@@ -72,7 +72,8 @@ TEST(LiveCells, ACellMustHaveItsColumnsType) {
   const models::CellChange number = {"i0", "blank", "3"};
   const Model filled = models::WithLiveCells(model, {&number, 1});
   EXPECT_TRUE(Fails([&] { check(filled, "blank", "x"); }, kInvalid));
-  EXPECT_THAT(IdsOf(filled.Recommend("bob", {.where = {{"blank", "2", Relation::kGreater}}})), testing::ElementsAre("i0"));
+  EXPECT_THAT(IdsOf(filled.Recommend("bob", {.where = {{"blank", "2", Relation::kGreater}}})),
+              testing::ElementsAre("i0"));
 }
 
 TEST(LiveCells, ANumberIsSpelledLikeItsColumn) {

@@ -7,7 +7,6 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
-
 import walnut
 
 KINDS = {
@@ -60,8 +59,13 @@ def draw_condition(draw, subjects):
     """Returns its text, and its test of an item's cells. `subjects` has the cells of the items that are asked about."""
     form = draw.choice(["=", "!=", *COMPARISONS, *(["same:", "other:"] if subjects else [])])
     if form in COMPARISONS:
-        column, bound = draw.choice([("price", draw.randint(1, 60) / 4), ("added", FIRST_DAY + timedelta(draw.randrange(40)))])
-        return f"{column}{form}{bound}", lambda cells: cells[column] is not None and COMPARISONS[form](cells[column], bound)
+        column, bound = draw.choice(
+            [("price", draw.randint(1, 60) / 4), ("added", FIRST_DAY + timedelta(draw.randrange(40)))]
+        )
+        return (
+            f"{column}{form}{bound}",
+            lambda cells: cells[column] is not None and COMPARISONS[form](cells[column], bound),
+        )
     column = draw.choice(list(CHOICES))
     if form.endswith(":"):
         text, wanted = form + column, [value for cells in subjects for value in values_of(cells[column])]
@@ -113,9 +117,13 @@ def test_every_mix_of_rules_gives_what_plain_code_gives(kind):
         scores = {one.id: one.score for one in ask(n=1000)}
         subjects = [catalogue[item] for item in subjects]
         where = [draw_condition(draw, subjects) for _ in range(draw.choice((0, 0, 1, 2, 3)))]
-        boosts = [(*draw_condition(draw, subjects), draw.choice((1, 3, -2, 40, -150))) for _ in range(draw.randint(0, 2))]
+        boosts = [
+            (*draw_condition(draw, subjects), draw.choice((1, 3, -2, 40, -150))) for _ in range(draw.randint(0, 2))
+        ]
         shared = {
-            "max_per": {column: draw.choice((1, 2, 5, 30)) for column in draw.sample(list(CHOICES), draw.randint(0, 2))},
+            "max_per": {
+                column: draw.choice((1, 2, 5, 30)) for column in draw.sample(list(CHOICES), draw.randint(0, 2))
+            },
             "pin": draw.choices([*ids, *list(scores)[:20], "absent"], k=draw.choice((0, 0, 3))),
             "exclude": draw.sample(ids, draw.choice((0, 0, 20))),
             "only": draw.choice((None, None, None, draw.sample(ids, 120))),
@@ -179,22 +187,22 @@ def test_a_condition_reads_cells_as_people_write_them(cells, condition, found):
 @pytest.mark.parametrize(
     ("cells", "rules", "message"),
     [
-        (["4", "on request"], {"where": "x<5"}, "the column 'x' holds text, such as 'on request'"),
+        (["4", "on request"], {"where": "x<5"}, 'the column "x" holds text, such as "on request"'),
         (["true", "false"], {"where": "x<5"}, "holds true or false"),
         (["01/02/2024", "03/04/2024"], {"where": "x<2024-05-01"}, "day-first or month-first"),
-        (["4", "5"], {"where": "x<cheap"}, "'x<cheap' has the wrong type"),
+        (["4", "5"], {"where": "x<cheap"}, '"x<cheap" has the wrong type'),
         (["4,5", "5"], {"where": "x<1.250"}, "can be read in two ways"),
         (["2024-01-31", ""], {"where": "x<01/02/2024"}, "can be read in two ways"),
         (["a", "b"], {"where": "same:x"}, "only similar and together"),
-        (["a", "b"], {"where": "y>1"}, "no attribute 'y'"),
-        (["a", "b"], {"max_per": {"y": 1}}, "no attribute 'y'"),
-        (["a", "b"], {"boost": "y=1:2"}, "no attribute 'y'"),
-        (["a", "b"], {"show": "x,y"}, "no attribute 'y'"),
-        (["a", "b"], {"max_per": {"x": 0}}, "at least 1.*'x=0'"),
+        (["a", "b"], {"where": "y>1"}, 'no attribute "y"'),
+        (["a", "b"], {"max_per": {"y": 1}}, 'no attribute "y"'),
+        (["a", "b"], {"boost": "y=1:2"}, 'no attribute "y"'),
+        (["a", "b"], {"show": "x,y"}, 'no attribute "y"'),
+        (["a", "b"], {"max_per": {"x": 0}}, 'at least 1.*"x=0"'),
         (["a", "b"], {"boost": "x=a"}, "CONDITION:PLACES"),
         (["a", "b"], {"boost": {"x=a": 1001}}, "-1000 to 1000 places"),
         (["a", "b"], {"pin": range(101)}, "at most 100 pins"),
-        (["a", "b"], {"offset": 10_001}, "0 to 10"),
+        (["a", "b"], {"offset": 10_001}, "at most 10000"),
     ],
 )
 def test_a_bad_rule_is_named(cells, rules, message):
@@ -203,6 +211,8 @@ def test_a_bad_rule_is_named(cells, rules, message):
 
 
 def test_an_operator_in_a_columns_name_belongs_to_the_name():
-    model = catalogue_model(**{"age<18": ["yes", "no"], "size <cm>": ["3", "4"], "size": ["9", "1"], "new!": ["a", "b"]})
+    model = catalogue_model(
+        **{"age<18": ["yes", "no"], "size <cm>": ["3", "4"], "size": ["9", "1"], "new!": ["a", "b"]}
+    )
     for where in "age<18=no", {"size <cm>": 4}, "size <cm>>3", "new!=b", {"size<": 9}, {"size !=": 9}:
         assert model.recommend("nobody", where=where).ids == ["i1"], where

@@ -47,3 +47,16 @@ def trained(command, tmp_path_factory):
 def model(trained, tmp_path):
     """A copy that the test may change, in the current folder."""
     return Path(shutil.copy(trained / "model.walnut", tmp_path))
+
+
+@pytest.fixture
+def browser():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    if not (driver := shutil.which("chromedriver")):
+        pytest.skip("Chromium is not installed: tools/packages.sh browser")
+    options = webdriver.ChromeOptions()
+    offline = ("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--no-proxy-server", *offline):
+        options.add_argument(flag)
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome

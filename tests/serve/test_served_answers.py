@@ -1,7 +1,6 @@
 """What the server says: beside the command and Python, against its own schema, and on its page."""
 
 import json
-import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -80,19 +79,6 @@ def test_schemathesis_finds_nothing(serve, model, is_soak):
     done = subprocess.run(run, capture_output=True, text=True, timeout=900, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert server.metric('request_duration_seconds_count{method="POST",route="/v1/events"}') > 0
-
-
-@pytest.fixture
-def browser():
-    webdriver = pytest.importorskip("selenium.webdriver")
-    if not (driver := shutil.which("chromedriver")):
-        pytest.skip("Chromium is not installed: tools/packages.sh browser")
-    options = webdriver.ChromeOptions()
-    offline = ("--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--no-proxy-server", *offline):
-        options.add_argument(flag)
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def test_the_page_builds_a_history_and_keeps_ids_as_text(serve, model, browser, until, markup):

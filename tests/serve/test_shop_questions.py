@@ -7,10 +7,9 @@ import math
 
 import numpy as np
 import pytest
-
 import walnut
 
-RULES = {"where": ["price<30", "category!=jazz"], "max_per": ["category=2"], "boost": ["price>=20:3"], "offset": 2}
+RULES = {"where": ["price<15", "category!=jazz"], "max_per": ["category=5"], "boost": ["price>=12:3"], "offset": 2}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +47,7 @@ def test_rules_and_attributes_are_the_same_on_every_route(shell, shop, serve):
     assert ranking.ids[0] == pin[2]
     assert ranking.to_dict()["rank"][0] == 3
     expected = list(zip(ranking.ids, ranking.attributes["price"], ranking.attributes["category"], strict=True))
-    assert all(float(price) < 30 and category != "jazz" for _, price, category in expected)
+    assert all(float(price) < 15 and category != "jazz" for _, price, category in expected)
 
     rows = shell("recommend", "--user", 7, *flags(options))
     assert [(row["item"], row["price"], row["category"]) for row in rows] == expected
@@ -124,7 +123,9 @@ def test_an_audience_leaves_out_owners_and_erased_users(shell, shop, serve):
 def test_a_history_and_only_seen_follow_live_events(shell, shop, serve):
     model, server = walnut.load(shop), serve(shop)
     with open(shop.with_name("events.csv")) as file:
-        latest = {row["item"]: np.datetime64(row["time"].rstrip("Z")) for row in csv.DictReader(file) if row["user"] == "7"}
+        latest = {
+            row["item"]: np.datetime64(int(row["time"]), "s") for row in csv.DictReader(file) if row["user"] == "7"
+        }
     history = model.history("7")
     assert dict(zip(history.ids, history.to_dict()["time"], strict=True)) == latest
     assert [latest[item] for item in history.ids] == sorted(latest.values(), reverse=True)
@@ -146,9 +147,9 @@ def test_a_history_and_only_seen_follow_live_events(shell, shop, serve):
 @pytest.mark.parametrize(
     ("rule", "status", "named"),
     [
-        ({"max_per": "category=0"}, 400, "'category=0'"),
-        ({"max_per": "colour=2"}, 404, "'colour'"),
-        ({"show": "colour"}, 404, "'colour'"),
+        ({"max_per": "category=0"}, 400, '"category=0"'),
+        ({"max_per": "colour=2"}, 404, '"colour"'),
+        ({"show": "colour"}, 404, '"colour"'),
         ({"where": "category<3"}, 400, "holds text"),
         ({"boost": "price<3"}, 400, "CONDITION:PLACES"),
         ({"offset": 10_001}, 400, "0 to 10000"),
@@ -166,5 +167,43 @@ def test_evaluate_shows_what_rules_cost(command, shop):
     ruled = json.loads(command(*words, "--json", "--max-per", "category=1", "--where", "price<15"))
     assert ruled["without_rules"]["ndcg"] == plain["ndcg"]
     assert ruled["without_rules"]["lead"]["verdict"] == "worse"
-    assert ruled["baselines"] == plain["baselines"]
+    assert ruled["popularity"] == plain["popularity"]
     assert "worse than the model without them" in command(*words, "--where", "price<15", "--report", "report.html")
+
+
+def test_the_page_looks_up_a_user_applies_rules_and_tries_a_cart(shop, serve, browser, until):
+    def texts(selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map(one => one.firstChild?.textContent ?? '')"
+        return browser.execute_script(script, selector)
+
+    def shows(panel, answer):
+        until(lambda: texts(f"#{panel} .name") == [one["title"] for one in answer["items"]])
+
+    def enter(field, text):
+        browser.find_element("id", field).send_keys(text + "\t")
+
+    def click(selector):
+        browser.execute_script("document.querySelector(arguments[0]).click()", selector)
+
+    server = serve(shop)
+    browser.get(server.url)
+    enter("user", "7")
+    shows("seen", server.get("/v1/history", user=7))
+    shows("recommended", server.get("/v1/recommend", user=7))
+
+    rules = {"where": ["price<15", "category!=jazz"], "max_per": ["category=6"], "show": ['=a"b']}
+    for field, lines in rules.items():
+        enter(field, "\n".join(lines))
+    first_page = server.get("/v1/recommend", user=7, **rules)
+    shows("recommended", first_page)
+    until(lambda: all('=a"b: =1+1' in detail for detail in texts("#recommended small")))
+    click("#recommended .cart")
+    shows("together", server.post("/v1/together", {"items": [first_page["items"][0]["item"]]} | rules))
+    click("#next")
+    shows("recommended", server.get("/v1/recommend", user=7, offset=10, **rules))
+    click("#only_seen")
+    shows("recommended", server.get("/v1/recommend", user=7, only_seen="true", **rules))
+
+    enter("boost", "<img src=x>=1:2")
+    until(lambda: "<img" in texts("#recommended-note")[0])
+    assert texts("img") == []
