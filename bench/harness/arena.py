@@ -117,8 +117,8 @@ class Arena:
         self.peer_versions |= outcome.json.get("versions", {})
         return outcome
 
-    def walnut_server(self, model: Path, threads: int) -> AbstractContextManager[str]:
-        return serving([self._arguments.bin / "walnut", "serve", model, "--port", 0, "--threads", threads])
+    def walnut_server(self, model: Path, threads: int, *flags: object) -> AbstractContextManager[str]:
+        return serving([self._arguments.bin / "walnut", "serve", model, "--port", 0, "--threads", threads, *flags])
 
     def peer_server(self, module: str, job: str, **arguments: object) -> AbstractContextManager[str]:
         return serving(*self._peer_call(module, job, arguments))
