@@ -71,7 +71,7 @@ constexpr std::string_view kSchemas = R"({
 "ItemsReceipt": {"type": "object", "required": ["accepted", "added"], "properties": {"accepted": {"type": "integer"},
   "added": {"type": "integer", "description": "New items that the model recommends from now on, by their features."},
   "waiting": {"type": "array", "items": {"type": "string"},
-    "description": "New items without features. Their attributes wait for a model with their events. Absent if none."}}},
+    "description": "New items without features, which wait for a model with their events. Absent if none."}}},
 "Blocked": {"type": "object", "required": ["items", "more"], "properties": {
   "items": {"type": "array", "items": {"type": "string"}}, "more": {"type": "boolean"}}},
 "Changed": {"type": "object", "required": ["changed"], "properties": {
