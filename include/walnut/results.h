@@ -102,6 +102,8 @@ struct ChangeReport {
 
   int64_t delisted_items = 0;  // Items that a table of the whole catalogue lacks.
   int64_t relisted_items = 0;  // Delisted items that have come back.
+
+  int64_t new_baskets = 0;  // How many more baskets the model has for Together.
 };
 
 }  // namespace walnut

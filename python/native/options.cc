@@ -19,6 +19,7 @@ void BindOptions(nb::module_& module) {
       .value("RECOMMEND", Job::kRecommend)
       .value("PREDICT", Job::kPredict)
       .value("SIMILAR", Job::kSimilar)
+      .value("TOGETHER", Job::kTogether)
       .value("AUDIENCE", Job::kAudience)
       .value("RANK", Job::kRank)
       .value("HISTORY", Job::kHistory)

@@ -156,6 +156,11 @@ List Similar(const Model& model, nb::handle query, bool users, const nb::dict& g
   return OneList(model, Job::kSimilar, given, find, users);
 }
 
+List Together(const Model& model, nb::handle items, const nb::dict& given) {
+  return OneList(model, Job::kTogether, given,
+                 [ids = ToTexts(items)](const Model& asked, auto& list) { return asked.Together(ids, list); });
+}
+
 List Audience(const Model& model, nb::handle item, const nb::dict& given) {
   const auto find = [id = ToText(item)](const Model& asked, auto& list) { return asked.Audience(id, list); };
   return OneList(model, Job::kAudience, given, find, /*of_users=*/true);
@@ -376,6 +381,7 @@ void BindModel(nb::module_& module) {
       .def("recommend_batch", RecommendBatch)
       .def("recommend_all", RecommendAll)
       .def("similar", Similar)
+      .def("together", Together)
       .def("audience", Audience)
       .def("rank", Rank)
       .def("rank_for_history", RankForHistory)

@@ -147,6 +147,11 @@ class Model:
             lists = self._native.similar_all(spelled(Job.SIMILAR, options, self._native), report)
         return self._rankings(self.item_ids, ("item", "similar"), lists)
 
+    @documented(Job.TOGETHER)
+    def together(self, items: Id | Iterable[Id], **options: Unpack[_keywords.TogetherOptions]) -> Ranking:
+        """What goes in one basket with an item, or with the items of a cart. It needs a blend or a neighbours model."""
+        return ranking(*self._native.together(_ids.texts(items, "items"), spelled(Job.TOGETHER, options, self._native)))
+
     @documented(Job.AUDIENCE)
     def audience(self, item: Id, **options: Unpack[_keywords.AudienceOptions]) -> Ranking:
         """The users most likely to want the item, less those who have it. Here `only` and `exclude` name users."""

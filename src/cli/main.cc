@@ -10,9 +10,9 @@ int Main(const std::vector<std::string>& arguments) {
               .example = {"walnut sample -o events.csv", "walnut train events.csv -o model.walnut",
                           "walnut recommend model.walnut --user 1"},
               .commands = {SampleCommand(), InspectCommand(), TrainCommand(), RecommendCommand(), PredictCommand(),
-                           SimilarCommand(), AudienceCommand(), RankCommand(), HistoryCommand(), ExplainCommand(),
-                           EvaluateCommand(), UpdateCommand(), ForgetCommand(), ExportCommand(), ServeCommand(),
-                           OpsCommand()}},
+                           SimilarCommand(), TogetherCommand(), AudienceCommand(), RankCommand(), HistoryCommand(),
+                           ExplainCommand(), EvaluateCommand(), UpdateCommand(), ForgetCommand(), ExportCommand(),
+                           ServeCommand(), OpsCommand()}},
              arguments);
 }
 

@@ -83,6 +83,9 @@ class ClusterTraining {
     if (options_.users || !train_.item_features.value_or(FeatureChoice{.is_auto = inherits_features}).is_none()) {
       throw jobs::UsageError("the cluster cannot learn from --item-features or --users; walnut train can");
     }
+    if (jobs::NamesBaskets(options_.read)) {
+      throw jobs::UsageError("the cluster fits no model that uses --basket-column; walnut train does");
+    }
     if (!kind_.kind->has_checkpoints) train_.checkpoint = {};  // A single process would refuse the flags.
     settings_ = jobs::GivenSettings(train_, options_.read);
     warnings_ = jobs::WarnOfIdleSettings(train_, {&model_, 1});

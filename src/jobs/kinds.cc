@@ -107,6 +107,14 @@ void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> m
                                foreign->owner->name, kinds.front()->name));
 }
 
+bool NamesBaskets(const ReadOptions& read) { return !read.basket_column.empty() && read.basket_column != "none"; }
+
+void RequireUseForBaskets(const ReadOptions& read, std::span<const ModelKind> models) {
+  if (!NamesBaskets(read) || std::ranges::any_of(KindsFor(models, {}), &KindDef::keeps_baskets)) return;
+  throw UsageError(fmt::format("--basket-column goes with {}; the {} model keeps no baskets",
+                               models::FlagsOfKindsWith(&KindDef::keeps_baskets), models::KindOf(models.front()).name));
+}
+
 std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> models) {
   const KindList kinds = KindsFor(models, options);
   const auto is_used = [&](const Setting& setting) {

@@ -20,6 +20,11 @@ const models::KindDef& KindFor(ModelKind model, const TrainOptions& options);
 // Throws UsageError for an option that none of these models takes.
 void RequireMeaningful(const TrainOptions& options, std::span<const ModelKind> models);
 
+bool NamesBaskets(const ReadOptions& read);
+
+// Throws UsageError if the options name baskets, and none of these models keeps them.
+void RequireUseForBaskets(const ReadOptions& read, std::span<const ModelKind> models);
+
 // Returns a warning if these models take some of the given settings only to ignore them.
 std::vector<std::string> WarnOfIdleSettings(const TrainOptions& options, std::span<const ModelKind> models);
 

@@ -71,6 +71,7 @@ TrainOptions PlanTraining(const Options& options) {
   TrainOptions train = options.train;
   train.users = options.users ? &unread : nullptr;
   RequireMeaningful(train, KindsOf(options));
+  RequireUseForBaskets(options.read, KindsOf(options));
   train = PlanFeatures(options);
   if (AskedKindWith(&models::KindDef::has_checkpoints, options) != nullptr)
     train.checkpoint = ChooseCheckpoint(options);

@@ -68,7 +68,7 @@ TrainingData Prepare(const Log& log, const Settings& settings, const Peers& peer
         "there is nothing to train on: no row has a user. To take each basket for a user, give its column to "
         "--user-column too");
   }
-  if (KeepsBaskets(settings)) {
+  if (KindOf(settings).keeps_baskets) {
     data.basket_items = data.items;
     data.baskets = BuildBaskets(data::EventsOf(log), data.pairs, data.basket_items);
   }

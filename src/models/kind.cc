@@ -91,6 +91,14 @@ const KindDef& FirstKindWith(bool KindDef::* property) {
   return **kind;
 }
 
+std::string FlagsOfKindsWith(bool KindDef::* property) {
+  std::string flags;
+  for (const KindDef* kind : NamedKinds()) {
+    if (kind->*property) flags += fmt::format("{}--model {}", flags.empty() ? "" : " or ", kind->name);
+  }
+  return flags;
+}
+
 std::vector<const Setting*> AllSettings() {
   std::vector<const Setting*> all;
   for (const KindDef* kind : Kinds()) {

@@ -127,6 +127,9 @@ const KindDef& OwnerOf(const Setting& setting);
 // Returns the first kind for which the member is true.
 const KindDef& FirstKindWith(bool KindDef::* property);
 
+// Returns the flags that choose such kinds, as in "--model blend or --model neighbours".
+std::string FlagsOfKindsWith(bool KindDef::* property);
+
 // Returns the settings of all kinds, each once.
 std::vector<const Setting*> AllSettings();
 

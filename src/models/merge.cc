@@ -140,6 +140,7 @@ void MergeHidden(std::span<const NewEvent> events, ModelData& model, ChangeRepor
 void MergeBaskets(const data::Interactions& earlier_pairs, const data::EventLog& log, const NewEvents& events,
                   ModelData& model, ChangeReport& report) {
   const Baskets earlier = std::exchange(model.baskets, BasketsAfterUpdate(model, earlier_pairs, log, events));
+  report.new_baskets = std::max<int64_t>(model.baskets.size() - earlier.size(), 0);
   report.changed |= !std::ranges::equal(model.baskets.items, earlier.items);
 }
 
@@ -168,7 +169,7 @@ StaleRows MergeEvents(const data::EventLog& log, ModelData& model, ChangeReport&
   }
   std::vector<Arrival> arrivals = merger.TakeArrivals();
   const data::Interactions earlier_pairs = std::exchange(model.pairs, std::move(merger).Finish());
-  if (KeepsBaskets(model.settings())) MergeBaskets(earlier_pairs, log, events, model, report);
+  if (KindOf(model.settings()).keeps_baskets) MergeBaskets(earlier_pairs, log, events, model, report);
   if (model.has_timelines()) model.timelines = WithArrivals(model, log, std::move(arrivals));
   MergeHidden(events.hidden, model, report);
   LinkHiddenItems(model);

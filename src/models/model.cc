@@ -64,6 +64,7 @@ Model models::MakeModel(ModelData data) {
   info.users = data.users.size();
   info.items = data.items.size();
   info.pairs = data.pairs.size();
+  info.baskets = data.baskets.size();
   const Attributes& attributes = data.attributes;
   info.attribute_columns.clear();
   for (int32_t column = 0; column < attributes.columns.size(); ++column) {

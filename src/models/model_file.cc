@@ -109,7 +109,7 @@ class ModelLoader {
     LoadTable("attributes", model_.attributes);
     LoadFeatures();
     if (kind.needs_timelines) LoadTimelines();
-    if (models::KeepsBaskets(model_.settings()) && file_.tensors().contains("baskets.offsets")) {
+    if (kind.keeps_baskets && file_.tensors().contains("baskets.offsets")) {
       model_.baskets = models::Baskets::Load(model_, part_.Within("baskets."));
     }
     model_.scorer = kind.load(model_, model_.settings(), part_);

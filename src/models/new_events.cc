@@ -83,7 +83,7 @@ NewEvents TakeNewEvents(const data::EventLog& log, ModelData& model, ChangeRepor
   Numbering users(model.users, log.users);
   NewEvents events = {.counted = TakeEvents(log, is_held, model, users, model.items)};
   if (log.hidden) events.hidden = TakeEvents(*log.hidden, is_held, model, users, model.hidden.items);
-  if (log.guests && KeepsBaskets(model.settings())) {
+  if (log.guests && KindOf(model.settings()).keeps_baskets) {
     Numbering nobody({}, log.guests->users);
     events.of_guests = TakeEvents(*log.guests, is_held, model, nobody, model.items);
   }

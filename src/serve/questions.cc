@@ -131,6 +131,16 @@ void SimilarItems(const RequestContext& context) {
   context.respond(Finish(json, filter.unknown()));
 }
 
+void Together(const RequestContext& context) {
+  const Model& model = context.served->model();
+  const models::Cart cart(model, context.given["items"].texts());
+  const Filter filter = FilterOf(context, cart.rows);
+  const Strings shown = ShownColumnsOf(context);
+  JsonWriter json;
+  ItemWriter{model, shown}.AddList(context.served->Together(cart, filter.rows()), 0, filter.rows().limits.n, json);
+  context.respond(Finish(json, cart.UnknownWith(filter)));
+}
+
 void RankItems(const RequestContext& context) {
   const Strings shown = ShownColumnsOf(context);
   const ItemWriter writer = {context.served->model(), shown};

@@ -13,6 +13,7 @@ namespace {
 constexpr int64_t kQuickEvents = 1000;         // The events that are folded in.
 constexpr int64_t kQuickConditionBytes = 256;  // The text of all conditions and features.
 constexpr int64_t kQuickGivenItems = 1000;
+constexpr int64_t kQuickCartItems = 20;
 constexpr int64_t kQuickNeighbours = 100'000;     // The items that are scanned in float.
 constexpr int64_t kQuickSearchProduct = 100'000;  // The items times the length of the words.
 
@@ -80,6 +81,11 @@ Queue QueueForPairs(const RequestContext& context) {
 
 Queue QueueForSimilarItems(const RequestContext& context) {
   return SlowIf(HasSlowFilter(context.given) || context.served->model().info().items > kQuickNeighbours);
+}
+
+// A cart with too few baskets is filled up with similar items.
+Queue QueueForCart(const RequestContext& context) {
+  return std::max(QueueForSimilarItems(context), SlowIf(std::ssize(context.given["items"].parts) > kQuickCartItems));
 }
 
 // Besides scanning the users, these routes look up each listed user in the live state.

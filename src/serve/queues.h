@@ -19,6 +19,7 @@ Queue QueueForOneUser(const RequestContext& context);
 Queue QueueForBatch(const RequestContext& context);
 Queue QueueForPairs(const RequestContext& context);
 Queue QueueForSimilarItems(const RequestContext& context);
+Queue QueueForCart(const RequestContext& context);
 Queue QueueForUserLists(const RequestContext& context);
 Queue QueueForExplanation(const RequestContext& context);
 Queue QueueForSearch(const RequestContext& context);

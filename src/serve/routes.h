@@ -41,6 +41,7 @@ std::span<const Route> Routes();
 void Recommend(const RequestContext& context);
 void RecommendBatch(const RequestContext& context);
 void SimilarItems(const RequestContext& context);
+void Together(const RequestContext& context);
 void RankItems(const RequestContext& context);
 void PredictOne(const RequestContext& context);
 void PredictPairs(const RequestContext& context);

@@ -47,6 +47,7 @@ ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
       scan_(models::PrepareScan(model_, expected_lists_)),
       caches_(std::make_shared<Caches>(model_)) {
   models::PrepareFilters(model_);
+  models::PrepareCarts(model_);
   // The first fold-in computes what later ones share, and no request should wait for that.
   if (model_.info().items > 0) QueryOf({.news = {{.time = model_.info().latest_time.value_or(0)}}});
 }
@@ -179,6 +180,12 @@ Rankings ServedModel::Similar(int32_t item, models::RowOptions options) const {
   const std::shared_ptr<const Mask> in_stock = InStock();
   options.limits.in_stock = *in_stock;
   return models::NeighbourLists(model_, {&item, 1}, options);
+}
+
+Rankings ServedModel::Together(const models::Cart& cart, models::RowOptions options) const {
+  const std::shared_ptr<const Mask> in_stock = InStock();
+  options.limits.in_stock = *in_stock;
+  return models::ListForCart(model_, cart, options);
 }
 
 }  // namespace walnut::serve

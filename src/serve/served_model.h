@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "models/retrieval/lists.h"
+#include "models/retrieval/together.h"
 #include "serve/live_state.h"
 #include "walnut/model.h"
 
@@ -68,6 +69,7 @@ class ServedModel {
   // Returns a list for each query, among the items that `options` allows and that are not blocked.
   Rankings Recommend(std::span<const models::Query> queries, models::RowOptions options) const;
   Rankings Similar(int32_t item, models::RowOptions options) const;
+  Rankings Together(const models::Cart& cart, models::RowOptions options) const;
 
  private:
   using Mask = std::vector<uint8_t>;

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <functional>
 
-#include "models/kind.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
-
-bool KeepsBaskets(const Settings& settings) { return KindOf(settings).format_version >= 2; }
 
 void Baskets::Save(PartWriter part) const {
   part.AddArray("offsets", offsets);

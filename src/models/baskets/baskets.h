@@ -9,7 +9,6 @@
 #include "core/lazy.h"
 #include "models/baskets/cart_index.h"
 #include "models/model_part.h"
-#include "walnut/settings.h"
 
 namespace walnut::models {
 
@@ -48,8 +47,5 @@ struct Baskets {
   // `model` must have its ids and its metadata. Throws DataLoss.
   static Baskets Load(const ModelData& model, const PartReader& part);
 };
-
-// Whether a model with these settings keeps its log's baskets.
-bool KeepsBaskets(const Settings& settings);
 
 }  // namespace walnut::models

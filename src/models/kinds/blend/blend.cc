@@ -88,6 +88,7 @@ const KindDef& BlendKind() {
       .needs_timelines = true,
       .has_neighbours = true,
       .has_explanations = true,
+      .keeps_baskets = true,
       .learns_features = true,
       .learns_items_unasked = true,
       .explanation_base = "its popularity",

@@ -186,6 +186,7 @@ const KindDef& NeighboursKind() {
                                .shows_no_tune = false,
                                .has_neighbours = true,
                                .has_explanations = true,
+                               .keeps_baskets = true,
                                .explanation_base = "its popularity",
                                .describe = [](const Settings&) -> std::string { return "item neighbours"; },
                                .explain_no_tuning = [](const Settings&, Effort) -> std::string {
