@@ -9,6 +9,7 @@
 #include "walnut/log.h"
 #include "walnut/model.h"
 #include "walnut/report.h"
+#include "walnut/retrain.h"
 #include "walnut/runtime.h"
 #include "walnut/sample.h"
 #include "walnut/session.h"

@@ -25,6 +25,7 @@ void BindOptions(nb::module_& module) {
       .value("HISTORY", Job::kHistory)
       .value("EVALUATE", Job::kEvaluate)
       .value("UPDATE", Job::kUpdate)
+      .value("RETRAIN", Job::kRetrain)
       .value("FORGET", Job::kForget);
   nb::enum_<OptionType>(module, "OptionType")
       .value("SWITCH", OptionType::kSwitch)

@@ -284,6 +284,13 @@ std::tuple<Model, Said> Update(const Model& model, const OrNone& source, const n
       RunOnLog(Job::kUpdate, HandleOf(source), given, progress, std::bind_front(jobs::UpdateModel, model)));
 }
 
+std::tuple<std::optional<Model>, Said> RetrainGated(const Model& model, const OrNone& source, const nb::dict& given,
+                                                    const OrNone& progress) {
+  const jobs::Gated result =
+      RunOnLog(Job::kRetrain, HandleOf(source), given, progress, std::bind_front(jobs::RetrainModel, model));
+  return {result.model, ToSaid(result.summary)};
+}
+
 std::tuple<Model, Said> Forget(const Model& model, nb::handle users, nb::handle items, const nb::dict& given) {
   return ModelAndSaid(
       Run(Job::kForget, given, std::nullopt, std::bind_front(jobs::Forget, model, ToTexts(users), ToTexts(items))));
@@ -404,6 +411,7 @@ void BindJobs(nb::module_& module) {
   module.def("evaluate", EvaluateOn);
   module.def("evaluate_by_split", EvaluateBySplit);
   module.def("update", Update);
+  module.def("retrain", RetrainGated);
   module.def("forget", Forget);
   module.def("unknown_warning", [](nb::handle unknown) { return ToStr(jobs::UnknownWarning(ToTexts(unknown))); });
 }

@@ -6,7 +6,7 @@
 
 from walnut import _native, ops
 from walnut._arrays import LodArray
-from walnut._errors import Error, WalnutWarning
+from walnut._errors import Error, Refused, WalnutWarning
 from walnut._graph import Gradient, Graph, Node, Value
 from walnut._jobs import evaluate, inspect, load, sample, train
 from walnut._model import Model
@@ -35,6 +35,7 @@ __all__ = [
     "Projection",
     "Ranking",
     "Rankings",
+    "Refused",
     "RnnCell",
     "Scored",
     "SeenItem",

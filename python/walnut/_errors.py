@@ -4,8 +4,12 @@ import sys
 import warnings
 from collections.abc import Iterable
 from types import FrameType
+from typing import TYPE_CHECKING
 
 from walnut import _native
+
+if TYPE_CHECKING:
+    from walnut._results import Summary
 
 
 class Error(Exception):
@@ -18,6 +22,12 @@ class Error(Exception):
     def __init__(self, message: str, code: str = "InvalidArgument") -> None:
         super().__init__(message)
         self.code = code
+
+
+class Refused(Error):
+    """What Model.retrain raises if its gate refuses the new model. `summary["gate"]` says why."""
+
+    summary: "Summary"
 
 
 class WalnutWarning(UserWarning):

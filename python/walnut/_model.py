@@ -263,6 +263,25 @@ class Model:
             native, said = _native.update(self._native, source, spelled(Job.UPDATE, options), report)
         return Model(native, summarised(said, show=_runtime.is_shown(progress)))
 
+    @documented(Job.RETRAIN)
+    def retrain(
+        self, data: Data | None = None, *, progress: Progress = None, **options: Unpack[_keywords.RetrainOptions]
+    ) -> Model:
+        """A model trained afresh on what this one holds and on any newer events. The old logs are not needed.
+
+        Raises walnut.Refused if the new model is significantly worse on recent events, or if they look poisoned. The
+        gate's verdict is under "gate" in the summary of the new model, or of that error.
+        """
+        source = None if data is None else _sources.log_source(data, "data")
+        with reporting(progress) as report:
+            native, said = _native.retrain(self._native, source, spelled(Job.RETRAIN, options), report)
+        summary = summarised(said, show=_runtime.is_shown(progress))
+        if native is None:
+            refusal = _errors.Refused(f"the gate refused the new model. {summary['gate']['reason']}", "Aborted")
+            refusal.summary = summary
+            raise refusal
+        return Model(native, summary)
+
     @documented(Job.FORGET)
     def forget(
         self,

@@ -11,8 +11,8 @@ int Main(const std::vector<std::string>& arguments) {
                           "walnut recommend model.walnut --user 1"},
               .commands = {SampleCommand(), InspectCommand(), TrainCommand(), RecommendCommand(), PredictCommand(),
                            SimilarCommand(), TogetherCommand(), AudienceCommand(), RankCommand(), HistoryCommand(),
-                           ExplainCommand(), EvaluateCommand(), UpdateCommand(), ForgetCommand(), ExportCommand(),
-                           ServeCommand(), OpsCommand()}},
+                           ExplainCommand(), EvaluateCommand(), UpdateCommand(), RetrainCommand(), ForgetCommand(),
+                           ExportCommand(), ServeCommand(), OpsCommand()}},
              arguments);
 }
 

@@ -12,13 +12,11 @@
 #include "data/event_log.h"
 #include "eval/wording.h"
 #include "io/atomic_file.h"
-#include "jobs/event_weights.h"
 #include "jobs/files.h"
 #include "jobs/kinds.h"
 #include "jobs/summaries.h"
 #include "jobs/training_job.h"
 #include "jobs/warnings.h"
-#include "models/update.h"
 
 namespace walnut::jobs {
 namespace {
@@ -66,14 +64,6 @@ Evaluated CompareKinds(const Split& split, const Tables& tables, const Evaluatio
   ReportOnSplit(models[facts.best], best, options);
   std::ranges::copy(best.evaluation.warnings, std::back_inserter(warnings));
   return {best.evaluation, Summarize(facts, std::move(warnings))};
-}
-
-Changed Conclude(ChangedModel changed, ChangeFacts facts, Warnings warnings, const Options& options) {
-  SaveModel(changed.model, options);
-  facts.report = changed.report;
-  facts.model = changed.model.info();
-  facts.written.file = options.output;
-  return {std::move(changed.model), std::move(changed.report), Summarize(facts, std::move(warnings))};
 }
 
 }  // namespace
@@ -142,43 +132,6 @@ Evaluated EvaluateBySplit(const LogSource& source, const Options& options) {
   facts.training = std::move(training);
   ReportOnSplit(model, facts, options);
   return Conclude(std::move(facts), std::move(warnings));
-}
-
-Changed UpdateModel(const Model& model, const LogSource& source, const Options& options) {
-  if (options.replace_items && !options.items) throw UsageError("--replace-items goes with --items FILE");
-  if (!source && !options.items && !options.users)
-    throw UsageError("nothing to update with: give a log, --items FILE or --users FILE");
-  RequireOutputs(options);
-  RequireItemFile(options);
-  std::optional<Log> log;
-  if (source) log = ReadBesideOutputs(source, options.ReadOptionsOver(model.later_read_options()), options);
-  const std::optional<ItemTable> items = ReadItemTable(options, log ? &*log : nullptr, &model);
-  const UserTable users = ReadUserTable(options, log ? &*log : nullptr, &model).value_or(UserTable());
-  const ItemTable no_items;
-  const auto scope = options.replace_items ? models::TableScope::kAllItems : models::TableScope::kSomeItems;
-  ChangedModel changed = log ? models::Updated(model, *log, items ? *items : no_items, scope, users)
-                             : models::WithTables(model, items ? *items : no_items, scope, users);
-
-  ChangeFacts facts = {.user_notes = users.notes};
-  Warnings warnings = changed.report.warnings;
-  if (log) facts.log = log->summary();
-  if (const std::string note = NoteOnIdleWeights(options.read, model.info().settings); log && !note.empty()) {
-    facts.log->notes.push_back(note);
-  }
-  if (log) WarnOfStrangers(log->summary(), changed.report, warnings);
-  WarnOfLeap(model.info(), changed.model.info(), warnings);
-  WarnOfTextIds(model, changed.model, warnings);
-  if (items) facts.items = MatchItems(*items, changed.model, warnings);
-  return Conclude(std::move(changed), std::move(facts), std::move(warnings), options);
-}
-
-Changed Forget(const Model& model, const std::vector<std::string>& users, const std::vector<std::string>& items,
-               const Options& options) {
-  RequireOutputs(options);
-  ChangedModel changed = model.Forget(users, items);
-  Warnings warnings;
-  if (!changed.report.unknown.empty()) warnings.push_back(UnknownWarning(changed.report.unknown));
-  return Conclude(std::move(changed), {}, std::move(warnings), options);
 }
 
 Model AsAsked(const Model& model, const Options& options) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,6 +60,14 @@ struct Changed {
 
 // Folds a log, a newer item table or both into the model; `source` may be null. The log is read as in EvaluateModel.
 Changed UpdateModel(const Model& model, const LogSource& source, const Options& options);
+
+struct Gated {
+  std::optional<Model> model;  // Absent if the gate refused it. Nothing is saved then.
+  Summary summary;
+};
+
+// Trains the model afresh, with the same additions as UpdateModel takes. There may be none.
+Gated RetrainModel(const Model& model, const LogSource& source, const Options& options);
 
 Changed Forget(const Model& model, const std::vector<std::string>& users, const std::vector<std::string>& items,
                const Options& options);

@@ -91,6 +91,11 @@ std::vector<Option> CommonOptions() {
       {"settings_from", kModel, "MODEL", "Skip the search: settings that are left out come from this model.", kTraining,
        [](Options& o, Given t) { o.TakeSettingsFrom(Model::Load(ParsePath(t))); }},
 
+      {"retune", kSwitch, "", "Search the settings again, except the half-life. By default they all stay.", kRetraining,
+       [](Options& o, Given t) { o.retune = ParseSwitch(t); }},
+      {"force", kSwitch, "", "Keep the new model even if the gate refuses it.", kRetraining,
+       [](Options& o, Given t) { o.force = ParseSwitch(t); }},
+
       {"items", kTable, "FILE", "A table of titles and attributes, to store in the model.", kItems, SetItems},
       {"items_id_column", kText, "COLUMN", "The column of that table with the items' ids.", kItems,
        [](Options& o, Given t) { o.items_id_column = t; }},
@@ -207,7 +212,8 @@ std::vector<Option> CommonOptions() {
          o.read.time_unit = Choice<TimeUnit>(t, "auto", "s", "ms", "us", "ns", "excel", "digits");
        }},
 
-      {"seed", kInteger, "S", "Fixes every random choice. Default: 0.", kSeed, SetSeed},
+      {"seed", kInteger, "S", "Fixes every random choice. Default: 0, or that of the model that is retrained.", kSeed,
+       SetSeed},
 
       {"threads", kInteger, "N", "Default: one for each core. Results never depend on it.", kThreads,
        [](Options& o, Given t) { o.threads = static_cast<int>(ParseInteger(t, 0, 1024)); }},

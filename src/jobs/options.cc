@@ -39,8 +39,9 @@ std::vector<OptionGroup> GroupsOf(Job job) {
     case Job::kEvaluate:
       return {kScoring,     kList,  kSeen,  kOwn,      kRules,   kReport,  kSplit, kTraining, kKindTraining,
               kKindAnswers, kItems, kUsers, kFeatures, kColumns, kSignals, kForm,  kSeed,     kThreads};
-    case Job::kUpdate:
     case Job::kRetrain:
+      return {kOutput, kRetraining, kItems, kReplacing, kUsers, kColumns, kSignals, kForm, kSeed, kThreads};
+    case Job::kUpdate:
       return {kOutput, kItems, kReplacing, kUsers, kColumns, kSignals, kForm, kThreads};
     case Job::kForget:
     case Job::kExport:

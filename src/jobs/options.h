@@ -71,6 +71,7 @@ enum class OptionGroup {
   kKindAnswers,   // Those of them that also apply to a trained model.
   kItems,
   kReplacing,
+  kRetraining,
   kUsers,
   kFeatures,
   kPage,
@@ -158,6 +159,9 @@ class Options {
   std::string users_id_column;
   std::optional<ModelInfo> settings_source;  // The model that "settings_from" names.
   std::filesystem::path catalogue;           // Where a sample's catalogue goes. If empty, it has none.
+
+  bool retune = false;  // This and the next are as in RetrainOptions.
+  bool force = false;
 
   std::optional<Model> against;
   std::filesystem::path report;

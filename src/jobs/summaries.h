@@ -12,6 +12,7 @@
 #include "walnut/evaluate.h"
 #include "walnut/log.h"
 #include "walnut/model.h"
+#include "walnut/retrain.h"
 #include "walnut/train.h"
 
 namespace walnut::jobs {
@@ -82,6 +83,14 @@ struct ChangeFacts {
   std::vector<std::string> user_notes;  // From the reading of the users' table.
 };
 
+struct RetrainingFacts {
+  ChangeFacts change;  // After a refusal, its model is the old one.
+  bool is_accepted = false;
+  Gate gate;
+  Tuning tuning;
+  double seconds = 0;
+};
+
 std::string Text(const Written& written);
 std::string Text(const LogFacts& facts);
 std::string Text(const ModelInfo& model);
@@ -89,6 +98,7 @@ std::string Text(const TrainingFacts& facts);
 std::string Text(const EvaluationFacts& facts);
 std::string Text(const ComparisonFacts& facts);
 std::string Text(const ChangeFacts& facts);
+std::string Text(const RetrainingFacts& facts);
 
 std::string Json(const Written& written, const Warnings& warnings);
 std::string Json(const LogFacts& facts, const Warnings& warnings);
@@ -97,12 +107,14 @@ std::string Json(const TrainingFacts& facts, const Warnings& warnings);
 std::string Json(const EvaluationFacts& facts, const Warnings& warnings);
 std::string Json(const ComparisonFacts& facts, const Warnings& warnings);
 std::string Json(const ChangeFacts& facts, const Warnings& warnings);
+std::string Json(const RetrainingFacts& facts, const Warnings& warnings);
 
 // Returns the summary of the log that a job read, or null if it read none.
 inline const LogSummary* LogIn(const Written&) { return nullptr; }
 inline const LogSummary* LogIn(const ModelInfo&) { return nullptr; }
 inline const LogSummary* LogIn(const ComparisonFacts& facts) { return &facts.kinds.front().log; }
 inline const LogSummary* LogIn(const ChangeFacts& facts) { return facts.log ? &*facts.log : nullptr; }
+inline const LogSummary* LogIn(const RetrainingFacts& facts) { return LogIn(facts.change); }
 const LogSummary* LogIn(const auto& facts) { return &facts.log; }
 
 // The warnings about the log come first, since a misread log explains the others.

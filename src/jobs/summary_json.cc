@@ -151,6 +151,55 @@ Object ToObject(const EvaluationFacts& facts) {
   return object;
 }
 
+Object ToObject(const ChangeFacts& facts) {
+  const ChangeReport& report = facts.report;
+  return {{"changed", report.changed},
+          {"events", report.events},
+          {"repeated_events", report.repeated_events},
+          {"cancelled_events", report.cancelled_events},
+          {"hidden_events", report.hidden_events},
+          {"blocked_items", report.blocked_items},
+          {"unblocked_items", report.unblocked_items},
+          {"delisted_items", report.delisted_items},
+          {"relisted_items", report.relisted_items},
+          {"repeated_files", report.repeated_files},
+          {"new_users", report.new_users},
+          {"new_items", report.new_items},
+          {"new_pairs", report.new_pairs},
+          {"changed_users", report.changed_users},
+          {"described_items", report.described_items},
+          {"described_users", report.described_users},
+          {"removed_users", report.removed_users},
+          {"removed_items", report.removed_items},
+          {"removed_pairs", report.removed_pairs},
+          {"unknown", report.unknown},
+          {"notes", report.notes},
+          {"log", facts.log ? ToObject(*facts.log) : Object()},
+          {"item_table", ToObject(facts.items)},
+          {"user_table_notes", facts.user_notes},
+          {"model", ToObject(facts.model)}};
+}
+
+Object ToObject(const std::vector<GateFinding>& findings) {
+  Object array = Object::array();
+  for (const GateFinding& one : findings) array.push_back({{"check", one.check}, {"text", one.text}, {"ids", one.ids}});
+  return array;
+}
+
+Object ToObject(const std::optional<GateScores>& scores) {
+  if (!scores) return {};
+  const Object lead = Object::parse(eval::LeadJson(scores->lead, scores->metric == "RMSE" ? "rmse" : "ndcg"));
+  return {{"old", scores->old_model}, {"new", scores->new_model}, {"lead", lead}};
+}
+
+Object ToObject(const Gate& gate) {
+  return {{"verdict", Name(gate.verdict)},           {"reason", gate.reason},
+          {"objections", ToObject(gate.objections)}, {"clues", ToObject(gate.clues)},
+          {"new_events", gate.new_events},           {"judged_users", gate.judged_users},
+          {"judged_pairs", gate.judged_pairs},       {"judged_newcomers", gate.judged_newcomers},
+          {"accuracy", ToObject(gate.accuracy)},     {"fallback", ToObject(gate.fallback)}};
+}
+
 // A file's name need not be UTF-8.
 std::string Finished(Object object, const Warnings& warnings) {
   object["warnings"] = warnings;
@@ -187,34 +236,14 @@ std::string Json(const ComparisonFacts& facts, const Warnings& warnings) {
                   warnings);
 }
 
-std::string Json(const ChangeFacts& facts, const Warnings& warnings) {
-  const ChangeReport& report = facts.report;
-  return Finished({{"changed", report.changed},
-                   {"events", report.events},
-                   {"repeated_events", report.repeated_events},
-                   {"cancelled_events", report.cancelled_events},
-                   {"hidden_events", report.hidden_events},
-                   {"blocked_items", report.blocked_items},
-                   {"unblocked_items", report.unblocked_items},
-                   {"delisted_items", report.delisted_items},
-                   {"relisted_items", report.relisted_items},
-                   {"repeated_files", report.repeated_files},
-                   {"new_users", report.new_users},
-                   {"new_items", report.new_items},
-                   {"new_pairs", report.new_pairs},
-                   {"changed_users", report.changed_users},
-                   {"described_items", report.described_items},
-                   {"described_users", report.described_users},
-                   {"removed_users", report.removed_users},
-                   {"removed_items", report.removed_items},
-                   {"removed_pairs", report.removed_pairs},
-                   {"unknown", report.unknown},
-                   {"notes", report.notes},
-                   {"log", facts.log ? ToObject(*facts.log) : Object()},
-                   {"item_table", ToObject(facts.items)},
-                   {"user_table_notes", facts.user_notes},
-                   {"model", ToObject(facts.model)}},
-                  warnings);
+std::string Json(const ChangeFacts& facts, const Warnings& warnings) { return Finished(ToObject(facts), warnings); }
+
+std::string Json(const RetrainingFacts& facts, const Warnings& warnings) {
+  Object object = {{"accepted", facts.is_accepted}, {"gate", ToObject(facts.gate)}};
+  object.update(ToObject(facts.change));
+  object.update({{"tuning", ToObject(facts.tuning)}, {"seconds", facts.seconds}});
+  if (!facts.is_accepted) object["model"] = nullptr;
+  return Finished(std::move(object), warnings);
 }
 
 }  // namespace walnut::jobs

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "core/counted.h"
+#include "core/errors.h"
 #include "core/memory.h"
 #include "core/trim_and_wrap.h"
 #include "data/read/values/dates.h"
@@ -220,7 +221,7 @@ std::string Tested(const Evaluation& evaluation) {
   return text;
 }
 
-std::string Changes(const ChangeReport& report) {
+std::string Changes(const ChangeReport& report, std::string_view label = "changed") {
   std::vector<std::string> parts;
   const auto add = [&](int64_t count, std::string_view noun, std::string_view what = "") {
     if (count > 0) parts.push_back(Counted(count, noun) + std::string(what));
@@ -241,7 +242,7 @@ std::string Changes(const ChangeReport& report) {
   add(report.removed_users, "user", " removed");
   add(report.removed_items, "item", " removed");
   add(report.removed_pairs, "pair", " removed");
-  std::string text = Entry("changed", report.changed ? fmt::to_string(fmt::join(parts, ", ")) : "nothing");
+  std::string text = Entry(label, report.changed ? fmt::to_string(fmt::join(parts, ", ")) : "nothing");
 
   parts.clear();
   add(report.repeated_files, "file");
@@ -249,6 +250,35 @@ std::string Changes(const ChangeReport& report) {
   if (!parts.empty()) text += Entry("skipped", fmt::format("{}, already applied", fmt::join(parts, " and ")));
   for (const std::string& note : report.notes) text += Entry("note", note);
   return text;
+}
+
+std::string Judged(const Gate& gate) {
+  if (!gate.accuracy || !gate.fallback) return "";
+  const auto scores = [](std::string_view whose, const GateScores& one) {
+    return fmt::format("{} {}: {:.4f} old, {:.4f} new; lead {:+.4f} ({})", whose, one.metric, one.old_model,
+                       one.new_model, one.lead.difference.value, Interval(one.lead.difference));
+  };
+  return Entries(
+      "judged",
+      {fmt::format("on {} of {}, which neither model had learnt from", Counted(gate.judged_pairs, "recent pair"),
+                   Counted(gate.judged_users, gate.judged_newcomers ? "user" : "established user")),
+       scores("their", *gate.accuracy), scores("the fallback's", *gate.fallback)});
+}
+
+std::string Findings(std::string_view label, const std::vector<GateFinding>& findings) {
+  std::vector<std::string> paragraphs;
+  for (const GateFinding& finding : findings) {
+    std::vector<std::string> ids(finding.ids.size());
+    std::ranges::transform(finding.ids, ids.begin(), Quoted);
+    paragraphs.push_back(finding.text + (ids.empty() ? "" : fmt::format(" Busiest: {}.", fmt::join(ids, ", "))));
+  }
+  return Entries(label, paragraphs);
+}
+
+std::string GateVerdictText(const Gate& gate) {
+  if (gate.verdict != GateVerdict::kRefused)
+    return Entry("gate", fmt::format("{}. {}", Name(gate.verdict), gate.reason));
+  return Findings("refused", gate.objections) + Findings("clues", gate.clues);
 }
 
 std::string Overview(const ModelInfo& model) {
@@ -333,6 +363,16 @@ std::string Text(const ComparisonFacts& facts) {
 std::string Text(const ChangeFacts& facts) {
   return (facts.log ? Read(*facts.log) : "") + Items(facts.items, facts.model) + Entries("users", facts.user_notes) +
          Changes(facts.report) + Overview(facts.model) + Text(facts.written);
+}
+
+std::string Text(const RetrainingFacts& facts) {
+  const ChangeFacts& change = facts.change;
+  std::string text = (change.log ? Read(*change.log) : "") + Items(change.items, change.model) +
+                     Entries("users", change.user_notes) +
+                     Changes(change.report, facts.is_accepted ? "changed" : "offered") +
+                     Entry("tuning", facts.tuning.note) + Judged(facts.gate) + GateVerdictText(facts.gate);
+  if (!facts.is_accepted) return text + Entry("kept", "the old model, and wrote nothing; --force overrides the gate");
+  return text + Overview(change.model) + Line("settings", RepeatFlags(change.model)) + Text(change.written);
 }
 
 }  // namespace walnut::jobs

@@ -100,4 +100,10 @@ void WarnOfLeap(const ModelInfo& before, const ModelInfo& after, Warnings& warni
       data::FormatTime(*before.latest_time), data::FormatTime(*after.latest_time)));
 }
 
+void WarnOfUnprovenModel(const Gate& gate, Warnings& warnings) {
+  if (gate.verdict == GateVerdict::kUndecided) warnings.push_back("The new model is untested. " + gate.reason);
+  if (gate.verdict == GateVerdict::kRefused)
+    warnings.push_back("The gate refused, and --force overrode it. " + gate.reason);
+}
+
 }  // namespace walnut::jobs

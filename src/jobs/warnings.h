@@ -25,4 +25,7 @@ void WarnOfStrangers(const LogSummary& log, const ChangeReport& report, Warnings
 // Warns if an update moves the latest time so far ahead that the earlier events lose nearly all their weight.
 void WarnOfLeap(const ModelInfo& before, const ModelInfo& after, Warnings& warnings);
 
+// Warns if a retrained model is kept though the gate has not passed it.
+void WarnOfUnprovenModel(const Gate& gate, Warnings& warnings);
+
 }  // namespace walnut::jobs
