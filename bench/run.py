@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import blend, cluster, features, logs, operators, sequences, serving, training
+from suites import baskets, blend, cluster, features, logs, operators, sequences, serving, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -36,6 +36,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         blend.rivals,
         blend.blend,
         blend.growth,
+        baskets.carts,
         features.cold,
         features.lightfm,
         features.catalogue,

@@ -41,7 +41,7 @@ GOALS = {
 }
 
 
-def _split(arena: Arena, name: str) -> Path | None:
+def public_split(arena: Arena, name: str) -> Path | None:
     """The folder that has a public set's training and test files."""
     if not (DATA / name).exists():
         skip(name, f"there is no {DATA / name}; set WALNUT_DATA to the folder of the public sets")
@@ -65,7 +65,7 @@ def _score(arena: Arena, folder: Path, goal: Goal) -> float:
 def quality(arena: Arena) -> Iterator[Row]:
     """The blend with no other flag, on the public sets."""
     for name, goals in GOALS.items():
-        if folder := _split(arena, name):
+        if folder := public_split(arena, name):
             _train(arena, folder / "train.csv")
             for goal in goals:
                 job = f"blend, {goal.metric}@{goal.k}, {folder.name}{', repeats' if goal.flags else ''}"
@@ -74,7 +74,7 @@ def quality(arena: Arena) -> Iterator[Row]:
 
 def rivals(arena: Arena) -> Iterator[Row]:
     """The blend's score and time on Epinions, against irspack's tuned EASE and RP3beta."""
-    if not (folder := _split(arena, "epinions")):
+    if not (folder := public_split(arena, "epinions")):
         return
     files = {"train": folder / "train.csv", "test": folder / "test.csv", "threads": arena.threads}
     peers = {f"irspack's {name}": name.lower() for name in ("EASE", "RP3beta")}
@@ -129,7 +129,7 @@ def _answers(arena: Arena, log: Path) -> Iterator[Row]:
 
 def blend(arena: Arena) -> Iterator[Row]:
     """The blend's training against tuned WALS's, and its answers on Gowalla against FastAPI with implicit."""
-    if folder := _split(arena, "gowalla"):
+    if folder := public_split(arena, "gowalla"):
         yield from _against_wals(arena, "gowalla", folder / "train.csv")
         yield from _answers(arena, folder / "train.csv")
     yield from _against_wals(arena, "the sample", arena.sample())

@@ -7,6 +7,7 @@
 #include "jobs/event_weights.h"
 #include "jobs/files.h"
 #include "jobs/jobs.h"
+#include "jobs/kinds.h"
 #include "jobs/summaries.h"
 #include "jobs/warnings.h"
 #include "models/update.h"
@@ -27,6 +28,7 @@ Additions ReadAdditions(const Model& model, const LogSource& source, const Optio
   RequireOutputs(options);
   RequireItemFile(options);
   Additions added;
+  RequireUseForBaskets(options.read, {&model.info().settings.model, 1});
   if (source) added.log = ReadBesideOutputs(source, options.ReadOptionsOver(model.later_read_options()), options);
   const Log* log = added.log ? &*added.log : nullptr;
   added.items = ReadItemTable(options, log, &model);

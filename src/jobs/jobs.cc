@@ -100,7 +100,8 @@ Evaluated EvaluateModel(const Model& model, const LogSource& test, const Options
   RequireOutputs(options);
   const Model asked = AsAsked(model, options);
   ReadOptions read = model.later_read_options();
-  read.session_column.clear();  // A test log needs none.
+  read.session_column.clear();  // A test log needs neither.
+  read.basket_column.clear();
   const Log log = ReadBesideOutputs(test, options.ReadOptionsOver(read), options);
   EvaluationFacts facts = {
       .evaluation = Score(asked, log, options), .log = log.summary(), .written = {.report = options.report}};

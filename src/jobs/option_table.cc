@@ -175,6 +175,9 @@ std::vector<Option> CommonOptions() {
        [](Options& o, Given t) { o.read.time_column = t; }},
       {"session_column", kText, "COLUMN", "Which visit, for the sequence model. It is never guessed.", kColumns,
        [](Options& o, Given t) { o.read.session_column = t; }},
+      {"basket_column", kText, "COLUMN",
+       "Which order, for `together`. Guests' orders then count too. It is never guessed.", kColumns,
+       [](Options& o, Given t) { o.read.basket_column = t; }},
 
       {"event_column", kText, "COLUMN", "The column with the kind of event.", kSignals,
        [](Options& o, Given t) { o.read.event_column = t; }},

@@ -14,6 +14,7 @@
 #include "eval/wording.h"
 #include "jobs/cells.h"
 #include "jobs/flags.h"
+#include "jobs/kinds.h"
 #include "jobs/score_tables.h"
 #include "jobs/summaries.h"
 #include "jobs/text_table.h"
@@ -164,6 +165,15 @@ std::string LeftOut(const ModelInfo& model) {
   return text;
 }
 
+std::string KeptBaskets(const ModelInfo& model) {
+  if (!models::KindOf(model.settings).keeps_baskets) return "";
+  if (model.baskets == 0)
+    return Entry("together", "no baskets, so it lists similar items (--basket-column names them)");
+  const std::string_view rule =
+      NamesBaskets(model.read_options) ? "" : ", each a user's events with one time (--basket-column chooses)";
+  return Entry("together", fmt::format("{}{}", Counted(model.baskets, "basket"), rule));
+}
+
 std::string Fit(const TrainingFacts& facts) {
   const ModelInfo& model = facts.model;
   const std::vector<double>& epochs = facts.record.epoch_seconds;
@@ -174,7 +184,8 @@ std::string Fit(const TrainingFacts& facts) {
                                   Seconds(std::reduce(epochs.begin(), epochs.end())), Loss(model.losses.front()),
                                   Loss(model.losses.back())));
   }
-  return text + LeftOut(model) + Inputs(model) + Features("item", facts.record.item_features, model.cold_items) +
+  return text + LeftOut(model) + KeptBaskets(model) + Inputs(model) +
+         Features("item", facts.record.item_features, model.cold_items) +
          Features("user", facts.record.user_features, model.cold_users) + RankedBy(model.ranker) +
          Ranks(facts.cluster) + Line("settings", RepeatFlags(model));
 }
@@ -232,6 +243,7 @@ std::string Changes(const ChangeReport& report, std::string_view label = "change
   add(report.new_users, "new user");
   add(report.new_items, "new item");
   add(report.new_pairs, "new pair");
+  add(report.new_baskets, "new basket");
   add(report.changed_users, "earlier user", " changed");
   add(report.described_items, "item", " described anew");
   add(report.described_users, "user", " described anew");
@@ -284,7 +296,7 @@ std::string GateVerdictText(const Gate& gate) {
 std::string Overview(const ModelInfo& model) {
   return Entry("model",
                fmt::format("{}: {}", KindPhrase(model.settings), Sizes(model.users, model.items, model.pairs))) +
-         LeftOut(model);
+         LeftOut(model) + KeptBaskets(model);
 }
 
 }  // namespace

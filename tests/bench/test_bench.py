@@ -25,6 +25,14 @@ def test_a_run_prints_its_rows_and_writes_them_as_json(tmp_path):
     assert all(rate > 0 for rates in results["ceilings"].values() for rate in rates.values())
 
 
+def test_real_carts_get_better_lists_than_the_cosine_of_baskets_gives(tmp_path, public_data):
+    done = bench("carts", "--scale", "0.0005", "--threads", "1", "--json", tmp_path / "results.json")
+    assert done.returncode == 0, done.stderr
+    rows = json.loads((tmp_path / "results.json").read_text())["rows"]
+    for row, goal in zip(rows, (0.186, 0.239), strict=True):
+        assert row["walnut"] >= max(row["other"], goal)
+
+
 def test_a_report_shows_a_short_row_as_short_and_its_label_as_text(tmp_path):
     row = {"suite": "read", "job": "<b>|&", "unit": "seconds", "walnut": 1, "other": 2.99, "against": "pandas"}
     row |= {"ratio": 2.99, "target": 3, "met": False, "losses": None, "share": {"value": 0.5, "ceiling": "memory"}}

@@ -96,6 +96,7 @@ def test_ranks_with_different_flags(mpirun, refused, log):
         (("--delay-compensation", "1"), 2, "goes with --model sequence"),
         (("--items", "absent.csv"), 1, "absent.csv"),
         (("--users", "users.csv"), 2, "cannot learn from --item-features or --users"),
+        (("--basket-column", "time"), 2, "no model that uses --basket-column"),
         (("--checkpoint", "m.walnut"), 2, "would replace"),
         (("--min-user-events", "99999"), 1, "every row of the log was skipped"),
     ],
