@@ -38,7 +38,7 @@ struct Case {
   const Judge* judge = nullptr;
   int32_t user = 0;
   std::vector<int32_t> items;  // Ascending.
-  std::vector<float> ratings;  // One for each item.
+  std::vector<std::pair<int32_t, float>> ratings;  // Those of the items that both models can predict.
   Query of_old;
   Query of_trial;
 };
@@ -79,10 +79,13 @@ class Comparison {
   int64_t size() const { return std::ssize(cases_); }
   bool are_ratings() const { return are_ratings_; }
 
-  int64_t CountPairs() const {
-    int64_t pairs = 0;
-    for (const Case& one : cases_) pairs += std::ssize(one.items);
-    return pairs;
+  void CountJudged(Gate& gate) const {
+    gate.judged_users = 0;
+    for (const Case& one : cases_) {
+      const int64_t pairs = are_ratings_ ? std::ssize(one.ratings) : std::ssize(one.items);
+      gate.judged_users += pairs > 0 ? 1 : 0;
+      gate.judged_pairs += pairs;
+    }
   }
 
   // With `as_strangers`, each judge gets the fallback, less the items that the judge has seen.
@@ -98,31 +101,27 @@ class Comparison {
     for (int64_t i = 0; i < size(); ++i) {
       const Case& one = cases_[i];
       double squares = 0;
-      for (size_t j = 0; j < one.items.size(); ++j) {
-        const float predicted = of_old ? models::ScoreItem(old_, one.of_old, old_rows_[one.items[j]])
-                                       : models::ScoreItem(trial_, one.of_trial, one.items[j]);
-        squares += std::pow(predicted - one.ratings[j], 2);
+      for (const auto& [item, rating] : one.ratings) {
+        const float predicted = of_old ? models::ScoreItem(old_, one.of_old, old_rows_[item])
+                                       : models::ScoreItem(trial_, one.of_trial, item);
+        squares += std::pow(predicted - rating, 2);
       }
-      rmse.Add(i, squares / static_cast<double>(one.items.size()));
+      if (!one.ratings.empty()) rmse.Add(i, squares / static_cast<double>(one.ratings.size()));
     }
     return rmse;
   }
 
  private:
-  // Leaves out the items that neither model could list, and the ratings that the old one could not predict.
+  // Leaves out the items that neither model could list.
   void AddCase(const Judge& judge, const News& news) {
     Case one = {.judge = &judge, .user = DataOf(trial_).users.Find(news.users.Key(judge.user))};
-    std::vector<std::pair<int32_t, float>> wanted;
     for (const models::NewEvent& event : judge.wanted) {
       const int32_t item = DataOf(trial_).items.Find(news.items.Key(event.item));
-      if (item != kUnknownRow && !(are_ratings_ && old_rows_[item] == kUnknownRow))
-        wanted.emplace_back(item, event.value);
-    }
-    std::ranges::sort(wanted);
-    for (const auto& [item, rating] : wanted) {
+      if (item == kUnknownRow) continue;
       one.items.push_back(item);
-      one.ratings.push_back(rating);
+      if (are_ratings_ && old_rows_[item] != kUnknownRow) one.ratings.emplace_back(item, event.value);
     }
+    std::ranges::sort(one.items);
     if (one.user != kUnknownRow && !one.items.empty()) cases_.push_back(std::move(one));
   }
 
@@ -204,10 +203,9 @@ void ObjectToStrangeRatings(const Estimate& old_error, double deviation, Gate& g
 
 void Compare(const Model& old, const Model& trial, const News& news, const Panel& panel, uint64_t seed, Gate& gate) {
   const Comparison comparison(old, trial, news, panel, seed);
-  gate.judged_users = comparison.size();
-  gate.judged_pairs = comparison.CountPairs();
+  comparison.CountJudged(gate);
   gate.judged_newcomers = panel.has_newcomers;
-  if (comparison.size() < kFewestJudges) return;
+  if (gate.judged_users < kFewestJudges) return;
   if (comparison.are_ratings()) {
     const Mean of_old = comparison.Rmse(/*of_old=*/true);
     const Mean of_trial = comparison.Rmse(/*of_old=*/false);

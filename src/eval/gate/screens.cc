@@ -24,8 +24,12 @@ using models::Side;
 constexpr int64_t kFewestToScreen = 500;  // Fewer events are often lopsided by chance.
 constexpr int64_t kNamedIds = 10;
 
-// An id floods if it is this many times as busy as any was lately. Such ids must then have this share of the events.
+// An id floods if it is kFloodFactor times as busy as any was lately. A known item also does if it has become the
+// busiest by growing kSurgeFactor times.
 constexpr double kFloodFactor = 3;
+constexpr double kSurgeFactor = 20;
+
+// The gate objects if such ids have this share of the events.
 constexpr double kUserFloodShare = 0.5;
 constexpr double kItemFloodShare = 0.25;
 
@@ -50,6 +54,7 @@ class Spread {
   }
 
   int64_t size() const { return std::ssize(rows_); }
+  int64_t EventsOf(int32_t row) const { return counts_[row]; }
 
   int64_t EventsOfBusiest(int64_t count) const {
     int64_t events = 0;
@@ -86,15 +91,19 @@ std::optional<GateFinding> FindFlood(const ModelData& model, const News& news, c
                                      Side side) {
   // A model keeps pairs and not events, so its counts are scaled by the events that a pair has on average.
   const double repeats = std::max(1.0, Share(model.info.events, model.pairs.size()));
-  const double usual_share = Share(Spread(latest, side, model.ids(side)).EventsOfBusiest(1), latest.size());
-  const double most_lately = kFloodFactor * repeats * usual_share * static_cast<double>(news.events.size());
+  const Spread lately(latest, side, model.ids(side));
+  const double usual_share = Share(lately.EventsOfBusiest(1), latest.size());
+  const double events_per_pair = repeats * Share(std::ssize(news.events), latest.size());
+  const double busiest = events_per_pair * static_cast<double>(lately.EventsOfBusiest(1));
   const double most_at_once = repeats * static_cast<double>(PairsOfBusyId(model.pairs, side));
+  const auto most_events = [&](int32_t row) {
+    if (side == Side::kUsers || row >= model.trained_items) return std::max(kFloodFactor * busiest, most_at_once);
+    const double surge = kSurgeFactor * events_per_pair * static_cast<double>(lately.EventsOf(row));
+    return std::clamp(surge, busiest, kFloodFactor * busiest);
+  };
 
   Spread flooding(news.events, side, side == Side::kUsers ? news.users : news.items);
-  flooding.KeepIf([&](int32_t row, int64_t events) {
-    const bool is_known_item = side == Side::kItems && row < model.trained_items;
-    return static_cast<double>(events) > (is_known_item ? most_lately : std::max(most_lately, most_at_once));
-  });
+  flooding.KeepIf([&](int32_t row, int64_t events) { return static_cast<double>(events) > most_events(row); });
   const double share = Share(flooding.EventsOfBusiest(flooding.size()), news.events.size());
   if (share < (side == Side::kUsers ? kUserFloodShare : kItemFloodShare)) return std::nullopt;
   return GateFinding{
