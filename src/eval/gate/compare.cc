@@ -37,7 +37,7 @@ constexpr double kMostErrorInDeviations = 1.1;
 struct Case {
   const Judge* judge = nullptr;
   int32_t user = 0;
-  std::vector<int32_t> items;  // Ascending.
+  std::vector<int32_t> items;                      // Ascending.
   std::vector<std::pair<int32_t, float>> ratings;  // Those of the items that both models can predict.
   Query of_old;
   Query of_trial;
