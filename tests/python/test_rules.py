@@ -101,7 +101,7 @@ def test_every_mix_of_rules_gives_what_plain_code_gives(kind):
     model = train(catalogue, draw, 150, **KINDS[kind])
     ids = list(catalogue)
     questions = ["user", "batch", "history", "stranger", "own"] + ["similar"] * (kind != "popular")
-    questions += ["together"] * (KINDS[kind].get("model") in ("blend", "neighbours") and hasattr(model, "together"))
+    questions += ["together"] * (KINDS[kind].get("model") in ("blend", "neighbours"))
     lengths = []
     for _ in range(300):
         user, some, question = f"u{draw.randrange(150)}", draw.sample(ids, 2), draw.choice(questions)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <functional>
 
@@ -43,24 +42,28 @@ void ItemBits::Invert() {
 
 bool ItemBits::empty() const { return std::ranges::all_of(words_, std::logical_not()); }
 
-ItemMask ItemBits::ToMask(std::span<const uint8_t> within) const {
+ItemMask ItemBits::ToMask() const {
   ItemMask mask(64 * words_.size());
-  if (within.empty()) {
-    std::ranges::fill(mask, 1);
-  } else {
-    std::ranges::copy(within, mask.begin());
-  }
   uint8_t* out = mask.data();
   for (uint64_t word : words_) {
-    for (int byte = 0; byte < 8; ++byte, word >>= 8, out += 8) {
-      uint64_t eight = 0;
-      std::memcpy(&eight, out, sizeof(eight));
-      eight &= std::bit_cast<uint64_t>(kBytesOfBits[word & 0xFF]);
-      std::memcpy(out, &eight, sizeof(eight));
-    }
+    for (int byte = 0; byte < 8; ++byte, word >>= 8, out += 8) std::memcpy(out, kBytesOfBits[word & 0xFF].data(), 8);
   }
   mask.resize(item_count_);
   return mask;
+}
+
+// Eight items go at a time, since the compiler does not vectorise a plain loop at -O2.
+void KeepOnly(std::span<const uint8_t> other, ItemMask& mask) {
+  size_t item = 0;
+  for (; item + 8 <= other.size(); item += 8) {
+    uint64_t these = 0;
+    uint64_t others = 0;
+    std::memcpy(&these, &mask[item], 8);
+    std::memcpy(&others, &other[item], 8);
+    these &= others;
+    std::memcpy(&mask[item], &these, 8);
+  }
+  for (; item < other.size(); ++item) mask[item] &= other[item];
 }
 
 bool AllowsNothing(const ItemMask& mask) { return mask.empty() || std::memchr(mask.data(), 1, mask.size()) == nullptr; }

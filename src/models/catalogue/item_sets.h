@@ -10,6 +10,9 @@ namespace walnut::models {
 // One byte for each item: 1 if it is in the set, and otherwise 0. This is the form that a scan reads.
 using ItemMask = std::vector<uint8_t>;
 
+// Removes from the mask the items that `other` lacks. An empty span stands for all items.
+void KeepOnly(std::span<const uint8_t> other, ItemMask& mask);
+
 bool AllowsNothing(const ItemMask& mask);
 
 // One bit for each item, which makes whole sets quick to combine. Two sets that meet must have one item count.
@@ -31,9 +34,7 @@ class ItemBits {
   void Invert();
 
   bool empty() const;
-
-  // Returns the items that are also in `within`. An empty span stands for all items.
-  ItemMask ToMask(std::span<const uint8_t> within = {}) const;
+  ItemMask ToMask() const;
 
  private:
   static uint64_t BitOf(int32_t item) { return uint64_t{1} << (item % 64); }

@@ -49,7 +49,9 @@ class CapCounts {
       open.InsertAll(rules_.attributes->Meeting(full));
     }
     open.Invert();
-    return open.ToMask(allowed);
+    ItemMask mask = open.ToMask();
+    KeepOnly(allowed, mask);
+    return mask;
   }
 
  private:

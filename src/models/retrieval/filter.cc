@@ -1,7 +1,6 @@
 #include "models/retrieval/filter.h"
 
 #include <algorithm>
-#include <functional>
 #include <limits>
 #include <utility>
 
@@ -62,7 +61,7 @@ Filter::Filter(const Model& model, const ListOptions& options, Side side, Subjec
   std::ranges::sort(excluded_);
   if (!options.where.empty()) KeepMatching(options.where, subjects);
   if (options.only_cold) KeepCold(model);
-  if (options.only) KeepOnly(only, ids.size());
+  if (options.only) KeepNamed(only, ids.size());
   Arrange(options, ids, subjects);
 }
 
@@ -86,12 +85,12 @@ void Filter::KeepCold(const Model& model) {
     allowed_ = cold;
     return;
   }
-  ItemMask both(cold->size());
-  std::ranges::transform(*cold, *allowed_, both.begin(), std::bit_and());
+  ItemMask both = *cold;
+  KeepOnly(*allowed_, both);
   allowed_ = std::make_shared<const ItemMask>(std::move(both));
 }
 
-void Filter::KeepOnly(std::span<const int32_t> rows, int32_t row_count) {
+void Filter::KeepNamed(std::span<const int32_t> rows, int32_t row_count) {
   ItemMask named(row_count);
   for (const int32_t row : rows) named[row] = allowed_ ? (*allowed_)[row] : 1;
   allowed_ = std::make_shared<const ItemMask>(std::move(named));

@@ -54,7 +54,7 @@ class Filter {
 
   void KeepMatching(std::span<const Condition> conditions, Subjects subjects);
   void KeepCold(const Model& model);
-  void KeepOnly(std::span<const int32_t> rows, int32_t row_count);
+  void KeepNamed(std::span<const int32_t> rows, int32_t row_count);
   void Arrange(const ListOptions& options, const data::Ids& ids, Subjects subjects);
   std::vector<int32_t> FindRows(const std::vector<std::string>& named, const data::Ids& ids);
 
