@@ -110,6 +110,20 @@ def test_features_and_cold_rows_carry_over(walnut, earlier, later):
     assert sorted(cold) == ["jazz-unreleased", "rock-unreleased"]
 
 
+def test_baskets_carry_over_with_those_of_guests(walnut, earlier, later):
+    def orders(rows, name):
+        guests = [("", item, rows[0][2], f"guest-{name}{n}") for n in range(3) for item in (f"gift-{name}", "jazz-1")]
+        return (*HEADER, "order"), *guests, *((*row, f"{name}{row[0]}-{row[2] // 2_000_000}") for row in rows)
+
+    walnut.write("a.csv", *orders(earlier, "a"))
+    walnut.write("b.csv", *orders(later, "b"), ("1", "new-single", later[-1][2], "last"))
+    flags = ("--model", "neighbours", "--basket-column", "order")
+    walnut("train", "a.csv", "-o", "old.walnut", *flags)
+    walnut("train", "a.csv", "b.csv", "-o", "whole.walnut", *flags)
+    walnut("retrain", "old.walnut", "b.csv", "-o", "new.walnut")
+    assert same_bytes("new.walnut", "whole.walnut")
+
+
 def test_delisted_items_stay_out(walnut, old, earlier):
     kept = sorted({item for _, item, _ in earlier} - {"jazz-1"})
     walnut.write("items.csv", ("item", "title"), *((item, item.upper()) for item in kept))
