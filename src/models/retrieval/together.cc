@@ -72,7 +72,7 @@ class CartRanker {
       }
     }
     for (const kernels::ScoredItem& one : bought_) means.erase(one.item);
-    for (const auto [item, mean] : means) similar_->push_back({item, std::min(mean, 1.0F) - 1});
+    for (const auto& [item, mean] : means) similar_->push_back({item, std::min(mean, 1.0F) - 1});
     return *similar_;
   }
 
