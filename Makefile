@@ -36,6 +36,7 @@ dev: ## Build the tests, the examples and the microbenchmarks too
 
 test: dev python ## Run the tests of the library, the command, the Python package and the docs
 	@$(PACKAGES) browser database
+	@tools/promtool.sh build/bin
 	WALNUT_DATA="$(WALNUT_DATA)" ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error --progress
 	WALNUT_DATA="$(WALNUT_DATA)" PATH="$(CURDIR)/build/bin:$$PATH" .venv/bin/python -m pytest --quiet tests --ignore=tests/parity
 

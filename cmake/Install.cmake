@@ -14,6 +14,7 @@ if(TARGET walnut_cluster_command)
 endif()
 install(TARGETS walnut EXPORT walnut-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/walnut TYPE INCLUDE)
+install(FILES monitoring/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/walnut)
 install(EXPORT walnut-targets NAMESPACE walnut:: DESTINATION ${package_folder})
 install(FILES ${PROJECT_BINARY_DIR}/walnut-config.cmake ${PROJECT_BINARY_DIR}/walnut-config-version.cmake
         DESTINATION ${package_folder})

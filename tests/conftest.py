@@ -29,6 +29,10 @@ def wait_until(condition, seconds=60):
     return result
 
 
+def without_answer_id(members):
+    return {name: value for name, value in members.items() if name != "answer_id"}
+
+
 class Server:
     def __init__(self, log, *flags, env=None, **options):
         self._log = log
@@ -52,14 +56,17 @@ class Server:
     def socket(self):
         return socket.create_connection(("127.0.0.1", self.port), timeout=60)
 
-    def call(self, method, path, body=None, status=200, headers=None, **query):
+    def call(self, method, path, body=None, status=200, headers=None, with_ids=False, **query):
+        """Unless `with_ids`, lists lose their `answer_id`, which is all that differs between equal answers."""
         with self.connect() as connection:
             target = f"{path}?{urlencode(query, doseq=True)}" if query else path
             connection.request(method, target, None if body is None else json.dumps(body), headers or {})
             response = connection.getresponse()
             text = response.read().decode()
         assert response.status == status, text
-        return json.loads(text) if response.headers["Content-Type"] == "application/json" else text
+        if response.headers["Content-Type"] != "application/json":
+            return text
+        return json.loads(text, object_hook=None if with_ids or path == "/openapi.json" else without_answer_id)
 
     def get(self, path, **options):
         return self.call("GET", path, **options)

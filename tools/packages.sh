@@ -5,6 +5,7 @@
 #   tools/packages.sh --list build    Only names them.
 #
 # With WALNUT_INSTALL=no, or where there is no apt, it installs nothing, and CMake names whatever it cannot find.
+# The tests also use one program of the package prometheus, which promtool.sh unpacks without installing it.
 set -euo pipefail
 
 declare -A sets=(

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/errors.h"
+#include "core/hash.h"
 #include "core/parallel.h"
 #include "io/file_bytes.h"
 #include "io/file_lock.h"
@@ -282,6 +283,12 @@ Model Model::Load(const std::filesystem::path& file, LoadMode mode) {
   Model model = std::move(loader).Load();
   model.data_->known_files->Note(file, model.data_, checksums);
   return model;
+}
+
+models::FingerprintedModel models::LoadWithFingerprint(const std::filesystem::path& file) {
+  ModelLoader loader(io::CopyOfFile(file), file.string());
+  const uint64_t fingerprint = Hash(loader.checksums());
+  return {std::move(loader).Load(), fingerprint};
 }
 
 Model Model::FromBytes(std::string_view bytes) {

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 
 #include "io/safetensors.h"
+#include "walnut/model.h"
 
 namespace walnut::models {
 
@@ -17,5 +19,13 @@ struct ModelData;
 
 // Returns a writer that holds the whole model. It borrows the model's arrays.
 io::SafetensorsWriter WriterFor(const ModelData& model);
+
+struct FingerprintedModel {
+  Model model;
+  uint64_t fingerprint = 0;  // A hash of the very bytes that were loaded, even if the file was replaced meanwhile.
+};
+
+// Loads a private copy of the file, for a reader that will never save the model over it.
+FingerprintedModel LoadWithFingerprint(const std::filesystem::path& file);
 
 }  // namespace walnut::models

@@ -19,10 +19,11 @@ void Batcher::RunWaiting() {
     const std::lock_guard lock(mutex_);
     batch.swap(waiting_);
   }
-  // Around a reload they have different scores. These lists have no rules, so changed cells do not divide them.
+  // Each model needs a pass of its own, as in a trial or around a reload. These lists have no rules, so changed cells
+  // do not divide them.
   for (auto first = batch.begin(); first != batch.end();) {
-    const auto end = std::find_if(
-        first, batch.end(), [&](const PendingList& pending) { return !pending.served->ScoresLike(*first->served); });
+    const auto end = std::partition(
+        first + 1, batch.end(), [&](const PendingList& pending) { return pending.served->ScoresLike(*first->served); });
     RunPass({first, end});
     first = end;
   }

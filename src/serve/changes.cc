@@ -1,6 +1,7 @@
 // The routes that change the live state.
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/errors.h"
@@ -42,7 +43,8 @@ void Mark(const RequestContext& context, RecordAction action) {
   }
   if (action == RecordAction::kUnblock) {
     std::erase_if(records, [&](const JournalRecord& record) {
-      return !context.backend.recorder.live().IsBlocked(record.item) && !context.served->CameBlocked(record.item);
+      const auto came_blocked = [&](const ServedModel& served) { return served.CameBlocked(record.item); };
+      return !context.backend.recorder.live().IsBlocked(record.item) && !context.lineup.Any(came_blocked);
     });
   }
   Store(context, std::move(records), [unknown = std::move(unknown)](int64_t changed) {
@@ -51,6 +53,26 @@ void Mark(const RequestContext& context, RecordAction action) {
     if (!unknown.empty()) json.Texts("unknown", unknown);
     return json.Finish();
   });
+}
+
+bool NeedsValue(const Model& model, const JournalRecord& event) {
+  return models::KindOf(model.info().settings).predicts_ratings() &&
+         !data::IsHiddenType(model.info().read_options.hide_events, event.type);
+}
+
+// An event that names the answer which led to it.
+struct Reaction {
+  std::string answer_id;
+  std::string type;
+};
+
+// Returns the ids that could not be credited.
+std::set<std::string> CountReactions(const std::vector<Reaction>& reactions, Measurements& measurements) {
+  std::set<std::string> uncounted;
+  for (const Reaction& reaction : reactions) {
+    if (!measurements.CountEvent(reaction.answer_id, reaction.type)) uncounted.insert(reaction.answer_id);
+  }
+  return uncounted;
 }
 
 }  // namespace
@@ -62,6 +84,7 @@ void PostEvents(const RequestContext& context) {
   const int64_t now = Now();
   std::vector<JournalRecord> events;
   std::vector<std::string> unknown;
+  std::vector<Reaction> reactions;
   int64_t ignored = 0;
   for (const Argument& given : context.given["events"].parts) {
     // One event from the future would make all others look old for good.
@@ -72,22 +95,27 @@ void PostEvents(const RequestContext& context) {
                            .id = given["id"].text,
                            .session = given["session"].text};
     if (const Argument* value = given.Find("value")) event.value = static_cast<float>(value->number);
-    const bool needs_value = !data::IsHiddenType(model.info().read_options.hide_events, event.type);
-    if (!event.value && needs_value && models::KindOf(model.info().settings).predicts_ratings()) {
+    const auto needs_value = [&](const ServedModel& served) { return NeedsValue(served.model(), event); };
+    if (!event.value && context.lineup.Any(needs_value)) {
       throw FailedPrecondition("the model predicts ratings, so each event needs a value");
     }
     if (!model.FindItem(event.item)) unknown.push_back(event.item);
     const std::optional<data::EventSignal> signal = data::SignalOf(event, model.info().read_options);
     if (!signal || signal->only_hides) ++ignored;
+    if (const Argument* answer = given.Find("answer_id")) reactions.push_back({answer->text, event.type});
     events.push_back(std::move(event));
   }
   const int64_t count = std::ssize(events);
+  context.backend.measurements.items_in_events.Add(count, std::ssize(unknown));
   Store(context, std::move(events),
-        [&backend = context.backend, count, ignored, unknown = std::move(unknown)](int64_t accepted) {
+        [&backend = context.backend, count, ignored, unknown = std::move(unknown),
+         reactions = std::move(reactions)](int64_t accepted) {
           backend.events += accepted;
+          const std::set<std::string> uncounted = CountReactions(reactions, backend.measurements);
           JsonWriter json;
           json.Set("accepted", accepted).Set("repeated", count - accepted);
           if (ignored > 0) json.Set("ignored", ignored);
+          if (!uncounted.empty()) json.Texts("uncounted", uncounted);
           if (!unknown.empty()) json.Texts("unknown", unknown);
           return json.Finish();
         });

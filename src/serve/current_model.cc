@@ -12,9 +12,9 @@
 
 namespace walnut::serve {
 
-CurrentModel::CurrentModel(const Model& model, const LiveState& live, const ServeOptions& options)
+CurrentModel::CurrentModel(const LoadedModel& loaded, const LiveState& live, const ServeOptions& options)
     : live_(live), options_(options) {
-  Replace(model);
+  Replace(loaded);
 }
 
 std::shared_ptr<const ServedModel> CurrentModel::get() const {
@@ -28,9 +28,9 @@ std::shared_ptr<const ServedModel> CurrentModel::Publish(std::shared_ptr<const S
   return std::exchange(current_, std::move(served));
 }
 
-void CurrentModel::Replace(const Model& model) {
+void CurrentModel::Replace(const LoadedModel& loaded) {
   const std::lock_guard lock(build_mutex_);
-  BuildOn({model, models::JournalPosition(model, live_.origin())});
+  BuildOn({loaded.model, models::JournalPosition(loaded.model, live_.origin()), loaded.identity});
 }
 
 void CurrentModel::Show(const std::vector<data::ItemChange>& changes, Shown shown) {
@@ -86,8 +86,8 @@ void CurrentModel::BuildOn(Built start) {
   try {
     const std::vector<data::ItemChange> changes = live_.catalogue().ChangesAfter(start.position);
     Built built = {models::RebuiltWithChanges(start.model, changes),
-                   changes.empty() ? start.position : changes.back().position};
-    const ServedModel served(built.model, live_, options_.exact);
+                   changes.empty() ? start.position : changes.back().position, start.identity};
+    const ServedModel served(built.model, built.identity, live_, options_.exact);
     lock.lock();
     old = Publish(served.WithCellsOf(models::WithChangedCells(built.model, building_->missed)));
     building_.reset();

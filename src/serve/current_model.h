@@ -24,12 +24,12 @@ class CurrentModel {
   using Shown = std::function<void(const ServedModel*)>;
 
   // `live` and `options` must outlive this object.
-  CurrentModel(const Model& model, const LiveState& live, const ServeOptions& options);
+  CurrentModel(const LoadedModel& loaded, const LiveState& live, const ServeOptions& options);
 
   std::shared_ptr<const ServedModel> get() const;
 
   // Switches to this model, with the live changes that it lacks. If this throws, the old model stays.
-  void Replace(const Model& model);
+  void Replace(const LoadedModel& loaded);
 
   // Requires the live catalogue to have the changes already. Calls must come in the order of their positions.
   void Show(const std::vector<data::ItemChange>& changes, Shown shown);
@@ -39,6 +39,7 @@ class CurrentModel {
   struct Built {
     Model model;
     uint64_t position = 0;
+    ModelIdentity identity;
   };
 
   // A build that is under way.

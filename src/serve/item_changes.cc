@@ -1,5 +1,7 @@
 // The route that adds items and changes their attributes.
 
+#include <atomic>
+#include <memory>
 #include <set>
 #include <utility>
 
@@ -38,12 +40,29 @@ Response ItemsReceipt(int64_t accepted, std::set<std::string> unknown, const Ser
   return json.Finish();
 }
 
+// Calls `shown` once, when the last model has the changes. It gets the main model, or null if either could not take
+// them.
+void ShowInEveryModel(const std::vector<data::ItemChange>& changes, Backend& backend, CurrentModel::Shown shown) {
+  if (!backend.candidate) return backend.models.Show(changes, std::move(shown));
+  struct Showing {
+    std::atomic<int> models_left = 2;
+    std::atomic<bool> has_failed = false;
+  };
+  const auto shown_in_one = [&backend, shown = std::move(shown),
+                             showing = std::make_shared<Showing>()](const ServedModel* served) {
+    if (served == nullptr) showing->has_failed = true;
+    if (--showing->models_left == 0) shown(showing->has_failed ? nullptr : backend.models.current().get());
+  };
+  backend.models.Show(changes, shown_in_one);
+  backend.candidate->models.Show(changes, shown_in_one);
+}
+
 }  // namespace
 
 void PostItems(const RequestContext& context) {
   Backend& backend = context.backend;
   std::vector<data::ItemChange> changes = CheckedChanges(context.given["items"], *context.served);
-  backend.recorder.Admit(changes, context.served->position());
+  backend.recorder.Admit(changes, context.lineup.position());
 
   const int64_t now = Now();
   std::vector<io::JournalRecord> records;
@@ -61,7 +80,7 @@ void PostItems(const RequestContext& context) {
                answer = std::move(answer)](std::optional<int64_t> stored) {
     if (!stored) return respond(NotStored());
     backend.item_changes += *stored;
-    backend.models.Show(changes, answer);
+    ShowInEveryModel(changes, backend, answer);
   };
   backend.recorder.Submit({std::move(records), std::move(done)});
 }

@@ -24,6 +24,12 @@ void ItemWriter::AddList(const Rankings& lists, int64_t q, int64_t n, JsonWriter
   json.End().Set("source", Name(lists.sources[q]));
 }
 
+void AnswerStamp::Add(const ServedModel& served, Source source, bool is_empty, JsonWriter& json) const {
+  const AnswerIdCodec::Text id =
+      measurements.CountAnswer({served.identity().fingerprint, route, source, is_empty, group});
+  json.Set("answer_id", std::string_view(id.data(), id.size()));
+}
+
 Response Finish(JsonWriter& json, std::span<const std::string> unknown) {
   if (!unknown.empty()) json.Texts("unknown", unknown);
   return json.Finish();

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "serve/json.h"
+#include "serve/routes.h"
 #include "walnut/model.h"
 
 namespace walnut::serve {
@@ -22,6 +23,23 @@ struct ItemWriter {
   // Writes the first `n` items of list number `q`, and its source.
   void AddList(const Rankings& lists, int64_t q, int64_t n, JsonWriter& json) const;
 };
+
+// Counts the lists of one route and one user as answers, and writes their ids. It may outlive its request's context.
+struct AnswerStamp {
+  Measurements& measurements;
+  ListRoute route;
+  std::optional<uint16_t> group;
+
+  void Add(const ServedModel& served, Source source, bool is_empty, JsonWriter& json) const;
+
+  void Add(const ServedModel& served, const Rankings& lists, int64_t q, JsonWriter& json) const {
+    Add(served, lists.sources[q], lists.offsets[q] == lists.offsets[q + 1], json);
+  }
+};
+
+inline AnswerStamp StampOf(const RequestContext& context, ListRoute route) {
+  return {context.backend.measurements, route, context.group};
+}
 
 // Ends a response, with the names that the model lacks if there are any.
 Response Finish(JsonWriter& json, std::span<const std::string> unknown);

@@ -61,14 +61,20 @@ ListOptions ListOptionsOf(const Argument& given) {
   return options;
 }
 
+models::Filter FilterOf(const Argument& given, const Model& model, std::optional<std::span<const int32_t>> subjects) {
+  return OnKnownColumns([&] { return models::Filter(model, ListOptionsOf(given), models::Side::kItems, subjects); });
+}
+
 models::Filter FilterOf(const RequestContext& context, std::optional<std::span<const int32_t>> subjects) {
-  return OnKnownColumns([&] {
-    return models::Filter(context.served->model(), ListOptionsOf(context.given), models::Side::kItems, subjects);
-  });
+  return FilterOf(context.given, context.served->model(), subjects);
+}
+
+std::vector<std::string> ShownColumnsOf(const Argument& given, const Model& model) {
+  return OnKnownColumns([&] { return models::ShownColumns(model, given["show"].texts()); });
 }
 
 std::vector<std::string> ShownColumnsOf(const RequestContext& context) {
-  return OnKnownColumns([&] { return models::ShownColumns(context.served->model(), context.given["show"].texts()); });
+  return ShownColumnsOf(context.given, context.served->model());
 }
 
 Visitor VisitorOf(const RequestContext& context, std::vector<std::string>& unknown) {

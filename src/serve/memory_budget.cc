@@ -37,16 +37,17 @@ void UseSmallStacks() {
 }
 
 // A file that cannot be read counts as empty. Loading it gives the better message.
-double ModelFileBytes(const ServeOptions& options) {
+double ModelFileBytes(const std::filesystem::path& file) {
   std::error_code failure;
-  const auto bytes = static_cast<double>(std::filesystem::file_size(options.model, failure));
+  const auto bytes = static_cast<double>(std::filesystem::file_size(file, failure));
   return failure ? 0 : bytes;
 }
 
 }  // namespace
 
 void FitToMemory(ServeOptions& options, bool is_live_bound_given) {
-  double room = MemoryLeft() - kLoadedBytesPerFileByte * ModelFileBytes(options);
+  double room =
+      MemoryLeft() - kLoadedBytesPerFileByte * (ModelFileBytes(options.model) + ModelFileBytes(options.candidate));
   if (std::isfinite(AddressSpaceLimit())) {
     UseSmallStacks();
     room -= MemoryReserve::kBytes + kStacksPerThread * kSmallStackBytes * ThreadCount();
@@ -72,7 +73,7 @@ void FitToMemory(ServeOptions& options, bool is_live_bound_given) {
 }
 
 void RequireRoomToLoad(const ServeOptions& options) {
-  const double bytes = ModelFileBytes(options);
+  const double bytes = ModelFileBytes(options.model);
   if (const double left = MemoryLeft(); bytes > left) {
     throw ResourceExhausted("{} needs {} of memory, and this process has {} left", options.model.string(),
                             FormatBytes(bytes), FormatBytes(left));

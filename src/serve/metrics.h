@@ -13,11 +13,24 @@
 #include <utility>
 #include <vector>
 
+#include "serve/measure/traffic.h"
+
 namespace walnut::serve {
 
 // Each returns a metric with one value and no labels, and puts "walnut_" before its name.
 prometheus::MetricFamily CounterMetric(std::string_view name, std::string_view help, int64_t value);
 prometheus::MetricFamily GaugeMetric(std::string_view name, std::string_view help, int64_t value);
+
+// One value of a metric that has labels, or that is not a whole number.
+struct MetricSample {
+  std::vector<prometheus::ClientMetric::Label> labels;
+  double value = 0;
+};
+
+prometheus::MetricFamily CounterMetric(std::string_view name, std::string_view help,
+                                       const std::vector<MetricSample>& samples);
+prometheus::MetricFamily GaugeMetric(std::string_view name, std::string_view help,
+                                     const std::vector<MetricSample>& samples);
 
 // Returns the metrics in Prometheus' text format.
 std::string MetricsText(const std::vector<prometheus::MetricFamily>& metrics);
@@ -32,11 +45,13 @@ class RequestMetrics {
   // Returns the counter of requests and the histogram of their durations, even before the first request.
   std::vector<prometheus::MetricFamily> Collect() const;
 
+  // Sums over all routes but those that report on the server, which monitors and the dashboard keep asking.
+  Traffic traffic() const;
+
  private:
   struct Series {
     std::map<int, int64_t> statuses;
-    prometheus::Histogram seconds{
-        {0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0}};
+    prometheus::Histogram seconds{std::vector(kDurationBounds.begin(), kDurationBounds.end())};
   };
 
   mutable std::mutex mutex_;

@@ -32,13 +32,16 @@ constexpr std::string_view kSchemas = R"({
     "strength": {"type": ["number", "null"], "description": "The weighted sum of the events, or the rating."},
     "hidden": {"const": true, "description": "The item is not learnt from, and has no strength or time."}}}}}},
 "Cold": {"const": true, "description": "The item has features and no events. Absent for any other item."},
-"List": {"type": "object", "required": ["items", "source"], "properties": {
+"AnswerId": {"type": "string", "description": "Differs for every list. Send it back in the events that the list led to."},
+"List": {"type": "object", "required": ["items", "source", "answer_id"], "properties": {
+  "answer_id": {"$ref": "#/components/schemas/AnswerId"},
   "user": {"type": "string", "description": "Only in a batch."}, "items": {"$ref": "#/components/schemas/Scored"},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Lists": {"type": "object", "required": ["lists"], "properties": {
   "lists": {"type": "array", "items": {"$ref": "#/components/schemas/List"}},
   "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Users": {"type": "object", "required": ["users", "source"], "properties": {
+  "answer_id": {"$ref": "#/components/schemas/AnswerId", "description": "Only for an audience."},
   "users": {"type": "array", "items": {"type": "object", "required": ["user", "score"], "properties": {
     "user": {"type": "string"}, "score": {"type": "number"}}}},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
@@ -60,12 +63,16 @@ constexpr std::string_view kSchemas = R"({
     "attributes": {"$ref": "#/components/schemas/Shown"}}}}}},
 "Model": {"type": "object", "required": ["model", "version", "scan", "reloads", "live"], "properties": {
   "model": {"type": "object", "description": "As `walnut inspect MODEL --json` prints it."},
+  "fingerprint": {"$ref": "#/components/schemas/Fingerprint"},
+  "written": {"type": "string", "format": "date-time", "description": "When the model's file was last modified."},
   "version": {"type": "string"}, "scan": {"type": "string", "enum": ["int8", "float"]}, "reloads": {"type": "integer"},
   "live": {"type": "object", "properties": {"journal": {"type": "boolean"}, "users": {"type": "integer"},
     "events": {"type": "integer"}, "blocked_items": {"type": "integer"}, "erased_users": {"type": "integer"},
     "changed_items": {"type": "integer"}}}}},
 "Receipt": {"type": "object", "required": ["accepted", "repeated"], "properties": {"accepted": {"type": "integer"},
   "repeated": {"type": "integer", "description": "Events that the server had already, by their ids."},
+  "uncounted": {"type": "array", "items": {"type": "string"},
+    "description": "Values of answer_id that are mistyped, too old, or from another process. Their events are stored."},
   "ignored": {"type": "integer", "description": "Events that the model does not learn from, though they may hide items."},
   "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "ItemsReceipt": {"type": "object", "required": ["accepted", "added"], "properties": {"accepted": {"type": "integer"},
@@ -77,6 +84,48 @@ constexpr std::string_view kSchemas = R"({
 "Changed": {"type": "object", "required": ["changed"], "properties": {
   "changed": {"type": "integer"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Erased": {"type": "object", "required": ["erased"], "properties": {"erased": {"type": "boolean"}}},
+"Fingerprint": {"type": "string", "pattern": "^[0-9a-f]{16}$", "description": "A hash of a model's file."},
+"Tally": {"type": "object", "required": ["answers", "clicks", "conversions"], "properties": {
+  "answers": {"type": "integer"}, "clicks": {"type": "integer", "description": "Answers that led to a click."},
+  "conversions": {"type": "integer", "description": "Answers that led to a conversion."}}},
+"NamedItems": {"type": "object", "required": ["items", "unknown"], "properties": {
+  "items": {"type": "integer", "description": "Items that clients named."},
+  "unknown": {"type": "integer", "description": "Those that the model lacked."}}},
+"Measurements": {"type": "object", "required": ["since", "rows", "in_events", "in_questions", "uncounted"],
+  "properties": {"since": {"type": "string", "format": "date-time"},
+  "rows": {"type": "array", "items": {"$ref": "#/components/schemas/Tally",
+    "required": ["route", "source", "model", "empty"], "properties": {
+    "route": {"type": "string", "enum": ["recommend", "batch", "similar", "together", "rank", "audience"]},
+    "source": {"$ref": "#/components/schemas/Source"}, "model": {"$ref": "#/components/schemas/Fingerprint"},
+    "empty": {"type": "integer"}}}},
+  "in_events": {"$ref": "#/components/schemas/NamedItems"}, "in_questions": {"$ref": "#/components/schemas/NamedItems"},
+  "uncounted": {"type": "object", "description": "Events whose answer_id did not count.", "properties": {
+    "unknown": {"type": "integer"}, "expired": {"type": "integer"}}}}},
+"Timeline": {"type": "object", "required": ["points"], "properties": {
+  "points": {"type": "array", "maxItems": 120, "items": {"$ref": "#/components/schemas/Tally",
+    "required": ["time", "seconds", "requests", "errors", "median_seconds", "p99_seconds", "fallbacks", "empty"],
+    "properties": {"time": {"type": "string", "format": "date-time", "description": "When the stretch ends."},
+    "seconds": {"type": "number", "description": "How long the stretch is."}, "requests": {"type": "integer"},
+    "errors": {"type": "integer", "description": "Requests with a status of 500 or more."},
+    "median_seconds": {"type": ["number", "null"]}, "p99_seconds": {"type": ["number", "null"]},
+    "fallbacks": {"type": "integer"}, "empty": {"type": "integer"}}}}}},
+"Arm": {"$ref": "#/components/schemas/Tally", "required": ["model", "users", "click_rate", "conversion_rate"],
+  "properties": {"model": {"$ref": "#/components/schemas/Fingerprint"},
+  "users": {"type": "integer", "description": "Users who share one of the 65,536 groups count as one."},
+  "click_rate": {"type": ["number", "null"], "description": "The mean over users of their clicks per answer."},
+  "conversion_rate": {"type": ["number", "null"]}}},
+"Interval": {"type": "array", "items": {"type": "number"}, "minItems": 2, "maxItems": 2},
+"Comparison": {"type": "object", "required": ["verdict"], "properties": {
+  "verdict": {"type": "string", "enum": ["too early", "undecided", "better", "worse"],
+    "description": "On the candidate. While it is too early, there are no other members."},
+  "difference": {"type": "number", "description": "The candidate's rate less the main model's."},
+  "interval": {"$ref": "#/components/schemas/Interval", "description": "At 95%, for any number of looks together."},
+  "one_look_interval": {"$ref": "#/components/schemas/Interval", "description": "At 95%, for one planned look."}}},
+"Trial": {"type": "object", "required": ["running"], "properties": {
+  "running": {"type": "boolean", "description": "Without a candidate it is false, and the only member."},
+  "since": {"type": "string", "format": "date-time"}, "share": {"type": "number"},
+  "main": {"$ref": "#/components/schemas/Arm"}, "candidate": {"$ref": "#/components/schemas/Arm"},
+  "clicks": {"$ref": "#/components/schemas/Comparison"}, "conversions": {"$ref": "#/components/schemas/Comparison"}}},
 "Health": {"type": "object", "required": ["status"], "properties": {"status": {"type": "string"}}},
 "Error": {"type": "object", "required": ["error"], "properties": {
   "error": {"type": "object", "required": ["status", "message"], "properties": {

@@ -37,6 +37,10 @@ struct ServeOptions {
   AccessOptions access;
   Logger log = [](std::string_view) {};
   std::chrono::milliseconds answer_time{30'000};  // For a question to wait in a queue and be computed.
+
+  std::filesystem::path candidate;  // The second model of a trial, or empty.
+  double candidate_share = 0.1;
+  std::vector<std::string> conversion_events = {"buy", "purchase", "order", "transaction"};
 };
 
 }  // namespace walnut::serve

@@ -71,10 +71,12 @@ void Recommend(const RequestContext& context) {
   Query query = context.served->QueryOf(VisitorOf(context, unknown));
   if (options.include_seen) query.seen.clear();
   unknown.insert(unknown.end(), filter.unknown().begin(), filter.unknown().end());
-  auto answer = [n = options.limits.n, unknown = std::move(unknown), shown = ShownColumnsOf(context)](
-                    const ServedModel& served, const Rankings& lists, int64_t q) {
+  auto answer = [n = options.limits.n, unknown = std::move(unknown), shown = ShownColumnsOf(context),
+                 stamp = StampOf(context, ListRoute::kRecommend)](const ServedModel& served, const Rankings& lists,
+                                                                  int64_t q) {
     JsonWriter json;
     ItemWriter{served.model(), shown}.AddList(lists, q, n, json);
+    stamp.Add(served, lists, q, json);
     return Finish(json, unknown);
   };
   if (options.is_plain() && options.limits.n <= Batcher::kLongestList) {
@@ -85,49 +87,15 @@ void Recommend(const RequestContext& context) {
   }
 }
 
-void RecommendBatch(const RequestContext& context) {
-  constexpr int64_t kMostEntries = 100'000;
-  constexpr int64_t kListsPerPass = 256;  // The work can be cancelled between passes.
-  const Filter filter = FilterOf(context);
-  const int64_t n = filter.rows().limits.n;
-  const Strings shown = ShownColumnsOf(context);
-  const Strings users = context.given["users"].texts();
-  const int64_t entries = std::ssize(users) * std::min(n, context.served->model().info().items);
-  if (entries * (1 + std::ssize(shown)) > kMostEntries) {
-    throw FailedPrecondition("a batch gives at most {} items{} in all; ask for fewer users or a smaller n",
-                             kMostEntries, shown.empty() ? "" : " and attributes");
-  }
-  const ServedModel& served = *context.served;
-  std::map<std::string, int64_t> lists;  // The number of each user's list. A user who is repeated has only one.
-  std::vector<Rankings> passes;
-  std::vector<Query> queries;
-  for (const std::string& user : users) {
-    if (!lists.try_emplace(served.UserId(user), std::ssize(lists)).second) continue;
-    CheckCancelled();
-    queries.push_back(served.QueryOf(served.Find(user)));
-    if (std::ssize(queries) == kListsPerPass)
-      passes.push_back(served.Recommend(std::exchange(queries, {}), filter.rows()));
-  }
-  if (!queries.empty()) passes.push_back(served.Recommend(queries, filter.rows()));
-  JsonWriter json;
-  json.Array("lists");
-  for (const std::string& user : users) {
-    CheckCancelled();
-    const int64_t list = lists.at(served.UserId(user));
-    ItemWriter{served.model(), shown}.AddList(passes[list / kListsPerPass], list % kListsPerPass, n,
-                                              json.Object().Set("user", user));
-    json.End();
-  }
-  context.respond(Finish(json.End(), filter.unknown()));
-}
-
 void SimilarItems(const RequestContext& context) {
   const Model& model = context.served->model();
   const int32_t row = models::RowForNeighbours(model, models::Side::kItems, context.given["item"].text);
   const Filter filter = FilterOf(context, std::span(&row, 1));
   const Strings shown = ShownColumnsOf(context);
+  const Rankings lists = context.served->Similar(row, filter.rows());
   JsonWriter json;
-  ItemWriter{model, shown}.AddList(context.served->Similar(row, filter.rows()), 0, filter.rows().limits.n, json);
+  ItemWriter{model, shown}.AddList(lists, 0, filter.rows().limits.n, json);
+  StampOf(context, ListRoute::kSimilar).Add(*context.served, lists, 0, json);
   context.respond(Finish(json, filter.unknown()));
 }
 
@@ -136,8 +104,10 @@ void Together(const RequestContext& context) {
   const models::Cart cart(model, context.given["items"].texts());
   const Filter filter = FilterOf(context, cart.rows);
   const Strings shown = ShownColumnsOf(context);
+  const Rankings lists = context.served->Together(cart, filter.rows());
   JsonWriter json;
-  ItemWriter{model, shown}.AddList(context.served->Together(cart, filter.rows()), 0, filter.rows().limits.n, json);
+  ItemWriter{model, shown}.AddList(lists, 0, filter.rows().limits.n, json);
+  StampOf(context, ListRoute::kTogether).Add(*context.served, lists, 0, json);
   context.respond(Finish(json, cart.UnknownWith(filter)));
 }
 
@@ -158,7 +128,9 @@ void RankItems(const RequestContext& context) {
     }
     json.End();
   }
-  context.respond(Finish(json.End().Set("source", Name(list.source)), unknown));
+  json.End().Set("source", Name(list.source));
+  StampOf(context, ListRoute::kRank).Add(*context.served, list.source, list.items.empty(), json);
+  context.respond(Finish(json, unknown));
 }
 
 void PredictOne(const RequestContext& context) {
@@ -168,11 +140,12 @@ void PredictOne(const RequestContext& context) {
 }
 
 void PredictPairs(const RequestContext& context) {
-  Predictor predictor(*context.served);
+  std::map<const ServedModel*, Predictor> predictors;  // A trial has two.
   JsonWriter json;
   json.Array("pairs");
   for (const Argument& pair : context.given["pairs"].parts) {
-    predictor.Add(pair, json.Object());
+    const Assignment assignment = context.lineup.For(pair["user"].text);
+    predictors.try_emplace(assignment.served.get(), *assignment.served).first->second.Add(pair, json.Object());
     json.End();
   }
   context.respond(json.Finish());

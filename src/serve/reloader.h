@@ -3,6 +3,7 @@
 #include <array>
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -10,6 +11,8 @@
 #include <vector>
 
 #include "serve/current_model.h"
+#include "serve/measure/shared_ids.h"
+#include "serve/model_identity.h"
 #include "serve/options.h"
 #include "serve/recorder.h"
 #include "serve/served_model.h"
@@ -22,10 +25,14 @@ class Reloader {
   struct Counts {
     int64_t reloads = 0;
     int64_t refusals = 0;
+    SharedIds shared_ids;  // How many of the previous model's ids the current one has.
   };
 
-  // Loads the model, or throws. Both arguments must outlive this object.
-  Reloader(const ServeOptions& options, Recorder& recorder);
+  // Is called once a model has begun to answer, be it the first or a later one.
+  using Switched = std::function<void(const ModelIdentity&)>;
+
+  // Loads the model, or throws. `options` and `recorder` must outlive this object.
+  Reloader(const ServeOptions& options, Recorder& recorder, Switched switched = [](const ModelIdentity&) {});
   ~Reloader();
 
   std::shared_ptr<const ServedModel> current() const { return current_.get(); }
@@ -44,12 +51,14 @@ class Reloader {
   using Stamp = std::array<int64_t, 5>;
 
   Stamp StampOfFile() const;
-  Model Load();
+  LoadedModel Load();
   void Watch();
   void Reload();
+  void SwitchTo(const LoadedModel& loaded);
 
   const ServeOptions& options_;
   Recorder& recorder_;
+  const Switched switched_;
   Stamp tried_ = {};  // The stamp of the file that was last loaded or refused.
   CurrentModel current_;
 

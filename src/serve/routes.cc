@@ -1,7 +1,9 @@
 #include "serve/routes.h"
 
 #include "jobs/jobs.h"
+#include "jobs/parse.h"
 #include "serve/json.h"
+#include "serve/measure/reports.h"
 
 namespace walnut::serve {
 namespace {
@@ -29,6 +31,8 @@ void ShowModel(const RequestContext& context) {
   JsonWriter json;
   json.Raw("model", jobs::InspectModel(context.served->model()).json).Set("version", Version());
   json.Set("scan", context.served->scan()).Set("reloads", context.backend.models.counts().reloads);
+  json.Set("fingerprint", context.served->fingerprint());
+  json.Set("written", jobs::SpellTime(context.served->identity().written));
   json.Object("live").Set("journal", context.backend.recorder.has_journal()).Set("users", live.users);
   json.Set("events", live.events).Set("blocked_items", live.blocked_items).Set("erased_users", live.erased_users);
   json.Set("changed_items", live.changed_items);
@@ -39,6 +43,7 @@ void ShowMetrics(const RequestContext& context) {
   const Backend& backend = context.backend;
   const LiveState::Counts live = backend.recorder.live().counts();
   const Reloader::Counts loads = backend.models.counts();
+  const int64_t refusals = loads.refusals + (backend.candidate ? backend.candidate->models.counts().refusals : 0);
   std::vector<prometheus::MetricFamily> metrics = backend.metrics.Collect();
   metrics.push_back(GaugeMetric("connections", "Open connections.", backend.connections));
   metrics.push_back(CounterMetric("shared_passes_total", "Passes over the items for requests without filters.",
@@ -47,7 +52,7 @@ void ShowMetrics(const RequestContext& context) {
   metrics.push_back(GaugeMetric("model_users", "Users in the model.", context.served->model().info().users));
   metrics.push_back(GaugeMetric("model_items", "Items in the model.", context.served->model().info().items));
   metrics.push_back(CounterMetric("reloads_total", "Models loaded after the first.", loads.reloads));
-  metrics.push_back(CounterMetric("reload_failures_total", "Model files refused.", loads.refusals));
+  metrics.push_back(CounterMetric("reload_failures_total", "Model files refused.", refusals));
   metrics.push_back(CounterMetric("events_total", "Events accepted.", backend.events));
   metrics.push_back(GaugeMetric("live_events", "Events in memory.", live.events));
   metrics.push_back(GaugeMetric("live_users", "Users with events in memory.", live.users));
@@ -58,6 +63,7 @@ void ShowMetrics(const RequestContext& context) {
   metrics.push_back(CounterMetric("item_changes_total", "Changes to items accepted.", backend.item_changes));
   metrics.push_back(GaugeMetric("changed_items", "Items with changes in memory.", live.changed_items));
   metrics.push_back(GaugeMetric("erased_users", "Erased users.", live.erased_users));
+  AddMeasuredMetrics(context, metrics);
   context.respond({.body = MetricsText(metrics), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
 }
 
@@ -104,7 +110,8 @@ std::vector<Route> MakeRoutes() {
              type,
              {"session", kId, "The visit, for a sequence model that was trained with --session-column."},
              {"time", kTime, "When it happened, by default now. A later time counts as now."},
-             {"id", kId, "Of a user's events with one id, only the first counts."}});
+             {"id", kId, "Of a user's events with one id, only the first counts."},
+             {"answer_id", kId, "The list that led to the event, which then counts as a click on it."}});
   const auto filters = [&](int64_t most) {
     return std::vector<Field>{
         n,
@@ -173,6 +180,12 @@ std::vector<Route> MakeRoutes() {
        "ItemsReceipt", PostItems},
       {"GET", "/v1/model", "model", "The model's facts, and the size of the live state.",
        kRead, {}, "Model", ShowModel},
+      {"GET", "/v1/measurements", "measurements", "Answers, clicks and conversions by route, source and model.",
+       kRead, {}, "Measurements", ShowMeasurements},
+      {"GET", "/v1/timeline", "timeline", "Traffic, latency, fallbacks and clicks over time.",
+       kRead, Takes({{"hours", kCount, "How far to look back, 1 by default. The server keeps 24."}}),
+       "Timeline", ShowTimeline},
+      {"GET", "/v1/trial", "trial", "How the candidate compares with the main model.", kRead, {}, "Trial", ShowTrial},
       {"POST", "/v1/events", "postEvents", "Record events, which change their users' next answers.",
        kWrite, Takes({{"events", kObject, "The events, oldest first.", true, kInBody, event_fields.members}}),
        "Receipt", PostEvents},
@@ -187,7 +200,8 @@ std::vector<Route> MakeRoutes() {
       {"GET", "/metrics", "metrics", "Counts and latencies, for Prometheus.", kRead, {}, "text/plain", ShowMetrics},
       {"GET", "/healthz", "health", "Whether the server is up.", kNone, {}, "Health", ShowHealth},
       {"GET", "/openapi.json", "openapi", "This description.", kNone, {}, "application/json", DescribeApi},
-      {"GET", "/", "page", "A page on which to try the model.", kNone, {}, "text/html", ShowPage},
+      {"GET", "/", "page", "A page on which to try the model, and a dashboard.",
+       kNone, {}, "text/html", ShowPage},
   };
   // clang-format on
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -15,8 +16,10 @@ namespace walnut::serve {
 struct RequestContext {
   Argument given;
   Backend& backend;
-  std::shared_ptr<const ServedModel> served;
-  const Responder& respond;  // A route that answers after it returns must copy this.
+  std::shared_ptr<const ServedModel> served;  // The model of the user whom a question names, or else the main one.
+  const Responder& respond;                   // A route that answers after it returns must copy this.
+  Lineup lineup;
+  std::optional<uint16_t> group;  // That user's group in the trial, if there is one.
 };
 
 struct Route {
@@ -39,7 +42,6 @@ std::span<const Route> Routes();
 
 // In questions.cc.
 void Recommend(const RequestContext& context);
-void RecommendBatch(const RequestContext& context);
 void SimilarItems(const RequestContext& context);
 void Together(const RequestContext& context);
 void RankItems(const RequestContext& context);
@@ -47,6 +49,9 @@ void PredictOne(const RequestContext& context);
 void PredictPairs(const RequestContext& context);
 void Explain(const RequestContext& context);
 void SearchItems(const RequestContext& context);
+
+// In batch_question.cc.
+void RecommendBatch(const RequestContext& context);
 
 // In user_questions.cc.
 void SimilarUsers(const RequestContext& context);

@@ -39,8 +39,9 @@ uint64_t DigestOf(const Visitor& visitor, size_t news) {
 ServedModel::Caches::Caches(Model first)
     : model(std::move(first)), followed(models::Follow(model) ? kFollowedUsers : 0) {}
 
-ServedModel::ServedModel(Model model, const LiveState& live, bool exact)
+ServedModel::ServedModel(Model model, ModelIdentity identity, const LiveState& live, bool exact)
     : model_(std::move(model)),
+      identity_(identity),
       live_(live),
       position_(models::JournalPosition(model_, live.origin())),
       expected_lists_(exact ? 1 : models::kEndlessLists),

@@ -13,6 +13,7 @@
 #include "models/retrieval/lists.h"
 #include "models/retrieval/together.h"
 #include "serve/live_state.h"
+#include "serve/model_identity.h"
 #include "walnut/model.h"
 
 namespace walnut::serve {
@@ -34,7 +35,7 @@ struct Visitor {
 class ServedModel {
  public:
   // `live` must outlive it. With `exact`, the scorer is told to expect one list at a time, so it makes no int8 copy.
-  ServedModel(Model model, const LiveState& live, bool exact);
+  ServedModel(Model model, ModelIdentity identity, const LiveState& live, bool exact);
 
   // Returns a copy that answers from `changed`, which may differ from model() only in its live cells. The two share
   // their caches, so this is quick.
@@ -44,6 +45,8 @@ class ServedModel {
   bool ScoresLike(const ServedModel& other) const { return caches_ == other.caches_; }
 
   const Model& model() const { return model_; }
+  const ModelIdentity& identity() const { return identity_; }
+  std::string fingerprint() const { return SpellFingerprint(identity_.fingerprint); }
   uint64_t position() const { return position_; }  // How far the model holds the journal.
   std::string_view scan() const { return scan_; }  // The precision in which the items are scanned.
 
@@ -99,6 +102,7 @@ class ServedModel {
   std::shared_ptr<const Mask> InStock() const;
 
   Model model_;
+  ModelIdentity identity_;
   const LiveState& live_;
   uint64_t position_;
   int64_t expected_lists_;

@@ -113,6 +113,32 @@ Workers& WorkersOf(Queue queue, Backend& backend) {
   return backend.workers;
 }
 
+// A question that names a user goes to that user's model, and all else to the main one.
+RequestContext ContextOf(const Admitted& admitted, Backend& backend) {
+  Argument given = ArgumentsOf(*admitted.route, admitted.request);
+  Lineup lineup = backend.lineup();
+  Assignment assignment =
+      admitted.route->needs == Permission::kRead ? lineup.For(given["user"].text) : Assignment{lineup.main};
+  return {std::move(given), backend,           std::move(assignment.served),
+          admitted.respond, std::move(lineup), assignment.group};
+}
+
+// Counts the items that a question is about, and not those in its filters, where an unknown id does no harm.
+void CountItemsInQuestion(const RequestContext& context) {
+  int64_t all = 0;
+  int64_t unknown = 0;
+  const auto count = [&](const Argument& item) {
+    ++all;
+    if (!context.served->model().FindItem(item.text)) ++unknown;
+  };
+  if (const Argument* item = context.given.Find("item")) count(*item);
+  for (const Argument& item : context.given["items"].parts) count(item);
+  for (const std::string_view list : {"history", "pairs"}) {
+    for (const Argument& entry : context.given[list].parts) count(entry["item"]);
+  }
+  context.backend.measurements.items_in_questions.Add(all, unknown);
+}
+
 void Enqueue(Admitted admitted, Queue queue, Backend& backend);
 
 // Answers the request, or passes it on if it needs more work than `queue` is for.
@@ -120,10 +146,10 @@ void Run(const Admitted& admitted, Queue queue, Backend& backend) {
   const Route& route = *admitted.route;
   try {
     if (!admitted.is_wanted()) return admitted.respond(Dropped(admitted, backend));
-    const RequestContext context = {ArgumentsOf(route, admitted.request), backend, backend.models.current(),
-                                    admitted.respond};
+    const RequestContext context = ContextOf(admitted, backend);
     const Queue needed = route.queue != nullptr ? route.queue(context) : queue;
     if (needed > queue) return Enqueue(admitted, needed, backend);
+    if (route.needs == Permission::kRead) CountItemsInQuestion(context);
     if (queue == Queue::kQuick) return route.run(context);
     // Within the stage, CheckCancelled throws once the request is no longer wanted.
     const RunScope scope(
@@ -155,12 +181,23 @@ Backend::Backend(ServeOptions given, bool is_on_loopback)
     : options(std::move(given)),
       access(options.access, is_on_loopback),
       recorder(options),
+      measurements(options, metrics),
       models(options, recorder),
       upload_workers(HalfOfTheThreads()),
       batch_workers(HalfOfTheThreads()),
       slow_workers(HalfOfTheThreads()),
       workers(std::max(2, ThreadCount())) {
-  if (options.trims_journal && recorder.has_journal()) recorder.Trim(models.current()->position());
+  if (!options.candidate.empty()) candidate.emplace(options, models.current()->model(), recorder, measurements);
+  if (options.trims_journal && recorder.has_journal()) recorder.Trim(lineup().position());
+}
+
+Lineup Backend::lineup() const {
+  return {models.current(), candidate ? candidate->models.current() : nullptr, measurements.trial()};
+}
+
+void Service::OnHangup() {
+  backend_.models.RequestReload();
+  if (backend_.candidate) backend_.candidate->models.RequestReload();
 }
 
 void Service::Handle(Request request, Responder respond) {

@@ -3,10 +3,14 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "serve/access.h"
 #include "serve/batcher.h"
+#include "serve/candidate.h"
 #include "serve/http.h"
+#include "serve/lineup.h"
+#include "serve/measure/measurements.h"
 #include "serve/metrics.h"
 #include "serve/options.h"
 #include "serve/recorder.h"
@@ -19,6 +23,8 @@ namespace walnut::serve {
 struct Backend {
   Backend(ServeOptions given, bool is_on_loopback);
 
+  Lineup lineup() const;
+
   const ServeOptions options;
   const Access access;
   RequestMetrics metrics;
@@ -26,7 +32,9 @@ struct Backend {
   std::atomic<int64_t> events = 0;  // The number of events that this process has accepted.
   std::atomic<int64_t> item_changes = 0;
   Recorder recorder;
+  Measurements measurements;
   Reloader models;
+  std::optional<Candidate> candidate;
   Batcher batcher{workers};
 
   // Each queue's threads. They are declared last, so that they end before the rest is destroyed, and in an order such
@@ -46,7 +54,7 @@ class Service final : public Handler {
   std::optional<Response> Screen(const Request& head) override;
   Response Refuse(const Request& head, int status, std::string_view message) override;
   void OnConnections(int64_t count) override { backend_.connections = count; }
-  void OnHangup() override { backend_.models.RequestReload(); }
+  void OnHangup() override;
 
   const Backend& backend() const { return backend_; }
 

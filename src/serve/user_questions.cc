@@ -13,11 +13,12 @@
 namespace walnut::serve {
 namespace {
 
-Response UserList(const Ranking& list) {
+JsonWriter UserList(const Ranking& list) {
   JsonWriter json;
   json.Array("users");
   for (const Scored& user : list.items) json.Object().Set("user", user.id).Set("score", user.score).End();
-  return Finish(json.End().Set("source", Name(list.source)), list.unknown);
+  json.End().Set("source", Name(list.source));
+  return json;
 }
 
 // Erased users are known only by their tombstones, so each user who would be listed has to be looked up.
@@ -33,7 +34,9 @@ void SimilarUsers(const RequestContext& context) {
   const Visitor visitor = served.Find(context.given["user"].text);
   if (visitor.row == models::kUnknownRow) throw NoUser(context);
   const auto is_kept = [&](int32_t row) { return VisitorAt(served, row).row != models::kUnknownRow; };
-  context.respond(UserList(models::SimilarUsersOf(served.model(), visitor.id, ListOptionsOf(context.given), is_kept)));
+  const Ranking list = models::SimilarUsersOf(served.model(), visitor.id, ListOptionsOf(context.given), is_kept);
+  JsonWriter json = UserList(list);
+  context.respond(Finish(json, list.unknown));
 }
 
 void Audience(const RequestContext& context) {
@@ -49,7 +52,10 @@ void Audience(const RequestContext& context) {
     return visitor.row != models::kUnknownRow &&
            (options.include_seen || !(has_it(visitor.news) || has_it(visitor.hidden)));
   };
-  context.respond(UserList(models::AudienceOf(served.model(), id, options, may_want_it)));
+  const Ranking list = models::AudienceOf(served.model(), id, options, may_want_it);
+  JsonWriter json = UserList(list);
+  StampOf(context, ListRoute::kAudience).Add(served, list.source, list.items.empty(), json);
+  context.respond(Finish(json, list.unknown));
 }
 
 void ShowHistory(const RequestContext& context) {

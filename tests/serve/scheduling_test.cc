@@ -110,7 +110,7 @@ TEST(BatcherTest, RequestsThatWaitTogetherShareAPass) {
   options.model = ModelKind::kPopular;
   const LiveState live(0, 0);
   const auto served = std::make_shared<const ServedModel>(
-      Train(Log::FromEvents(std::vector<Event>{{"u", "a"}, {"u", "b"}}), options), live, false);
+      Train(Log::FromEvents(std::vector<Event>{{"u", "a"}, {"u", "b"}}), options), ModelIdentity(), live, false);
   std::optional<Workers> workers(1);
   Batcher batcher(*workers);
   std::promise<void> gate;

@@ -76,6 +76,13 @@ serve::ServeOptions ServeOptionsOf(const Invocation& invocation) {
   ReadFlag(invocation, "--idle-timeout", options.http.idle_time, ParseTimeout);
   ReadFlag(invocation, "--request-timeout", options.http.transfer_time, ParseTimeout);
   ReadFlag(invocation, "--answer-timeout", options.answer_time, ParseTimeout);
+  ReadFlag(invocation, "--candidate", options.candidate, text);
+  ReadFlag(invocation, "--candidate-share", options.candidate_share,
+           [](const auto& given) { return jobs::ParseNumber(given, 0.01, 0.99); });
+  ReadFlag(invocation, "--conversion-events", options.conversion_events, jobs::ParseEventTypes);
+  if (invocation.Has("--candidate-share") && options.candidate.empty()) {
+    throw jobs::UsageError("--candidate-share goes with --candidate MODEL");
+  }
   if (options.trims_journal && options.state.empty()) throw jobs::UsageError("--trim-journal goes with --state FOLDER");
   return options;
 }
@@ -106,26 +113,29 @@ Command ServeCommand() {
           "other than loopback needs a token or --no-auth.",
       .examples = {"walnut serve model.walnut --state state --watch"},
       .job = jobs::Job::kServe,
-      .arguments = {kModelOperand,
-                    {"--host", kOne, "ADDRESS", "Where to listen (127.0.0.1)."},
-                    {"--port", kOne, "N", "The port (8080). With 0, the system picks one."},
-                    {"--state", kOne, "FOLDER", "Keep events and all other changes in a journal here."},
-                    {"--trim-journal", kNothing, "", "At the start, drop the journal's events that the model holds."},
-                    {"--watch", kNothing, "", "Reload the model whenever its file changes."},
-                    {"--exact", kNothing, "", "Scan the items in float, with no int8 copy. The lists are the same."},
-                    {"--live-memory", kOne, "MB", "The most memory for live events and other changes (256)."},
-                    {"--read-token-file", kOne, "FILE", "The token for questions, in place of $WALNUT_READ_TOKEN."},
-                    {"--write-token-file", kOne, "FILE", "The token for changes too, in place of $WALNUT_WRITE_TOKEN."},
-                    {"--no-auth", kNothing, "", "Let anyone who can reach the address read, write and erase."},
-                    {"--allow-host", kOne, "NAME",
-                     "Accept this name in Host and Origin, as from a proxy. May be repeated."},
-                    {"--allow-origin", kOne, "ORIGIN",
-                     "Let pages from this origin, such as https://shop.example, call the server. May be repeated."},
-                    {"--max-connections", kOne, "N", "The most connections at once (4096)."},
-                    {"--idle-timeout", kOne, "DURATION", "Close a connection that is idle for so long (60s)."},
-                    {"--request-timeout", kOne, "DURATION",
-                     "The time for a request to arrive, or an answer to leave (10s)."},
-                    {"--answer-timeout", kOne, "DURATION", "Give up on a question that takes longer to answer (30s)."}},
+      .arguments =
+          {kModelOperand,
+           {"--host", kOne, "ADDRESS", "Where to listen (127.0.0.1)."},
+           {"--port", kOne, "N", "The port (8080). With 0, the system picks one."},
+           {"--state", kOne, "FOLDER", "Keep events and all other changes in a journal here."},
+           {"--trim-journal", kNothing, "", "At the start, drop the journal's events that the model holds."},
+           {"--watch", kNothing, "", "Reload the model whenever its file changes."},
+           {"--candidate", kOne, "MODEL", "Try this model on a share of the users; /v1/trial compares the two."},
+           {"--candidate-share", kOne, "SHARE", "The share of the users who get the candidate (0.1)."},
+           {"--conversion-events", kOne, "KIND,...",
+            "The events that are conversions (buy,purchase,order,transaction)."},
+           {"--exact", kNothing, "", "Scan the items in float, with no int8 copy. The lists are the same."},
+           {"--live-memory", kOne, "MB", "The most memory for live events and other changes (256)."},
+           {"--read-token-file", kOne, "FILE", "The token for questions, in place of $WALNUT_READ_TOKEN."},
+           {"--write-token-file", kOne, "FILE", "The token for changes too, in place of $WALNUT_WRITE_TOKEN."},
+           {"--no-auth", kNothing, "", "Let anyone who can reach the address read, write and erase."},
+           {"--allow-host", kOne, "NAME", "Accept this name in Host and Origin, as from a proxy. May be repeated."},
+           {"--allow-origin", kOne, "ORIGIN",
+            "Let pages from this origin, such as https://shop.example, call the server. May be repeated."},
+           {"--max-connections", kOne, "N", "The most connections at once (4096)."},
+           {"--idle-timeout", kOne, "DURATION", "Close a connection that is idle for so long (60s)."},
+           {"--request-timeout", kOne, "DURATION", "The time for a request to arrive, or an answer to leave (10s)."},
+           {"--answer-timeout", kOne, "DURATION", "Give up on a question that takes longer to answer (30s)."}},
       .run = RunServe};
 }
 
