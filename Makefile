@@ -97,6 +97,7 @@ format: build python ## Format the sources, and renew the operators' reference p
 	build/bin/walnut ops --markdown >docs/operators-reference.md
 
 record: dev python ## Add new public names and stored files to the records in tests/release
+	@$(PACKAGES) fuzz
 	WALNUT_RECORD=1 .venv/bin/python -m pytest --quiet tests/release
 
 clean: ## Remove what was built

@@ -16,10 +16,10 @@ declare -A sets=(
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libdnnl-dev libopenmpi-dev openmpi-bin
           iproute2 procps"
   [python]="python3 python3-dev python3-venv ca-certificates git"
-  [browser]="chromium chromium-driver fonts-dejavu-core"
+  [browser]="curl chromium chromium-driver fonts-dejavu-core"
   [database]="postgresql"
   [bench]="wrk default-jre-headless libopenblas0-serial"
-  [lint]="clang-format-19 clang-tidy-19"
+  [lint]="clang-format-19 clang-tidy-22"
   [fuzz]="clang-19 libclang-rt-19-dev"
   [emulator]="qemu-user"
   [bootstrap]="debootstrap debian-archive-keyring git"

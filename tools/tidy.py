@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs clang-tidy on the translation units of a configured build, skipping those that passed with the same contents.
 
-Most units are a whole folder of sources, so the standard headers, which take most of the time, are read once for each.
+Most units are a whole folder of sources, so the standard headers are read once for each.
 
 Usage: tools/tidy.py [PATH...]    Without paths, every unit in build/compile_commands.json.
 """
@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-19")
+TIDY = os.environ.get("CLANG_TIDY", "clang-tidy-22")  # From version 22 on, its checks skip the system's headers.
 PASSED = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "walnut/tidy"
 INCLUDE = re.compile(r'^#include [<"](.+?)[>"]', re.MULTILINE)
 
