@@ -1,5 +1,5 @@
-// The top-K screen for a few queries at a time. Such a scan is bound by reading the items, so it reads an int8 copy, a
-// quarter of their size. Its error bounds are strict, so like screen.h it affects only the time and never the result.
+// The top-K screen for a few queries at a time, which reads the index of int8_items.h. Its error bounds are strict, so
+// like screen.h it affects only the time and never the result.
 #pragma once
 
 #include <cstdint>
@@ -7,55 +7,46 @@
 #include <vector>
 
 #include "core/buffer.h"
-#include "kernels/int8.h"
+#include "core/function_ref.h"
+#include "kernels/int8_items.h"
 #include "walnut/view.h"
 
 namespace walnut::kernels {
 
-// An int8 copy of the item vectors. It is immutable, so any number of threads may use it.
-class Int8Items {
- public:
-  static constexpr int64_t kBlockItems = 256;
-
-  // Returns whether an int8 copy would be faster to scan. A small float matrix already fits in a core's own cache.
-  static bool Suits(MatrixView<const float> items) {
-    return items.cols() >= 2 * kQuad && items.cols() <= kMostInt8Columns && items.rows() * items.cols() >= 1 << 18;
-  }
-
-  // Quantises the items in parallel. Requires 0 < columns <= kMostInt8Columns.
-  explicit Int8Items(MatrixView<const float> items);
-
- private:
-  friend class Int8Screen;
-
-  Buffer<float> scales_;  // One scale for each item, padded with zeros to a whole block.
-  PackedInt8 values_;
-  float largest_scale_ = 0;
-};
-
 // Screens blocks of items against a few queries. It borrows the items, and each thread needs its own Int8Screen.
 class Int8Screen {
  public:
-  static constexpr int64_t kWords = Int8Items::kBlockItems / 64;
+  // Receives a query's number and the rows that passed for it.
+  using Passed = FunctionRef<void(int64_t query, std::span<const int32_t> rows)>;
 
   Int8Screen(const Int8Items& items, MatrixView<const float> queries);
 
-  // Screens the block of items that starts at `first`, a multiple of kBlockItems, and prefetches the block at `next`.
-  // Sets bit i of the words of passed[q] unless Dot(query q, item first + i) is certainly below the threshold bars[q].
-  // Bits past the last item are unspecified.
-  void Screen(int64_t first, int64_t next, std::span<const float> bars, MatrixView<uint64_t> passed);
+  // Screens a block, and prefetches the block `next`. An item passes for the query q unless their Dot is certainly
+  // below the threshold bars[q]. From call to call, the block must rise and no threshold may fall.
+  void Screen(int64_t block, int64_t next, std::span<const float> bars, Passed passed);
+
+  // Whether no item of a later block can pass for any query.
+  bool is_finished() const { return open_.empty(); }
 
  private:
-  // An item's score is at most (its product with the query + relative) · its scale + absolute.
-  struct Margin {
-    float relative;
-    float absolute;
+  // An item's score is at most `base` plus the lower of two bounds on the part that comes from its offset:
+  // length · the block's reach, and (its int8 product with the query + margin) · its scale.
+  struct Query {
+    int64_t number;
+    double base;
+    float length;
+    float margin;
+
+    float BarForOffsets(std::span<const float> bars) const { return static_cast<float>(bars[number] - base); }
   };
 
+  void CloseQueriesBeyond(float reach, std::span<const float> bars);
+  void Multiply(const Int8Items::Block& block, const Int8Items::Block& next);
+
   const Int8Items& items_;
+  std::vector<Query> open_;  // Those for which an item may still pass. Each has the same row in the members below.
   Matrix<int8_t> values_;
   std::vector<float> scales_;
-  std::vector<Margin> margins_;
   Matrix<float> products_;  // [queries, kBlockItems]. Zero between calls.
 };
 

@@ -89,6 +89,20 @@ bool IsAllowed(const Catalogue& catalogue, int64_t item) {
   return passes_first && passes_second;
 }
 
+// Returns those of the rows that the masks allow, which it writes to `room`.
+std::span<const int32_t> AllowedOf(const Catalogue& catalogue, std::span<const int32_t> rows, std::span<int32_t> room) {
+  for (const std::span<const uint8_t> mask : {catalogue.allowed, catalogue.also_allowed}) {
+    if (mask.empty()) continue;
+    size_t size = 0;
+    for (const int32_t row : rows) {
+      room[size] = row;
+      size += mask[row] != 0;
+    }
+    rows = room.first(size);
+  }
+  return rows;
+}
+
 // Moves `item` on past each whole group of eight that `allowed` forbids, so that a sparse mask is quick to read.
 int64_t SkipForbidden(const Catalogue& catalogue, int64_t item, int64_t end) {
   if (catalogue.allowed.empty()) return item;
@@ -114,7 +128,7 @@ void OfferRows(std::span<const float> query, const Catalogue& catalogue, std::sp
   }
 }
 
-// Each scan offers the items [begin, end) to the lists, one for each query.
+// Each scan offers a slice of the items, here [begin, end), to the lists, one for each query.
 void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
                  std::span<Shortlist> lists) {
   std::array<int32_t, kBlockItems> rows;
@@ -159,37 +173,30 @@ void ScanWithScreen(MatrixView<const float> queries, const Catalogue& catalogue,
   }
 }
 
-// Requires `begin` to be a multiple of kBlockItems. Alike items tend to lie together, and the new ones last, so the
-// blocks are taken in several sweeps: then the bars rise early wherever the best items are. For the same reason
-// the slices tell each other their bars, through `shared_bars`. A lost race there leaves a lower bar, which is safe.
-void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
+// The slices take the blocks in turn, since the best items are mostly in the first ones. They tell each other their
+// bars, through `shared_bars`. A lost race there leaves a lower bar, which is safe.
+void ScanInt8(MatrixView<const float> queries, const Catalogue& catalogue, int64_t slice, int64_t slices,
               std::span<Shortlist> lists, std::span<std::atomic<float>> shared_bars) {
   Int8Screen screen(*catalogue.int8_items, queries);
-  std::vector<float> bars(queries.rows());
-  Matrix<uint64_t> passed(queries.rows(), Int8Screen::kWords);
-  std::array<int32_t, kBlockItems> rows;
-  constexpr int64_t kStride = 16 * kBlockItems;
-  const auto after = [&](int64_t block) {
-    if (block + kStride < end) return block + kStride;
-    const int64_t sweep = (block - begin) % kStride + kBlockItems;
-    return sweep < kStride ? begin + sweep : end;
+  std::vector<float> bars(queries.rows(), -INFINITY);
+  std::array<int32_t, kBlockItems> room;
+  const auto offer = [&](int64_t q, std::span<const int32_t> rows) {
+    OfferRows(queries.Row(q), catalogue, rows, lists[q]);
+    if (lists[q].bar() > bars[q]) shared_bars[q].store(bars[q] = lists[q].bar(), std::memory_order_relaxed);
   };
-  for (int64_t first = begin; first < end; first = after(first)) {
-    for (int64_t q = 0; q < queries.rows(); ++q) {
-      bars[q] = shared_bars[q].load(std::memory_order_relaxed);
-      if (lists[q].bar() > bars[q]) shared_bars[q].store(bars[q] = lists[q].bar(), std::memory_order_relaxed);
+  const int64_t blocks = catalogue.int8_items->blocks();
+  for (int64_t block = slice; block < blocks && !screen.is_finished(); block += slices) {
+    for (int64_t q = 0; slices > 1 && q < queries.rows(); ++q) {
+      bars[q] = std::max(bars[q], shared_bars[q].load(std::memory_order_relaxed));
     }
-    screen.Screen(first, after(first) < end ? after(first) : first, bars, passed.view());
-    for (int64_t q = 0; q < queries.rows(); ++q) {
-      size_t size = 0;
-      for (int64_t word = 0; word < Int8Screen::kWords; ++word) {
-        for (uint64_t bits = passed(q, word); bits != 0; bits &= bits - 1) {
-          const int64_t item = first + 64 * word + std::countr_zero(bits);
-          if (item < end && IsAllowed(catalogue, item)) rows[size++] = static_cast<int32_t>(item);
-        }
-      }
-      if (size > 0) OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
+    // Until a list is full, nothing can be screened out. That lasts long if a mask allows only the shortest items.
+    if (std::ranges::max(bars) == -INFINITY) {
+      const std::span<const int32_t> rows = AllowedOf(catalogue, catalogue.int8_items->block(block).rows, room);
+      for (int64_t q = 0; q < queries.rows(); ++q) offer(q, rows);
+      continue;
     }
+    screen.Screen(block, std::min(block + slices, blocks - 1), bars,
+                  [&](int64_t q, std::span<const int32_t> rows) { offer(q, AllowedOf(catalogue, rows, room)); });
   }
 }
 
@@ -230,7 +237,7 @@ std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const
   const int64_t groups = CeilDiv(n, kScreenQueries);
   const int64_t most_slices = m * queries.cols() / (scans_int8 ? kInt8SliceElements : kSliceElements);
   const int64_t slices = std::max<int64_t>(1, std::min(ThreadCount() / groups, most_slices));
-  const int64_t slice_items = RoundUp(CeilDiv(m, slices), kBlockItems);
+  const int64_t slice_items = CeilDiv(m, slices);
   std::vector<std::vector<ScoredItem>> found(slices * n);
   std::vector<std::atomic<float>> bars(n);
   for (std::atomic<float>& bar : bars) bar.store(-INFINITY, std::memory_order_relaxed);
@@ -248,7 +255,7 @@ std::vector<std::vector<ScoredItem>> TopK(MatrixView<const float> queries, const
     if (error) {
       ScanWithScreen(group, catalogue, *error, begin, end, lists);
     } else if (scans_int8) {
-      ScanInt8(group, catalogue, begin, end, lists, std::span(bars).subspan(first));
+      ScanInt8(group, catalogue, slice, slices, lists, std::span(bars).subspan(first));
     } else {
       ScanExactly(group, catalogue, begin, end, lists);
     }

@@ -28,7 +28,7 @@ struct Catalogue {
   // An optional strict total order that breaks ties; without it, the lower row wins. Many threads call it at once.
   std::function<bool(int32_t, int32_t)> before;
 
-  const Int8Items* int8_items = nullptr;  // An optional copy of `items` for a faster scan, used only without scales.
+  const Int8Items* int8_items = nullptr;  // An optional index of `items` for a faster scan. It requires no scales.
 
   std::span<const uint8_t> also_allowed;  // A second mask like `allowed`. An item must pass both.
   std::span<const int32_t> excluded;      // Any number of items to keep out of every list, in ascending order.

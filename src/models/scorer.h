@@ -42,8 +42,9 @@ struct ListQuery {
   std::span<const int32_t> hidden;  // Items to leave out of this list, in ascending order.
 };
 
-// The value of ListLimits::expected_lists for a server.
+// The values of ListLimits::expected_lists for a server, and for a program that asks for one list and may ask again.
 inline constexpr int64_t kEndlessLists = std::numeric_limits<int64_t>::max();
+inline constexpr int64_t kUnknownLists = 0;
 
 // What holds for every list of a batch.
 struct ListLimits {

@@ -148,6 +148,53 @@ TEST_P(TopKTest, FindsAnItemThatInt8RoundsDownTheMost) {
   ExpectSortedLists(query.view(), {.items = items.view()}, 1);
 }
 
+// The lengths fall steeply, so most scans stop early, and the queries of a batch at different blocks. The last column
+// is a level that all items share. The mask leaves only short items, which come last.
+TEST_P(TopKTest, StopsOnlyWhereNoLaterItemCanEnter) {
+  for (const float level : {0.0F, -14.0F, 1e6F}) {
+    Matrix<float> items = NormalMatrix(1300, 9, 1);
+    std::vector<uint8_t> is_short(items.rows());
+    for (int64_t i = 0; i < items.rows(); ++i) {
+      const int64_t rank = i * 7919 % items.rows();
+      for (float& x : items.Row(i)) x *= std::exp(static_cast<float>(-rank) / 200);
+      items(i, 8) += level;
+      is_short[i] = rank > 900;
+    }
+    Matrix<float> queries = NormalMatrix(5, 9, 2);
+    std::ranges::fill(queries.Row(1), 0);
+    ExpectSortedLists(queries.view(), {.items = items.view()}, 200);
+    ExpectSortedLists(queries.view(), {.items = items.view(), .allowed = is_short}, 3);
+  }
+}
+
+// Each best item points along the query, so its score meets the bound. They tie with longer items, and win the tie.
+TEST_P(TopKTest, FindsAShortItemWhoseScoreMeetsItsBound) {
+  for (const float magnitude : {1.0F, 1e-22F, 1e19F}) {
+    Matrix<float> items(800, 8, 0);
+    for (int64_t i = 0; i < 300; ++i) items(i, 0) = magnitude;
+    for (int64_t i = 0; i < 256; ++i) items(i, 1) = 3 * magnitude;
+    Matrix<float> query(1, 8, 0);
+    query(0, 0) = magnitude;
+    ExpectSortedLists(query.view(), {.items = items.view(), .before = std::greater<>()}, 3);
+  }
+}
+
+TEST(Int8ScreenTest, FinishesAtTheFirstBlockThatIsTooShort) {
+  Matrix<float> items(1000, 8, 0.01F);
+  for (int64_t i = 0; i < 100; ++i) items(10 * i, 0) = 5;
+  const Int8Items index(items.view());
+  const Matrix<float> query(1, 8, 1);
+  Int8Screen screen(index, query.view());
+  const std::array bars = {4.0F};
+  size_t passed = 0;
+  const auto count = [&](int64_t, std::span<const int32_t> rows) { passed += rows.size(); };
+  screen.Screen(0, 1, bars, count);
+  EXPECT_FALSE(screen.is_finished());
+  screen.Screen(1, 2, bars, count);
+  EXPECT_TRUE(screen.is_finished());
+  EXPECT_EQ(passed, 100);
+}
+
 TEST(TopKThreadsTest, SlicesOfTheInt8CopyShareTheirBarsAndKeepTheirTies) {
   Matrix<float> items(33'000, 256, 1);
   for (int64_t i = 0; i < items.rows(); ++i) items(i, 0) = static_cast<float>(i * 7919 % 5000);

@@ -7,12 +7,17 @@
 #include "core/copy.h"
 #include "core/errors.h"
 #include "core/memory.h"
+#include "core/process_limits.h"
 #include "kernels/dot.h"
 #include "kernels/finite.h"
 #include "models/model_data.h"
 
 namespace walnut::models {
 namespace {
+
+// An int8 copy takes about as long to make as this many scans in float. Making it after that many therefore at most
+// doubles a program's time, whenever the program stops asking.
+constexpr int64_t kSingleListsToRepayInt8 = 16;
 
 // A vector is all zeros where the fit had nothing to go on, as for a user whose items nobody else has.
 Encoding EncodingOfFinite(std::vector<float> vector) {
@@ -80,9 +85,21 @@ std::string_view DotProductScorer::PrepareScan(int64_t expected_lists) const {
 }
 
 const kernels::Int8Items* DotProductScorer::Int8ItemsFor(int64_t expected_lists) const {
+  if (expected_lists == kUnknownLists) return Int8ItemsForSingleList();
   const MatrixView<const float> items = factors_.items.view();
   if (expected_lists < ListsToRepayInt8() || !kernels::Int8Items::Suits(items)) return nullptr;
   return &int8_items_.Get([&] { return kernels::Int8Items(items); });
+}
+
+// Only one call makes the copy, and other threads scan in float meanwhile. Nobody has asked for the copy, so it is made
+// only if there is ample room.
+const kernels::Int8Items* DotProductScorer::Int8ItemsForSingleList() const {
+  if (single_lists_.items == nullptr && single_lists_.count++ == kSingleListsToRepayInt8 &&
+      kernels::Int8Items::Suits(factors_.items.view()) &&
+      MemoryLeft() > static_cast<double>(factors_.items.elements().size_bytes())) {
+    single_lists_.items = Int8ItemsFor(kEndlessLists);
+  }
+  return single_lists_.items;
 }
 
 Buffer<float> DotProductScorer::SimilarityScales(const ModelData&, Side side) const {

@@ -1,13 +1,14 @@
 // The scorer of every kind in which a score is the dot product of a user's vector and an item's.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "core/buffer.h"
 #include "core/lazy.h"
-#include "kernels/int8_screen.h"
+#include "kernels/int8_items.h"
 #include "models/scorer.h"
 
 namespace walnut::models {
@@ -70,10 +71,21 @@ class DotProductScorer : public Scorer {
   virtual int64_t ListsToRepayInt8() const { return 4096; }
 
  private:
+  // Tells when single lists have been asked for often enough to repay an int8 copy. Like a Lazy, its copy starts anew.
+  struct SingleLists {
+    SingleLists() = default;
+    SingleLists(const SingleLists&) {}
+
+    std::atomic<int64_t> count = 0;
+    std::atomic<const kernels::Int8Items*> items = nullptr;
+  };
+
   // Returns null if the items are better scanned in float.
   const kernels::Int8Items* Int8ItemsFor(int64_t expected_lists) const;
+  const kernels::Int8Items* Int8ItemsForSingleList() const;
 
   FactorPair factors_;
+  mutable SingleLists single_lists_;
   Lazy<kernels::Int8Items> int8_items_;
   Lazy<Buffer<float>> user_scales_;
   Lazy<Buffer<float>> item_scales_;

@@ -94,7 +94,9 @@ Ranking OnlyListOf(const Model& model, Side side, const Rankings& rankings, cons
 }
 
 Ranking RankingFor(const Model& model, const Query& query, const Filter& filter) {
-  return OnlyListOf(model, Side::kItems, ListsFor(model, {&query, 1}, filter.rows()), filter);
+  RowOptions options = filter.rows();
+  options.limits.expected_lists = kUnknownLists;
+  return OnlyListOf(model, Side::kItems, ListsFor(model, {&query, 1}, options), filter);
 }
 
 Ranking RankFor(const Model& model, const Query& query, std::span<const std::string> items) {
