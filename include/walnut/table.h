@@ -79,6 +79,15 @@ class Table {
   // The result has the keys' LoD.
   Tensor Find(const Tensor& keys, const Tensor& default_value) const;
 
+  // Returns the value of one key, or nothing if it is absent, without the cost of tensors. The table's keys and values
+  // must be scalars, and T the type of its values. The first form serves int32 and int64 keys.
+  //
+  //   int64_t id = table.FindOne<int64_t>("elm").value_or(-1);
+  template <typename T>
+  std::optional<T> FindOne(int64_t key) const;
+  template <typename T>
+  std::optional<T> FindOne(std::string_view key) const;
+
   // Works like Find on a vocabulary, which maps scalar keys to int64 ids. An absent key gets the id size() + b, where b
   // is one of `num_oov_buckets` buckets, picked by a hash of the key as in TensorFlow's StaticVocabularyTable.
   Tensor FindIds(const Tensor& keys, int64_t num_oov_buckets) const;

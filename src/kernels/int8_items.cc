@@ -135,7 +135,8 @@ void Int8Items::SortByLength(MatrixView<const float> items) {
   for (const uint16_t grade : grades) ++places[grade];
   std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
   for (int32_t row = 0; row < items.rows(); ++row) rows_[places[grades[row]]++] = row;
-  for (int64_t first = 0; first < items.rows(); first += kBlockItems) reaches_.push_back(LengthOf(grades[rows_[first]]));
+  for (int64_t first = 0; first < items.rows(); first += kBlockItems)
+    reaches_.push_back(LengthOf(grades[rows_[first]]));
 }
 
 void Int8Items::PackChunk(MatrixView<const float> items, int64_t begin, int64_t end) {

@@ -36,14 +36,10 @@ void CheckDType(std::string_view what, const Tensor& tensor, DType dtype) {
 
 BasicTable::BasicTable(const Schema& schema) : schema_(Checked(schema)), store_(schema_) {}
 
-std::shared_lock<std::shared_mutex> BasicTable::LockToRead() const {
-  const std::lock_guard gate(gate_);
-  return std::shared_lock(mutex_);
-}
-
-std::unique_lock<std::shared_mutex> BasicTable::LockToWrite() {
-  const std::lock_guard gate(gate_);
-  return std::unique_lock(mutex_);
+void BasicTable::RefuseFindOne(bool is_string_key, DType value_dtype) const {
+  throw InvalidArgument("expected a table from scalar {} keys to scalar {} values, got one from {} {} to {} {}",
+                        is_string_key ? "string" : "integer", value_dtype, schema_.key_dtype, schema_.key_shape,
+                        schema_.value_dtype, schema_.value_shape);
 }
 
 void BasicTable::CheckKeys(const Tensor& keys) const {

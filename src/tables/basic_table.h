@@ -1,11 +1,17 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
+#include <string_view>
+#include <variant>
 
 #include "tables/store.h"
+#include "tables/table_mutex.h"
 
 namespace walnut::tables {
+
+using ScalarKey = std::variant<int64_t, std::string_view>;
 
 // A mutable table, and the base class of StaticTable and DenseTable, which add rules to it. The virtual methods
 // implement those of Table. Callers must hold the lock, except around the Check methods, which read only constant
@@ -20,8 +26,21 @@ class BasicTable {
 
   const Schema& schema() const { return schema_; }
 
-  [[nodiscard]] std::shared_lock<std::shared_mutex> LockToRead() const;
-  [[nodiscard]] std::unique_lock<std::shared_mutex> LockToWrite();
+  [[nodiscard]] std::shared_lock<TableMutex> LockToRead() const { return std::shared_lock(mutex_); }
+  [[nodiscard]] std::unique_lock<TableMutex> LockToWrite() { return std::unique_lock(mutex_); }
+
+  // Implements Table::FindOne. Unlike the other methods, it checks its arguments and takes the lock itself.
+  template <typename T, typename Key>
+  std::optional<T> FindOne(Key key) const {
+    constexpr bool kIsString = std::is_same_v<Key, std::string_view>;
+    if (!has_scalars_ || schema_.value_dtype != DTypeOf<T>() || (schema_.key_dtype == DType::kString) != kIsString) {
+      RefuseFindOne(kIsString, DTypeOf<T>());
+    }
+    const TableMutex::Glance glance(mutex_);
+    if (const Word* word = store_.WordOf(key)) return store_.ScalarOf<T>(*word);
+    CheckAbsent(key);
+    return std::nullopt;
+  }
 
   // The Check methods throw InvalidArgument. CheckValues and CheckDefault require keys that have passed CheckKeys.
   virtual void CheckKeys(const Tensor& keys) const;
@@ -52,14 +71,19 @@ class BasicTable {
   virtual void Restore(const Tensor& keys, const Tensor& values);
 
  protected:
+  // Throws what Find would for a key that the store lacks. No key that the store has can be an error.
+  virtual void CheckAbsent(const ScalarKey& /*key*/) const {}
+
   Store Filled(const Tensor& keys, const Tensor& values) const;
   void Replace(Store store) { store_ = std::move(store); }
 
  private:
+  [[noreturn]] void RefuseFindOne(bool is_string_key, DType value_dtype) const;
+
   const Schema schema_;
+  const bool has_scalars_ = schema_.key_shape.rank() == 0 && schema_.value_shape.rank() == 0;
   Store store_;
-  mutable std::shared_mutex mutex_;
-  mutable std::mutex gate_;  // A waiting writer holds it, so that a stream of readers cannot starve that writer.
+  mutable TableMutex mutex_;
 };
 
 }  // namespace walnut::tables

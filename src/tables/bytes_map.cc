@@ -83,6 +83,11 @@ class BytesMap final : public KeyMap {
     }
   }
 
+  const Word* FindString(std::string_view key) const override {
+    const int32_t row = index_.Find(key);
+    return IsAlive(row) ? &words_[row] : nullptr;
+  }
+
   void Insert(const Tensor& keys, Source source, Sink replaced) override {
     if (index_.size() > 2 * size_) DropDeadRows();
     const int64_t count = keys.size() / length_;

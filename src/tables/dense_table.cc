@@ -32,6 +32,13 @@ void RefuseReserved(std::string_view name, const Tensor& reserved, const Tensor&
   });
 }
 
+void RefuseReserved(std::string_view name, const Tensor& reserved, const ScalarKey& key) {
+  const ScalarKey reserved_key = reserved.dtype() == DType::kString  ? ScalarKey(reserved.Flat<std::string>()[0])
+                                 : reserved.dtype() == DType::kInt64 ? ScalarKey(reserved.Flat<int64_t>()[0])
+                                                                     : ScalarKey(reserved.Flat<int32_t>()[0]);
+  if (key == reserved_key) throw InvalidArgument("the key is the table's {}, which is reserved", name);
+}
+
 Tensor CheckedDeletedKey(const Tensor& deleted_key, const Tensor& empty_key) {
   if (deleted_key.dtype() != empty_key.dtype() || deleted_key.shape() != empty_key.shape()) {
     throw InvalidArgument("expected deleted_key to be {} {}, like empty_key, got {} {}", empty_key.dtype(),
@@ -81,6 +88,11 @@ void DenseTable::CheckKeys(const Tensor& keys) const {
   }
   RefuseReserved("empty_key", empty_key_, keys);
   if (deleted_key_) RefuseReserved("deleted_key", *deleted_key_, keys);
+}
+
+void DenseTable::CheckAbsent(const ScalarKey& key) const {
+  RefuseReserved("empty_key", empty_key_, key);
+  if (deleted_key_) RefuseReserved("deleted_key", *deleted_key_, key);
 }
 
 void DenseTable::Insert(const Tensor& keys, const Tensor& values) {

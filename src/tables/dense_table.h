@@ -29,6 +29,8 @@ class DenseTable final : public BasicTable {
   void CheckReservedKeys(const Tensor& saved) const;
 
  private:
+  void CheckAbsent(const ScalarKey& key) const override;
+
   int64_t key_length() const { return empty_key_.size(); }
   int64_t value_length() const { return schema().value_shape.ElementCount(); }
 

@@ -112,6 +112,16 @@ class Slots {
     return Probe(Home(key, mask_), mask_, [&](size_t at) { return StoredAt(at) == key || !IsUsed(at); });
   }
 
+  // Returns the key's word, or null.
+  const Word* Find(int64_t key) const {
+    for (size_t position = Home(key, mask_);; position = (position + kLineSlots) & mask_) {
+      const Line& line = lines_[position / kLineSlots];
+      if (const size_t place = line.PlaceOf(Stored(key)); place < kLineSlots) [[likely]] {
+        return line.IsUsed(place) ? &line.words[place] : nullptr;
+      }
+    }
+  }
+
   // Moves back each later key whose probe would otherwise stop at the gap.
   void Free(size_t gap) {
     if (gap <= mask_) {
@@ -174,6 +184,8 @@ class IntegerMap final : public KeyMap {
       words[i] = line.words[place];
     });
   }
+
+  const Word* FindInteger(int64_t key) const override { return slots_.Find(key); }
 
   void Insert(const Tensor& keys, Source source, Sink replaced) override {
     if (!HasRoom(slots_.count(), size_ + keys.size())) Reserve(size_ + CountAbsent(keys));

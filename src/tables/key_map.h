@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "core/function_ref.h"
 #include "walnut/tensor.h"
@@ -31,6 +32,11 @@ class KeyMap {
 
   // Looks up at most kBlockKeys keys, from `begin` on. The word of an absent key is unspecified.
   virtual void Find(const Tensor& keys, int64_t begin, std::span<Word> words, std::span<bool> found) const = 0;
+
+  // These return the word of one scalar key, or null. The word is valid until the map changes. A map overrides the one
+  // for its kind of key, and holds no key of the other kind.
+  virtual const Word* FindInteger(int64_t /*key*/) const { return nullptr; }
+  virtual const Word* FindString(std::string_view /*key*/) const { return nullptr; }
 
   // If a key repeats, its last word wins.
   virtual void Insert(const Tensor& keys, Source source, Sink replaced) = 0;

@@ -24,6 +24,9 @@ class StaticTable final : public BasicTable {
 
   // Fills the table, or checks that it holds the same mapping already. Requires checked, non-empty keys and values.
   void Fill(const Tensor& keys, const Tensor& values, Places places);
+
+ private:
+  void CheckAbsent(const ScalarKey& /*key*/) const override { Entries(); }
 };
 
 }  // namespace walnut::tables

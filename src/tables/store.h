@@ -33,6 +33,14 @@ class Store {
   void Remove(const Tensor& keys);
   TableContents Export() const;
 
+  // These find the word of one scalar key, or null, and read such a word as a scalar value.
+  const Word* WordOf(int64_t key) const { return keys_->FindInteger(key); }
+  const Word* WordOf(std::string_view key) const { return keys_->FindString(key); }
+  template <typename T>
+  T ScalarOf(Word word) const {
+    return values_.ScalarOf<T>(word);
+  }
+
   // These two give access in place to a store from scalar keys to non-empty vectors of float32. A key's vector is a row
   // of vectors(), and keeps that row until the key is overwritten or removed. An Insert invalidates the view.
   static constexpr int64_t kNoRow = -1;

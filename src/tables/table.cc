@@ -59,6 +59,29 @@ Tensor Table::Find(const Tensor& keys, const Tensor& default_value) const {
   return table_->Entries().Find(keys, default_value);
 }
 
+template <typename T>
+std::optional<T> Table::FindOne(int64_t key) const {
+  return table_->FindOne<T>(key);
+}
+
+template <typename T>
+std::optional<T> Table::FindOne(std::string_view key) const {
+  return table_->FindOne<T>(key);
+}
+
+template std::optional<bool> Table::FindOne(int64_t) const;
+template std::optional<int32_t> Table::FindOne(int64_t) const;
+template std::optional<int64_t> Table::FindOne(int64_t) const;
+template std::optional<float> Table::FindOne(int64_t) const;
+template std::optional<double> Table::FindOne(int64_t) const;
+template std::optional<std::string> Table::FindOne(int64_t) const;
+template std::optional<bool> Table::FindOne(std::string_view) const;
+template std::optional<int32_t> Table::FindOne(std::string_view) const;
+template std::optional<int64_t> Table::FindOne(std::string_view) const;
+template std::optional<float> Table::FindOne(std::string_view) const;
+template std::optional<double> Table::FindOne(std::string_view) const;
+template std::optional<std::string> Table::FindOne(std::string_view) const;
+
 Tensor Table::FindIds(const Tensor& keys, int64_t num_oov_buckets) const {
   if (value_dtype() != DType::kInt64 || key_shape().rank() != 0 || value_shape().rank() != 0) {
     throw InvalidArgument("expected a table from scalar keys to int64 ids, got one from {} {} to {} {}", key_dtype(),

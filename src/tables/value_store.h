@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <span>
+#include <string>
+#include <type_traits>
 
 #include "core/buffer.h"
 #include "tables/key_map.h"
@@ -30,6 +33,18 @@ class ValueStore {
   // which holds one value or has the shape of `values`.
   void Unpack(std::span<const Word> words, std::span<const bool> found, const Tensor& defaults, int64_t begin,
               Tensor& values) const;
+
+  // Returns the value behind a word, in a store of scalars of type T.
+  template <typename T>
+  T ScalarOf(Word word) const {
+    if constexpr (std::is_same_v<T, std::string>) {
+      return rows_.Flat<std::string>()[word];
+    } else {
+      T value;
+      std::memcpy(&value, &word, sizeof(value));
+      return value;
+    }
+  }
 
   // Returns the rows of a store of float32 vectors. The view is valid until the next Prepare.
   MatrixView<float> vectors() { return rows_.Matrix<float>(); }

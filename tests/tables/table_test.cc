@@ -240,6 +240,62 @@ TEST(ContainerTest, SharesByNameUntilCleared) {
 }
 
 // Each write gives all keys one value or takes all away, so a reader that sees two values has seen half a call.
+TEST(FindOneTest, AgreesWithFindAfterRemovals) {
+  Table table = Table::Mutable(DType::kInt64, DType::kInt64);
+  table.Insert(Range(680), Range(680));  // Nearly the fullest that a table gets, so some keys overflow their line.
+  table.Remove(Tensor::Vector<int64_t>({1, 77, 300}));
+  const std::vector<int64_t> found = ElementsOf(table.Find(Range(1000), Int(-1)));
+  for (int64_t key = 0; key < 1000; ++key) EXPECT_EQ(table.FindOne<int64_t>(key).value_or(-1), found[key]) << key;
+  table.Remove(Int(0));
+  EXPECT_EQ(table.FindOne<int64_t>(0), std::nullopt);
+}
+
+TEST(FindOneTest, ServesEveryKindOfKeyAndValue) {
+  Table narrow = Table::Mutable(DType::kInt32, DType::kFloat32);
+  narrow.Insert(Tensor::Scalar<int32_t>(-5), Tensor::Scalar(2.5F));
+  EXPECT_EQ(narrow.FindOne<float>(-5), 2.5F);
+  EXPECT_EQ(narrow.FindOne<float>((int64_t{1} << 32) - 5), std::nullopt);
+
+  Table words = Table::Mutable(DType::kString, DType::kString);
+  words.Insert(Tensor::Vector<std::string>({"", "oak", "elm"}), Tensor::Vector<std::string>({"none", "acorn", "seed"}));
+  words.Remove(Tensor::Scalar<std::string>("elm"));
+  EXPECT_EQ(words.FindOne<std::string>(""), "none");
+  EXPECT_EQ(words.FindOne<std::string>("oak"), "acorn");
+  EXPECT_EQ(words.FindOne<std::string>("elm"), std::nullopt);
+}
+
+TEST(FindOneTest, RefusesWhatFindRefuses) {
+  const Table dense = Table::Dense(Int(7), DType::kInt64, {.deleted_key = Int(8)});
+  EXPECT_EQ(dense.FindOne<int64_t>(9), std::nullopt);
+  EXPECT_TRUE(Fails([&] { dense.FindOne<int64_t>(7); }, kInvalid));
+  EXPECT_TRUE(Fails([&] { dense.FindOne<int64_t>(8); }, kInvalid));
+  EXPECT_TRUE(Fails([&] { dense.FindOne<int64_t>("9"); }, kInvalid));
+  EXPECT_TRUE(Fails([&] { dense.FindOne<double>(9); }, kInvalid));
+  EXPECT_TRUE(Fails([] { Table::Mutable(DType::kInt64, DType::kFloat32, {1}).FindOne<float>(9); }, kInvalid));
+  EXPECT_TRUE(Fails([] { Table::Static(DType::kInt64, DType::kInt64).FindOne<int64_t>(9); }, kPrecondition));
+}
+
+// Each round replaces the table's memory and then grows it, and the two keys never fall.
+TEST(ConcurrentTableTest, FindOneSeesWholeCallsInOrder) {
+  Table table = Table::Mutable(DType::kInt64, DType::kInt64);
+  table.Insert(Range(2), Filled(2, 0));
+  std::atomic<bool> is_over = false;
+  const auto read = [&] {
+    do {
+      const int64_t first = table.FindOne<int64_t>(0).value_or(-1);
+      ASSERT_GE(first, 0);
+      ASSERT_GE(table.FindOne<int64_t>(1).value_or(-1), first);
+    } while (!is_over);
+  };
+  std::array threads = {std::thread(read), std::thread(read)};
+  for (int64_t round = 0; round < 200; round += 2) {
+    table.Import(Range(2), Filled(2, round));
+    table.Insert(Range(300), Filled(300, round + 1));
+  }
+  is_over = true;
+  for (std::thread& thread : threads) thread.join();
+}
+
 TEST(ConcurrentTableTest, ReadersSeeWholeCalls) {
   constexpr int64_t kCount = 1500;
   Tensor strings(DType::kString, {kCount});
