@@ -7,7 +7,8 @@ foreach(source ${sources})
   target_link_libraries(${name} PRIVATE walnut walnut_internal benchmark::benchmark_main)
 endforeach()
 
-add_executable(walnut_contestant native/ceilings.cc native/click_side.cc native/main.cc native/walnut_side.cc)
+add_executable(walnut_contestant native/ceilings.cc native/click_side.cc native/layers_side.cc native/main.cc
+               native/walnut_side.cc)
 target_include_directories(walnut_contestant PRIVATE .)  # Highway includes a source again for each SIMD target.
 target_link_libraries(walnut_contestant PRIVATE walnut walnut_internal)
 if(WALNUT_WITH_ONEDNN)

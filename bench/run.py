@@ -46,7 +46,10 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         serving.filters,
         operators.tables,
         operators.rnn,
+        operators.plain,
+        operators.constants,
         operators.fc,
+        operators.calls,
         operators.click,
         operators.wals,
     )
@@ -68,7 +71,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--ceiling-seconds", type=float, default=3, metavar="S", help="for each set of ceilings (default: 3)")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--bin", type=Path, default=ROOT / "build/bin", metavar="FOLDER", help="Walnut's programs (default: build/bin)")
-    add("--peers", metavar="PYTHON", help="a Python with implicit and irspack (default: one made in .venv-bench)")
+    add("--peers", metavar="PYTHON", help="a Python with bench/requirements.txt (default: one made in .venv-bench)")
     add("--tensorflow", metavar="PYTHON", help="a Python with TensorFlow 2 (default: one made in .venv-parity)")
     add("--pytorch", metavar="PYTHON", help="a Python with PyTorch (default: one made in .venv-parity)")
     add("--spark", metavar="PYTHON", help="a Python with PySpark (default: one made in .venv-spark)")

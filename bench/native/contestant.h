@@ -21,7 +21,14 @@ double TypicalSeconds(double budget, FunctionRef<void()> work, FunctionRef<void(
 // Times a training step of the model in examples/click_model.cc.
 Result RunClickModel(const NamedTensors& inputs, double budget);
 
-// The job is "find", "insert", "rnn", "click" or the name of an operator.
+// These time a step of the RNN, with an RnnCell and with the function RnnBatchStep.
+Result RunRnnCell(const NamedTensors& inputs, double budget);
+Result RunRnnBatchStep(const NamedTensors& inputs, double budget);
+
+// Times a run of a graph that has one operator, whose inputs are all constants but the one named Input.
+Result RunOnConstants(std::string_view type, const NamedTensors& inputs, double budget);
+
+// The job is "find", "insert", "cell", "plain step", "click", or an operator's name, alone or after "new" or "constant".
 Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget);
 
 // The job is "fc" or "fc_grad".

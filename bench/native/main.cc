@@ -2,7 +2,9 @@
 //
 //   walnut_contestant about
 //   walnut_contestant ceilings THREADS BUDGET
-//   walnut_contestant walnut|onednn JOB THREADS BUDGET FOLDER...
+//   walnut_contestant walnut|baseline|onednn JOB THREADS BUDGET FOLDER...
+//
+// The side "baseline" is Walnut in the role of the peer.
 #include <fmt/ranges.h>
 
 #include <algorithm>
@@ -88,9 +90,9 @@ void Run(const std::vector<std::string>& words) {
     return;
   }
   if (words.size() < 5) throw InvalidArgument("this program is a part of bench/run.py; run that instead");
-  const bool is_peer = words[0] == "onednn";
-  if (is_peer && !kHasOneDnn) throw Unimplemented("this build has no oneDNN");
-  auto* const run = is_peer ? kRunOneDnn : RunWalnut;
+  const bool is_peer = words[0] != "walnut";
+  auto* const run = words[0] == "onednn" ? kRunOneDnn : RunWalnut;
+  if (run == nullptr) throw Unimplemented("this build has no oneDNN");
 
   const RunScope scope({.threads = std::stoi(words[2])});
   std::vector<double> seconds;

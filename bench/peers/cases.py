@@ -15,7 +15,7 @@ from peers.jobs import main
 Inputs = dict[str, Any]
 
 RANDOM = np.random.default_rng(2018)
-RNN_STEPS = 128  # Enough that the call into TFLite from Python costs next to nothing.
+RNN_STEPS = 16
 ITEMS = 20_000
 
 
@@ -31,18 +31,26 @@ def table(dtype: str, count: int) -> Inputs:
     return {"keys": pool[:count], "values": np.arange(count), "queries": RANDOM.choice(pool, count)}
 
 
-def rnn(units: int, batch: int, hybrid: bool) -> Inputs:
+def _quantized(weights: Any) -> tuple[Any, Any]:
+    """Rounds to seven bits, because ONNX Runtime's sums saturate on eight, unless the CPU has VNNI."""
+    scale = np.abs(weights).max() / np.float32(63)
+    return np.rint(weights / scale).astype(np.int8), scale
+
+
+def rnn(units: int, batch: int, hybrid: bool, aux: bool) -> Inputs:
+    """The matrices share one scale, so that a peer can join them. The auxiliary term reads the input too."""
     inputs = {"input": _normal(RNN_STEPS, batch, units), "bias": _normal(units, deviation=0.1)}
-    for name in ("input_weights", "recurrent_weights"):
-        inputs[name] = _normal(units, units, deviation=0.5 / units**0.5)
-        if hybrid:
-            inputs[f"{name}_scale"] = scale = np.abs(inputs[name]).max() / np.float32(127)
-            inputs[name] = np.rint(inputs[name] / scale).astype(np.int8)
-    return inputs
+    names = ["input_weights", "recurrent_weights"] + ["aux_input_weights"] * aux
+    weights = _normal(len(names), units, units, deviation=0.5 / units**0.5)
+    if hybrid:
+        weights, inputs["scale"] = _quantized(weights)
+    return inputs | dict(zip(names, weights, strict=True))
 
 
-def fc(batch: int, width: int, gradient: bool) -> Inputs:
+def fc(batch: int, width: int, gradient: bool = False, int8: bool = False) -> Inputs:
     inputs = {"Input": _normal(batch, width), "W": _normal(width, width), "Bias": _normal(width)}
+    if int8:
+        inputs["W"], inputs["W_scale"] = _quantized(inputs["W"])
     return inputs | ({"Out@GRAD": _normal(batch, width)} if gradient else {})
 
 

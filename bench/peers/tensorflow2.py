@@ -1,14 +1,11 @@
-"""TensorFlow 2's tables and TFLite's RNN. Inputs become tensors before the clock starts."""
+"""TensorFlow 2's tables. Inputs become tensors before the clock starts."""
 
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-import flatbuffers
-import numpy as np
 import tensorflow as tf
-from tensorflow.lite.python import schema_py_generated as schema
 
 from peers.jobs import main, read_inputs, typical_seconds, write_outputs
 
@@ -80,51 +77,5 @@ def insert(folders: list[str], budget: float, threads: int) -> dict[str, object]
     return _result([_insert(folder, budget) for folder in folders])
 
 
-def _rnn_model(inputs: dict[str, Any]) -> bytes:
-    """One UNIDIRECTIONAL_SEQUENCE_RNN, which calls RnnBatchStep for each step. The converter cannot make it."""
-    shape = list(inputs["input"].shape)
-    buffers = [schema.BufferT()]
-    tensors = [schema.TensorT(shape)]
-    for name in ("input_weights", "recurrent_weights", "bias"):
-        tensors.append(schema.TensorT(list(inputs[name].shape), buffer=len(buffers)))
-        buffers.append(schema.BufferT(inputs[name].reshape(-1).view(np.uint8)))
-        if (scale := inputs.get(f"{name}_scale")) is not None:
-            tensors[-1].type = schema.TensorType.INT8
-            tensors[-1].quantization = schema.QuantizationParametersT(scale=[float(scale)], zeroPoint=[0])
-    tensors += [schema.TensorT(shape[1:], isVariable=True), schema.TensorT(shape)]
-
-    operator = schema.OperatorT(
-        inputs=[0, 1, 2, 3, 4],
-        outputs=[5],
-        builtinOptionsType=schema.BuiltinOptions.SequenceRNNOptions,
-        builtinOptions=schema.SequenceRNNOptionsT(True, schema.ActivationFunctionType.TANH),
-    )
-    code = schema.BuiltinOperator.UNIDIRECTIONAL_SEQUENCE_RNN
-    model = schema.ModelT(
-        version=3,
-        operatorCodes=[schema.OperatorCodeT(deprecatedBuiltinCode=code, builtinCode=code, version=2)],
-        subgraphs=[schema.SubGraphT(tensors, inputs=[0], outputs=[5], operators=[operator])],
-        buffers=buffers,
-    )
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), b"TFL3")
-    return bytes(builder.Output())
-
-
-def _rnn_step(folder: str, budget: float) -> float:
-    inputs = read_inputs(folder)
-    interpreter = tf.lite.Interpreter(model_content=_rnn_model(inputs), num_threads=1)
-    interpreter.allocate_tensors()
-    interpreter.set_tensor(0, inputs["input"])
-    interpreter.invoke()
-    write_outputs(folder, output=interpreter.get_tensor(5))
-    return typical_seconds(budget, interpreter.invoke) / len(inputs["input"])
-
-
-def rnn(folders: list[str], budget: float, threads: int) -> dict[str, object]:
-    del threads  # A step runs on one, on both sides.
-    return _result([_rnn_step(folder, budget) for folder in folders])
-
-
 if __name__ == "__main__":
-    main(find, insert, rnn)
+    main(find, insert)

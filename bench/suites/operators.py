@@ -3,12 +3,13 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from harness.arena import Arena, skip
 from harness.ceilings import Work
-from harness.processes import BenchError, Outcome
+from harness.processes import ROOT, BenchError, Outcome, run
 from harness.rows import Row
 
 Side = Callable[[list[Path]], Outcome]  # Runs the cases in these folders, and prints {"seconds": [one for each]}.
@@ -44,7 +45,7 @@ def _race(
     return dict(zip(cases, zip(walnut, peer, strict=True), strict=True))
 
 
-def _mean(job: str, parts: dict[str, tuple[float, float]], against: str, target: float, work: list[Work]) -> Row:
+def _mean(job: str, parts: dict[str, tuple[float, float]], against: str, target: float | None, work: list[Work]) -> Row:
     walnut, other = (geometric_mean(side) for side in zip(*parts.values(), strict=True))
     return Row(f"{job}, geometric mean", "seconds", walnut, other, against, target, parts=parts, work=work)
 
@@ -83,20 +84,59 @@ def tables(arena: Arena) -> Iterator[Row]:
             yield Row(name, "seconds", *seconds, "TensorFlow 2", target, work=[work])
 
 
+RUNTIMES = "XNNPACK or ONNX Runtime"
+RNN_SIZES = [(units, batch) for units in (64, 128, 256, 512, 1024) for batch in (1, 16)]
+FC_WIDTH, FC_BATCHES = 512, (1, 4, 16, 64, 256, 1024)
+
+
+def _rnn_cases(hybrid: bool, aux: bool = False) -> tuple[dict[str, dict[str, object]], list[Work]]:
+    cases: dict[str, dict[str, object]] = {
+        f"{units} units, batch {batch}": {"units": units, "batch": batch, "hybrid": hybrid, "aux": aux}
+        for units, batch in RNN_SIZES
+    }
+    return cases, [_products(batch, (2 + aux) * units**2, threads=1, is_int8=hybrid) for units, batch in RNN_SIZES]
+
+
 def rnn(arena: Arena) -> Iterator[Row]:
-    """A float and a hybrid step on one thread, at 64 to 1,024 units and batches of 1 and 16, against TFLite."""
-    hybrid_target = 4 if "vnni" in str(arena.conditions()["simd"]) else 2
-    sides = _native(arena, "walnut", "rnn"), _python(arena, "tensorflow2", "rnn")
-    sizes = [(units, batch) for units in (64, 128, 256, 512, 1024) for batch in (1, 16)]
-    # A difference in the state's last bit can move a quantised value by a whole unit.
-    for form, target, tolerance in (("float", 1.5, 1e-4), ("hybrid", hybrid_target, 2e-2)):
-        hybrid = form == "hybrid"
-        cases = {
-            f"{units} units, batch {batch}": {"units": units, "batch": batch, "hybrid": hybrid}
-            for units, batch in sizes
-        }
-        work = [_products(batch, 2 * units**2, threads=1, is_int8=hybrid) for units, batch in sizes]
-        yield _mean(f"{form} RNN step", _race(arena, "rnn", cases, *sides, tolerance), "TFLite", target, work)
+    """A float and a hybrid step, at 64 to 1,024 units and batches of 1 and 16, against XNNPACK and ONNX Runtime."""
+    sides = _native(arena, "walnut", "cell"), _python(arena, "runtimes", "rnn")
+    # The peers round the input and the state to int8 with one scale and a zero point, and Walnut with two scales.
+    for form, tolerance in (("float", 1e-4), ("hybrid", 6e-2)):
+        cases, work = _rnn_cases(hybrid=form == "hybrid")
+        parts = _race(arena, "rnn", cases, *sides, tolerance)
+        yield _mean(f"{form} RNN step", parts, RUNTIMES, 1.5, work)
+        worst = min(parts, key=lambda name: parts[name][1] / parts[name][0])
+        yield Row(f"{form} RNN step, worst: {worst}", "seconds", *parts[worst], RUNTIMES, 1)
+
+
+def plain(arena: Arena) -> Iterator[Row]:
+    """The four RnnBatchStep functions, which cannot pack their weights, against Walnut's own RnnCell."""
+    sides = _native(arena, "walnut", "plain step"), _native(arena, "baseline", "cell")
+    for hybrid, aux in product((False, True), repeat=2):
+        cases, work = _rnn_cases(hybrid, aux)
+        job = f"{'hybrid' if hybrid else 'float'} RnnBatchStep{' with aux' * aux}"
+        yield _mean(job, _race(arena, "rnn", cases, *sides, 0 if hybrid else 1e-4), "RnnCell", None, work)
+
+
+def constants(arena: Arena) -> Iterator[Row]:
+    """fc and fc_int8 in a graph, with constant weights, against XNNPACK and ONNX Runtime."""
+    for operator, tolerance in (("fc", 1e-4), ("fc_int8", 3e-2)):
+        is_int8 = operator == "fc_int8"
+        cases = {f"batch {batch}": {"batch": batch, "width": FC_WIDTH, "int8": is_int8} for batch in FC_BATCHES}
+        sides = _native(arena, "walnut", f"constant {operator}"), _python(arena, "runtimes", "fc")
+        work = [_products(batch, FC_WIDTH**2, arena.threads, is_int8) for batch in FC_BATCHES]
+        yield _mean(f"constant {operator}", _race(arena, "fc", cases, *sides, tolerance), RUNTIMES, 1, work)
+
+
+def calls(arena: Arena) -> Iterator[Row]:
+    """ops.fc and RnnCell.step from Python, on one row of 64, against the same maths in NumPy."""
+    command = ROOT / ".venv/bin/python", ROOT / "bench/calls.py", _budget(arena)
+    (turns,) = arena.in_turns({"both": lambda: run(command, {"OPENBLAS_NUM_THREADS": "1"}).json}).values()
+    for name, job, target in (("fc", "ops.fc from Python", 1 / 3), ("step", "RnnCell.step from Python", 1)):
+        if not (difference := turns[0][name]["difference"]) <= 1e-4:
+            raise BenchError(f"{job}: the two sides' results differ by {difference:.2g}")
+        ours, theirs = (median(turn[name]["seconds"][side] for turn in turns) for side in (0, 1))
+        yield Row(job, "seconds", ours, theirs, "NumPy", target)
 
 
 def fc(arena: Arena) -> Iterator[Row]:
@@ -104,13 +144,13 @@ def fc(arena: Arena) -> Iterator[Row]:
     if not arena.conditions()["onednn"]:
         skip("fc", "this build has no oneDNN; install libdnnl-dev and build again")
         return
-    width, batches = 512, (1, 4, 16, 64, 256, 1024)
     for operator, products in (("fc", 1), ("fc_grad", 2)):
         cases = {
-            f"batch {batch}": {"batch": batch, "width": width, "gradient": operator == "fc_grad"} for batch in batches
+            f"batch {batch}": {"batch": batch, "width": FC_WIDTH, "gradient": operator == "fc_grad"}
+            for batch in FC_BATCHES
         }
         sides = _native(arena, "walnut", operator), _native(arena, "onednn", operator)
-        work = [_products(batch, products * width**2, arena.threads) for batch in batches]
+        work = [_products(batch, products * FC_WIDTH**2, arena.threads) for batch in FC_BATCHES]
         yield _mean(operator, _race(arena, "fc", cases, *sides, 1e-4), "oneDNN", 1, work)
 
 
