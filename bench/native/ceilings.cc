@@ -49,11 +49,14 @@ double MultiplyFloats() {
 }
 
 double MultiplyBytes() {
-  const auto run = [](auto multiplier) HWY_ATTR {
-    return 2 * 4 * RunChains(kQuads, [&](auto x) HWY_ATTR { return multiplier.AddTo(x, x); });
-  };
-  const simd::Quads weights = hn::Set(kQuads, sink.load());
-  return simd::HasDotMultiplier() ? run(simd::DotMultiplier{weights}) : run(simd::BaseMultiplier{weights});
+  const simd::Quads fixed = hn::Set(kQuads, sink.load());
+  const auto run = [](const auto& step) HWY_ATTR { return 2 * 4 * RunChains(kQuads, step); };
+  // The operand that a multiplier prepares stays fixed, as a tile shares that work.
+  if (simd::HasDotMultiplier()) return run([&](auto x) HWY_ATTR { return simd::DotMultiplier{fixed}.AddTo(x, x); });
+  return run([&](auto x) HWY_ATTR {
+    using Base = simd::BaseMultiplier;
+    return Base::kIsBiased ? Base{x}.AddTo(x, fixed) : Base{fixed}.AddTo(x, x);
+  });
 }
 
 // Reads four streams at once, which keeps more requests in flight than one does.

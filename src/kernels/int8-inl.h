@@ -1,8 +1,8 @@
 // The int8 multiplications, which Highway 1.0.3 lacks. Compiled once for each SIMD target.
 //
 // A multiplier is made from a vector of weights, which may hold -128. Its AddTo(sums, x) adds to each 32-bit lane the
-// four products in that lane, and requires that x never holds -128. If `kIsBiased`, it multiplies by the weights plus
-// 128.
+// four products in that lane, and requires that x never holds -128. If `kIsBiased`, the sums are off by an amount that
+// depends on x alone, which is what weights of zero give.
 //
 // Extensions beyond the target are written in assembly, since a function that is compiled for them could not be
 // inlined into the tiles that all multipliers share.
@@ -51,8 +51,45 @@ HWY_INLINE Quads RepeatQuad(const int8_t* from) {
   return hn::Set(kQuads, quad);
 }
 
-// On x86 the byte products are unsigned by signed, so the weight's sign moves over to x. A pair of them then sums to at
-// most 2 · 128 · 127, which never saturates its 16 bits.
+// On x86 the byte products are unsigned by signed, so one side gives up its sign to the other. A pair of products then
+// sums to at most 2 · 128 · 127, which never saturates its 16 bits.
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+
+// The bytes of x, split once for all the weights that they meet.
+struct SplitQuads {
+  Quads magnitudes;
+  Quads signs;  // A negative byte's bits are all set.
+};
+
+HWY_INLINE SplitQuads Split(Quads x) {
+  const auto bytes = hn::BitCast(hn::ScalableTag<int8_t>(), x);
+  const auto magnitudes = hn::Abs(bytes);
+  return {hn::BitCast(kQuads, magnitudes), Quads{hn::Gt(magnitudes, bytes).raw}};
+}
+
+// A negative x inverts the weight's bits, which gives -weight - 1, and so a bias. Unlike a negation, that is right for
+// -128, and does not compete with the multiplications for their vector units.
+struct BaseMultiplier {
+  static constexpr bool kIsBiased = true;
+
+  HWY_INLINE Quads AddTo(Quads sums, Quads x) const { return AddTo(sums, Split(x)); }
+  HWY_INLINE Quads AddTo(Quads sums, SplitQuads x) const {
+    const Quads inverted = hn::Xor(weights, x.signs);
+#if HWY_TARGET == HWY_AVX2
+    const Quads products{_mm256_madd_epi16(_mm256_maddubs_epi16(x.magnitudes.raw, inverted.raw), _mm256_set1_epi16(1))};
+#else
+    const Quads products{_mm_madd_epi16(_mm_maddubs_epi16(x.magnitudes.raw, inverted.raw), _mm_set1_epi16(1))};
+#endif
+    sums = hn::Add(sums, products);
+    asm("" : "+x"(sums.raw));  // Without this, GCC starts all of a tile's products at once, and runs out of registers.
+    return sums;
+  }
+
+  Quads weights;
+};
+
+#else
+
 struct BaseMultiplier {
   static constexpr bool kIsBiased = false;
 
@@ -61,12 +98,6 @@ struct BaseMultiplier {
     const __m512i signed_x = _mm512_mask_sub_epi8(x.raw, _mm512_movepi8_mask(weights.raw), __m512i{}, x.raw);
     const __m512i pairs = _mm512_maddubs_epi16(_mm512_abs_epi8(weights.raw), signed_x);
     return hn::Add(sums, Quads{_mm512_madd_epi16(pairs, _mm512_set1_epi16(1))});
-#elif HWY_TARGET == HWY_AVX2
-    const __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights.raw), _mm256_sign_epi8(x.raw, weights.raw));
-    return hn::Add(sums, Quads{_mm256_madd_epi16(pairs, _mm256_set1_epi16(1))});
-#elif HWY_TARGET == HWY_SSE4
-    const __m128i pairs = _mm_maddubs_epi16(_mm_abs_epi8(weights.raw), _mm_sign_epi8(x.raw, weights.raw));
-    return hn::Add(sums, Quads{_mm_madd_epi16(pairs, _mm_set1_epi16(1))});
 #elif HWY_TARGET == HWY_NEON && HWY_ARCH_ARM_A64
     const int8x16_t left = vreinterpretq_s8_s32(weights.raw);
     const int8x16_t right = vreinterpretq_s8_s32(x.raw);
@@ -84,11 +115,14 @@ struct BaseMultiplier {
   Quads weights;
 };
 
+#endif
+
 #if HWY_TARGET == HWY_AVX3
 
 inline bool HasDotMultiplier() { return ActiveIsa() == Isa::kAvx512Vnni; }
 
-// Multiplies with AVX-512 VNNI. Its sums wrap around on overflow, so they are exact again once the bias is subtracted.
+// Multiplies by the weights plus 128, with AVX-512 VNNI. Its sums wrap around on overflow, so they are exact again once
+// the bias is subtracted.
 struct DotMultiplier {
   static constexpr bool kIsBiased = true;
 

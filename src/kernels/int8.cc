@@ -21,22 +21,38 @@ namespace {
 constexpr hn::ScalableTag<float> d;
 constexpr int kLanes = kLanesOf<float>;
 
+// Returns x · factor, moved so that dropping the fraction rounds it. Adding a whole half would carry 0.49999997 up
+// to 1. No product comes near 127.5, so none needs clamping.
+HWY_INLINE hn::Vec<decltype(d)> ReadyToTruncate(hn::Vec<decltype(d)> x, float factor) {
+  const auto product = hn::Mul(x, hn::Set(d, factor));
+  return hn::Add(product, hn::CopySignToAbs(hn::Set(d, 0x1.fffffep-2f), product));
+}
+
 // Returns the scale.
-float QuantizeRow(std::span<const float> from, int8_t* to) {
+HWY_INLINE float QuantizeRow(std::span<const float> from, int8_t* to) {
   const float range = LargestLane(d, LargestMagnitudes(d, from));
   const float factor = range > 0 ? 127 / range : INFINITY;
   if (!std::isfinite(range) || !std::isfinite(factor)) {
     std::fill_n(to, from.size(), 0);
     return std::isfinite(range) ? 0 : NAN;
   }
-  // Adding a whole half would carry 0.49999997 up to 1. No product comes near 127.5, so none needs clamping.
-  const auto under_half = hn::Set(d, 0x1.fffffep-2f);
+  int64_t i = 0;
+#if HWY_TARGET == HWY_AVX2  // Highway 1.0.3 narrows one vector at a time, which takes twice the instructions here.
+  for (; i + kVectorBytes <= std::ssize(from); i += kVectorBytes) {
+    const auto words = [&](int v) HWY_ATTR {
+      return _mm256_cvttps_epi32(ReadyToTruncate(hn::LoadU(d, &from[i + v * kLanes]), factor).raw);
+    };
+    const __m256i mixed =
+        _mm256_packs_epi16(_mm256_packs_epi32(words(0), words(1)), _mm256_packs_epi32(words(2), words(3)));
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(to + i),
+                        _mm256_permutevar8x32_epi32(mixed, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+#endif
   const hn::Rebind<int8_t, decltype(d)> bytes;
-  for (int64_t i = 0; i < std::ssize(from); i += kLanes) {
+  for (; i < std::ssize(from); i += kLanes) {
     const int64_t count = std::ssize(from) - i;
-    const auto x =
-        hn::Mul(count >= kLanes ? hn::LoadU(d, &from[i]) : LoadFirst(d, &from[i], count), hn::Set(d, factor));
-    const auto rounded = hn::DemoteTo(bytes, hn::ConvertTo(kQuads, hn::Add(x, hn::CopySignToAbs(under_half, x))));
+    const auto x = count >= kLanes ? hn::LoadU(d, &from[i]) : LoadFirst(d, &from[i], count);
+    const auto rounded = hn::DemoteTo(bytes, hn::ConvertTo(kQuads, ReadyToTruncate(x, factor)));
     count >= kLanes ? hn::StoreU(rounded, bytes, to + i) : StoreFirst(rounded, bytes, to + i, count);
   }
   return range / 127;
@@ -55,6 +71,14 @@ using BlockSums = int32_t[kBlockUnits];
 
 // With 16 registers, the steps of a multiplication leave room for fewer sums than a float tile has.
 constexpr int kSums = kAccumulators == 24 ? 24 : 8;
+
+// Calls `body(bytes, offset)` for each vector of a row. The last is padded with zeros.
+template <typename Body>
+HWY_INLINE void ForEachVector(std::span<const int8_t> row, const Body& body) {
+  int64_t p = 0;
+  for (; p + kVectorBytes <= std::ssize(row); p += kVectorBytes) body(LoadQuads(&row[p]), p);
+  if (p < std::ssize(row)) body(LoadQuads(&row[p], std::ssize(row) - p), p);
+}
 
 // Weights as the caller has them, multiplied as dot products with four units at a time.
 struct RowMajorWeights {
@@ -92,8 +116,43 @@ struct RowMajorWeights {
 
 // Packed weights have a lane for each unit, so nothing is summed across lanes.
 struct PanelWeights {
-  static constexpr int kMostRows = std::min(kSums / 2, 6);
   static constexpr int64_t kQuadBytes = PackedInt8::kPanelUnits * kQuad;
+
+#if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_SSE4
+  // These targets split a slice of x ahead. Rows then have no work to share, so a tile is one wide row.
+  static constexpr int kMostRows = 1;
+
+  template <class Multiplier, int kRows>
+  HWY_NOINLINE void Multiply(MatrixView<const int8_t> x, int64_t first, int64_t count, BlockSums* block) const {
+    constexpr int64_t kSlice = 256;  // In quads.
+    HWY_ALIGN int32_t magnitudes[kSlice];
+    HWY_ALIGN int32_t signs[kSlice];
+    for (int64_t begin = 0; begin < quads; begin += kSlice) {
+      const int64_t depth = std::min(kSlice, quads - begin);
+      ForEachVector(x.Row(0).subspan(begin * kQuad, depth * kQuad), [&](Quads bytes, int64_t p) HWY_ATTR {
+        const SplitQuads split = Split(bytes);
+        hn::Store(split.magnitudes, kQuads, magnitudes + p / kQuad);
+        hn::Store(split.signs, kQuads, signs + p / kQuad);
+      });
+      for (int64_t j = 0; j < count; j += kSums * kLanes) {
+        int32_t* totals = *block + j;
+        Quads sums[kSums];
+        WALNUT_UNROLL for (int v = 0; v < kSums; ++v) {
+          sums[v] = begin == 0 ? hn::Zero(kQuads) : hn::LoadU(kQuads, totals + v * kLanes);
+        }
+        const int8_t* units = Locate(first + j) + begin * kQuadBytes;
+        for (int64_t q = 0; q < depth; ++q, units += kQuadBytes) {
+          const SplitQuads quad = {hn::Set(kQuads, magnitudes[q]), hn::Set(kQuads, signs[q])};
+          WALNUT_UNROLL for (int v = 0; v < kSums; ++v) {
+            sums[v] = Multiplier{LoadQuads(units + Offset(v * kLanes))}.AddTo(sums[v], quad);
+          }
+        }
+        WALNUT_UNROLL for (int v = 0; v < kSums; ++v) hn::StoreU(sums[v], kQuads, totals + v * kLanes);
+      }
+    }
+  }
+#else
+  static constexpr int kMostRows = std::min(kSums / 2, 6);
 
   template <class Multiplier, int kRows>
   HWY_NOINLINE void Multiply(MatrixView<const int8_t> x, int64_t first, int64_t count, BlockSums* block) const {
@@ -118,11 +177,13 @@ struct PanelWeights {
       }
     }
   }
+#endif
 
-  // A unit's first quad.
-  const int8_t* Locate(int64_t unit) const {
-    return panels + unit / PackedInt8::kPanelUnits * quads * kQuadBytes + unit % PackedInt8::kPanelUnits * kQuad;
+  // These find a unit's first quad.
+  int64_t Offset(int64_t unit) const {
+    return unit / PackedInt8::kPanelUnits * quads * kQuadBytes + unit % PackedInt8::kPanelUnits * kQuad;
   }
+  const int8_t* Locate(int64_t unit) const { return panels + Offset(unit); }
 
   const int8_t* panels;
   int64_t quads;
@@ -134,9 +195,7 @@ int32_t BiasOf(std::span<const int8_t> row) {
   if (!Multiplier::kIsBiased) return 0;
   const Multiplier zeros = {hn::Zero(kQuads)};
   Quads sums = hn::Zero(kQuads);
-  for (int64_t p = 0; p < std::ssize(row); p += kVectorBytes) {
-    sums = zeros.AddTo(sums, LoadQuads(&row[p], std::min(kVectorBytes, std::ssize(row) - p)));
-  }
+  ForEachVector(row, [&](Quads bytes, int64_t) HWY_ATTR { sums = zeros.AddTo(sums, bytes); });
   return hn::GetLane(hn::SumOfLanes(kQuads, sums));
 }
 

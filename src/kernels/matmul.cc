@@ -40,7 +40,9 @@ T* LeftScratch() {
 template <typename T, int kRows, int kPanels>
 HWY_INLINE void MultiplyTile(Strip<T> a, Panels<T> b, int64_t depth, T* out, int64_t stride, Write write) {
   const hn::ScalableTag<T> d;
-  const OuterTile<T, kRows, kPanels> tile(a, b, depth);
+  // A lone panel is one stream, on which the hardware's prefetcher falls behind if it comes from beyond the L2 cache.
+  constexpr int kAhead = HWY_TARGET == HWY_AVX2 && kPanels == 1 ? 24 : 0;
+  const OuterTile<T, kRows, kPanels, kAhead> tile(a, b, depth);
   WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
     WALNUT_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
       T* to = out + r * stride + v * kLanesOf<T>;

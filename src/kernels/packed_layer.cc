@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/dispatch.h"
 #include "kernels/activation.h"
 #include "kernels/bias.h"
 #include "kernels/parallel_matmul.h"
@@ -52,7 +53,9 @@ void ApplyLayer(MatrixView<const float> x, const PackedInt8& weights, std::span<
     Quantize(rows, {values.view(), scales});
     AddInt8Product({values.view(), scales}, weights, band, first_unit);
   };
-  ApplyInBands(x, weights.quads(), bias, activation, out, add);
+  // A quad takes as long as one float multiplication, or as two without an instruction that sums it.
+  const bool is_slower = ActiveIsa() == Isa::kAvx2 || ActiveIsa() == Isa::kSse4;
+  ApplyInBands(x, weights.quads() * (is_slower ? 2 : 1), bias, activation, out, add);
 }
 
 template void ApplyLayer(MatrixView<const float>, const PackedMatrix<float>&, std::span<const float>, Activation,

@@ -56,8 +56,8 @@ constexpr int TilePanels(int rows) {
 }
 
 // Computes kRows rows by kPanels panels of a product, as a sum of outer products. Each element is summed in order of
-// depth, so it rounds identically in a tile of any shape.
-template <typename T, int kRows, int kPanels>
+// depth, so it rounds identically in a tile of any shape. With kAhead, it prefetches its first panel that many rows on.
+template <typename T, int kRows, int kPanels, int kAhead = 0>
 struct OuterTile {
   static constexpr hn::ScalableTag<T> d{};
   static constexpr int kVectors = kPanels * kVectorsPerPanel<T>;
@@ -67,6 +67,7 @@ struct OuterTile {
       WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
     }
     _Pragma("GCC unroll 2") for (int64_t p = 0; p < depth; ++p) {
+      if constexpr (kAhead > 0) __builtin_prefetch(b.From(0, p + kAhead).data);
       hn::Vec<decltype(d)> right[kVectors];
       WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) {
         right[v] = hn::LoadU(d, b.From(v / kVectorsPerPanel<T>, p).data + v % kVectorsPerPanel<T> * kLanesOf<T>);

@@ -51,6 +51,18 @@ TEST_P(RnnKernels, ActivationsAreRightToAFewBitsEverywhere) {
   }
 }
 
+TEST_P(RnnKernels, TanhIsRightOnAFineGridAndNeverPassesOne) {
+  std::vector<float> points(5000);
+  for (size_t i = 0; i < points.size(); ++i) points[i] = static_cast<float>(i) / 500;
+  std::vector<float> got = points;
+  Activate(Activation::kTanh, got);
+  for (size_t i = 0; i < points.size(); ++i) {
+    const double want = std::tanh(static_cast<double>(points[i]));
+    ASSERT_TRUE(got[i] <= 1 && std::abs(got[i] - want) <= 4e-7 * want) << points[i] << " gives " << got[i];
+  }
+  EXPECT_EQ(got.back(), 1);
+}
+
 TEST_P(RnnKernels, SlopesMatchDifferences) {
   std::vector<float> points(45);
   for (size_t i = 0; i < points.size(); ++i) points[i] = -7.1f + 0.33f * static_cast<float>(i);
@@ -132,7 +144,7 @@ TEST_P(RnnKernels, TheInt8ProductIsExactOnAwkwardSizes) {
   Random random(1);
   using Sizes = std::array<int64_t, 3>;
   for (const auto [rows, depth, units] :
-       {Sizes{1, 1, 1}, {2, 3, 5}, {3, 64, 64}, {4, 65, 17}, {5, 31, 130}, {7, 130, 63}, {53, 17, 66}}) {
+       {Sizes{1, 1, 1}, {2, 3, 5}, {3, 64, 64}, {4, 65, 17}, {5, 31, 130}, {7, 130, 63}, {53, 17, 66}, {3, 1061, 37}}) {
     Matrix<int8_t> x(rows, RoundUp(depth, kQuad), 0);
     Matrix<int8_t> weights(units, depth);
     for (int64_t p = 0; p < depth; ++p) {
