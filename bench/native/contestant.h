@@ -28,7 +28,8 @@ Result RunRnnBatchStep(const NamedTensors& inputs, double budget);
 // Times a run of a graph that has one operator, whose inputs are all constants but the one named Input.
 Result RunOnConstants(std::string_view type, const NamedTensors& inputs, double budget);
 
-// The job is "find", "insert", "cell", "plain step", "click", or an operator's name, alone or after "new" or "constant".
+// The job is "find", "insert", "cell", "plain step", "click", or an operator's name, alone or after "new" or
+// "constant".
 Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget);
 
 // The job is "fc" or "fc_grad".

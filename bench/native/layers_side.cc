@@ -37,7 +37,9 @@ struct Matrices {
         recurrent(inputs.at("recurrent_weights").Flat<T>()),
         units(inputs.at("bias").size()) {}
 
-  MatrixView<const T> View(std::span<const T> matrix) const { return {matrix.data(), units, std::ssize(matrix) / units}; }
+  MatrixView<const T> View(std::span<const T> matrix) const {
+    return {matrix.data(), units, std::ssize(matrix) / units};
+  }
 
   std::span<const T> input, aux, recurrent;
   int64_t units;

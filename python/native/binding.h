@@ -1,5 +1,6 @@
 // Helpers that the sources of walnut._native share. The module is private and only forwards calls. The Python package
-// checks and converts the arguments first, and has the names, types and docstrings that users see.
+// checks and converts the arguments first, and has the names, types and docstrings that users see. That takes longer
+// than a small call, so a function named "..._if_plain" skips it, and returns None if any argument needs it.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -57,6 +58,10 @@ class Array : public nb::object {
 // These convert between arrays and tensors. Numeric data is shared, and keeps its owner alive. Strings are copied.
 Tensor ToTensor(nb::handle array);
 Array ToArray(Tensor tensor);
+
+// Returns a tensor on the memory of a plain array: exactly a numpy.ndarray, of numbers that a tensor can hold, and
+// contiguous and aligned. The package would pass such an array on unchanged. Anything else gives nullopt.
+std::optional<Tensor> WrapIfPlain(nb::handle array);
 
 // Returns a read-only view of memory that `owner` keeps alive.
 Array ToArray(MatrixView<const float> matrix, nb::handle owner);

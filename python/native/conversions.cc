@@ -37,6 +37,22 @@ Tensor WrapNumbers(Numbers numbers) {
   return Tensor::Wrap(type->dtype, std::move(shape), data, std::make_shared<Numbers>(std::move(numbers)));
 }
 
+// Translates a format of Python's buffer protocol. One of another byte order or alignment has a prefix.
+std::optional<DType> DTypeOfFormat(std::string_view format) {
+  static_assert(sizeof(long) == sizeof(int64_t));  // NOLINT(google-runtime-int): it is the type of the format "l".
+  constexpr std::string_view kLetters = "?bilfd";  // In the order of kNumberTypes.
+  const size_t index = format.size() == 1 ? kLetters.find(format) : std::string_view::npos;
+  return index < kNumberTypes.size() ? std::optional(kNumberTypes[index].dtype) : std::nullopt;
+}
+
+// Returns an owner that keeps `object` alive, and that any thread may drop.
+std::shared_ptr<const void> OwnerOf(nb::handle object) {
+  return {object.inc_ref().ptr(), [](PyObject* held) {
+            if (!nb::is_alive()) return;
+            if (const nb::gil_scoped_acquire gil; gil) Py_DECREF(held);
+          }};
+}
+
 Tensor CopyStrings(nb::handle array) {
   Tensor tensor(DType::kString, Shape(nb::cast<std::vector<int64_t>>(array.attr("shape"))));
   const nb::list elements(array.attr("ravel")().attr("tolist")());
@@ -62,7 +78,23 @@ nb::object NumbersToArray(Tensor tensor) {
 
 }  // namespace
 
+std::optional<Tensor> WrapIfPlain(nb::handle array) {
+  if (Py_TYPE(array.ptr())->tp_name != std::string_view("numpy.ndarray")) return std::nullopt;
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(array.ptr(), &buffer, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) != 0) {
+    PyErr_Clear();
+    return std::nullopt;
+  }
+  // An array's memory stays where it is for as long as the array is referred to, so the buffer need not be held.
+  const std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> release(&buffer, PyBuffer_Release);
+  const std::optional<DType> dtype = DTypeOfFormat(buffer.format);
+  if (!dtype) return std::nullopt;
+  Shape shape(std::vector<int64_t>(buffer.shape, buffer.shape + buffer.ndim));
+  return Tensor::Wrap(*dtype, std::move(shape), buffer.buf, OwnerOf(array));
+}
+
 Tensor ToTensor(nb::handle array) {
+  if (std::optional<Tensor> plain = WrapIfPlain(array)) return std::move(*plain);
   if (nb::isinstance<ResourceHandle>(array)) return Tensor::Scalar(nb::cast<ResourceHandle>(array));
   const bool is_text = nb::cast<bool>(array.attr("dtype").attr("hasobject"));
   Tensor tensor = is_text ? CopyStrings(array) : WrapNumbers(nb::cast<Numbers>(array, /*convert=*/false));

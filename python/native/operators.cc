@@ -1,4 +1,5 @@
 // The registry, single operators and the graph.
+#include <algorithm>
 #include <variant>
 
 #include "binding.h"
@@ -102,6 +103,54 @@ Named<Array> CallOperator(const Operator& op, const Named<std::vector<Array>>& i
   return outputs;
 }
 
+// Returns nullopt unless the value is one of Python's own, of exactly the attribute's type.
+std::optional<AttrValue> ToAttrIfPlain(AttrType type, nb::handle value) {
+  PyObject* object = value.ptr();
+  int64_t integer = 0;
+  if (type == AttrType::kBool && PyBool_Check(object)) return object == Py_True;
+  if (type == AttrType::kInt && PyLong_CheckExact(object) && nb::try_cast(value, integer)) return integer;
+  if (type == AttrType::kFloat && PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
+  if (type == AttrType::kString && PyUnicode_CheckExact(object) && PyUnicode_IS_ASCII(object)) return ToText(value);
+  return std::nullopt;
+}
+
+// Runs an operator once, and returns what its function in walnut.ops does. `inputs` and `attrs` hold that function's
+// arguments, in the definition's order. The package must see to lists, and to whatever shares or updates an input.
+nb::object InvokeIfPlain(std::string_view type, const nb::dict& inputs, const nb::dict& attrs) {
+  const OpDef& def = FindOp(type);
+  const auto shares = [](const OutputDef& output) { return !output.shares.empty(); };
+  if (def.inputs.empty() || def.outputs.empty() || std::ranges::any_of(def.outputs, shares)) return nb::none();
+
+  std::vector<Argument<Tensor>> arguments;
+  arguments.reserve(def.inputs.size());
+  for (size_t index = 0; const auto [name, array] : inputs) {
+    const InputDef& input = def.inputs.at(index++);
+    if (array.is_none()) continue;
+    std::optional<Tensor> tensor = WrapIfPlain(array);
+    if (!tensor || input.arity == Arity::kList || input.updated) return nb::none();
+    arguments.emplace_back(input.name, std::move(*tensor));
+  }
+  Attrs settings;
+  for (size_t index = 0; const auto [name, given] : attrs) {
+    while (def.attrs.at(index).inferred) ++index;
+    const AttrDef& attr = def.attrs[index++];
+    std::optional<AttrValue> value = ToAttrIfPlain(attr.type, given);
+    if (!value) return nb::none();
+    settings.emplace(attr.name, std::move(*value));
+  }
+
+  NamedTensors tensors = WithoutGil([&] { return Operator(type, settings)(arguments); });
+  const auto result = [&](const OutputDef& output) -> nb::object {
+    const auto found = tensors.find(output.name);
+    if (found == tensors.end()) return nb::none();
+    return ToArray(std::move(found->second));
+  };
+  if (def.outputs.size() == 1) return result(def.outputs[0]);
+  nb::list results;
+  for (const OutputDef& output : def.outputs) results.append(result(output));
+  return nb::tuple(results);
+}
+
 Node Apply(Graph& graph, std::string_view type, const Named<std::vector<Value>>& inputs, const nb::dict& attrs,
            const std::string& name) {
   std::vector<Argument<Value>> arguments;
@@ -161,6 +210,7 @@ void BindOperators(nb::module_& module) {
                           const std::string& name) { new (self) Operator(type, ToAttrs(attrs), name); })
       .def_prop_ro("name", &Operator::name)
       .def("call", CallOperator, nb::arg("inputs"), nb::arg("outputs").none());
+  module.def("invoke_if_plain", InvokeIfPlain);
 }
 
 // The package keeps a graph alive for its values and nodes, and lets one thread at a time use it.

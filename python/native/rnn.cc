@@ -26,13 +26,30 @@ RnnCell MakeCell(const Weights& input, const Weights& aux, const Weights& recurr
   return quantize ? RnnCell::Quantized(weights, activation) : RnnCell(weights, activation);
 }
 
-Array Step(const RnnCell& cell, const Array& input_array, const Array& aux_array, const Array& state_array) {
-  const Tensor input = ToTensor(input_array);
-  const Tensor aux = ToTensor(aux_array);
-  Tensor state = ToTensor(state_array).Clone();
+Array NextState(const RnnCell& cell, const Tensor& input, std::span<const float> aux, const Tensor& given_state) {
+  Tensor state = given_state.Clone();
   Tensor output = Tensor::Uninitialized(DType::kFloat32, state.shape());
-  WithoutGil([&] { cell.Step(input.Flat<float>(), aux.Flat<float>(), state.Flat<float>(), output.Flat<float>()); });
+  WithoutGil([&] { cell.Step(input.Flat<float>(), aux, state.Flat<float>(), output.Flat<float>()); });
   return ToArray(std::move(output));
+}
+
+Array Step(const RnnCell& cell, const Array& input, const Array& aux_array, const Array& state) {
+  const Tensor aux = ToTensor(aux_array);
+  return NextState(cell, ToTensor(input), aux.Flat<float>(), ToTensor(state));
+}
+
+std::optional<Array> StepIfPlain(const RnnCell& cell, nb::handle input_array, nb::handle aux_array,
+                                 nb::handle state_array) {
+  const std::optional<Tensor> input = WrapIfPlain(input_array);
+  const std::optional<Tensor> aux = WrapIfPlain(aux_array);
+  const std::optional<Tensor> state = WrapIfPlain(state_array);
+  const auto has_width = [&](const std::optional<Tensor>& rows, int64_t width) {
+    return rows && rows->dtype() == DType::kFloat32 && rows->rank() == 2 && rows->shape()[0] == input->shape()[0] &&
+           rows->shape()[1] == width;
+  };
+  if (!has_width(input, cell.input_size()) || !has_width(state, cell.num_units())) return std::nullopt;
+  if (aux_array.is_none() ? cell.aux_input_size() > 0 : !has_width(aux, cell.aux_input_size())) return std::nullopt;
+  return NextState(cell, *input, aux ? aux->Flat<float>() : std::span<const float>(), *state);
 }
 
 std::tuple<Array, float> Quantize(const Array& array) {
@@ -49,7 +66,8 @@ void BindRnn(nb::module_& module) {
       .def_prop_ro("input_size", &RnnCell::input_size)
       .def_prop_ro("aux_input_size", &RnnCell::aux_input_size)
       .def_prop_ro("num_units", &RnnCell::num_units)
-      .def("step", Step);
+      .def("step", Step)
+      .def("step_if_plain", StepIfPlain, nb::arg("input").none(), nb::arg("aux").none(), nb::arg("state").none());
   module.def("rnn_cell", MakeCell);
   module.def("quantize_weights", Quantize);
 }

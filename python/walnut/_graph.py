@@ -368,6 +368,8 @@ class Graph:
 
 def invoke(op_type: str, inputs: dict[str, Any], attrs: dict[str, Any], name: str | None, graph: Graph | None) -> Any:
     """What each function of walnut.ops does."""
+    if graph is None and name is None and (result := _native.invoke_if_plain(op_type, inputs, attrs)) is not None:
+        return result
     for given in inputs.values():
         for item in given if isinstance(given, list | tuple) else [given]:
             graph = item.graph if graph is None and isinstance(item, Value) else graph

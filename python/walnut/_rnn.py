@@ -67,6 +67,8 @@ class RnnCell:
         self, input: ArrayLike, hidden_state: ArrayLike | None = None, aux_input: ArrayLike | None = None
     ) -> Array:
         """The next state, [batch, num_units], which is also the output. `hidden_state` is only read."""
+        if (next_state := self._native.step_if_plain(input, aux_input, hidden_state)) is not None:
+            return next_state
         x = _arrays.converted(input, "input", "float32", rank=2)
 
         def rows(given: ArrayLike, name: str, width: int) -> Array:

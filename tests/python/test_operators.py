@@ -3,6 +3,7 @@
 import gc
 import inspect
 import pickle
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -190,6 +191,41 @@ def test_rnn_cell(random):
     assert_array_equal(walnut.RnnCell(*map(walnut.quantize_weights, (wx, wh)), bias).step(x), hybrid.step(x))
     with pytest.raises(walnut.Error, match="hidden_state"):
         hybrid.step(x, state.T)
+
+
+@pytest.mark.parametrize("quantize", [False, True])
+def test_a_step_is_the_same_whether_or_not_its_arrays_need_converting(quantize, random):
+    shapes = [(5, 3), (5, 5), 5, (5, 4), (2, 3), (2, 5), (2, 4)]
+    wx, wh, bias, wa, x, state, aux = (random.normal(size=shape).astype(np.float32) for shape in shapes)
+    cell = walnut.RnnCell(wx, wh, bias, aux_input_weights=wa, quantize=quantize)
+    before = state.copy()
+    want = cell.step(x, state, aux)
+    assert_array_equal(state, before)
+    for convert in np.ndarray.tolist, np.asfortranarray, lambda a: a.astype(">f4"), lambda a: a.astype(float):
+        assert_array_equal(cell.step(x, convert(state), aux), want)
+    for name, arguments in [
+        ("aux_input", (x, state)),
+        ("aux_input", (x, state, aux[:1])),
+        ("hidden_state", (x, state.reshape(5, 2), aux)),
+        ("input", (x.ravel(), state, aux)),
+        ("input", (np.ma.masked_less(x, x.max()), state, aux)),
+    ]:
+        with pytest.raises(walnut.Error, match=name):
+            cell.step(*arguments)
+
+
+def test_a_function_gives_what_its_operator_does_and_keeps_no_array():
+    x, g = X.copy(), X @ W
+    references = sys.getrefcount(x)
+    attrs = {"activation_type": "relu", "in_num_col_dims": 1}
+    assert_array_equal(ops.fc(x, W, **attrs), walnut.Operator("fc", attrs)({"Input": x, "W": W})["Out"])
+    x_grad, w_grad, bias_grad = ops.fc_grad(x, W, out_grad=g)
+    assert_allclose(x_grad, g @ W.T, rtol=1e-5)
+    assert_allclose(w_grad, x.T @ g, rtol=1e-5)
+    assert bias_grad is None
+    with pytest.raises(walnut.Error, match="in_num_col_dims"):
+        ops.fc(x, W, in_num_col_dims=2**70)
+    assert sys.getrefcount(x) == references
 
 
 def test_wals_model(random):
