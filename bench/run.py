@@ -42,6 +42,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         features.catalogue,
         serving.serve,
         serving.crowded,
+        serving.retraining,
         serving.retrieval,
         serving.filters,
         operators.tables,

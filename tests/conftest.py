@@ -34,10 +34,10 @@ def without_answer_id(members):
 
 
 class Server:
-    def __init__(self, log, *flags, env=None, **options):
+    def __init__(self, log, *flags, env=None, program=(WALNUT,), **options):
         self._log = log
         with open(log, "w") as errors:
-            command = [WALNUT, "serve", *map(str, flags), "--port", "0"]
+            command = [*program, "serve", *map(str, flags), "--port", "0"]
             self.process = subprocess.Popen(command, stderr=errors, env=os.environ | (env or {}), **options)
 
     def await_start(self):

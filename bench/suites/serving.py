@@ -8,10 +8,10 @@ import random
 import shutil
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing
-from itertools import cycle, islice
+from itertools import cycle, islice, takewhile
 from multiprocessing import Process
 from pathlib import Path
 from statistics import fmean, median, quantiles
@@ -98,12 +98,13 @@ def serve(arena: Arena) -> Iterator[Row]:
         yield Row(job, "seconds", ours, theirs, "FastAPI with implicit", target)
 
 
-def _send(connection: http.client.HTTPConnection, target: str, body: bytes | None = None) -> None:
+def _send(connection: http.client.HTTPConnection, target: str, body: bytes | None = None) -> bytes:
     connection.request("GET" if body is None else "POST", target, body)
     response = connection.getresponse()
     text = response.read()
     if response.status != 200:
         raise BenchError(f"{target[:80]} got {response.status}: {text.decode()}")
+    return text
 
 
 def _costly_requests(users: list[str], items: list[str], bots: list[str]) -> list[tuple[str, bytes | None]]:
@@ -125,11 +126,24 @@ def _costly_requests(users: list[str], items: list[str], bots: list[str]) -> lis
     return [(target, json.dumps(body).encode()) for target, body in posts] + [(target, None) for target in gets]
 
 
-def _p99_beside(address: str, costly: tuple[str, bytes | None], users: Sequence[str]) -> float:
-    """The 99th percentile of a plain request for each user, while four clients repeat a costly one.
+def _paced_p99(address: str, users: Iterable[str]) -> float:
+    """The 99th percentile of a plain request for each user.
 
     A request is due every 5 ms, and its time counts from then, so a stall counts against all that it delays.
     """
+    seconds = []
+    with _connect(address) as connection:
+        start = time.perf_counter()
+        for turn, user in enumerate(users, 1):
+            due = start + 0.005 * turn
+            time.sleep(max(0, due - time.perf_counter()))
+            _send(connection, f"/v1/recommend?user={user}")
+            seconds.append(time.perf_counter() - due)
+    return quantiles(seconds, n=100, method="inclusive")[-1]
+
+
+def _p99_beside(address: str, costly: tuple[str, bytes | None], users: Sequence[str]) -> float:
+    """The same, while four clients repeat a costly request."""
     is_over = threading.Event()
 
     def repeat() -> None:
@@ -137,21 +151,15 @@ def _p99_beside(address: str, costly: tuple[str, bytes | None], users: Sequence[
             while not is_over.is_set():
                 _send(connection, *costly)
 
-    seconds = []
-    with ThreadPoolExecutor(4) as pool, _connect(address) as connection:
+    with ThreadPoolExecutor(4) as pool:
         clients = [pool.submit(repeat) for _ in range(4)]
         try:
-            start = time.perf_counter()
-            for turn, user in enumerate(users, 1):
-                due = start + 0.005 * turn
-                time.sleep(max(0, due - time.perf_counter()))
-                _send(connection, f"/v1/recommend?user={user}")
-                seconds.append(time.perf_counter() - due)
+            p99 = _paced_p99(address, users)
         finally:
             is_over.set()
         for client in clients:
             client.result()
-    return quantiles(seconds, n=100, method="inclusive")[-1]
+    return p99
 
 
 def crowded(arena: Arena) -> Iterator[Row]:
@@ -170,6 +178,37 @@ def crowded(arena: Arena) -> Iterator[Row]:
                 _send(connection, "/v1/events", json.dumps({"events": events}).encode())
         worst = max(_p99_beside(address, costly, plain) for costly in _costly_requests(users, items, bots))
     yield Row("99th percentile beside costly requests", "seconds", worst, 0.05, "the limit", 1)
+
+
+def retraining(arena: Arena) -> Iterator[Row]:
+    """Plain requests through a whole retraining, with its switch and its trim, against the same at rest.
+
+    The requests are paced. A load that filled every core would only put the training off.
+    """
+    model, folder = _model(arena, arena.sample(), epochs=4)
+    users, items = _first_users(folder, 10_000), (folder / "item_ids.txt").read_text().splitlines()
+    draw, state = random.Random(0), arena.folder / "retraining.state"
+    shutil.rmtree(state, ignore_errors=True)
+    flags = ("--state", state, "--keep-versions", 1)
+    with arena.walnut_server(model, arena.threads, *flags) as address, _connect(address) as control:
+
+        def at_rest() -> float:
+            return _paced_p99(address, islice(cycle(users), max(2, arena.scaled(2000))))
+
+        def while_retraining() -> float:
+            def goes_on(turn: int) -> bool:
+                return turn % 20 != 19 or json.loads(_send(control, "/v1/versions"))["retraining"]
+
+            events = [{"user": draw.choice(users), "item": draw.choice(items)} for _ in range(10_000)]
+            _send(control, "/v1/events", json.dumps({"events": events}).encode())
+            _send(control, "/v1/retrain", b'{"force": true}')  # Random events would be refused.
+            return _paced_p99(address, (users[turn % len(users)] for turn in takewhile(goes_on, itertools.count())))
+
+        results = arena.in_turns({"retraining": while_retraining, "rest": at_rest})
+        if refusals := json.loads(_send(control, "/v1/versions"))["refusals"]:
+            raise BenchError(f"a retraining failed: {refusals[0]['reason']}")
+    during, rest = (median(turns) for turns in results.values())
+    yield Row("99th percentile while retraining", "seconds", during, rest, "at rest", 0.5)
 
 
 def _catalogue(arena: Arena, items: int) -> Path:

@@ -42,10 +42,11 @@ void BindRuntime(nb::module_& module) {
     const RunScope check({.threads = threads});
     default_threads = threads;
   });
-  module.def("main", [](nb::handle arguments) {
+  module.def("main", [](nb::handle arguments, nb::handle own_command) {
     const std::vector<std::string> texts = ToTexts(arguments);
+    const std::vector<std::string> command = ToTexts(own_command);
     const GilReleased released;
-    return cli::Main(texts);
+    return cli::Main(texts, command);
   });
 }
 

@@ -80,7 +80,7 @@ Command UpdateCommand();
 Command RetrainCommand();
 Command ForgetCommand();
 Command ExportCommand();
-Command ServeCommand();
+Command ServeCommand(const std::vector<std::string>& own_command);
 Command OpsCommand();
 
 }  // namespace walnut::cli

@@ -4,7 +4,7 @@
 
 namespace walnut::cli {
 
-int Main(const std::vector<std::string>& arguments) {
+int Main(const std::vector<std::string>& arguments, const std::vector<std::string>& own_command) {
   return Run({.name = "walnut",
               .purpose = "Walnut turns a log of who touched what into recommendations.",
               .example = {"walnut sample -o events.csv", "walnut train events.csv -o model.walnut",
@@ -12,7 +12,7 @@ int Main(const std::vector<std::string>& arguments) {
               .commands = {SampleCommand(), InspectCommand(), TrainCommand(), RecommendCommand(), PredictCommand(),
                            SimilarCommand(), TogetherCommand(), AudienceCommand(), RankCommand(), HistoryCommand(),
                            ExplainCommand(), EvaluateCommand(), UpdateCommand(), RetrainCommand(), ForgetCommand(),
-                           ExportCommand(), ServeCommand(), OpsCommand()}},
+                           ExportCommand(), ServeCommand(own_command), OpsCommand()}},
              arguments);
 }
 

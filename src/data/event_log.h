@@ -60,6 +60,8 @@ struct JournalSource {
   // In the order of their positions, or null if there are none. The parts of a log share them.
   std::shared_ptr<const std::vector<ItemChange>> item_changes;
 
+  uint64_t trimmed_position = 0;  // A server that keeps versions has removed records up to here.
+
   const Erasure* ErasureOf(std::string_view user) const;  // Null if there is none.
 };
 

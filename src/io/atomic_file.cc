@@ -55,12 +55,6 @@ bool IsSpecial(const fs::path& target) {
   return fs::is_other(target, ignored);
 }
 
-// Makes a rename last. Some file systems cannot, and by now the new file is in place, so a failure is not reported.
-void SyncFolder(const fs::path& folder) {
-  const Descriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (descriptor.is_open()) fsync(descriptor.get());
-}
-
 class FileBuffer : public std::streambuf {
  public:
   explicit FileBuffer(AtomicFile& file) : file_(file) { setp(buffer_.data(), buffer_.data() + buffer_.size()); }
@@ -178,6 +172,11 @@ void WriteAtomically(const fs::path& path, FunctionRef<void(std::ostream&)> writ
   write(stream);
   stream.flush();
   file.Commit();
+}
+
+void SyncFolder(const fs::path& folder) {
+  const Descriptor descriptor(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (descriptor.is_open()) fsync(descriptor.get());
 }
 
 void RequireWritable(const fs::path& path) {

@@ -47,6 +47,9 @@ class AtomicFile {
 // Gives `write` a buffered stream into an AtomicFile, and commits the file unless `write` throws.
 void WriteAtomically(const std::filesystem::path& path, FunctionRef<void(std::ostream&)> write);
 
+// Makes a rename last. Some file systems cannot, and by now the new file is in place, so a failure is not reported.
+void SyncFolder(const std::filesystem::path& folder);
+
 // Throws the error that opening an AtomicFile would, and leaves no file behind. Call it before starting long work.
 void RequireWritable(const std::filesystem::path& path);
 

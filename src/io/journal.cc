@@ -139,7 +139,7 @@ bool DecodeFields(std::string_view& bytes, JournalRecord& record) {
 bool Decode(std::string_view& bytes, JournalRecord& record) {
   using enum RecordAction;
   const std::optional<RecordHeader> header = Take<RecordHeader>(bytes);
-  if (!header || header->action < kEvent || header->action > kItemChange || !std::isfinite(header->value)) return false;
+  if (!header || header->action < kEvent || header->action > kTrimMark || !std::isfinite(header->value)) return false;
   if ((header->flags & ~(kHasValue | kHasFields)) != 0) return false;
   record.action = header->action;
   record.position = header->position;
@@ -221,6 +221,25 @@ int64_t TextBytes(const JournalRecord& record) {
 std::string Tombstone(std::string_view user, uint64_t origin) { return std::string(BytesOf(Hash(user, origin))); }
 
 uint64_t RetryKey(const JournalRecord& event) { return Hash(event.id, Hash(event.user)); }
+
+JournalRecord TrimMark(uint64_t position, std::span<const uint64_t> retry_keys) {
+  constexpr size_t kKeysInField = 4096;
+  JournalRecord mark = {.action = RecordAction::kTrimMark, .position = position};
+  for (size_t i = 0; i < retry_keys.size(); ++i) {
+    if (i % kKeysInField == 0) mark.fields.emplace_back("retry_keys", "");
+    mark.fields.back().second += BytesOf(retry_keys[i]);
+  }
+  return mark;
+}
+
+std::vector<uint64_t> RetryKeysOf(const JournalRecord& trim_mark) {
+  std::vector<uint64_t> keys;
+  for (const auto& [name, text] : trim_mark.fields) {
+    std::string_view bytes = text;
+    while (const std::optional<uint64_t> key = Take<uint64_t>(bytes)) keys.push_back(*key);
+  }
+  return keys;
+}
 
 bool IsJournal(const fs::path& file) {
   std::error_code ignored;

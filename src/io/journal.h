@@ -15,7 +15,7 @@
 
 namespace walnut::io {
 
-enum class RecordAction : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure, kItemChange };
+enum class RecordAction : uint8_t { kEvent = 1, kBlock, kUnblock, kErasure, kItemChange, kTrimMark };
 
 struct JournalRecord {
   RecordAction action = RecordAction::kEvent;
@@ -43,6 +43,11 @@ std::string Tombstone(std::string_view user, uint64_t origin);
 
 // Returns a key that is equal for an event and a retry of it. Requires the event to have an id.
 uint64_t RetryKey(const JournalRecord& event);
+
+// Returns the record which says that the journal has lost events or changes to items, up to `position`. It is the only
+// kind that may stand after records with higher positions. It keeps RetryKeys of those events, oldest first.
+JournalRecord TrimMark(uint64_t position, std::span<const uint64_t> retry_keys);
+std::vector<uint64_t> RetryKeysOf(const JournalRecord& trim_mark);
 
 bool IsJournal(const std::filesystem::path& file);
 
@@ -86,6 +91,7 @@ class Journal {
   // folder.
   explicit Journal(const std::filesystem::path& folder);
 
+  const std::filesystem::path& path() const { return path_; }
   uint64_t origin() const { return origin_; }
   int64_t size() const { return end_; }  // In bytes, once Replay has run.
 

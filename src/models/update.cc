@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "core/progress.h"
+#include "data/read/journal_log.h"
 #include "data/strays.h"
 #include "models/cold.h"
 #include "models/item_changes.h"
@@ -30,6 +31,14 @@ void NoteDifferences(const ModelData& model, const data::EventLog& log, ChangeRe
   if (has_files && report.events > 0 && (!model.info.latest_time || log.time.empty()) && report.changed_users > 0) {
     report.notes.emplace_back(
         "Without times in both the model and the log, only whole files are recognised as repeats.");
+  }
+}
+
+void WarnOfTrimmedEvents(const ModelData& model, const data::EventLog& log, ChangeReport& report) {
+  for (const data::Source& source : log.sources) {
+    if (source.journal && source.journal->trimmed_position > model.JournalPosition(source.journal->origin)) {
+      report.warnings.push_back(data::TrimWarning(source.name));
+    }
   }
 }
 
@@ -63,6 +72,7 @@ ChangedModel models::Updated(const Model& earlier, const Log& log, const ItemTab
   const Stage stage("updating", 0);
   auto [without_erased, report] = earlier.Forget(NewlyErased(stored, events));
   report.warnings = std::move(warnings);
+  WarnOfTrimmedEvents(stored, events, report);
   CheckItemTable(earlier, items, scope, report);
   ModelData model = models::DataOf(without_erased);
   model.blocks.items = BlockedAfter(model, events, report);

@@ -62,7 +62,7 @@ void ShowInEveryModel(const std::vector<data::ItemChange>& changes, Backend& bac
 void PostItems(const RequestContext& context) {
   Backend& backend = context.backend;
   std::vector<data::ItemChange> changes = CheckedChanges(context.given["items"], *context.served);
-  backend.recorder.Admit(changes, context.lineup.position());
+  backend.recorder.Admit(changes, backend.held_position());
 
   const int64_t now = Now();
   std::vector<io::JournalRecord> records;

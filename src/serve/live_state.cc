@@ -48,6 +48,11 @@ void LiveState::Apply(JournalRecord record) {
     case RecordAction::kItemChange:
       catalogue_.Apply(record);
       break;
+    case RecordAction::kTrimMark:
+      trimmed_retry_keys_ = io::RetryKeysOf(record);
+      std::ranges::sort(trimmed_retry_keys_);
+      latest_trimmed_ = record.position;
+      break;
   }
   while (bytes() > most_bytes_ && !arrivals_.empty()) EvictOldest();
 }
@@ -91,7 +96,9 @@ void LiveState::NoteUnblocked(std::string_view item) {
 void LiveState::MarkErased(const JournalRecord& erasure) {
   Shard& shard = ShardOf(erasure.user);
   const std::lock_guard lock(shard.mutex);
-  if (!shard.erasures.insert_or_assign(erasure.user, Erasure{erasure.position}).second) return;
+  const bool is_new = shard.erasures.insert_or_assign(erasure.user, Erasure{erasure.position}).second;
+  latest_erasure_ = erasure.position;
+  if (!is_new) return;
   mark_bytes_ += kMarkOverhead;
   ++erased_count_;
 }
@@ -100,6 +107,7 @@ void LiveState::EvictOldest() {
   auto& [id, events] = *arrivals_.front();
   Shard& shard = ShardOf(io::Tombstone(id, origin_));
   const std::lock_guard lock(shard.mutex);
+  latest_eviction_ = events.front().position;
   Discount(events.front());
   events.pop_front();
   arrivals_.pop_front();
@@ -122,6 +130,24 @@ void LiveState::DropEventsOf(const std::string& id) {
   removed = shard.users.extract(user);
 }
 
+// The arrivals are in the order of their positions, so those that go stand together.
+void LiveState::DropEventsBetween(uint64_t first, uint64_t last) {
+  const std::lock_guard lock(changes_mutex_);
+  int64_t earlier = 0;
+  int64_t dropped = 0;
+  for (Shard& shard : shards_) {
+    const std::lock_guard shard_lock(shard.mutex);
+    for (auto& [id, events] : shard.users) {
+      auto event = events.begin();
+      for (; event != events.end() && event->position < first; ++event) ++earlier;
+      for (; event != events.end() && event->position <= last; event = events.erase(event), ++dropped) Discount(*event);
+    }
+    user_count_ -=
+        static_cast<int64_t>(std::erase_if(shard.users, [](const auto& user) { return user.second.empty(); }));
+  }
+  arrivals_.erase(arrivals_.begin() + earlier, arrivals_.begin() + earlier + dropped);
+}
+
 // Takes an event that is leaving out of the totals and the retry keys.
 void LiveState::Discount(const JournalRecord& event) {
   if (!event.id.empty()) retry_keys_.erase(RetryKey(event));
@@ -131,7 +157,11 @@ void LiveState::Discount(const JournalRecord& event) {
 
 bool LiveState::Holds(const JournalRecord& record) const {
   const std::lock_guard lock(changes_mutex_);
-  if (record.action == RecordAction::kEvent) return !record.id.empty() && retry_keys_.contains(RetryKey(record));
+  if (record.action == RecordAction::kEvent) {
+    if (record.id.empty()) return false;
+    const uint64_t key = RetryKey(record);
+    return retry_keys_.contains(key) || std::ranges::binary_search(trimmed_retry_keys_, key);
+  }
   if (record.action == RecordAction::kBlock) return blocked_.contains(record.item);
   return record.action == RecordAction::kUnblock && !blocked_.contains(record.item) && WasUnblocked(record.item);
 }
@@ -169,11 +199,12 @@ int64_t LiveState::Count(const std::string& user, uint64_t position, int64_t mos
   return std::distance(FirstAfter(events, position, std::min(most, kMostEventsRead)), events.end());
 }
 
-bool LiveState::WasErased(std::string_view user) const {
+bool LiveState::WasErased(std::string_view user, uint64_t position) const {
   const std::string tombstone = io::Tombstone(user, origin_);
   Shard& shard = ShardOf(tombstone);
   const std::lock_guard lock(shard.mutex);
-  return shard.erasures.contains(tombstone);
+  const auto erasure = shard.erasures.find(tombstone);
+  return erasure != shard.erasures.end() && erasure->second.position > position;
 }
 
 void LiveState::ReadBlocked(const std::string& after, FunctionRef<bool(const std::string&)> visit) const {

@@ -53,8 +53,11 @@ class LiveState {
   // Removes a user's events. Applying an erasure does not, since its record holds a tombstone in place of the id.
   void DropEventsOf(const std::string& id);
 
-  // Whether the record would change nothing: it retries an event that is still in memory, blocks an item that is
-  // blocked, or unblocks one that it has unblocked already.
+  // Removes the events with positions from `first` to `last`.
+  void DropEventsBetween(uint64_t first, uint64_t last);
+
+  // Whether the record would change nothing: it retries an event that is still in memory or in the trim mark, blocks an
+  // item that is blocked, or unblocks one that it has unblocked already.
   bool Holds(const io::JournalRecord& record) const;
 
   // Whether another mark (a block or an erasure) fits. Marks are never evicted, so they may use only half the memory.
@@ -68,7 +71,13 @@ class LiveState {
   // Returns how many events Read would visit, but counts no further than `most`.
   int64_t Count(const std::string& user, uint64_t position, int64_t most) const;
 
-  bool WasErased(std::string_view user) const;
+  // Whether the user's latest erasure comes after `position`.
+  bool WasErased(std::string_view user, uint64_t position = 0) const;
+
+  // Each returns the position of the latest such record, or zero.
+  uint64_t latest_erasure() const { return latest_erasure_; }
+  uint64_t latest_eviction() const { return latest_eviction_; }  // An event that has left memory to make room.
+  uint64_t latest_trimmed() const { return latest_trimmed_; }    // A record that the trim mark stands for.
 
   bool IsBlocked(const std::string& item) const;
 
@@ -118,6 +127,7 @@ class LiveState {
   mutable std::mutex changes_mutex_;
   std::deque<Users::value_type*> arrivals_;  // The user of each event, oldest first.
   std::unordered_set<uint64_t> retry_keys_;
+  std::vector<uint64_t> trimmed_retry_keys_;  // Sorted.
 
   mutable std::array<Shard, 256> shards_;
 
@@ -128,6 +138,9 @@ class LiveState {
 
   // Only a change writes these, and they are read without a lock.
   std::atomic<uint64_t> stock_version_ = 0;
+  std::atomic<uint64_t> latest_erasure_ = 0;
+  std::atomic<uint64_t> latest_eviction_ = 0;
+  std::atomic<uint64_t> latest_trimmed_ = 0;
   std::atomic<int64_t> user_count_ = 0;
   std::atomic<int64_t> event_count_ = 0;
   std::atomic<int64_t> blocked_count_ = 0;

@@ -72,11 +72,11 @@ void FitToMemory(ServeOptions& options, bool is_live_bound_given) {
   }
 }
 
-void RequireRoomToLoad(const ServeOptions& options) {
-  const double bytes = ModelFileBytes(options.model);
+void RequireRoomToLoad(const std::filesystem::path& model) {
+  const double bytes = ModelFileBytes(model);
   if (const double left = MemoryLeft(); bytes > left) {
-    throw ResourceExhausted("{} needs {} of memory, and this process has {} left", options.model.string(),
-                            FormatBytes(bytes), FormatBytes(left));
+    throw ResourceExhausted("{} needs {} of memory, and this process has {} left", model.string(), FormatBytes(bytes),
+                            FormatBytes(left));
   }
 }
 

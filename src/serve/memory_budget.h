@@ -2,6 +2,8 @@
 // kills the process without a warning.
 #pragma once
 
+#include <filesystem>
+
 #include "serve/options.h"
 
 namespace walnut::serve {
@@ -12,6 +14,6 @@ void FitToMemory(ServeOptions& options, bool is_live_bound_given);
 
 // Throws ResourceExhausted unless the model's file fits in the memory that is left, as beside the model that it
 // replaces.
-void RequireRoomToLoad(const ServeOptions& options);
+void RequireRoomToLoad(const std::filesystem::path& model);
 
 }  // namespace walnut::serve

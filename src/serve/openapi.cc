@@ -126,6 +126,26 @@ constexpr std::string_view kSchemas = R"({
   "since": {"type": "string", "format": "date-time"}, "share": {"type": "number"},
   "main": {"$ref": "#/components/schemas/Arm"}, "candidate": {"$ref": "#/components/schemas/Arm"},
   "clicks": {"$ref": "#/components/schemas/Comparison"}, "conversions": {"$ref": "#/components/schemas/Comparison"}}},
+"Started": {"type": "object", "required": ["started"], "properties": {"started": {"const": true}}},
+"Judgement": {"type": "object", "required": ["time", "verdict", "reason", "findings"], "properties": {
+  "time": {"type": "string", "format": "date-time"}, "reason": {"type": "string"},
+  "verdict": {"type": "string", "enum": ["given", "passed", "undecided", "forced", "refused", "failed"]},
+  "findings": {"type": "array", "description": "The gate's objections and clues.", "items": {"type": "object",
+    "required": ["check", "text", "ids"], "properties": {"check": {"type": "string"}, "text": {"type": "string"},
+    "ids": {"type": "array", "items": {"type": "string"}}}}}}},
+"Versions": {"type": "object", "required": ["current", "retraining", "erasing", "versions", "refusals"], "properties": {
+  "current": {"type": "integer", "description": "Zero while there are no versions."}, "retraining": {"type": "boolean"},
+  "erasing": {"type": "boolean", "description": "Whether an erased user may still be in a version's file."},
+  "next_retraining": {"type": "string", "format": "date-time", "description": "Only with --retrain-every."},
+  "versions": {"type": "array", "items": {"$ref": "#/components/schemas/Judgement",
+    "required": ["version", "model", "users", "items", "events"], "properties": {
+    "version": {"type": "integer"}, "model": {"$ref": "#/components/schemas/Fingerprint"},
+    "users": {"type": "integer"}, "items": {"type": "integer"}, "events": {"type": "integer"}}}},
+  "refusals": {"type": "array", "items": {"$ref": "#/components/schemas/Judgement"}}}},
+"RolledBack": {"type": "object", "required": ["current", "model"], "properties": {"current": {"type": "integer"},
+  "model": {"$ref": "#/components/schemas/Fingerprint"}, "warning": {"type": "string"}}},
+"Discarded": {"type": "object", "required": ["discarded", "held"], "properties": {"discarded": {"type": "integer"},
+  "held": {"type": "integer", "description": "The journal's events of that period that stay, as the model holds them."}}},
 "Health": {"type": "object", "required": ["status"], "properties": {"status": {"type": "string"}}},
 "Error": {"type": "object", "required": ["error"], "properties": {
   "error": {"type": "object", "required": ["status", "message"], "properties": {
@@ -186,6 +206,8 @@ void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
       return number("integer", 0, models::kMostOffset);
     case Type::kCount:
       return number("integer", 1, kMostCount);
+    case Type::kSerial:
+      return number("integer", 1, kMostSerial);
     case Type::kValue:
       return number("number", -kMostValue, kMostValue);
     case Type::kSwitch:
@@ -224,7 +246,8 @@ void AddOperation(const Route& route, bool has_tokens, JsonWriter& json) {
   json.Object(method).Set("operationId", route.name).Set("summary", route.summary);
   if (has_tokens && route.needs != Permission::kNone) json.Raw("security", R"([{"token":[]}])");
   if (route.has_body()) {
-    json.Object("requestBody").Set("required", true).Object("content").Object("application/json").Object("schema");
+    json.Object("requestBody").Set("required", !route.may_omit_body());
+    json.Object("content").Object("application/json").Object("schema");
     AddSchema(route.takes, true, json);
     json.End().End().End().End();
   } else {

@@ -25,6 +25,14 @@ struct AccessOptions {
   std::vector<std::string> origins;  // The other sites whose pages may call the server, or "*" for all.
 };
 
+struct RetrainingOptions {
+  std::optional<std::chrono::microseconds> interval;  // Without it, only a request starts a retraining.
+  std::chrono::microseconds time_limit = std::chrono::hours(12);
+  int niceness = 19;
+  int64_t versions = 3;                  // How many to keep.
+  std::vector<std::string> own_command;  // The words that run `walnut` in a new process.
+};
+
 struct ServeOptions {
   std::filesystem::path model;
   std::filesystem::path state;  // The journal's folder. If empty, changes end with the process.
@@ -41,6 +49,8 @@ struct ServeOptions {
   std::filesystem::path candidate;  // The second model of a trial, or empty.
   double candidate_share = 0.1;
   std::vector<std::string> conversion_events = {"buy", "purchase", "order", "transaction"};
+
+  RetrainingOptions retraining;
 };
 
 }  // namespace walnut::serve

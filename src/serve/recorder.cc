@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <future>
+#include <memory>
 #include <unordered_set>
 #include <utility>
 
 #include "core/errors.h"
 #include "serve/memory_reserve.h"
+#include "serve/trim_plan.h"
 
 namespace walnut::serve {
 namespace {
@@ -49,10 +52,11 @@ Recorder::Recorder(const ServeOptions& options)
     : log_(options.log), journal_(OpenJournal(options)), live_(options.live_bytes, journal_ ? journal_->origin() : 0) {
   if (!journal_) return;
   const int64_t torn = journal_->Replay([this](JournalRecord& record) {
-    position_ = record.position;
+    position_ = std::max(position_, record.position);
     Count(record);
     live_.Apply(std::move(record));
   });
+  journal_bytes_ = journal_->size();
   if (torn == 0) return;
   const std::string found = fmt::format("the journal ends in {} bytes of an unfinished write", torn);
   try {
@@ -79,13 +83,55 @@ void Recorder::Trim(uint64_t position) {
   };
   try {
     journal_->Rewrite(stays, {});
+    journal_bytes_ = journal_->size();
   } catch (const std::exception& error) {
     log_(fmt::format("the journal stays untrimmed: {}", error.what()));
   }
 }
 
+void Recorder::RunOnWriter(FunctionRef<void()> work) {
+  const auto task = std::make_shared<std::packaged_task<void()>>([&] {
+    work();
+    journal_bytes_ = journal_->size();
+  });
+  std::future<void> done = task->get_future();
+  writer_.Post([task] { (*task)(); });
+  done.get();
+}
+
+void Recorder::TrimWhileServing(uint64_t position) {
+  const TrimPlan plan(journal_->path(), position, live_);
+  if (!plan.removes_any()) return;
+  RunOnWriter([&] {
+    std::vector<JournalRecord> added;
+    if (plan.mark()) added.push_back(*plan.mark());
+    journal_->Rewrite([&](const JournalRecord& record) { return plan.Keeps(record); }, added);
+    for (JournalRecord& mark : added) live_.Apply(std::move(mark));
+  });
+}
+
+Recorder::Discarded Recorder::Discard(uint64_t first, uint64_t last, uint64_t held) {
+  Discarded result;
+  uint64_t latest_kept = 0;
+  const auto stays = [&](const JournalRecord& record) {
+    if (record.action == RecordAction::kEvent && first <= record.position && record.position <= last) {
+      ++(record.position <= held ? result.held : result.events);
+      if (record.position > held) return false;
+    }
+    latest_kept = std::max(latest_kept, record.position);
+    return true;
+  };
+  RunOnWriter([&] {
+    journal_->Rewrite(stays, {});
+    stored_position_ = latest_kept;
+    live_.DropEventsBetween(std::max(first, held + 1), last);
+  });
+  return result;
+}
+
 void Recorder::Count(const JournalRecord& record) {
   constexpr int64_t kHeaderBytes = 34;
+  stored_position_ = std::max(stored_position_.load(), record.position);
   if (record.action == RecordAction::kItemChange) item_bytes_ += kHeaderBytes + TextBytes(record);
 }
 
@@ -144,6 +190,7 @@ void Recorder::Commit(std::vector<Change> group) {
       } else if (journal_) {
         journal_->Append(records);
       }
+      if (journal_) journal_bytes_ = journal_->size();
       if (std::exchange(is_failing_, false)) log_("the journal can be written again");
     } else if (journal_ && !group.empty()) {
       journal_->RequireInPlace();  // The answer to a retry says that its event is stored.

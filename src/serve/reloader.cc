@@ -21,13 +21,27 @@ int64_t ModificationTime(const std::filesystem::path& path) {
   return stat(path.c_str(), &file) == 0 ? file.st_mtim.tv_sec * 1'000'000 + file.st_mtim.tv_nsec / 1000 : Now();
 }
 
+// A version keeps the identity that it arrived with, although erasures rewrite its file.
+LoadedModel AsCurrentVersion(const VersionIndex& index, const Model& model) {
+  const StoredVersion& version = index.At(index.current);
+  return {model, {version.fingerprint, version.written}};
+}
+
 }  // namespace
 
-Reloader::Reloader(const ServeOptions& options, Recorder& recorder, Switched switched)
+LoadedModel LoadModelFile(const std::filesystem::path& file) {
+  RequireRoomToLoad(file);
+  const int64_t written = ModificationTime(file);
+  auto [model, fingerprint] = models::LoadWithFingerprint(file);
+  return {std::move(model), {fingerprint, written}};
+}
+
+Reloader::Reloader(const ServeOptions& options, Recorder& recorder, Switched switched, VersionStore* versions)
     : options_(options),
       recorder_(recorder),
       switched_(std::move(switched)),
-      current_(Load(), recorder.live(), options) {
+      versions_(versions),
+      current_(Prepared(LoadFirst()), recorder.live(), options) {
   switched_(current()->identity());
   thread_ = StartThread([this, threads = ThreadCount()] {
     const RunScope scope({.threads = threads});
@@ -62,14 +76,67 @@ Reloader::Stamp Reloader::StampOfFile() const {
           file.st_ctim.tv_nsec};
 }
 
-LoadedModel Reloader::Load() {
+LoadedModel Reloader::LoadGiven() {
   tried_ = StampOfFile();
-  RequireRoomToLoad(options_);
-  const int64_t written = ModificationTime(options_.model);
-  auto [model, fingerprint] = models::LoadWithFingerprint(options_.model);
-  if (options_.precision) model = model.WithPrecision(*options_.precision);
-  recorder_.SkipTo(models::JournalPosition(model, recorder_.live().origin()));
-  return {std::move(model), {fingerprint, written}};
+  return LoadModelFile(options_.model);
+}
+
+LoadedModel Reloader::LoadFirst() {
+  if (versions_ == nullptr || (versions_->empty() && !options_.retraining.interval)) return LoadGiven();
+  const auto [next, loaded] = ChooseVersion();
+  versions_->Commit(next);
+  versions_->Tidy();
+  options_.log(fmt::format("starting with version {} from {}", next.current, options_.state.string()));
+  return AsCurrentVersion(next, loaded.model);
+}
+
+// Returns the index to commit, and its current version's model.
+std::pair<VersionIndex, LoadedModel> Reloader::ChooseVersion() {
+  VersionIndex index = versions_->index();
+  {
+    LoadedModel given = LoadGiven();
+    const uint64_t fingerprint = given.identity.fingerprint;
+    if (index.versions.empty() || (fingerprint != index.given && fingerprint != index.At(index.current).fingerprint)) {
+      VersionIndex next = versions_->WithGiven(given);
+      return {std::move(next), std::move(given)};
+    }
+    index.given = fingerprint;
+  }
+  LoadedModel stored = LoadModelFile(versions_->FileOf(index.current));
+  return {std::move(index), std::move(stored)};
+}
+
+LoadedModel Reloader::Prepared(LoadedModel loaded) {
+  if (options_.precision) loaded.model = loaded.model.WithPrecision(*options_.precision);
+  const uint64_t position = models::JournalPosition(loaded.model, recorder_.live().origin());
+  recorder_.SkipTo(position);
+  if (position < recorder_.live().latest_trimmed()) {
+    options_.log("warning: the journal has been trimmed of events that this model has not read from it");
+  }
+  return loaded;
+}
+
+void Reloader::KeepAsFirstVersion() {
+  const LoadedModel given = LoadModelFile(options_.model);
+  if (given.identity.fingerprint != current()->identity().fingerprint) {
+    throw FailedPrecondition("{} has changed since it was loaded; reload it with SIGHUP first",
+                             options_.model.string());
+  }
+  versions_->Commit(versions_->WithGiven(given));
+  versions_->Tidy();
+}
+
+void Reloader::SwitchToVersion(const VersionIndex& next, const LoadedModel& loaded) {
+  const VersionIndex earlier = versions_->index();
+  try {
+    versions_->Commit(next);
+    SwitchTo(AsCurrentVersion(next, loaded.model));
+  } catch (...) {
+    versions_->Commit(earlier);
+    versions_->Tidy();
+    throw;
+  }
+  versions_->Tidy();
 }
 
 // A file that is still changing is left until it has stood still for one look.
@@ -93,7 +160,7 @@ void Reloader::SwitchTo(const LoadedModel& loaded) {
   // Loading the same file again says nothing new, and must not end an alert.
   const bool is_same = loaded.identity.fingerprint == current()->identity().fingerprint;
   const SharedIds shared = is_same ? counts().shared_ids : SharedIdsOf(current()->model(), loaded.model);
-  current_.Replace(loaded);
+  current_.Replace(Prepared(loaded));
   switched_(loaded.identity);
   if (!is_same && shared.are_few()) {
     options_.log(fmt::format("warning: the new model has only {} of the old one; is {} the right file?",
@@ -106,11 +173,21 @@ void Reloader::SwitchTo(const LoadedModel& loaded) {
 
 void Reloader::Reload() {
   try {
-    SwitchTo(Load());
+    const std::unique_lock turn = versions_ != nullptr ? versions_->TakeTurn() : std::unique_lock<std::mutex>();
+    std::string name = options_.model.string();
+    if (versions_ == nullptr || versions_->empty()) {
+      SwitchTo(LoadGiven());
+    } else {
+      const auto [next, loaded] = ChooseVersion();
+      name = next.current == versions_->index().current
+                 ? fmt::format("version {}, since {} is not new", next.current, name)
+                 : fmt::format("{} as version {}", name, next.current);
+      SwitchToVersion(next, loaded);
+    }
     const std::shared_ptr<const ServedModel> served = current();
     const ModelInfo& info = served->model().info();
-    options_.log(fmt::format("reloaded {}: {}, {}, fingerprint {}", options_.model.string(),
-                             Counted(info.users, "user"), Counted(info.items, "item"), served->fingerprint()));
+    options_.log(fmt::format("reloaded {}: {}, {}, fingerprint {}", name, Counted(info.users, "user"),
+                             Counted(info.items, "item"), served->fingerprint()));
   } catch (const std::exception& error) {
     options_.log(fmt::format("keeping the old model: {}", error.what()));
     const std::lock_guard lock(mutex_);

@@ -4,6 +4,7 @@
 #include "jobs/parse.h"
 #include "serve/json.h"
 #include "serve/measure/reports.h"
+#include "serve/retraining/version_routes.h"
 
 namespace walnut::serve {
 namespace {
@@ -64,6 +65,7 @@ void ShowMetrics(const RequestContext& context) {
   metrics.push_back(GaugeMetric("changed_items", "Items with changes in memory.", live.changed_items));
   metrics.push_back(GaugeMetric("erased_users", "Erased users.", live.erased_users));
   AddMeasuredMetrics(context, metrics);
+  AddRetrainingMetrics(backend, metrics);
   context.respond({.body = MetricsText(metrics), .content_type = "text/plain; version=0.0.4; charset=utf-8"});
 }
 
@@ -197,6 +199,18 @@ std::vector<Route> MakeRoutes() {
        kWrite, Takes({items}), "Changed", UnblockItems},
       {"DELETE", "/v1/users/{user}", "eraseUser", "Erase a user from the answers and the journal.",
        kWrite, Takes({user}), "Erased", EraseUser},
+      {"POST", "/v1/retrain", "retrain", "Start a retraining from the current version and the journal.",
+       kWrite, Takes({{"force", kSwitch, "Whether to train without news, and serve the model even if it is refused."}}),
+       "Started", StartRetraining},
+      {"GET", "/v1/versions", "versions", "The stored versions, and the latest retrainings that made none.",
+       kRead, {}, "Versions", ListVersions},
+      {"POST", "/v1/rollback", "rollback", "Serve another stored version, with the later events on top.",
+       kWrite, Takes({{"version", kSerial, "By default the one that the current version replaced."}}),
+       "RolledBack", RollBack, QueueForUpkeep},
+      {"POST", "/v1/discard", "discard", "Delete the events that arrived in a period, unless the model holds them.",
+       kWrite, Takes({{"from", kTime, "The start of the period, by the server's clock.", true},
+                      {"to", kTime, "Its end, by default now."}}),
+       "Discarded", DiscardEvents, QueueForUpkeep},
       {"GET", "/metrics", "metrics", "Counts and latencies, for Prometheus.", kRead, {}, "text/plain", ShowMetrics},
       {"GET", "/healthz", "health", "Whether the server is up.", kNone, {}, "Health", ShowHealth},
       {"GET", "/openapi.json", "openapi", "This description.", kNone, {}, "application/json", DescribeApi},

@@ -1,6 +1,7 @@
 // The table of routes, which drives the dispatch, the validation of arguments and /openapi.json.
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +35,9 @@ struct Route {
   Queue (*queue)(const RequestContext&) = nullptr;  // Null if the route is quick whatever its arguments.
 
   bool has_body() const { return method == "POST"; }
+  bool may_omit_body() const {
+    return has_body() && needs == Permission::kWrite && std::ranges::none_of(takes.members, &Field::required);
+  }
   bool has_path_part() const { return path.ends_with('}'); }
   std::string_view fixed_path() const { return path.substr(0, path.find('{')); }
 };

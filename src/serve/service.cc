@@ -72,6 +72,7 @@ Argument ArgumentsOf(const Route& route, const Request& request) {
   RequireMemoryReserve();  // Parsing is where a request starts to take memory.
   if (!route.has_path_part() && !route.has_body()) return ParseQuery(route.takes, query);
   if (!query.empty()) throw InvalidArgument("this route takes nothing after a ? in its URL");
+  if (request.body.empty() && route.may_omit_body()) return {};
   return route.has_body() ? ParseBody(route.takes, request.body)
                           : ParsePathPart(route.takes, path.substr(route.fixed_path().size()));
 }
@@ -182,13 +183,23 @@ Backend::Backend(ServeOptions given, bool is_on_loopback)
       access(options.access, is_on_loopback),
       recorder(options),
       measurements(options, metrics),
-      models(options, recorder),
+      versions(recorder.has_journal() ? std::make_unique<VersionStore>(options, recorder.live()) : nullptr),
+      models(
+          options, recorder, [](const ModelIdentity&) {}, versions.get()),
       upload_workers(HalfOfTheThreads()),
       batch_workers(HalfOfTheThreads()),
       slow_workers(HalfOfTheThreads()),
       workers(std::max(2, ThreadCount())) {
   if (!options.candidate.empty()) candidate.emplace(options, models.current()->model(), recorder, measurements);
-  if (options.trims_journal && recorder.has_journal()) recorder.Trim(lineup().position());
+  if (!recorder.has_journal()) return;
+  // With versions, the retrainer trims, and only what none of them lacks.
+  if (options.trims_journal && versions->empty()) recorder.Trim(lineup().position());
+  retrainer.emplace(options, recorder, *versions, models, [this] { return held_position(); });
+}
+
+uint64_t Backend::held_position() const {
+  const uint64_t served = lineup().position();
+  return versions && !versions->empty() ? std::min(served, versions->index().oldest_position()) : served;
 }
 
 Lineup Backend::lineup() const {

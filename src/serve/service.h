@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "serve/access.h"
@@ -15,6 +16,7 @@
 #include "serve/options.h"
 #include "serve/recorder.h"
 #include "serve/reloader.h"
+#include "serve/retraining/retrainer.h"
 #include "serve/workers.h"
 
 namespace walnut::serve {
@@ -25,6 +27,9 @@ struct Backend {
 
   Lineup lineup() const;
 
+  // Returns how far the journal is held by every model that is served, or that a rollback could bring back.
+  uint64_t held_position() const;
+
   const ServeOptions options;
   const Access access;
   RequestMetrics metrics;
@@ -33,8 +38,10 @@ struct Backend {
   std::atomic<int64_t> item_changes = 0;
   Recorder recorder;
   Measurements measurements;
+  const std::unique_ptr<VersionStore> versions;  // This and `retrainer` exist only with a state folder.
   Reloader models;
   std::optional<Candidate> candidate;
+  std::optional<Retrainer> retrainer;
   Batcher batcher{workers};
 
   // Each queue's threads. They are declared last, so that they end before the rest is destroyed, and in an order such

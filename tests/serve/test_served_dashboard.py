@@ -43,6 +43,9 @@ def test_a_fresh_page_plots_what_happened_before_it_opened(serve, model, browser
     )
     cells = browser.execute_script(draw, {"current": 1, "versions": versions})
     assert (cells[0::4], cells[2::4], cells[3::4]) == (["v2", "v1 (serving)"], [markup] * 2, ["2,000", "1,000"])
+    refusals = [{"time": "2024-01-03T00:00:00Z", "verdict": "refused"}]
+    cells = browser.execute_script(draw, {"current": 1, "versions": versions, "refusals": refusals})
+    assert (cells[0::4], cells[2]) == (["none", "v2", "v1 (serving)"], "refused")
     assert (browser.title, texts("img")) == ("Walnut", [])
 
     def colour(scheme):

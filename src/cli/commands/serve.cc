@@ -32,6 +32,28 @@ std::chrono::milliseconds ParseTimeout(const std::string& text) {
   return std::chrono::milliseconds(static_cast<int64_t>(seconds * 1000));
 }
 
+std::chrono::microseconds ParseLongDuration(const std::string& text) {
+  constexpr double kYear = 365 * 86'400;
+  const double seconds = jobs::ParseDuration(text);
+  if (seconds < 1 || seconds > kYear) throw jobs::UsageError("a duration from 1s to 365d");
+  return std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
+}
+
+void ReadRetrainingFlags(const Invocation& invocation, serve::RetrainingOptions& options) {
+  constexpr int kMostVersions = 100;
+  for (const std::string_view flag : {"--retrain-every", "--retrain-timeout", "--retrain-nice", "--keep-versions"}) {
+    if (invocation.Has(flag) && !invocation.Has("--state")) {
+      throw jobs::UsageError(fmt::format("{} goes with --state FOLDER", flag));
+    }
+  }
+  ReadFlag(invocation, "--retrain-every", options.interval, ParseLongDuration);
+  ReadFlag(invocation, "--retrain-timeout", options.time_limit, ParseLongDuration);
+  ReadFlag(invocation, "--retrain-nice", options.niceness,
+           [](const auto& given) { return jobs::ParseInteger(given, 0, serve::ChildProcess::kMostNiceness); });
+  ReadFlag(invocation, "--keep-versions", options.versions,
+           [](const auto& given) { return jobs::ParseInteger(given, 1, kMostVersions); });
+}
+
 // A token is never an argument, since anyone on the machine can read those.
 std::string TokenOf(const Invocation& invocation, std::string_view flag, const char* variable) {
   const char* inherited = std::getenv(variable);
@@ -83,12 +105,14 @@ serve::ServeOptions ServeOptionsOf(const Invocation& invocation) {
   if (invocation.Has("--candidate-share") && options.candidate.empty()) {
     throw jobs::UsageError("--candidate-share goes with --candidate MODEL");
   }
+  ReadRetrainingFlags(invocation, options.retraining);
   if (options.trims_journal && options.state.empty()) throw jobs::UsageError("--trim-journal goes with --state FOLDER");
   return options;
 }
 
-Status RunServe(const Invocation& invocation, Console& console) {
+Status RunServe(const Invocation& invocation, Console& console, const std::vector<std::string>& own_command) {
   serve::ServeOptions options = ServeOptionsOf(invocation);
+  options.retraining.own_command = own_command;
   std::mutex mutex;
   options.log = [&](std::string_view line) {
     const std::lock_guard lock(mutex);
@@ -101,7 +125,7 @@ Status RunServe(const Invocation& invocation, Console& console) {
 
 }  // namespace
 
-Command ServeCommand() {
+Command ServeCommand(const std::vector<std::string>& own_command) {
   using enum Takes;
   return {
       .name = "serve",
@@ -111,7 +135,8 @@ Command ServeCommand() {
           "Open the printed address in a browser to try the model; /openapi.json describes the routes. SIGHUP "
           "reloads the model, and SIGTERM stops the server once the requests in flight are answered. An address "
           "other than loopback needs a token or --no-auth.",
-      .examples = {"walnut serve model.walnut --state state --watch"},
+      .examples = {"walnut serve model.walnut --state state --watch",
+                   "walnut serve model.walnut --state state --retrain-every 24h"},
       .job = jobs::Job::kServe,
       .arguments =
           {kModelOperand,
@@ -119,6 +144,10 @@ Command ServeCommand() {
            {"--port", kOne, "N", "The port (8080). With 0, the system picks one."},
            {"--state", kOne, "FOLDER", "Keep events and all other changes in a journal here."},
            {"--trim-journal", kNothing, "", "At the start, drop the journal's events that the model holds."},
+           {"--retrain-every", kOne, "DURATION", "Retrain from the journal in the background, such as every 24h."},
+           {"--retrain-timeout", kOne, "DURATION", "Give up on a retraining that takes longer (12h)."},
+           {"--retrain-nice", kOne, "N", "Its niceness, from 0 to 19. At 19, the default, it uses only idle time."},
+           {"--keep-versions", kOne, "N", "How many versions of the model stay in the state folder (3)."},
            {"--watch", kNothing, "", "Reload the model whenever its file changes."},
            {"--candidate", kOne, "MODEL", "Try this model on a share of the users; /v1/trial compares the two."},
            {"--candidate-share", kOne, "SHARE", "The share of the users who get the candidate (0.1)."},
@@ -136,7 +165,9 @@ Command ServeCommand() {
            {"--idle-timeout", kOne, "DURATION", "Close a connection that is idle for so long (60s)."},
            {"--request-timeout", kOne, "DURATION", "The time for a request to arrive, or an answer to leave (10s)."},
            {"--answer-timeout", kOne, "DURATION", "Give up on a question that takes longer to answer (30s)."}},
-      .run = RunServe};
+      .run = [own_command](const Invocation& invocation, Console& console) {
+        return RunServe(invocation, console, own_command);
+      }};
 }
 
 }  // namespace walnut::cli

@@ -1,5 +1,6 @@
 #include "data/read/journal_log.h"
 
+#include <algorithm>
 #include <memory>
 #include <unordered_set>
 #include <utility>
@@ -17,6 +18,7 @@ namespace {
 void ShareFromLast(JournalSource& journal, const Peers& peers) {
   journal.origin = peers.Sum(journal.origin);
   journal.last_position = peers.Sum(journal.last_position);
+  journal.trimmed_position = peers.Sum(journal.trimmed_position);
   std::vector<std::string> texts;
   for (const auto& [user, erasure] : journal.erasures) {
     texts.insert(texts.end(), {user, std::to_string(erasure.position), std::to_string(erasure.time)});
@@ -57,6 +59,13 @@ std::optional<EventSignal> SignalOf(const io::JournalRecord& event, const ReadOp
   return SignalOf(options, event.type, options.value_column == "none" ? 1 : event.value.value_or(1));
 }
 
+std::string TrimWarning(const std::string& journal) {
+  return fmt::format(
+      "The earlier events of {} are missing, because its server has trimmed them. To keep them, start from "
+      "versions/current.walnut in that folder, with `walnut retrain` or `walnut update`.",
+      journal);
+}
+
 void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions& options, EventLog& log,
                  LogSummary& summary, const Peers& peers) {
   if (files.empty()) return;
@@ -73,7 +82,8 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
     JournalSource journal;
     std::vector<ItemChange> item_changes;
     const auto take = [&](const io::JournalRecord& record) {
-      journal.last_position = record.position;
+      journal.last_position = std::max(journal.last_position, record.position);
+      if (record.action == io::RecordAction::kTrimMark) journal.trimmed_position = record.position;
       if (record.action == io::RecordAction::kErasure) journal.erasures[record.user] = {record.position, record.time};
       if (record.action == io::RecordAction::kBlock || record.action == io::RecordAction::kUnblock) {
         journal.marks[record.item] = {record.position, record.action == io::RecordAction::kBlock};
@@ -112,6 +122,8 @@ void AddJournals(std::span<const std::filesystem::path> files, const ReadOptions
       reader.Read(take);
     }
     ShareFromLast(journal, peers);
+    // An update warns for itself, since only it knows whether its model holds those events.
+    if (journal.trimmed_position > 0 && !options.is_later_log) summary.warnings.push_back(TrimWarning(file.string()));
     item_changes = ItemChangesOfLast(std::move(item_changes), peers);
     if (!item_changes.empty())
       journal.item_changes = std::make_shared<std::vector<ItemChange>>(std::move(item_changes));

@@ -42,14 +42,16 @@ function drawTrial(trial) {
     remark("The candidate less the main model, in percentage points. These 95% intervals allow for repeated looks."));
 }
 
-function drawVersions({current, versions}, model) {
+function drawVersions({current, versions, refusals = []}, model) {
   const serving = remark(`Serving ${model.fingerprint}, written ${new Date(model.written).toLocaleString()}.`);
   if (!versions.length) return $("versions").replaceChildren(serving);
   const ordered = versions.toSorted((a, b) => a.version - b.version);
   const series = ["users", "items"].map((name) => ({name, values: ordered.map((version) => version[name])}));
   const plot = plotOverTime({times: ordered.map(({time}) => Date.parse(time)), series, spell: compact});
-  const rows = ordered.toReversed().map(({version, time, verdict, events}) =>
-    [`v${version}${version === current ? " (serving)" : ""}`, spellClock(Date.parse(time), Infinity), verdict, whole(events)]);
+  const name = (version) => version ? `v${version}${version === current ? " (serving)" : ""}` : "none";
+  const attempts = [...ordered, ...refusals].toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time));
+  const rows = attempts.toReversed().map(({version, time, verdict, events}) =>
+    [name(version), spellClock(Date.parse(time), Infinity), verdict, version ? whole(events) : ""]);
   $("versions").replaceChildren(serving, ...plot, table(3, ["Version", "Made", "Verdict", "Events"], rows));
 }
 
@@ -64,20 +66,12 @@ function drawAnswers({since, rows, in_events, in_questions, uncounted}) {
     table(3, ["Route", "Source", "Model", "Answers", "Empty", "Clicks", "Conversions"], cells));
 }
 
-// A server that keeps no versions has none to plot, which is not a problem.
-let hasVersions;
-async function askForVersions() {
-  hasVersions ??= "/v1/versions" in (await (await fetch("openapi.json")).json()).paths;
-  const none = {versions: []};
-  return hasVersions ? ask("versions").catch(() => none) : none;
-}
-
 async function refreshDashboard() {
   if ($("dashboard").hidden || document.hidden) return;
   const turn = latest.dashboard = {};
   try {
     const [{points}, measured, trial, model, kept] = await Promise.all([
-      ask("timeline", {hours: $("hours").value}), ask("measurements"), ask("trial"), ask("model"), askForVersions()]);
+      ask("timeline", {hours: $("hours").value}), ask("measurements"), ask("trial"), ask("model"), ask("versions")]);
     if (latest.dashboard !== turn) return;
     drawTimeline(points, kept.versions);
     drawTrial(trial);
