@@ -229,8 +229,9 @@ def test_poison_is_refused_rolled_back_and_discarded(serve, given, events, days,
 
 def test_changes_during_a_training_hold(serve, command, given, days, retrain, settled, paused_training):
     server = serve(given, *STATE)
-    leavers = [{"user": user, "item": "jazz-1"} for user in ("early-leaver", "late-leaver")]
-    retrain(server, next(days) + leavers)
+    day = next(days)
+    leavers = [day[-1] | {"user": user, "item": "jazz-1"} for user in ("early-leaver", "late-leaver")]
+    retrain(server, day + leavers)
     best = lists(server)[0][0]
     child = paused_training(server)
     server.post("/v1/block", {"items": [best]})
