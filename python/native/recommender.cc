@@ -1,6 +1,7 @@
 // A model's questions, and the jobs that the command runs too.
 #include "binding.h"
 #include "jobs/jobs.h"
+#include "jobs/warnings.h"
 #include "models/history.h"
 #include "models/kind.h"
 #include "models/retrieval/filter.h"
@@ -389,6 +390,7 @@ void BindModel(nb::module_& module) {
       .def("recommend_all", RecommendAll)
       .def("similar", Similar)
       .def("together", Together)
+      .def("no_baskets_warning", [](const Model& model) { return ToStr(jobs::NoBasketsWarning(model.info())); })
       .def("audience", Audience)
       .def("rank", Rank)
       .def("rank_for_history", RankForHistory)

@@ -150,7 +150,10 @@ class Model:
     @documented(Job.TOGETHER)
     def together(self, items: Id | Iterable[Id], **options: Unpack[_keywords.TogetherOptions]) -> Ranking:
         """What goes in one basket with an item, or with the items of a cart. It needs a blend or a neighbours model."""
-        return ranking(*self._native.together(_ids.texts(items, "items"), spelled(Job.TOGETHER, options, self._native)))
+        answer = self._native.together(_ids.texts(items, "items"), spelled(Job.TOGETHER, options, self._native))
+        if warning := self._native.no_baskets_warning():
+            _errors.warn([warning])
+        return ranking(*answer)
 
     @documented(Job.AUDIENCE)
     def audience(self, item: Id, **options: Unpack[_keywords.AudienceOptions]) -> Ranking:

@@ -34,10 +34,13 @@ void ItemColumns::Print(int32_t row, RowPrinter& rows) const {
   for (const std::string& column : shown_) rows.Text(row >= 0 ? model_.Attribute(row, column) : "");
 }
 
-void WarnOfUnknownUsers(const Model& model, std::span<const std::string> users, Console& console) {
+void WarnOfUnknownUsers(const Model& model, std::span<const std::string> users, const ListOptions& options,
+                        Console& console) {
   std::vector<std::string> strangers;
   std::ranges::copy_if(users, std::back_inserter(strangers), [&](const auto& user) { return !model.FindUser(user); });
-  if (!strangers.empty()) console.Warn(jobs::UnknownWarning(strangers) + " An unknown user gets popular items.");
+  if (strangers.empty()) return;
+  console.Warn(jobs::UnknownWarning(strangers) +
+               (options.only_seen ? " An unknown user has seen nothing." : " An unknown user gets popular items."));
 }
 
 void PrintUserLists(const Invocation& invocation, Console& console, const UserListHeadings& headings,

@@ -35,7 +35,8 @@ class ItemColumns {
 };
 
 // Says which of the users the model lacks, if any.
-void WarnOfUnknownUsers(const Model& model, std::span<const std::string> users, Console& console);
+void WarnOfUnknownUsers(const Model& model, std::span<const std::string> users, const ListOptions& options,
+                        Console& console);
 
 // The headings of the id that is asked about, which also names its flag, and of the users that are listed for it.
 struct UserListHeadings {

@@ -40,11 +40,13 @@ void WarnOfRatings(const std::optional<RatingScores>& ratings, std::vector<std::
 }
 
 void WarnOfBaselines(const Evaluation& evaluation, const models::KindDef& kind, std::vector<std::string>& warnings) {
+  const Scores& own = evaluation.without_rules ? evaluation.without_rules->scores : evaluation.scores;
+  const std::string metric = Ndcg(evaluation) + (evaluation.without_rules ? " without the rules" : "");
   for (const Baseline& baseline : evaluation.baselines) {
     const bool is_the_model = !kind.is_personal && baseline.lead.difference.value == 0;
     if (baseline.lead.verdict == Verdict::kBetter || is_the_model) continue;
-    warnings.push_back(NotBeaten(Spaced(baseline.name), Ndcg(evaluation), evaluation.scores.ndcg.value,
-                                 baseline.scores.ndcg.value, baseline.lead.verdict));
+    warnings.push_back(
+        NotBeaten(Spaced(baseline.name), metric, own.ndcg.value, baseline.scores.ndcg.value, baseline.lead.verdict));
     if (kind.predicts_ratings()) {
       warnings.back() += " It is fitted to predict ratings; for lists, train without --feedback explicit.";
       return;

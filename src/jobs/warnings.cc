@@ -106,4 +106,9 @@ void WarnOfUnprovenModel(const Gate& gate, Warnings& warnings) {
     warnings.push_back("The gate refused, and --force overrode it. " + gate.reason);
 }
 
+std::string NoBasketsWarning(const ModelInfo& model) {
+  if (model.baskets > 0) return "";
+  return "The model has no baskets, so these items are only similar or popular. Train with --basket-column.";
+}
+
 }  // namespace walnut::jobs

@@ -28,4 +28,7 @@ void WarnOfLeap(const ModelInfo& before, const ModelInfo& after, Warnings& warni
 // Warns if a retrained model is kept though the gate has not passed it.
 void WarnOfUnprovenModel(const Gate& gate, Warnings& warnings);
 
+// Returns what to say with a cart's list if the model has no baskets, and otherwise nothing.
+std::string NoBasketsWarning(const ModelInfo& model);
+
 }  // namespace walnut::jobs

@@ -41,6 +41,18 @@ void WriteSeenItems(const fs::path& folder, const Model& model, std::vector<fs::
   files.push_back(WriteElements<int32_t>(folder / "seen_items.npy", items, {std::ssize(items)}));
 }
 
+// A file from an earlier export is replaced even by an empty one, since its rows would be wrong.
+void WriteUnlistedItems(const fs::path& folder, const models::ModelData& model, std::vector<fs::path>& files) {
+  std::vector<int32_t> rows;
+  for (int32_t row = 0; row < model.items.size(); ++row) {
+    if (model.blocks.Has(row)) rows.push_back(row);
+  }
+  const fs::path path = folder / "unlisted_items.npy";
+  std::error_code ignored;
+  if (!rows.empty() || fs::exists(path, ignored))
+    files.push_back(WriteElements<int32_t>(path, rows, {std::ssize(rows)}));
+}
+
 // An id is quoted as in CSV only if a line could not hold it as it is.
 void WriteLine(std::string_view id, std::ostream& out) {
   if (id.find_first_of("\r\n") == std::string_view::npos && !id.starts_with('"')) {
@@ -89,6 +101,7 @@ std::vector<fs::path> Model::Export(const fs::path& folder) const {
     files.push_back(WriteElements<int32_t>(folder / name, rows, {std::ssize(rows)}));
   }
   WriteSeenItems(folder, *this, files);
+  WriteUnlistedItems(folder, *data_, files);
   return files;
 }
 

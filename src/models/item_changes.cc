@@ -144,7 +144,7 @@ Model WithChangedCells(const Model& model, std::span<const data::ItemChange> cha
   return WithLiveCells(model, cells);
 }
 
-bool NeedRebuild(const Model& model, std::span<const data::ItemChange> changes) {
+bool AnyNeedsRebuild(const Model& model, std::span<const data::ItemChange> changes) {
   return std::ranges::any_of(changes, [&](const data::ItemChange& change) { return NeedsRebuild(model, change); });
 }
 

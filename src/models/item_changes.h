@@ -31,6 +31,6 @@ Model WithChangedCells(const Model& model, std::span<const data::ItemChange> cha
 
 // Whether WithChangedCells falls short for some change: it adds a column or a cold item, alters the features of a cold
 // item, or lists an item again.
-bool NeedRebuild(const Model& model, std::span<const data::ItemChange> changes);
+bool AnyNeedsRebuild(const Model& model, std::span<const data::ItemChange> changes);
 
 }  // namespace walnut::models

@@ -10,13 +10,23 @@
 
 namespace walnut::models {
 
+void RequireTypeOfColumn(const Model& model, const CellChange& change) {
+  const AttributeIndex& index = *DataOf(model).attribute_index;
+  const std::optional<int32_t> column = index.table().FindColumn(change.column);
+  if (!column || index.TypeOf(*column).Fits(change.text)) return;
+  throw InvalidArgument("the column {} holds {}, and the item {} has {} there", Quoted(change.column),
+                        index.TypeOf(*column).Describe(), Quoted(change.item), Quoted(change.text));
+}
+
 void RequireFittingCells(const Model& model, std::span<const CellChange> changes) {
   const AttributeIndex& index = *DataOf(model).attribute_index;
   for (const CellChange& change : changes) {
+    RequireTypeOfColumn(model, change);
     const std::optional<int32_t> column = index.table().FindColumn(change.column);
-    if (!column || index.TypeOf(*column).Fits(change.text)) continue;
-    throw InvalidArgument("the column {} holds {}, and the item {} has {} there", Quoted(change.column),
-                          index.TypeOf(*column).Describe(), Quoted(change.item), Quoted(change.text));
+    if (!column || index.TypeOf(*column).IsSpelledAlike(change.text)) continue;
+    throw InvalidArgument("the item {} has {} in the column {}, whose cells are spelled in another way; write {}",
+                          Quoted(change.item), Quoted(change.text), Quoted(change.column),
+                          index.TypeOf(*column).Example());
   }
 }
 

@@ -18,8 +18,11 @@ struct CellChange {
   std::string text;
 };
 
-// Throws InvalidArgument, naming the item, the column and the cell, if a cell is not of its column's type. A column
+// Throws InvalidArgument, naming the item, the column and the cell, if the cell is not of its column's type. A column
 // that the model lacks takes any cell.
+void RequireTypeOfColumn(const Model& model, const CellChange& change);
+
+// The same, and it also refuses a cell that could be misread in its column, or change how the others are read.
 void RequireFittingCells(const Model& model, std::span<const CellChange> changes);
 
 // Returns a number as the column spells it: "4.50" if a cell has that, and "1,234" if its cells have a decimal comma.

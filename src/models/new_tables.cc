@@ -11,6 +11,7 @@
 #include "core/counted.h"
 #include "core/errors.h"
 #include "data/read/text/text.h"
+#include "models/catalogue/attribute_index.h"
 #include "models/cold.h"
 #include "models/delisting.h"
 #include "models/descriptions.h"
@@ -69,16 +70,41 @@ void RemarkOnStrangers(Side side, const ItemTable& table, const data::Ids& known
                   fmt::join(missing, ", "), noun));
 }
 
+// A column's cells settle its reading together. So cells that each fit may still leave the order of day and month open,
+// or change the meaning of the cells that stay.
+void RequireReadableTogether(const AttributeIndex& index, int32_t column, const ItemTable& table,
+                             std::span<const std::string> new_cells) {
+  const Attributes staying = Without(index.table(), table.ids);
+  std::vector<std::string_view> cells;
+  for (int32_t row = 0; row < staying.ids.size(); ++row)
+    cells.push_back(staying.texts.Key(staying.TextAt(row, column)));
+  cells.insert(cells.end(), new_cells.begin(), new_cells.end());
+
+  const std::string name = Quoted(staying.columns.Key(column));
+  const CellType& before = index.TypeOf(column);
+  const CellType after = CellType::Of(cells);
+  if (!after.is_ordered()) throw InvalidArgument("the column {} would hold {}", name, after.Describe());
+  for (const std::string_view cell : std::span(cells).first(staying.ids.size())) {
+    if (before.NumberIn(cell) == after.NumberIn(cell)) continue;
+    throw InvalidArgument("the table spells the column {} in another way, which changes the meaning of its cell {}",
+                          name, Quoted(cell));
+  }
+}
+
 // Only the cells that differ from the stored ones are judged.
 void RequireFittingTable(const Model& model, const ItemTable& table) {
-  const Attributes& stored = DataOf(model).attributes;
+  const AttributeIndex& index = *DataOf(model).attribute_index;
   for (size_t column = 0; column < table.columns.size(); ++column) {
-    const std::optional<int32_t> stored_column = stored.FindColumn(table.columns[column]);
-    for (size_t row = 0; stored_column && row < table.ids.size(); ++row) {
-      if (table.cells[column][row] == stored.Cell(table.ids[row], *stored_column)) continue;
+    const std::optional<int32_t> stored_column = index.table().FindColumn(table.columns[column]);
+    if (!stored_column) continue;
+    bool is_spelled_alike = true;
+    for (size_t row = 0; row < table.ids.size(); ++row) {
+      if (table.cells[column][row] == index.table().Cell(table.ids[row], *stored_column)) continue;
       const CellChange change = {table.ids[row], table.columns[column], table.cells[column][row]};
-      RequireFittingCells(model, {&change, 1});
+      RequireTypeOfColumn(model, change);
+      is_spelled_alike &= index.TypeOf(*stored_column).IsSpelledAlike(change.text);
     }
+    if (!is_spelled_alike) RequireReadableTogether(index, *stored_column, table, table.cells[column]);
   }
 }
 

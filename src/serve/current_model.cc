@@ -49,8 +49,8 @@ bool CurrentModel::ShowAtOnce(const std::vector<data::ItemChange>& changes) {
   try {
     if (building_) building_->missed.insert(building_->missed.end(), changes.begin(), changes.end());
     const std::shared_ptr<const ServedModel> served = get();
-    const bool needs_rebuild =
-        models::NeedRebuild(served->model(), changes) || (building_ && models::NeedRebuild(building_->start, changes));
+    const bool needs_rebuild = models::AnyNeedsRebuild(served->model(), changes) ||
+                               (building_ && models::AnyNeedsRebuild(building_->start, changes));
     Publish(served->WithCellsOf(models::WithChangedCells(served->model(), changes)));
     return !needs_rebuild;
   } catch (const std::exception&) {

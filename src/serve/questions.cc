@@ -6,6 +6,7 @@
 
 #include "core/errors.h"
 #include "core/progress.h"
+#include "jobs/warnings.h"
 #include "models/retrieval/questions.h"
 #include "serve/list_answers.h"
 #include "serve/list_requests.h"
@@ -108,6 +109,7 @@ void Together(const RequestContext& context) {
   JsonWriter json;
   ItemWriter{model, shown}.AddList(lists, 0, filter.rows().limits.n, json);
   StampOf(context, ListRoute::kTogether).Add(*context.served, lists, 0, json);
+  if (const std::string warning = jobs::NoBasketsWarning(model.info()); !warning.empty()) json.Set("warning", warning);
   context.respond(Finish(json, cart.UnknownWith(filter)));
 }
 

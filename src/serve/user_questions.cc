@@ -27,6 +27,18 @@ Visitor VisitorAt(const ServedModel& served, int32_t row) {
   return served.Find(std::string(served.model().UserId(row)));
 }
 
+// The model's own report would tell an erased user from one who never was.
+std::vector<std::string> UnknownUsers(const ServedModel& served, const ListOptions& options) {
+  std::vector<std::string> named = options.only.value_or(std::vector<std::string>());
+  named.insert(named.end(), options.exclude.begin(), options.exclude.end());
+  models::DropRepeatedNames(named);
+  std::erase_if(named, [&](const std::string& id) {
+    CheckCancelled();
+    return served.Find(id).row != models::kUnknownRow;
+  });
+  return named;
+}
+
 }  // namespace
 
 void SimilarUsers(const RequestContext& context) {
@@ -55,7 +67,7 @@ void Audience(const RequestContext& context) {
   const Ranking list = models::AudienceOf(served.model(), id, options, may_want_it);
   JsonWriter json = UserList(list);
   StampOf(context, ListRoute::kAudience).Add(served, list.source, list.items.empty(), json);
-  context.respond(Finish(json, list.unknown));
+  context.respond(Finish(json, UnknownUsers(served, options)));
 }
 
 void ShowHistory(const RequestContext& context) {

@@ -131,9 +131,22 @@ def test_orders_without_customers_are_their_own_users(walnut):
     log = walnut.write("orders.csv", ("bill", "product"), *((row[0], row[2]) for row in random_orders(40)))
     summary = walnut.json("train", log, "-o", "model", *NEIGHBOURS, "--basket-column", "bill")
     assert (summary["log"]["user_column"], summary["log"]["users"]) == ("bill", 40)
+    later = walnut.write("later.csv", ("bill", "product"), (40, "i1"), (40, "i2"))
+    assert walnut.json("update", "model", later, "-o", "model")["new_users"] == 1
     guests = walnut.write("guests.csv", HEADER, *(row for row in random_orders(40) if not row[1]))
     flags = ("--basket-column", "order", "--user-column", "user")
     assert "no row has a user" in walnut("train", guests, "-o", "model", *KINDS["blend"], *flags, status=1).stderr
+
+
+def test_an_update_names_the_column_that_its_log_lacks(walnut):
+    rows = random_orders(40)
+    train(walnut, rows[:50])
+    update = ("update", "model", "later.csv", "-o", "model")
+    walnut.write("later.csv", ("order", "item", "time"), *((row[0], *row[2:]) for row in rows[50:]))
+    assert "--user-column" in walnut(*update, status=1).stderr
+    walnut.write("later.csv", HEADER[1:], *(row[1:] for row in rows[50:]))
+    assert "--basket-column none" in walnut(*update, status=1).stderr
+    assert walnut.json(*update, "--basket-column", "none")["new_baskets"] > 0
 
 
 def test_other_kinds_refuse_and_say_what_to_train(walnut, model):

@@ -64,7 +64,8 @@ TEST(LiveCells, ACellMustHaveItsColumnsType) {
            {"price", "$7"}, {"stocked", "false"}, {"added", ""}, {"note", "3"}, {"blank", "x"}, {"new", "x"}}) {
     EXPECT_NO_THROW(check(model, column, text)) << column;
   }
-  EXPECT_TRUE(Fails([&] { check(model, "price", "cheap"); }, kInvalid, {"'price'", "numbers", "'i0'", "'cheap'"}));
+  EXPECT_TRUE(
+      Fails([&] { check(model, "price", "cheap"); }, kInvalid, {R"("price")", "numbers", R"("i0")", R"("cheap")"}));
   EXPECT_TRUE(Fails([&] { check(model, "price", "true"); }, kInvalid));
   EXPECT_TRUE(Fails([&] { check(model, "stocked", "1"); }, kInvalid, {"true or false"}));
   EXPECT_TRUE(Fails([&] { check(model, "added", "soon"); }, kInvalid, {"dates"}));
@@ -74,6 +75,28 @@ TEST(LiveCells, ACellMustHaveItsColumnsType) {
   EXPECT_TRUE(Fails([&] { check(filled, "blank", "x"); }, kInvalid));
   EXPECT_THAT(IdsOf(filled.Recommend("bob", {.where = {{"blank", "2", Relation::kGreater}}})),
               testing::ElementsAre("i0"));
+}
+
+TEST(LiveCells, ACellMustBeSpelledLikeItsColumn) {
+  const Model model = ModelWithCells({"iso", "day", "month", "point", "comma"},
+                                     {{"2024-01-31"}, {"13/01/2024"}, {"01/13/2024"}, {"1.250"}, {"4,50"}});
+  const auto check = [&](const std::string& column, const std::string& text) {
+    const models::CellChange change = {"i0", column, text};
+    models::RequireFittingCells(model, {&change, 1});
+  };
+  using Cells = std::multimap<std::string, std::string>;
+  for (const auto& [column, text] : Cells{{"iso", "13/01/2024"},
+                                          {"day", "01/02/2024"},
+                                          {"month", "01/02/2024"},
+                                          {"month", "2024-01-02"},
+                                          {"point", "1,299"},
+                                          {"comma", "4.5"}}) {
+    EXPECT_NO_THROW(check(column, text)) << column << ' ' << text;
+  }
+  for (const Cells::value_type& cell :
+       Cells{{"iso", "01/02/2024"}, {"day", "01/13/2024"}, {"month", "13/01/2024"}, {"point", "4,50"}}) {
+    EXPECT_TRUE(Fails([&] { check(cell.first, cell.second); }, kInvalid, {"another way"})) << cell.first;
+  }
 }
 
 TEST(LiveCells, ANumberIsSpelledLikeItsColumn) {

@@ -4,6 +4,7 @@ import pickle
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 import walnut
 
@@ -79,3 +80,26 @@ def test_a_cell_of_the_wrong_type_is_an_error_only_when_replacing():
         model.update(items=table(ITEMS, "cheap"), replace_items=True)
     with pytest.warns(walnut.WalnutWarning, match=named):
         assert model.update(items=table(["i0"], "cheap")).summary["described_items"] == 1
+
+
+@pytest.mark.parametrize(
+    ("stored", "given", "named"),
+    [("2024-01-31", "01/02/2024", "day-first or month-first"), ("1.250", "4,50", 'meaning of its cell "1.250"')],
+)
+def test_a_spelling_that_spoils_its_column_is_refused_and_a_whole_new_one_is_taken(stored, given, named):
+    model = trained().update(items={"item": ITEMS, "x": [stored] * 20})
+    with pytest.raises(walnut.Error, match=named):
+        model.update(items={"item": ITEMS[1:], "x": [given] * 19}, replace_items=True)
+    with pytest.warns(walnut.WalnutWarning, match=named):
+        model.update(items={"item": ["i1"], "x": [given]})
+    settling = given.replace("01/", "13/")
+    assert model.update(items={"item": ITEMS, "x": [settling] + [given] * 19}, replace_items=True).summary["changed"]
+
+
+def test_an_export_names_the_delisted_items():
+    model = trained()
+    assert Path("out/unlisted_items.npy") not in model.export("out")
+    model.update(items=table(ITEMS[3:]), replace_items=True).export("out")
+    assert set(model.item_ids[np.load("out/unlisted_items.npy")]) == GONE
+    model.export("out")
+    assert np.load("out/unlisted_items.npy").size == 0

@@ -166,6 +166,9 @@ def catalogue_model(**columns):
         (["4,50", "1.299,00", "1.250"], "x<1249.5", [0]),
         (["5", "5.0", "6", ""], "x!=5", [2, 3]),
         (["4.50", "5"], "x=4.5", [0]),
+        (["4.50", "5"], "x = 5", [1]),
+        (["4.50", "N/A", ""], "x!=N/A", [0, 2]),
+        (["true", "true", ""], "x!=False", [0, 1, 2]),
         (["007", "7"], "x=7", [1]),
         (["1.1", "1.10"], "x=1.10", [1]),
         (["true", "TRUE", "false", ""], "x=True", [0, 1]),
@@ -191,6 +194,10 @@ def test_a_condition_reads_cells_as_people_write_them(cells, condition, found):
         (["true", "false"], {"where": "x<5"}, "holds true or false"),
         (["01/02/2024", "03/04/2024"], {"where": "x<2024-05-01"}, "day-first or month-first"),
         (["4", "5"], {"where": "x<cheap"}, '"x<cheap" has the wrong type'),
+        (["4", "5"], {"where": "x!=4|cheap"}, r'"x!=4\|cheap" has the wrong type'),
+        (["true", "false"], {"where": "x!=no"}, "takes true or false"),
+        (["true", "false"], {"boost": "x!=2:3"}, "has the wrong type"),
+        (["2024-01-02", ""], {"where": "x!=01/02/2024"}, "can be read in two ways"),
         (["4,5", "5"], {"where": "x<1.250"}, "can be read in two ways"),
         (["2024-01-31", ""], {"where": "x<01/02/2024"}, "can be read in two ways"),
         (["a", "b"], {"where": "same:x"}, "only similar and together"),
@@ -208,6 +215,12 @@ def test_a_condition_reads_cells_as_people_write_them(cells, condition, found):
 def test_a_bad_rule_is_named(cells, rules, message):
     with pytest.raises(walnut.Error, match=message):
         catalogue_model(x=cells).recommend("nobody", **rules)
+
+
+def test_a_misspelt_exclusion_is_reported():
+    with pytest.warns(walnut.WalnutWarning, match="x=Wine"):
+        found = catalogue_model(x=["wine", "beer", "tea"]).recommend("nobody", where="x!=Wine|beer")
+    assert (found.ids, found.unknown) == (["i0", "i2"], ("x=Wine",))
 
 
 def test_an_operator_in_a_columns_name_belongs_to_the_name():

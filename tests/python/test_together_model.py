@@ -19,3 +19,9 @@ def test_a_frames_guests_count_in_baskets_and_ids_stay_integers():
 def test_a_model_without_baskets_says_what_to_train():
     with pytest.raises(walnut.Error, match="blend"):
         walnut.train(ORDERS.dropna(), model="popular").together([10])
+
+
+def test_a_log_without_baskets_draws_a_warning():
+    model = walnut.train(ORDERS.dropna()[["user", "item"]], model="neighbours")
+    with pytest.warns(walnut.WalnutWarning, match="no baskets.*basket_column"):
+        assert model.together(10).ids == [11, 14]

@@ -90,6 +90,7 @@ def test_the_next_answer_obeys_every_type_of_value(serve, copy, flags):
     ("attributes", "named"),
     [
         ({"price": "cheap"}, '"cheap"'),
+        ({"price": "4,50"}, "spelled in another way"),
         ({"stocked": "perhaps"}, '"stocked"'),
         ({"aisle": {"a": 1}}, '"aisle"'),
         ({"aisle": [["a"]]}, '"aisle"'),

@@ -44,6 +44,13 @@ def test_live_events_of_one_time_are_a_basket_after_an_update(server, command):
     assert best["item"] == "scone" and best["score"] > 0
 
 
+def test_only_a_model_without_baskets_warns(server, command, serve):
+    assert "warning" not in server.post("/v1/together", {"items": ["tea"]})
+    Path("pairs.csv").write_text("user,item\nann,tea\nann,milk\n")
+    command("train", "pairs.csv", "-o", "pairs", "--model", "neighbours")
+    assert "no baskets" in serve("pairs").post("/v1/together", {"items": ["tea"]})["warning"]
+
+
 def test_bad_carts_and_other_kinds_are_refused(server, serve, model):
     assert "items" in server.post("/v1/together", {}, status=400)["error"]["message"]
     assert "1000" in server.post("/v1/together", {"items": ["tea"] * 1001}, status=400)["error"]["message"]

@@ -117,6 +117,9 @@ def test_an_audience_leaves_out_owners_and_erased_users(shell, shop, serve):
     server.call("DELETE", f"/v1/users/{expected[1]}")
     for answer in server.get("/v1/audience", item="jazz-1"), server.post("/v1/audience", {"item": "jazz-1"}):
         assert [one["user"] for one in answer["users"]] == expected[2:12]
+    named = [expected[1], "stranger", expected[2]]
+    for field in "only", "exclude":
+        assert server.get("/v1/audience", item="jazz-1", **{field: named})["unknown"] == named[:2]
     server.get("/v1/audience", item="absent", status=404)
 
 
@@ -163,12 +166,14 @@ def test_the_server_names_a_bad_rule(shop, serve, rule, status, named):
 def test_evaluate_shows_what_rules_cost(command, shop):
     log, items = shop.with_name("events.csv"), shop.with_name("items.csv")
     words = "evaluate", log, "--items", items, "--no-tune", "--factors", 8
+    rules = "--max-per", "category=1", "--where", "price<15"
     plain = json.loads(command(*words, "--json"))
-    ruled = json.loads(command(*words, "--json", "--max-per", "category=1", "--where", "price<15"))
+    ruled = json.loads(command(*words, "--json", *rules))
     assert ruled["without_rules"]["ndcg"] == plain["ndcg"]
     assert ruled["without_rules"]["lead"]["verdict"] == "worse"
     assert ruled["popularity"] == plain["popularity"]
-    assert "worse than the model without them" in command(*words, "--where", "price<15", "--report", "report.html")
+    assert "worse than the model without them" in command(*words, *rules, "--report", "report.html")
+    assert f"without the rules is {plain['ndcg']:.4f}" in ruled["warnings"][0]
 
 
 def test_the_page_looks_up_a_user_applies_rules_and_tries_a_cart(shop, serve, browser, until):

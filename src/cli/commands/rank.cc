@@ -22,7 +22,7 @@ Status RunRank(const Invocation& invocation, Console& console) {
   }
   rows.Finish();
   console.Warn(jobs::UnknownWarning(list.unknown));
-  if (!is_for_visitor) WarnOfUnknownUsers(model, {&invocation.One("--user"), 1}, console);
+  if (!is_for_visitor) WarnOfUnknownUsers(model, {&invocation.One("--user"), 1}, invocation.options.list, console);
   return kSuccess;
 }
 

@@ -69,7 +69,7 @@ void RecommendForUsers(const Model& model, const Invocation& invocation, Console
   }
   printer.Finish();
   console.Warn(jobs::UnknownWarning(lists.unknown));
-  WarnOfUnknownUsers(model, users, console);
+  WarnOfUnknownUsers(model, users, invocation.options.list, console);
 }
 
 void RecommendForHistory(const Model& model, const History& history, const Invocation& invocation, Console& console) {

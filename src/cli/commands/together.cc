@@ -1,5 +1,6 @@
 #include "cli/lists.h"
 #include "cli/row_printer.h"
+#include "jobs/warnings.h"
 
 namespace walnut::cli {
 namespace {
@@ -21,9 +22,7 @@ Status RunTogether(const Invocation& invocation, Console& console) {
   }
   rows.Finish();
   console.Warn(jobs::UnknownWarning(list.unknown));
-  if (model.info().baskets == 0) {
-    console.Warn("The model has no baskets, so these items are only similar or popular. Train with --basket-column.");
-  }
+  console.Warn(jobs::NoBasketsWarning(model.info()));
   return kSuccess;
 }
 

@@ -53,8 +53,8 @@ Html Praise(const Evaluation& evaluation) {
                      : fmt::format(" In {} it is not clearly better or worse than the earlier model.", metric);
   }
   return Html(
-      R"(<p class="verdict">The model beats every baseline in NDCG@{}, by more than chance can explain.{}{}</p>)",
-      evaluation.k, BaselineLeads(evaluation), comparison);
+      R"(<p class="verdict">The model{} beats every baseline in NDCG@{}, by more than chance can explain.{}{}</p>)",
+      evaluation.without_rules ? " without the rules" : "", evaluation.k, BaselineLeads(evaluation), comparison);
 }
 
 // The page in three figures, and its warnings.

@@ -36,17 +36,17 @@ CellType CellType::Of(std::span<const std::string_view> cells) {
       odd_one = *odd;
       continue;
     }
-    bool needs_first = false;
     std::string_view twofold;
     for (const std::string_view cell : filled) {
       const auto [first, second] = type.ReadingsOf(cell);
-      needs_first |= !second;
+      type.needs_first_reading_ |= !second;
       type.takes_second_reading_ |= !first;
       if (first && second && first != second) twofold = cell;
     }
     // Programs write a decimal point, so one proves nothing about the cells that people wrote. Dates have no such
     // default.
-    if (holds != Holds::kDates || twofold.empty() || needs_first != type.takes_second_reading_) return type;
+    if (holds != Holds::kDates || twofold.empty() || type.needs_first_reading_ != type.takes_second_reading_)
+      return type;
     text.why_text_ = fmt::format("dates that may be day-first or month-first, such as {}", Quoted(twofold));
     return text;
   }
@@ -57,6 +57,11 @@ CellType CellType::Of(std::span<const std::string_view> cells) {
 std::string CellType::Describe() const {
   constexpr auto kNames = std::to_array<std::string_view>({"nothing", "true or false", "numbers", "dates"});
   return holds_ == Holds::kText ? why_text_ : std::string(kNames.at(static_cast<size_t>(holds_)));
+}
+
+std::string_view CellType::Example() const {
+  if (holds_ == Holds::kBooleans) return "true or false";
+  return holds_ == Holds::kDates ? "a date such as 2024-01-31" : "a number such as 1250 or 1.25";
 }
 
 data::Readings<double> CellType::ReadingsOf(std::string_view text) const {
@@ -76,6 +81,14 @@ bool CellType::Fits(std::string_view cell) const {
   cell = data::Trim(cell);
   if (holds_ == Holds::kNothing || holds_ == Holds::kText || data::IsMissing(cell)) return true;
   return IsBoolean(cell) ? holds_ == Holds::kBooleans : is_ordered() && ReadingsOf(cell).any();
+}
+
+bool CellType::IsSpelledAlike(std::string_view cell) const {
+  const auto [first, second] = ReadingsOf(cell);
+  if (!is_ordered() || first == second) return true;
+  if (holds_ == Holds::kNumbers) return first || takes_second_reading_;
+  if (first && second) return needs_first_reading_ != takes_second_reading_;
+  return first ? !takes_second_reading_ : !needs_first_reading_;
 }
 
 // Where bars divide a cell, its commas belong to the parts, and the whole is not a value, since a condition is divided

@@ -27,6 +27,9 @@ class CellType {
   // Returns a phrase for an error, such as "numbers" or "text, such as 'on request'".
   std::string Describe() const;
 
+  // Returns advice for an error, such as "a date such as 2024-01-31". Requires booleans, numbers or dates.
+  std::string_view Example() const;
+
   // Returns what a text of this type may mean: a number, a date in microseconds since 1970, or 0 or 1 for a boolean.
   data::Readings<double> ReadingsOf(std::string_view text) const;
 
@@ -36,6 +39,10 @@ class CellType {
   // Whether the cell is missing, or of this type.
   bool Fits(std::string_view cell) const;
 
+  // Whether a cell that fits is spelled as the column's are. One that is not may be misread, as "01/02/2024" among
+  // dates such as "2024-01-31", or change how the others are read, as "4,50" beside "1.250".
+  bool IsSpelledAlike(std::string_view cell) const;
+
   // Visits the values by which a condition finds the cell: its parts, and the whole. A value may come twice.
   void ForEachValue(std::string_view cell, FunctionRef<void(std::string_view)> visit) const;
 
@@ -43,8 +50,9 @@ class CellType {
   explicit CellType(Holds holds) : holds_(holds) {}
 
   Holds holds_;
-  bool takes_second_reading_ = false;
-  std::string why_text_;  // Why the cells are not numbers or dates.
+  bool needs_first_reading_ = false;   // Some cell has no second reading.
+  bool takes_second_reading_ = false;  // Some cell has no first reading.
+  std::string why_text_;               // Why the cells are not numbers or dates.
 };
 
 }  // namespace walnut::models

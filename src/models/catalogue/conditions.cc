@@ -32,7 +32,7 @@ std::optional<Condition> DividedAt(std::string_view text, size_t position) {
 
 // A column's name may have an operator in it, as in "age<18=yes". The longest name that the table has wins.
 Condition AsTheTableDividesIt(const Attributes& table, const Condition& condition) {
-  if (condition.relation == Relation::kEqual || NamesTheItem(condition)) return condition;
+  if (NamesTheItem(condition)) return condition;
   const std::string text = Spell(condition);
   for (size_t position = std::min(text.find('='), text.size()); position > condition.column.size(); --position) {
     const std::optional<Condition> other = DividedAt(text, position);
@@ -76,6 +76,25 @@ void AddValuesOfItem(const AttributeIndex& index, int32_t item, Term& term) {
   });
 }
 
+Error Unreadable(const CellType& type, const Condition& condition, std::string_view value) {
+  const bool is_twofold = type.is_ordered() && type.ReadingsOf(value).any();
+  return InvalidArgument("{} {}: the column {} takes {}", Quoted(Spell(condition)),
+                         is_twofold ? "can be read in two ways" : "has the wrong type", Quoted(condition.column),
+                         type.Example());
+}
+
+// A value of the wrong type would rule out nothing, so that "in_stock!=no" would let every item through.
+void RequireExcludableValues(const AttributeIndex& index, const Condition& condition, const Term& term) {
+  const CellType& type = index.TypeOf(term.column);
+  if (!type.is_ordered() && type.holds() != CellType::Holds::kBooleans) return;
+  for (const std::string& value : term.values) {
+    const bool is_boolean = type.holds() == CellType::Holds::kBooleans && type.Fits(value);
+    if (!is_boolean && !data::IsMissing(value) && !index.HasValue(term.column, value)) {
+      throw Unreadable(type, condition, value);
+    }
+  }
+}
+
 Interval Compared(const CellType& type, const Condition& condition) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (type.holds() == CellType::Holds::kNothing) return {kInfinity, kInfinity};
@@ -84,13 +103,7 @@ Interval Compared(const CellType& type, const Condition& condition) {
                           Quoted(condition.column), type.Describe());
   }
   const std::optional<Interval> value = IntervalOf(type, condition.value);
-  if (!value) {
-    throw InvalidArgument("{} {}: the column {} holds {}", Quoted(Spell(condition)),
-                          type.ReadingsOf(condition.value).any() ? "can be read in two ways" : "has the wrong type",
-                          Quoted(condition.column),
-                          type.holds() == CellType::Holds::kDates ? "dates, so write one such as 2024-01-31"
-                                                                  : "numbers, so write one such as 1250 or 1.25");
-  }
+  if (!value) throw Unreadable(type, condition, condition.value);
   switch (condition.relation) {
     case Relation::kLess:
       return {-kInfinity, std::nextafter(value->low, -kInfinity)};
@@ -142,12 +155,23 @@ Term TermOf(const AttributeIndex& index, const Condition& given, std::optional<s
     for (const int32_t item : *subjects) AddValuesOfItem(index, item, term);
   } else if (relation == Relation::kEqual || relation == Relation::kNotEqual) {
     ForEachPart(condition.value, "|", [&](std::string_view value) { AddValue(index, value, term); });
+    if (term.is_negated) RequireExcludableValues(index, condition, term);
   } else {
     term.intervals = {Compared(index.TypeOf(term.column), condition)};
   }
   SortDistinct(term.values);
   SortDistinct(term.intervals);
   return term;
+}
+
+std::vector<std::string> UnknownExclusions(const AttributeIndex& index, const Term& term) {
+  std::vector<std::string> unknown;
+  if (!term.is_negated || index.TypeOf(term.column).holds() != CellType::Holds::kText) return unknown;
+  for (const std::string& value : term.values) {
+    if (data::IsMissing(value) || index.HasValue(term.column, value)) continue;
+    unknown.push_back(Spell({std::string(index.table().columns.Key(term.column)), value}));
+  }
+  return unknown;
 }
 
 }  // namespace walnut::models

@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "models/catalogue/attribute_index.h"
 #include "walnut/model.h"
@@ -24,5 +25,8 @@ inline bool NamesTheItem(const Condition& condition) {
 // `subjects` are the items that the question is about, or nothing if it is not about items. Throws InvalidArgument for
 // a column that the table lacks, and for a comparison that does not suit the column's type.
 Term TermOf(const AttributeIndex& index, const Condition& given, std::optional<std::span<const int32_t>> subjects);
+
+// Returns, in the form "genre=jaz", each text that the term rules out though no item has it. It is probably misspelt.
+std::vector<std::string> UnknownExclusions(const AttributeIndex& index, const Term& term);
 
 }  // namespace walnut::models

@@ -1,6 +1,7 @@
 #include "models/retrieval/filter.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
 #include <utility>
 
@@ -69,6 +70,7 @@ void Filter::KeepMatching(std::span<const Condition> conditions, Subjects subjec
   const AttributeIndex& index = *arrangement_.attributes;
   std::vector<Term> terms;
   for (const Condition& condition : conditions) terms.push_back(TermOf(index, condition, subjects));
+  for (const Term& term : terms) std::ranges::move(UnknownExclusions(index, term), std::back_inserter(unknown_));
   const std::shared_ptr<const Matches> matches = index.MeetingAll(std::move(terms));
   for (const int32_t unmet : matches->unmet) unknown_.push_back(Spell(conditions[unmet]));
   allowed_ = {matches, &matches->mask};

@@ -44,6 +44,12 @@ Choice::Choice(const Layout& table, const ReadOptions& given, bool only_ids)
     result.session = GivenColumn(layout, "session", options.session_column);
   }
   if (!options.basket_column.empty() && options.basket_column != "none") {
+    if (options.is_later_log && !FindColumn(layout, options.basket_column)) {
+      throw InvalidArgument(
+          "{} has no column {} to take as the basket. {}. Name another with --basket-column, or read the log without "
+          "baskets and guests by --basket-column none",
+          layout.name, Quoted(options.basket_column), ShowAllColumns(layout));
+    }
     result.basket = GivenColumn(layout, "basket", options.basket_column);
   }
 }

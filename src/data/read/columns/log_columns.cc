@@ -85,10 +85,15 @@ ColumnAdvice Advise(const Choice& choice) {
           .checks_shape = !choice.options.is_later_log};
 }
 
-// A list of orders without their customers still says what goes together.
+// A list of orders without their customers still says what goes together. A model that was trained on one remembers
+// the column. Any other has real users, among whom orders must not be mixed.
 void TakeBasketsForUsers(Choice& choice) {
   const std::optional<size_t> basket = choice.result.basket;
   if (!basket || choice.IsTaken(*basket)) return;
+  if (choice.options.is_later_log) {
+    throw InvalidArgument("{} has no column that is named as the user. {}. Name one with --user-column",
+                          choice.layout.name, ShowAllColumns(choice.layout));
+  }
   choice[Role::kUser] = basket;
   choice.Settle(Role::kUser);
   choice.result.notes.emplace_back("no column is named as the user, so each basket is one (--user-column chooses)");
