@@ -29,10 +29,6 @@ def wait_until(condition, seconds=60):
     return result
 
 
-def without_answer_id(members):
-    return {name: value for name, value in members.items() if name != "answer_id"}
-
-
 class Server:
     def __init__(self, log, *flags, env=None, program=(WALNUT,), **options):
         self._log = log
@@ -57,16 +53,17 @@ class Server:
         return socket.create_connection(("127.0.0.1", self.port), timeout=60)
 
     def call(self, method, path, body=None, status=200, headers=None, with_ids=False, **query):
-        """Unless `with_ids`, lists lose their `answer_id`, which is all that differs between equal answers."""
+        if with_ids and body is not None:
+            body = body | {"with_answer_id": True}
+        elif with_ids:
+            query["with_answer_id"] = "true"
         with self.connect() as connection:
             target = f"{path}?{urlencode(query, doseq=True)}" if query else path
             connection.request(method, target, None if body is None else json.dumps(body), headers or {})
             response = connection.getresponse()
             text = response.read().decode()
         assert response.status == status, text
-        if response.headers["Content-Type"] != "application/json":
-            return text
-        return json.loads(text, object_hook=None if with_ids or path == "/openapi.json" else without_answer_id)
+        return json.loads(text) if response.headers["Content-Type"] == "application/json" else text
 
     def get(self, path, **options):
         return self.call("GET", path, **options)

@@ -14,9 +14,9 @@ declare -A sets=(
            libutf8proc-dev liburiparser-dev prometheus-cpp-dev
            libfarmhash-dev libprotozero-dev"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev libdnnl-dev libopenmpi-dev openmpi-bin
-          iproute2 procps"
+          iproute2 procps curl"
   [python]="python3 python3-dev python3-venv ca-certificates git"
-  [browser]="curl chromium chromium-driver fonts-dejavu-core"
+  [browser]="chromium chromium-driver fonts-dejavu-core"
   [database]="postgresql"
   [bench]="wrk default-jre-headless libopenblas0-serial"
   [lint]="clang-format-19 clang-tidy-22"

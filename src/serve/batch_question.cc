@@ -83,7 +83,8 @@ void RecommendBatch(const RequestContext& context) {
   for (const std::string& user : users) {
     CheckCancelled();
     const Assignment assignment = lineup.For(user);
-    const AnswerStamp stamp = {context.backend.measurements, ListRoute::kBatch, assignment.group};
+    AnswerStamp stamp = StampOf(context, ListRoute::kBatch);
+    stamp.group = assignment.group;
     lists_of(assignment).Write(user, stamp, json.Object().Set("user", user));
     json.End();
   }

@@ -76,7 +76,8 @@ void Cors::AddHeaders(std::string_view allowed_origin, Response& response) const
   response.headers += "Vary: Origin\r\n";  // A request without an Origin needs it too, or a cache could mix the two up.
   if (allowed_origin.empty()) return;
   response.headers += fmt::format(
-      "Access-Control-Allow-Origin: {}\r\nAccess-Control-Expose-Headers: Allow, Retry-After, WWW-Authenticate\r\n",
+      "Access-Control-Allow-Origin: {}\r\nAccess-Control-Expose-Headers: Allow, Retry-After, Walnut-Answer-Id, "
+      "WWW-Authenticate\r\n",
       allowed_origin);
 }
 

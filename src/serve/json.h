@@ -68,11 +68,16 @@ class JsonWriter {
     return End();
   }
 
+  // Adds a header to the response. Neither text may come from a client.
+  void AddHeader(std::string_view name, std::string_view value) {
+    headers_.append(name).append(": ").append(value).append("\r\n");
+  }
+
   // Closes every open object and array, and returns the response.
   Response Finish(int status = 200) {
     while (!closers_.empty()) End();
     text_ += '\n';
-    return {.status = status, .body = std::move(text_)};
+    return {.status = status, .body = std::move(text_), .headers = std::move(headers_)};
   }
 
  private:
@@ -90,6 +95,7 @@ class JsonWriter {
 
   std::string text_ = "{";
   std::string closers_ = "}";
+  std::string headers_;
 };
 
 inline Response ErrorResponse(int status, std::string_view message) {

@@ -27,7 +27,9 @@ void ItemWriter::AddList(const Rankings& lists, int64_t q, int64_t n, JsonWriter
 void AnswerStamp::Add(const ServedModel& served, Source source, bool is_empty, JsonWriter& json) const {
   const AnswerIdCodec::Text id =
       measurements.CountAnswer({served.identity().fingerprint, route, source, is_empty, group});
-  json.Set("answer_id", std::string_view(id.data(), id.size()));
+  const std::string_view text(id.data(), id.size());
+  if (route != ListRoute::kBatch) json.AddHeader("Walnut-Answer-Id", text);
+  if (is_in_body) json.Set("answer_id", text);
 }
 
 Response Finish(JsonWriter& json, std::span<const std::string> unknown) {

@@ -30,6 +30,9 @@ struct AnswerStamp {
   ListRoute route;
   std::optional<uint16_t> group;
 
+  // The id is in the body only on request, since equal questions have always had equal bodies.
+  bool is_in_body = false;
+
   void Add(const ServedModel& served, Source source, bool is_empty, JsonWriter& json) const;
 
   void Add(const ServedModel& served, const Rankings& lists, int64_t q, JsonWriter& json) const {
@@ -38,7 +41,7 @@ struct AnswerStamp {
 };
 
 inline AnswerStamp StampOf(const RequestContext& context, ListRoute route) {
-  return {context.backend.measurements, route, context.group};
+  return {context.backend.measurements, route, context.group, context.given["with_answer_id"].number != 0};
 }
 
 // Ends a response, with the names that the model lacks if there are any.

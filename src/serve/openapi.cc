@@ -32,8 +32,8 @@ constexpr std::string_view kSchemas = R"({
     "strength": {"type": ["number", "null"], "description": "The weighted sum of the events, or the rating."},
     "hidden": {"const": true, "description": "The item is not learnt from, and has no strength or time."}}}}}},
 "Cold": {"const": true, "description": "The item has features and no events. Absent for any other item."},
-"AnswerId": {"type": "string", "description": "Differs for every list. Send it back in the events that the list led to."},
-"List": {"type": "object", "required": ["items", "source", "answer_id"], "properties": {
+"AnswerId": {"type": "string", "description": "Given under with_answer_id. Send it back in the events that the list led to."},
+"List": {"type": "object", "required": ["items", "source"], "properties": {
   "answer_id": {"$ref": "#/components/schemas/AnswerId"},
   "user": {"type": "string", "description": "Only in a batch."}, "items": {"$ref": "#/components/schemas/Scored"},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
@@ -219,7 +219,8 @@ void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
     case Type::kCells:
       return AddCells(json);
     case Type::kObject:
-      if (!field.is_wrapper() && !field.has_short_form()) return object();
+      if (field.is_wrapper()) return either(object, [&] { AddObject(field.members[0], json); });
+      if (!field.has_short_form()) return object();
       return either(object, [&] { AddOneValue(field.members[0], is_json, json); });
   }
 }

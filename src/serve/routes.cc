@@ -105,6 +105,7 @@ std::vector<Route> MakeRoutes() {
   const Field only_seen = {"only_seen", kSwitch, "Nothing but the user's own items."};
   const Field offset = {"offset", kOffset, "How many to leave out at the start, for a later page."};
   const Field show = {"show", kText, "The attributes to give with each item.", false, models::kMostShownColumns};
+  const Field with_id = {"with_answer_id", kSwitch, "Whether each list in the body has its answer_id."};
   const Field event_fields =
       Takes({user,
              item,
@@ -122,12 +123,14 @@ std::vector<Route> MakeRoutes() {
         Rules("where", "Conditions on attributes that must all hold: =, !=, <, <=, >, >=, same:COLUMN or other:COLUMN.",
               kMostConditions, "genre=jazz", "^[^=]+[=<>]|^(same|other):"),
         {"only_cold", kSwitch, "Nothing but cold items, which have features and no events."},
-        Rules("max_per", "At most so many items with one value of a column.", models::kMostCaps, "brand=2", ".=[0-9]"),
+        Rules("max_per", "At most so many items with one value of a column.", models::kMostCaps, "brand=2",
+              R"(^[\s\S]+=[1-9][0-9]{0,8}$)"),
         Rules("boost", "Conditions, each with the places by which its items move up.", models::kMostBoosts,
-              "brand=acme:3", ".:[-+]?[0-9]"),
+              "brand=acme:3", R"(^([^=]+[=<>]|same:|other:)[\s\S]*:[-+]?([0-9]{1,3}|1000)$)"),
         {"pin", kId, "These items come first, if the filters allow them.", false, models::kMostPins},
         offset,
-        show};
+        show,
+        with_id};
   };
   const auto audience = [&](int64_t most) {
     return std::vector<Field>{item,
@@ -135,7 +138,8 @@ std::vector<Route> MakeRoutes() {
                               offset,
                               {"only", kId, "Nothing but these users.", false, most},
                               {"exclude", kId, "Never these users.", false, most},
-                              {"include_seen", kSwitch, "Whether users who have the item may be listed."}};
+                              {"include_seen", kSwitch, "Whether users who have the item may be listed."},
+                              with_id};
   };
   // clang-format off
   return {
@@ -159,10 +163,10 @@ std::vector<Route> MakeRoutes() {
       {"POST", "/v1/audience", "audienceAmong", "The same, with room for longer lists of users.",
        kRead, Takes(audience(kInBody)), "Users", Audience, QueueForUserLists},
       {"GET", "/v1/rank", "rank", "Given items, all of them, in a user's order.",
-       kRead, Takes({user, {"items", kId, "Items' ids.", true, kInUrl}, features, show}),
+       kRead, Takes({user, {"items", kId, "Items' ids.", true, kInUrl}, features, show, with_id}),
        "List", RankItems, QueueForOneUser},
       {"POST", "/v1/rank", "rankForHistory", "The same for a history, a user, or both.",
-       kRead, Takes({items, Optional(user), history, features, show}), "List", RankItems, QueueForOneUser},
+       kRead, Takes({items, Optional(user), history, features, show, with_id}), "List", RankItems, QueueForOneUser},
       {"GET", "/v1/history", "history", "A user's items, live events included, the latest first.",
        kRead, Takes({user, n, offset, show}), "History", ShowHistory, QueueForExplanation},
       {"GET", "/v1/predict", "predict", "The score of one pair.",

@@ -1,7 +1,6 @@
 """A model that is asked for one list after another comes to scan an index of its items, which changes no list."""
 
 import numpy as np
-
 import walnut
 
 

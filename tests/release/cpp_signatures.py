@@ -19,7 +19,18 @@ def includes(folder):
 
 def statements(folder):
     """`folder` has the headers, under walnut/."""
-    flags = "-std=c++20 -fsyntax-only -w -x c++ - -Xclang -ast-dump=json -Xclang -ast-dump-filter=walnut".split()
+    flags = [
+        "-std=c++20",
+        "-fsyntax-only",
+        "-w",
+        "-x",
+        "c++",
+        "-",
+        "-Xclang",
+        "-ast-dump=json",
+        "-Xclang",
+        "-ast-dump-filter=walnut",
+    ]
     dump = subprocess.check_output(["clang++-19", f"-I{folder}", *flags], input=includes(folder), text=True)
     for node in json.loads("[" + dump.replace("\n}\n{", "\n},{") + "]"):
         if node["kind"] == "NamespaceDecl" and node["name"] == "walnut":

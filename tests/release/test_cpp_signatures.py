@@ -32,7 +32,7 @@ def test_every_recorded_signature_compiles(is_recording):
 
 def test_a_changed_signature_does_not(tmp_path):
     changes = {
-        "Similar(std::string_view item, const ListOptions& options = {})": "Similar(std::string_view item, ListOptions)",
+        "Similar(std::string_view item, const ListOptions& options = {})": "Similar(std::string_view item, int n)",
         "std::optional<int32_t> FindUser(": "int32_t FindUser(",
         "struct RowRange {": "struct RowRange { std::string name;",
     }

@@ -65,13 +65,10 @@ class ServiceTest : public testing::Test {
     return promise->get_future();
   }
 
-  // Lists lose their answer_id, which is all that differs between equal answers.
   json Ask(const std::string& method, const std::string& target, const std::string& body = "") {
     const Response response = Begin({.method = method, .target = target, .body = body}).get();
     EXPECT_EQ(response.status, 200) << response.body;
-    return json::parse(response.body, [](int, json::parse_event_t event, const json& parsed) {
-      return event != json::parse_event_t::key || parsed != "answer_id";
-    });
+    return json::parse(response.body);
   }
 
   json Post(const std::string& events) { return Ask("POST", "/v1/events", events); }

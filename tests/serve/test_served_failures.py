@@ -11,7 +11,6 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from unittest.mock import ANY
 
 import pytest
 
@@ -106,7 +105,7 @@ def test_reloads_under_load_fail_no_request(serve, command, model, until, is_soa
         with server.connect() as connection:
             for count in range(1_000_000):
                 connection.request("GET", "/v1/recommend?user=1")
-                assert json.loads(connection.getresponse().read()) == wanted | {"answer_id": ANY}
+                assert json.loads(connection.getresponse().read()) == wanted
                 if is_over.wait(0.001):
                     return count
         return 0

@@ -163,3 +163,16 @@ def test_the_metrics_are_well_formed_and_have_what_the_alerts_name(serve, model,
     named = set(re.findall(r"walnut_\w+", ALERTS.read_text()))
     # Only a server that retrains has that counter.
     assert named - set(re.findall(r"^walnut_\w+", text, re.MULTILINE)) <= {"walnut_retrainings_total"}
+
+
+def test_equal_questions_get_equal_bodies_and_the_id_in_a_header(serve, model):
+    server = serve(model)
+    bodies, ids = set(), set()
+    with server.connect() as connection:
+        for _ in range(2):
+            connection.request("GET", "/v1/recommend?user=1")
+            response = connection.getresponse()
+            bodies.add(response.read())
+            ids.add(response.headers["Walnut-Answer-Id"])
+    assert (len(bodies), len(ids)) == (1, 2)
+    assert "uncounted" not in server.post("/v1/events", reaction({"answer_id": ids.pop()}))
