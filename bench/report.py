@@ -33,7 +33,7 @@ def table(rows: Sequence[Any]) -> Iterator[str]:
             spelled(row["walnut"], row["unit"]),
             f"{spelled(row['other'], row['unit'])}: {row['against']}",
             _ratio(row),
-            f"{row['target']:g}x" if row["target"] else "",
+            f"{row['target']:.3g}x" if row["target"] else "",
             str(Share(**row["share"])) if row["share"] else "",
             ", ".join(f"{loss:.4f}" for loss in row["losses"] or ()),
         )

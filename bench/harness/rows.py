@@ -50,7 +50,7 @@ class Row:
         verdict = {True: "met", False: "SHORT", None: ""}[self.met]
         losses = "loss {:.5f} against {:.5f}".format(*self.losses) if self.losses else ""
         figures = (spelled(value, self.unit) for value in (self.walnut, self.other))
-        target = "" if self.target is None else f"{self.target:g}x"
+        target = "" if self.target is None else f"{self.target:.3g}x"
         return _LAYOUT.format(
             self.job, *figures, self.against, f"{self.ratio:.2f}x", target, verdict, str(share or ""), losses
         ).rstrip()

@@ -23,13 +23,13 @@ template <typename T, typename Add>
 void ApplyInBands(MatrixView<const T> x, int64_t depth, std::span<const T> bias, Activation activation,
                   MatrixView<T> out, const Add& add) {
   constexpr int64_t kBandRows = 96;
-  ForEachOutputBlock(GridFor(out.rows(), depth, out.cols()), out.rows(), out.cols(), [&](OutputBlock block) {
-    for (int64_t top = block.top; top < block.bottom; top += kBandRows) {
-      const int64_t bottom = std::min(top + kBandRows, block.bottom);
-      const MatrixView band = out.Rows(top, bottom).Cols(block.left, block.right);
-      if (!bias.empty()) FillRows(bias.subspan(block.left, band.cols()), band);
+  FillInBlocks(GridFor(out.rows(), depth, out.cols()), out, [&](OutputBlock bounds, MatrixView<T> block) {
+    for (int64_t top = 0; top < block.rows(); top += kBandRows) {
+      const int64_t bottom = std::min(top + kBandRows, block.rows());
+      const MatrixView band = block.Rows(top, bottom);
+      if (!bias.empty()) FillRows(bias.subspan(bounds.left, band.cols()), band);
       for (int64_t i = 0; bias.empty() && i < band.rows(); ++i) std::ranges::fill(band.Row(i), T{0});
-      if (x.cols() > 0) add(x.Rows(top, bottom), band, block.left);
+      if (x.cols() > 0) add(x.Rows(bounds.top + top, bounds.top + bottom), band, bounds.left);
       ActivateRows(activation, band);
     }
   });

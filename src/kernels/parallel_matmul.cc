@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/buffer.h"
+#include "core/copy.h"
 #include "core/parallel.h"
 #include "kernels/bias.h"
 
@@ -15,6 +16,9 @@ constexpr int64_t kColStep = 64;
 
 // No block is cut shorter than this, so it has few rows only if the whole has, and sums as the whole would.
 constexpr int64_t kLeastRows = kFewRows + 2 * kRowStep;
+
+// An output with fewer columns is narrow: blocks that lie side by side in it share many of their pages.
+constexpr int64_t kNarrow = 2048;
 
 // Where part `index` of `parts` starts.
 int64_t Cut(int64_t size, int64_t index, int64_t parts, int64_t step) {
@@ -40,7 +44,6 @@ int64_t ChooseTasks(int64_t worth_making) {
 // prefetches to the end of a page, so threads that write side by side in one take each other's cache lines: a narrow
 // output is cut into whole rows, if it has enough for every thread.
 Grid ChooseGrid(int64_t m, int64_t n, int64_t tasks) {
-  constexpr int64_t kNarrow = 2048;
   constexpr int64_t kRowsWorthPacking = 128;
   const int64_t threads = ThreadCount();
   if (const int64_t bands = std::min(tasks, m / kRowsWorthPacking); n < kNarrow && bands >= threads) {
@@ -99,21 +102,30 @@ void SumDepthParts(int64_t parts, Operand<T> a, Operand<T> b, MatrixView<T> out,
 
 Grid GridFor(int64_t m, int64_t k, int64_t n) { return ChooseGrid(m, n, ChooseTasks(TasksWorthMaking(m, k, n))); }
 
-void ForEachOutputBlock(Grid grid, int64_t m, int64_t n, FunctionRef<void(OutputBlock)> body) {
-  if (m == 0 || n == 0) return;
+template <typename T>
+void FillInBlocks(Grid grid, MatrixView<T> out,
+                  std::type_identity_t<FunctionRef<void(OutputBlock, MatrixView<T>)>> fill) {
+  constexpr int64_t kMostScratch = 1 << 15;
+  const int64_t m = out.rows(), n = out.cols();
+  if (out.empty()) return;
   ParallelFor(grid.down * grid.across, 1, [&](int64_t task, int64_t) {
     const int64_t i = task % grid.down, j = task / grid.down;
-    body({Cut(m, i, grid.down, kRowStep), Cut(m, i + 1, grid.down, kRowStep), Cut(n, j, grid.across, kColStep),
-          Cut(n, j + 1, grid.across, kColStep)});
+    const OutputBlock bounds = {Cut(m, i, grid.down, kRowStep), Cut(m, i + 1, grid.down, kRowStep),
+                                Cut(n, j, grid.across, kColStep), Cut(n, j + 1, grid.across, kColStep)};
+    const MatrixView<T> block = out.Rows(bounds.top, bounds.bottom).Cols(bounds.left, bounds.right);
+    if (grid.across == 1 || n >= kNarrow || block.rows() * block.cols() > kMostScratch) return fill(bounds, block);
+    // A product passes over its output several times, and each pass would take cache lines from the blocks beside it.
+    Matrix<T> scratch(block.rows(), block.cols());
+    fill(bounds, scratch.view());
+    for (int64_t row = 0; row < block.rows(); ++row) CopyElements(scratch.Row(row), block.Row(row));
   });
 }
 
 template <typename T>
 void MultiplyInBlocks(SerialProduct<T> multiply, Grid grid, Operand<T> a, Operand<T> b, MatrixView<T> out,
                       std::span<const T> bias) {
-  ForEachOutputBlock(grid, out.rows(), out.cols(), [&](OutputBlock bounds) {
+  FillInBlocks(grid, out, [&](OutputBlock bounds, MatrixView<T> block) {
     const auto [i, i_end, j, j_end] = bounds;
-    const MatrixView<T> block = out.Rows(i, i_end).Cols(j, j_end);
     const Write write = StartFrom(bias.empty() ? bias : bias.subspan(j, j_end - j), block);
     multiply(a.Rows(i, i_end), b.Cols(j, j_end), block, write);
   });
@@ -134,6 +146,8 @@ void SumRows(MatrixView<const T> rows, std::span<T> sum) {
   ParallelMatMul(ones.view(), rows, MatrixView(sum.data(), 1, std::ssize(sum)));
 }
 
+template void FillInBlocks<float>(Grid, MatrixView<float>, FunctionRef<void(OutputBlock, MatrixView<float>)>);
+template void FillInBlocks<double>(Grid, MatrixView<double>, FunctionRef<void(OutputBlock, MatrixView<double>)>);
 template void MultiplyInBlocks(SerialProduct<float>, Grid, Operand<float>, Operand<float>, MatrixView<float>,
                                std::span<const float>);
 template void ParallelMatMul<float>(Operand<float>, Operand<float>, MatrixView<float>, std::span<const float>);

@@ -33,8 +33,11 @@ struct OutputBlock {
   int64_t right;
 };
 
-// Calls `body` for each block of an output [m, n], in parallel.
-void ForEachOutputBlock(Grid grid, int64_t m, int64_t n, FunctionRef<void(OutputBlock)> body);
+// Calls `fill(bounds, block)` for each block of `out`, in parallel. It must write all of `block` before it reads any,
+// because that may be scratch memory, which is copied to `out` afterwards.
+template <typename T>
+void FillInBlocks(Grid grid, MatrixView<T> out,
+                  std::type_identity_t<FunctionRef<void(OutputBlock, MatrixView<T>)>> fill);
 
 template <typename T>
 using SerialProduct = void (*)(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write);
