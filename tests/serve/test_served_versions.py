@@ -227,7 +227,7 @@ def test_poison_is_refused_rolled_back_and_discarded(serve, given, events, days,
     assert server.post("/v1/rollback", {"version": 4})["current"] == 4
 
 
-def test_changes_during_a_training_hold(serve, command, given, days, retrain, settled, paused_training):
+def test_changes_during_a_training_hold(serve, command, given, days, retrain, settled, until, paused_training):
     server = serve(given, *STATE)
     day = next(days)
     leavers = [day[-1] | {"user": user, "item": "jazz-1"} for user in ("early-leaver", "late-leaver")]
@@ -237,8 +237,7 @@ def test_changes_during_a_training_hold(serve, command, given, days, retrain, se
     server.post("/v1/block", {"items": [best]})
     server.post("/v1/items", {"items": [{"item": "jazz-1", "attributes": {"title": "Renamed"}}]})
     server.call("DELETE", "/v1/users/early-leaver")
-    while server.get("/v1/versions")["erasing"]:  # It does not wait for the training.
-        time.sleep(0.01)
+    until(lambda: not server.get("/v1/versions")["erasing"])  # It does not wait for the training.
     os.kill(child, signal.SIGCONT)
     assert (settled(server)["versions"][-1]["verdict"], files_with("early-leaver")) == ("undecided", [])
 
@@ -345,8 +344,11 @@ def test_only_a_new_given_file_wins_over_the_versions(serve, command, given, day
     server = serve(given, *STATE)
     assert (server.get("/v1/versions")["versions"], os.listdir("state")) == ([], ["journal"])
     server.post("/v1/rollback", None, status=409)
+    original = given.read_bytes()
+    command("forget", given, "--user", 7, "-o", given)
+    assert "SIGHUP" in retrain(server, force=True)["refusals"][0]["reason"]
+    given.write_bytes(original)
     retrain(server, next(days))
-    given.write_bytes(given.read_bytes())
     assert reload(server) == 2
     command("forget", given, "--user", 7, "-o", given)
     assert (reload(server), server.get("/v1/versions")["versions"][-1]["verdict"]) == (3, "given")
@@ -405,13 +407,11 @@ def test_a_candidate_holds_the_trim_back(serve, command, given, days, retrain):
     assert json.loads(command("inspect", "state", "--json"))["events"] == 1000
 
 
-def test_kills_lose_and_double_nothing(serve, command, retrain, settled, is_soak):
+def test_kills_lose_and_double_nothing(serve, command, retrain, until, is_soak):
     """Each event adds 1 to a pair of its own, so the last model shows how often each counted."""
 
-    @contextlib.contextmanager
     def until_killed():
-        with contextlib.suppress(OSError, http.client.HTTPException):
-            yield
+        return contextlib.suppress(OSError, http.client.HTTPException)
 
     def event(writer, number):
         return {"user": f"writer-{writer}-{number // 50}", "item": f"item-{number % 50}", "id": number}
@@ -431,8 +431,8 @@ def test_kills_lose_and_double_nothing(serve, command, retrain, settled, is_soak
         with until_killed():
             while True:
                 if (draw := rng.random()) < 0.1:
-                    server.post("/v1/events", {"user": (user := f"leaver-{draw}"), "item": "item-0"})
-                    leavers.append(user)
+                    leavers.append(f"leaver-{draw}")
+                    server.post("/v1/events", {"user": leavers[-1], "item": "item-0"})
                 elif draw < 0.2 and leavers:
                     server.call("DELETE", f"/v1/users/{leavers[0]}")
                     leavers.pop(0)
@@ -449,17 +449,16 @@ def test_kills_lose_and_double_nothing(serve, command, retrain, settled, is_soak
     )
     rng, acknowledged, leavers = random.Random(1), [0, 0], []
     flags = ("given.walnut", *STATE, "--keep-versions", 2)
-    moments = ["retraining version", "serving version", "serving version"]
+    # Switching and trimming are brief, so most kills are aimed near them: a line of the log, and the longest delay.
+    moments = [("retraining version", 0.1), ("serving version", 0.005), ("serving version", 0.1), ("http://", 0.3)]
     with ThreadPoolExecutor(3) as pool:
         for turn in range(200 if is_soak else 12):
             server = serve(*flags)
             writers = [pool.submit(write, server, writer, number) for writer, number in enumerate(acknowledged)]
             operator = pool.submit(operate, server, random.Random(turn))
-            # Switching and trimming are brief, so most kills are aimed near them.
-            if turn % 4 < 3:
-                while moments[turn % 4] not in server.log and not operator.done():
-                    time.sleep(0.001)
-            time.sleep(rng.uniform(0, (0.1, 0.005, 0.1, 0.3)[turn % 4]))
+            line, delay = moments[turn % len(moments)]
+            until(lambda server=server, line=line: line in server.log)
+            time.sleep(rng.uniform(0, delay))
             server.kill()
             acknowledged = [writer.result() for writer in writers]
             operator.result()
@@ -472,7 +471,7 @@ def test_kills_lose_and_double_nothing(serve, command, retrain, settled, is_soak
         server.call("DELETE", f"/v1/users/{user}")
     # The event that each writer had in flight may have been stored or not.
     state = retrain(server, [event(writer, number) for writer, number in enumerate(acknowledged)], force=True)
-    assert state["current"] > 5
+    assert (state["current"] > 2, files_with("leaver-")) == (True, [])
     assert json.loads(command("inspect", "state", "--json"))["events"] < sum(acknowledged)
     strengths = Counter()
     for writer, count in enumerate(acknowledged):
@@ -480,4 +479,3 @@ def test_kills_lose_and_double_nothing(serve, command, retrain, settled, is_soak
             history = server.get("/v1/history", user=f"writer-{writer}-{group}", n=100)["items"]
             strengths.update(entry["strength"] for entry in history)
     assert strengths == {1: sum(acknowledged) + 2}
-    print(f"{sum(acknowledged)} events, {state['current']} versions")

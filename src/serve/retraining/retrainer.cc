@@ -173,7 +173,6 @@ void Retrainer::Stop(std::string_view reason) {
 }
 
 void Retrainer::NoteRefusal(Judgement refusal) {
-  if (versions_.empty()) return;
   try {
     VersionIndex next = versions_.index();
     next.interval_start = training_->start_time;

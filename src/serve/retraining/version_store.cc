@@ -71,11 +71,7 @@ void VersionStore::ClearTraining() {
 }
 
 VersionIndex VersionStore::WithGiven(const LoadedModel& given) {
-  if (empty()) {
-    fs::create_directories(folder_);
-    io::SyncFolder(options_.state);
-    Commit(index());  // No crash may leave a version without an index.
-  }
+  if (empty()) Commit(index());  // No crash may leave a version without an index.
   const std::string reason = fmt::format("The server was given {}.", options_.model.filename().string());
   VersionIndex next = With(given, {.time = Now(), .verdict = "given", .reason = reason}, {});
   next.given = given.identity.fingerprint;
@@ -114,6 +110,7 @@ void VersionStore::Commit(VersionIndex index) {
   for (StoredVersion& version : index.versions) DropErasedIds(version.judgement);
   for (Judgement& refusal : index.refusals) DropErasedIds(refusal);
   if (index == index_ && !index.versions.empty()) return;  // So a server can start on a full disk.
+  if (fs::create_directory(folder_)) io::SyncFolder(options_.state);
   io::AtomicFile file(folder_ / kIndexName);
   file.Write(TextOf(index));
   file.CommitOrDiscard();
