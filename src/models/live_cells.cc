@@ -10,6 +10,10 @@
 
 namespace walnut::models {
 
+bool HasColumn(const Model& model, std::string_view name) {
+  return DataOf(model).attributes.FindColumn(name).has_value();
+}
+
 void RequireTypeOfColumn(const Model& model, const CellChange& change) {
   const AttributeIndex& index = *DataOf(model).attribute_index;
   const std::optional<int32_t> column = index.table().FindColumn(change.column);

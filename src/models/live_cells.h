@@ -18,6 +18,8 @@ struct CellChange {
   std::string text;
 };
 
+bool HasColumn(const Model& model, std::string_view name);
+
 // Throws InvalidArgument, naming the item, the column and the cell, if the cell is not of its column's type. A column
 // that the model lacks takes any cell.
 void RequireTypeOfColumn(const Model& model, const CellChange& change);

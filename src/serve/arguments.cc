@@ -32,6 +32,8 @@ std::string Expectation(Type type) {
       return fmt::format("a whole number from 0 to {}", models::kMostOffset);
     case Type::kCount:
       return fmt::format("a whole number from 1 to {}", kMostCount);
+    case Type::kLargeCount:
+      return fmt::format("a whole number from 1 to {}", kMostLargeCount);
     case Type::kSerial:
       return fmt::format("a whole number from 1 to {}", kMostSerial);
     case Type::kValue:
@@ -71,6 +73,7 @@ bool TakeNumber(Type type, double number, Argument& argument) {
   argument.number = number;
   if (type == Type::kCount) return number >= 1 && number <= kMostCount && number == std::floor(number);
   if (type == Type::kOffset) return number >= 0 && number <= models::kMostOffset && number == std::floor(number);
+  if (type == Type::kLargeCount) return number >= 1 && number <= kMostLargeCount && number == std::floor(number);
   if (type == Type::kSerial) return number >= 1 && number <= kMostSerial && number == std::floor(number);
   if (type == Type::kValue) return std::abs(number) <= kMostValue;
   if (type != Type::kTime || !(number >= 0 && number <= kMostSeconds)) return false;
@@ -84,7 +87,8 @@ Argument FromText(const Field& field, std::string_view text) {
   if (field.type == Type::kSwitch) {
     fits = text == "true" || text == "false";
     argument.number = text == "true" ? 1 : 0;
-  } else if (field.type == Type::kCount || field.type == Type::kOffset || field.type == Type::kSerial) {
+  } else if (field.type == Type::kCount || field.type == Type::kLargeCount || field.type == Type::kOffset ||
+             field.type == Type::kSerial) {
     int count = -1;
     const char* end = text.data() + text.size();
     fits = std::from_chars(text.data(), end, count).ptr == end && TakeNumber(field.type, count, argument);

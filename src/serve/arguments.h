@@ -14,19 +14,21 @@ inline constexpr int64_t kMostCharacters = 1024;        // The longest id or oth
 inline constexpr int64_t kMostCellCharacters = 16'000;  // At four bytes each, they still fit a text of the journal.
 inline constexpr int64_t kMostCells = 256;
 inline constexpr int64_t kMostCount = 1000;
+inline constexpr int64_t kMostLargeCount = 100'000;
 inline constexpr int64_t kMostSerial = 1'000'000'000;
 inline constexpr double kMostValue = 1e6;
 inline constexpr double kMostSeconds = 1e11;  // A larger time is probably in milliseconds, and is refused.
 inline constexpr size_t kMostJsonDepth = 8;
 
 enum class Type {
-  kId,      // Text that is not empty. In JSON, also an integer.
-  kText,    // May be empty.
-  kRule,    // Text in the form of Field::pattern, which the route parses.
-  kCount,   // From 1 to kMostCount.
-  kOffset,  // From 0 to models::kMostOffset.
-  kSerial,  // From 1 to kMostSerial.
-  kValue,   // From -kMostValue to kMostValue.
+  kId,          // Text that is not empty. In JSON, also an integer.
+  kText,        // May be empty.
+  kRule,        // Text in the form of Field::pattern, which the route parses.
+  kCount,       // From 1 to kMostCount.
+  kLargeCount,  // From 1 to kMostLargeCount.
+  kOffset,      // From 0 to models::kMostOffset.
+  kSerial,      // From 1 to kMostSerial.
+  kValue,       // From -kMostValue to kMostValue.
   kSwitch,
   kTime,    // RFC 3339, or seconds since 1970.
   kCells,   // Only in JSON: an object whose members are an item's attributes.

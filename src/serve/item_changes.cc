@@ -28,8 +28,19 @@ std::vector<data::ItemChange> CheckedChanges(const Argument& items, const Served
   return changes;
 }
 
+// A misspelt name adds a column, and leaves the one that was meant as it was. The receipt therefore names these.
+std::set<std::string> NewColumns(const std::vector<data::ItemChange>& changes, const Model& model) {
+  std::set<std::string> columns;
+  for (const data::ItemChange& change : changes) {
+    for (const auto& [column, text] : change.cells) columns.insert(column);
+  }
+  std::erase_if(columns, [&](const std::string& column) { return models::HasColumn(model, column); });
+  return columns;
+}
+
 // `unknown` has the ids that the model lacked before the changes.
-Response ItemsReceipt(int64_t accepted, std::set<std::string> unknown, const ServedModel* served) {
+Response ItemsReceipt(int64_t accepted, std::set<std::string> unknown, const std::set<std::string>& new_columns,
+                      const ServedModel* served) {
   if (served == nullptr) {
     return ErrorResponse(503, "the changes are stored, but the model could not take them in; send them again");
   }
@@ -37,6 +48,7 @@ Response ItemsReceipt(int64_t accepted, std::set<std::string> unknown, const Ser
   JsonWriter json;
   json.Set("accepted", accepted).Set("added", std::erase_if(unknown, is_known));
   if (!unknown.empty()) json.Texts("waiting", unknown);
+  if (!new_columns.empty()) json.Texts("new_columns", new_columns);
   return json.Finish();
 }
 
@@ -72,9 +84,9 @@ void PostItems(const RequestContext& context) {
         {.action = io::RecordAction::kItemChange, .time = now, .item = change.item, .fields = change.cells});
     if (!context.served->model().FindItem(change.item)) unknown.insert(change.item);
   }
-  CurrentModel::Shown answer = [respond = context.respond, accepted = std::ssize(changes),
-                                unknown = std::move(unknown)](const ServedModel* served) {
-    respond(ItemsReceipt(accepted, unknown, served));
+  CurrentModel::Shown answer = [respond = context.respond, accepted = std::ssize(changes), unknown = std::move(unknown),
+                                new_columns = NewColumns(changes, context.served->model())](const ServedModel* served) {
+    respond(ItemsReceipt(accepted, unknown, new_columns, served));
   };
   auto done = [&backend, respond = context.respond, changes = std::move(changes),
                answer = std::move(answer)](std::optional<int64_t> stored) {

@@ -35,6 +35,7 @@ constexpr std::string_view kSchemas = R"({
 "AnswerId": {"type": "string", "description": "Given under with_answer_id. Send it back in the events that the list led to."},
 "List": {"type": "object", "required": ["items", "source"], "properties": {
   "answer_id": {"$ref": "#/components/schemas/AnswerId"},
+  "warning": {"type": "string", "description": "Only for a cart, if the model has no baskets."},
   "user": {"type": "string", "description": "Only in a batch."}, "items": {"$ref": "#/components/schemas/Scored"},
   "source": {"$ref": "#/components/schemas/Source"}, "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "Lists": {"type": "object", "required": ["lists"], "properties": {
@@ -77,6 +78,8 @@ constexpr std::string_view kSchemas = R"({
   "unknown": {"$ref": "#/components/schemas/Unknown"}}},
 "ItemsReceipt": {"type": "object", "required": ["accepted", "added"], "properties": {"accepted": {"type": "integer"},
   "added": {"type": "integer", "description": "New items that the model recommends from now on, by their features."},
+  "new_columns": {"type": "array", "items": {"type": "string"},
+    "description": "The attributes that the model lacked, which may be misspelt. Absent if none."},
   "waiting": {"type": "array", "items": {"type": "string"},
     "description": "New items without features, which wait for a model with their events. Absent if none."}}},
 "Blocked": {"type": "object", "required": ["items", "more"], "properties": {
@@ -206,6 +209,8 @@ void AddOneValue(const Field& field, bool is_json, JsonWriter& json) {
       return number("integer", 0, models::kMostOffset);
     case Type::kCount:
       return number("integer", 1, kMostCount);
+    case Type::kLargeCount:
+      return number("integer", 1, kMostLargeCount);
     case Type::kSerial:
       return number("integer", 1, kMostSerial);
     case Type::kValue:

@@ -89,7 +89,9 @@ Queue QueueForCart(const RequestContext& context) {
 }
 
 // Besides scanning the users, these routes look up each listed user in the live state.
-Queue QueueForUserLists(const RequestContext&) { return Queue::kSlow; }
+Queue QueueForUserLists(const RequestContext& context) {
+  return context.given["n"].number > kMostCount ? Queue::kBatch : Queue::kSlow;
+}
 
 // An explanation reads the whole history, even if nothing has been added to it.
 Queue QueueForExplanation(const RequestContext& context) {

@@ -134,7 +134,7 @@ std::vector<Route> MakeRoutes() {
   };
   const auto audience = [&](int64_t most) {
     return std::vector<Field>{item,
-                              n,
+                              {n.name, kLargeCount, n.help},
                               offset,
                               {"only", kId, "Nothing but these users.", false, most},
                               {"exclude", kId, "Never these users.", false, most},

@@ -81,7 +81,7 @@ def test_the_next_answer_obeys_every_type_of_value(serve, copy, flags):
     assert "i3" not in listed(server, "aisle=ware")
     assert server.get("/v1/items", q="kettle")["items"] == [{"item": "i3", "title": "Kettle"}]
 
-    change(server, "i3", aisle=None, price=1.5, colour="red")
+    assert change(server, "i3", aisle=None, price=1.5, colour="red")["new_columns"] == ["colour"]
     assert (listed(server, "aisle=sale"), listed(server, "colour=red", "stocked=false")) == ([], ["i3"])
     assert sorted(listed(server, "price=1.50")) == ["i0", "i3"]
 

@@ -117,6 +117,8 @@ def test_an_audience_leaves_out_owners_and_erased_users(shell, shop, serve):
     server.call("DELETE", f"/v1/users/{expected[1]}")
     for answer in server.get("/v1/audience", item="jazz-1"), server.post("/v1/audience", {"item": "jazz-1"}):
         assert [one["user"] for one in answer["users"]] == expected[2:12]
+    assert [one["user"] for one in server.get("/v1/audience", item="jazz-1", n=100_000)["users"]] == expected[2:]
+    server.get("/v1/audience", item="jazz-1", n=100_001, status=400)
     named = [expected[1], "stranger", expected[2]]
     for field in "only", "exclude":
         assert server.get("/v1/audience", item="jazz-1", **{field: named})["unknown"] == named[:2]
