@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "walnut/tensor.h"
 
@@ -84,9 +85,13 @@ class Table {
   //
   //   int64_t id = table.FindOne<int64_t>("elm").value_or(-1);
   template <typename T>
-  std::optional<T> FindOne(int64_t key) const;
+  std::optional<T> FindOne(int64_t key) const {
+ T value{};
+ return FindInto(key, DTypeOf<T>(), &value) ? std::optional(std::move(value)) : std::nullopt; }
   template <typename T>
-  std::optional<T> FindOne(std::string_view key) const;
+  std::optional<T> FindOne(std::string_view key) const {
+ T value{};
+ return FindInto(key, DTypeOf<T>(), &value) ? std::optional(std::move(value)) : std::nullopt; }
 
   // Works like Find on a vocabulary, which maps scalar keys to int64 ids. An absent key gets the id size() + b, where b
   // is one of `num_oov_buckets` buckets, picked by a hash of the key as in TensorFlow's StaticVocabularyTable.
@@ -126,6 +131,10 @@ class Table {
   friend class tables::BasicTable;
 
   explicit Table(std::shared_ptr<tables::BasicTable> table) : table_(std::move(table)) {}
+
+  // These return whether the key is there, and if so write its value to an element of type `dtype`.
+  bool FindInto(int64_t key, DType dtype, void* value) const;
+  bool FindInto(std::string_view key, DType dtype, void* value) const;
 
   std::shared_ptr<tables::BasicTable> table_;
 };

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <mutex>
-#include <optional>
 #include <shared_mutex>
 #include <string_view>
+#include <type_traits>
 #include <variant>
 
 #include "tables/store.h"
@@ -29,17 +29,17 @@ class BasicTable {
   [[nodiscard]] std::shared_lock<TableMutex> LockToRead() const { return std::shared_lock(mutex_); }
   [[nodiscard]] std::unique_lock<TableMutex> LockToWrite() { return std::unique_lock(mutex_); }
 
-  // Implements Table::FindOne. Unlike the other methods, it checks its arguments and takes the lock itself.
-  template <typename T, typename Key>
-  std::optional<T> FindOne(Key key) const {
+  // Unlike the other methods, this checks its arguments and takes the lock itself.
+  template <typename Key>
+  bool FindInto(Key key, DType dtype, void* value) const {
     constexpr bool kIsString = std::is_same_v<Key, std::string_view>;
-    if (!has_scalars_ || schema_.value_dtype != DTypeOf<T>() || (schema_.key_dtype == DType::kString) != kIsString) {
-      RefuseFindOne(kIsString, DTypeOf<T>());
+    if (!has_scalars_ || schema_.value_dtype != dtype || (schema_.key_dtype == DType::kString) != kIsString) {
+      RefuseFindOne(kIsString, dtype);
     }
     const TableMutex::Glance glance(mutex_);
-    if (const Word* word = store_.WordOf(key)) return store_.ScalarOf<T>(*word);
+    if (store_.FindInto(key, value)) return true;
     CheckAbsent(key);
-    return std::nullopt;
+    return false;
   }
 
   // The Check methods throw InvalidArgument. CheckValues and CheckDefault require keys that have passed CheckKeys.

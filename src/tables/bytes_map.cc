@@ -83,7 +83,9 @@ class BytesMap final : public KeyMap {
     }
   }
 
-  const Word* FindString(std::string_view key) const override {
+  const Word* FindOne(int64_t) const override { return nullptr; }
+
+  const Word* FindOne(std::string_view key) const override {
     const int32_t row = index_.Find(key);
     return IsAlive(row) ? &words_[row] : nullptr;
   }

@@ -33,10 +33,9 @@ class KeyMap {
   // Looks up at most kBlockKeys keys, from `begin` on. The word of an absent key is unspecified.
   virtual void Find(const Tensor& keys, int64_t begin, std::span<Word> words, std::span<bool> found) const = 0;
 
-  // These return the word of one scalar key, or null. The word is valid until the map changes. A map overrides the one
-  // for its kind of key, and holds no key of the other kind.
-  virtual const Word* FindInteger(int64_t /*key*/) const { return nullptr; }
-  virtual const Word* FindString(std::string_view /*key*/) const { return nullptr; }
+  // These return the word of one scalar key, or null. The word is valid until the map changes.
+  virtual const Word* FindOne(int64_t key) const = 0;
+  virtual const Word* FindOne(std::string_view key) const = 0;
 
   // If a key repeats, its last word wins.
   virtual void Insert(const Tensor& keys, Source source, Sink replaced) = 0;

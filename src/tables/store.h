@@ -33,12 +33,12 @@ class Store {
   void Remove(const Tensor& keys);
   TableContents Export() const;
 
-  // These find the word of one scalar key, or null, and read such a word as a scalar value.
-  const Word* WordOf(int64_t key) const { return keys_->FindInteger(key); }
-  const Word* WordOf(std::string_view key) const { return keys_->FindString(key); }
-  template <typename T>
-  T ScalarOf(Word word) const {
-    return values_.ScalarOf<T>(word);
+  // Requires scalar keys and values.
+  template <typename Key>
+  bool FindInto(Key key, void* value) const {
+    const Word* word = keys_->FindOne(key);
+    if (word != nullptr) values_.UnpackScalar(*word, value);
+    return word != nullptr;
   }
 
   // These two give access in place to a store from scalar keys to non-empty vectors of float32. A key's vector is a row

@@ -59,28 +59,9 @@ Tensor Table::Find(const Tensor& keys, const Tensor& default_value) const {
   return table_->Entries().Find(keys, default_value);
 }
 
-template <typename T>
-std::optional<T> Table::FindOne(int64_t key) const {
-  return table_->FindOne<T>(key);
-}
+bool Table::FindInto(int64_t key, DType dtype, void* value) const { return table_->FindInto(key, dtype, value); }
 
-template <typename T>
-std::optional<T> Table::FindOne(std::string_view key) const {
-  return table_->FindOne<T>(key);
-}
-
-template std::optional<bool> Table::FindOne(int64_t) const;
-template std::optional<int32_t> Table::FindOne(int64_t) const;
-template std::optional<int64_t> Table::FindOne(int64_t) const;
-template std::optional<float> Table::FindOne(int64_t) const;
-template std::optional<double> Table::FindOne(int64_t) const;
-template std::optional<std::string> Table::FindOne(int64_t) const;
-template std::optional<bool> Table::FindOne(std::string_view) const;
-template std::optional<int32_t> Table::FindOne(std::string_view) const;
-template std::optional<int64_t> Table::FindOne(std::string_view) const;
-template std::optional<float> Table::FindOne(std::string_view) const;
-template std::optional<double> Table::FindOne(std::string_view) const;
-template std::optional<std::string> Table::FindOne(std::string_view) const;
+bool Table::FindInto(std::string_view key, DType dtype, void* value) const { return table_->FindInto(key, dtype, value); }
 
 Tensor Table::FindIds(const Tensor& keys, int64_t num_oov_buckets) const {
   if (value_dtype() != DType::kInt64 || key_shape().rank() != 0 || value_shape().rank() != 0) {

@@ -4,7 +4,6 @@
 #include <cstring>
 #include <span>
 #include <string>
-#include <type_traits>
 
 #include "core/buffer.h"
 #include "tables/key_map.h"
@@ -34,15 +33,14 @@ class ValueStore {
   void Unpack(std::span<const Word> words, std::span<const bool> found, const Tensor& defaults, int64_t begin,
               Tensor& values) const;
 
-  // Returns the value behind a word, in a store of scalars of type T.
-  template <typename T>
-  T ScalarOf(Word word) const {
-    if constexpr (std::is_same_v<T, std::string>) {
-      return rows_.Flat<std::string>()[word];
+  // Writes a word's value to an element of the store's dtype. Requires a store of scalars.
+  void UnpackScalar(Word word, void* value) const {
+    if (width_ == sizeof(Word)) {
+      std::memcpy(value, &word, sizeof(Word));
+    } else if (width_ < sizeof(Word)) {
+      std::memcpy(value, &word, width_);
     } else {
-      T value;
-      std::memcpy(&value, &word, sizeof(value));
-      return value;
+      *static_cast<std::string*>(value) = rows_.Flat<std::string>()[word];
     }
   }
 
