@@ -8,7 +8,7 @@ foreach(source ${sources})
 endforeach()
 
 add_executable(walnut_contestant native/ceilings.cc native/click_side.cc native/layers_side.cc native/main.cc
-               native/walnut_side.cc)
+               native/tables_side.cc native/walnut_side.cc)
 target_include_directories(walnut_contestant PRIVATE .)  # Highway includes a source again for each SIMD target.
 target_link_libraries(walnut_contestant PRIVATE walnut walnut_internal)
 if(WALNUT_WITH_ONEDNN)

@@ -73,7 +73,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--bin", type=Path, default=ROOT / "build/bin", metavar="FOLDER", help="Walnut's programs (default: build/bin)")
     add("--peers", metavar="PYTHON", help="a Python with bench/requirements.txt (default: one made in .venv-bench)")
-    add("--tensorflow", metavar="PYTHON", help="a Python with TensorFlow 2 (default: one made in .venv-parity)")
     add("--pytorch", metavar="PYTHON", help="a Python with PyTorch (default: one made in .venv-parity)")
     add("--spark", metavar="PYTHON", help="a Python with PySpark (default: one made in .venv-spark)")
     add("--tensorflow1", metavar="PYTHON", help="a Python with TensorFlow 1.14 (default: one made in .venv-tf1)")

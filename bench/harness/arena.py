@@ -137,8 +137,6 @@ class Arena:
             return str(self.tensorflow1())
         if module == "lightfm":
             return str(self.lightfm())
-        if module == "tensorflow2":
-            return self._arguments.tensorflow or python_with("bench/requirements-tensorflow.txt", ".venv-parity")
         if module == "spark":
             return self._arguments.spark or python_with("bench/requirements-spark.txt", ".venv-spark")
         if module == "pytorch":

@@ -18,6 +18,9 @@ struct Result {
 // The median call in about `budget` seconds of them, after one to warm up. `prepare` runs before each, off the clock.
 double TypicalSeconds(double budget, FunctionRef<void()> work, FunctionRef<void()> prepare = [] {});
 
+// The job is "find", "find one" or "insert".
+Result RunTable(std::string_view job, const NamedTensors& inputs, double budget);
+
 // Times a training step of the model in examples/click_model.cc.
 Result RunClickModel(const NamedTensors& inputs, double budget);
 
@@ -28,7 +31,7 @@ Result RunRnnBatchStep(const NamedTensors& inputs, double budget);
 // Times a run of a graph that has one operator, whose inputs are all constants but the one named Input.
 Result RunOnConstants(std::string_view type, const NamedTensors& inputs, double budget);
 
-// The job is "find", "insert", "cell", "plain step", "click", or an operator's name, alone or after "new" or
+// The job is one of RunTable's, "cell", "plain step", "click", or an operator's name, alone or after "new" or
 // "constant".
 Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget);
 

@@ -4,23 +4,9 @@
 
 #include "contestant.h"
 #include "walnut/operator.h"
-#include "walnut/table.h"
 
 namespace walnut::bench {
 namespace {
-
-Result OnTable(bool times_find, const NamedTensors& inputs, double budget) {
-  const Tensor& keys = inputs.at("keys");
-  const Tensor absent = Tensor::Scalar<int64_t>(-1);
-  Table table = Table::Mutable(keys.dtype(), DType::kInt64);
-  const auto start_afresh = [&] { table = Table::Mutable(keys.dtype(), DType::kInt64); };
-  const auto insert = [&] { table.Insert(keys, inputs.at("values")); };
-  const auto find = [&] { return table.Find(inputs.at("queries"), absent); };
-  if (times_find) insert();
-  const double seconds =
-      times_find ? TypicalSeconds(budget, [&] { find(); }) : TypicalSeconds(budget, insert, start_afresh);
-  return {seconds, {{"values", find()}}};
-}
 
 // The time includes the checks of the arguments. An Operator reuses the memory of its dropped outputs, so the job
 // "new TYPE" times the first call of a new one.
@@ -38,7 +24,7 @@ Result OnOperator(std::string_view job, const NamedTensors& inputs, double budge
 }  // namespace
 
 Result RunWalnut(std::string_view job, const NamedTensors& inputs, double budget) {
-  if (job == "find" || job == "insert") return OnTable(job == "find", inputs, budget);
+  if (job == "find" || job == "find one" || job == "insert") return RunTable(job, inputs, budget);
   if (job == "click") return RunClickModel(inputs, budget);
   if (job == "cell") return RunRnnCell(inputs, budget);
   if (job == "plain step") return RunRnnBatchStep(inputs, budget);

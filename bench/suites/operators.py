@@ -3,12 +3,14 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from harness.arena import Arena, skip
 from harness.ceilings import Work
+from harness.flat_maps import flat_maps_library
 from harness.processes import ROOT, BenchError, Outcome, run
 from harness.rows import Row
 
@@ -63,25 +65,36 @@ def _products(batch: int, weights: int, threads: int, is_int8: bool = False) -> 
 
 
 def tables(arena: Arena) -> Iterator[Row]:
-    """Find and insert, against the fastest kind of table in TensorFlow 2 for each."""
+    """Find and insert in batches, and find of one key, against the faster of Abseil's and Boost's flat maps."""
+    if not (library := flat_maps_library()):
+        skip("tables", "it needs apt-get, to fetch Abseil and Boost 1.81")
+        return
+
+    def flat_maps(job: str, **options: object) -> Side:
+        options |= {"library": library, "budget": _budget(arena)}
+        return lambda folders: arena.peer("flat_maps", job, folders=folders, **options)
+
     many, few, strings = arena.scaled(10_000_000), arena.scaled(100_000), arena.scaled(1_000_000)
     # An integer costs one cache line. A string costs its slot, and if it is there, its offset, its bytes and its value.
-    jobs = {
-        "find": [
-            ("int64", many, 3, Work(misses=many)),
-            ("string", strings, 3, Work(misses=strings * (1 + 3 * 0.9))),
-            ("int64", few, 2, Work(l3_bytes=64 * few)),
-        ],
-        "insert": [
-            ("int64", many, 2, Work(misses=many, is_serial=True)),
-            ("string", strings, 2, Work(misses=strings, is_serial=True)),
-        ],
-    }
-    for job, rows in jobs.items():
-        cases = {f"table {job}, {count:,} {dtype} keys": {"dtype": dtype, "count": count} for dtype, count, *_ in rows}
-        times = _race(arena, "table", cases, _native(arena, "walnut", job), _python(arena, "tensorflow2", job), 0)
-        for (name, seconds), (*_, target, work) in zip(times.items(), rows, strict=True):
-            yield Row(name, "seconds", *seconds, "TensorFlow 2", target, work=[work])
+    finds = [
+        ("int64", many, Work(misses=many)),
+        ("string", strings, Work(misses=strings * (1 + 3 * 0.9))),
+        ("int64", few, Work(l3_bytes=64 * few)),
+    ]
+    inserts = [
+        ("int64", many, Work(misses=many, is_serial=True)),
+        ("string", strings, Work(misses=strings, is_serial=True)),
+    ]
+    single_finds = [(dtype, count, replace(work, is_serial=True)) for dtype, count, work in finds]
+    for job, peer, target, rows in (
+        ("find", flat_maps("find", threads=arena.threads), 1.5, finds),
+        ("insert", flat_maps("insert"), 1.5, inserts),
+        ("find one", flat_maps("find", threads=1), 0.5, single_finds),
+    ):
+        cases = {f"table {job}, {count:,} {dtype} keys": {"dtype": dtype, "count": count} for dtype, count, _ in rows}
+        times = _race(arena, "table", cases, _native(arena, "walnut", job), peer, 0)
+        for (name, seconds), (*_, work) in zip(times.items(), rows, strict=True):
+            yield Row(name, "seconds", *seconds, "Abseil or Boost", target, work=[work])
 
 
 RUNTIMES = "XNNPACK or ONNX Runtime"

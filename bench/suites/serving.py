@@ -26,11 +26,12 @@ Lists = Sequence[Sequence[str]]
 _TITLE = "Reconsideration"  # Every item has it, so a search for all its parts can rule out none.
 
 
-def _model(arena: Arena, log: Path, epochs: int) -> tuple[Path, Path]:
-    """A model of 64 factors, and the folder that it is exported to."""
+def _model(arena: Arena, log: Path, epochs: int | None) -> tuple[Path, Path]:
+    """A model of 64 factors, and the folder that it is exported to. Without `epochs`, it is tuned."""
     model, folder = log.with_suffix(".walnut"), log.with_suffix(".factors")
     if not model.exists():
-        arena.walnut("train", log, "-o", model, "--no-tune", factors=64, epochs=epochs)
+        tuning = ("--effort", "quick") if epochs is None else ("--no-tune", "--epochs", epochs)
+        arena.walnut("train", log, "-o", model, *tuning, factors=64)
         arena.walnut("export", model, "-o", folder)
     return model, folder
 
@@ -223,8 +224,9 @@ def _catalogue(arena: Arena, items: int) -> Path:
     return log
 
 
-def _one_query(arena: Arena, threads: int, model: Path, folder: Path) -> Iterator[Row]:
-    users = random.Random(0).sample(known := _first_users(folder, 100_000), min(100, len(known)))
+def _one_query(arena: Arena, catalogue: str, target: float, threads: int, model: Path, folder: Path) -> Iterator[Row]:
+    known = (folder / "user_ids.txt").read_text().splitlines()
+    users = random.Random(0).sample(known, min(100, len(known)))
 
     def walnut() -> Any:
         with arena.walnut_server(model, threads) as address:
@@ -236,7 +238,8 @@ def _one_query(arena: Arena, threads: int, model: Path, folder: Path) -> Iterato
 
     results = arena.in_turns({"walnut": walnut, "faiss": faiss})
     ours, theirs = (median(result["seconds"] for result in turns) for turns in results.values())
-    yield Row(f"one query, 1M items, {threads} of {arena.threads} threads", "seconds", ours, theirs, "faiss", 3)
+    job = f"one query, 1M items, {catalogue}, {threads} of {arena.threads} threads"
+    yield Row(job, "seconds", ours, theirs, "faiss", target)
     recall = _recall(results["walnut"][0]["lists"], results["faiss"][0]["lists"])
     yield Row("its recall@10", "score", recall, 1, "faiss's exact list", 0.999)
 
@@ -262,9 +265,11 @@ def _all_users(arena: Arena) -> Iterator[Row]:
 
 def retrieval(arena: Arena) -> Iterator[Row]:
     """One query on a million items against faiss, and every user's list against implicit."""
-    model, folder = _model(arena, _catalogue(arena, max(1000, arena.scaled(1_000_000))), epochs=3)
+    with_tail = _model(arena, arena.sample(users=500_000, items=1_000_000), epochs=None)
+    yield from _one_query(arena, "long tail", 25, 1, *with_tail)
+    without_tail = _model(arena, _catalogue(arena, max(1000, arena.scaled(1_000_000))), epochs=3)
     for threads in sorted({1, arena.threads}):
-        yield from _one_query(arena, threads, model, folder)
+        yield from _one_query(arena, "no tail", 3, threads, *without_tail)
     yield from _all_users(arena)
 
 

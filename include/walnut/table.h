@@ -86,12 +86,14 @@ class Table {
   //   int64_t id = table.FindOne<int64_t>("elm").value_or(-1);
   template <typename T>
   std::optional<T> FindOne(int64_t key) const {
- T value{};
- return FindInto(key, DTypeOf<T>(), &value) ? std::optional(std::move(value)) : std::nullopt; }
+    T value{};
+    return FindInto(key, DTypeOf<T>(), &value) ? std::optional(std::move(value)) : std::nullopt;
+  }
   template <typename T>
   std::optional<T> FindOne(std::string_view key) const {
- T value{};
- return FindInto(key, DTypeOf<T>(), &value) ? std::optional(std::move(value)) : std::nullopt; }
+    T value{};
+    return FindInto(key, DTypeOf<T>(), &value) ? std::optional(std::move(value)) : std::nullopt;
+  }
 
   // Works like Find on a vocabulary, which maps scalar keys to int64 ids. An absent key gets the id size() + b, where b
   // is one of `num_oov_buckets` buckets, picked by a hash of the key as in TensorFlow's StaticVocabularyTable.

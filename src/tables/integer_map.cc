@@ -34,20 +34,24 @@ constexpr int64_t kTaskLines = 1 << 17;
 
 // The slots in one cache line.
 struct Line {
-  // Has a bit for each place that holds `key`.
-  HWY_INLINE uint32_t PlacesWith(int64_t key) const {
+  // Has a bit for each place that holds either key.
+  HWY_INLINE uint32_t PlacesWith(int64_t key, int64_t other) const {
     constexpr hn::CappedTag<int64_t, kLineSlots> d;
     uint32_t places = 0;
     for (size_t place = 0; place < kLineSlots; place += hn::Lanes(d)) {
+      const auto held = hn::Load(d, &keys[place]);
       uint8_t bits[8];
-      hn::StoreMaskBits(d, hn::Eq(hn::Load(d, &keys[place]), hn::Set(d, key)), bits);
+      hn::StoreMaskBits(d, hn::Or(hn::Eq(held, hn::Set(d, key)), hn::Eq(held, hn::Set(d, other))), bits);
       places |= bits[0] << place;
     }
     return places;
   }
 
   // The first place that holds `key` or is free, or else kLineSlots.
-  HWY_INLINE size_t PlaceOf(int64_t key) const { return std::countr_zero(PlacesWith(key) | PlacesWith(0) | 1U << kLineSlots); }
+  HWY_INLINE size_t PlaceOf(int64_t key) const {
+    const uint32_t stops = PlacesWith(key, 0);
+    return stops == 0 ? kLineSlots : std::countr_zero(stops);
+  }
 
   bool IsUsed(size_t place) const { return keys[place] != 0; }
 
@@ -116,10 +120,11 @@ class Slots {
 
   // Returns the key's word, or null.
   const Word* Find(int64_t key) const {
-    if (key == 0) [[unlikely]] return lines_.back().IsUsed(0) ? lines_.back().words.data() : nullptr;
+    if (key == 0) [[unlikely]]
+      return lines_.back().IsUsed(0) ? lines_.back().words.data() : nullptr;
     for (size_t position = Home(key, mask_);; position = (position + kLineSlots) & mask_) {
       const Line& line = lines_[position / kLineSlots];
-      if (const uint32_t places = line.PlacesWith(key); places != 0) [[likely]] {
+      if (const uint32_t places = line.PlacesWith(key, key); places != 0) [[likely]] {
         return &line.words[std::countr_zero(places)];
       }
       if (!line.IsUsed(kLineSlots - 1)) return nullptr;

@@ -61,7 +61,9 @@ Tensor Table::Find(const Tensor& keys, const Tensor& default_value) const {
 
 bool Table::FindInto(int64_t key, DType dtype, void* value) const { return table_->FindInto(key, dtype, value); }
 
-bool Table::FindInto(std::string_view key, DType dtype, void* value) const { return table_->FindInto(key, dtype, value); }
+bool Table::FindInto(std::string_view key, DType dtype, void* value) const {
+  return table_->FindInto(key, dtype, value);
+}
 
 Tensor Table::FindIds(const Tensor& keys, int64_t num_oov_buckets) const {
   if (value_dtype() != DType::kInt64 || key_shape().rank() != 0 || value_shape().rank() != 0) {
