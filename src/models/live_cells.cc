@@ -38,7 +38,7 @@ std::string SpellNumber(const Model& model, std::string_view column_name, double
   const AttributeIndex& index = *DataOf(model).attribute_index;
   std::string text(data::NumberText(number).view());
   const std::optional<int32_t> column = index.table().FindColumn(column_name);
-  if (!column || index.TypeOf(*column).holds() != CellType::Holds::kNumbers) return text;
+  if (!column || index.TypeOf(*column).holds() != AttributeType::Holds::kNumbers) return text;
   if (const std::string_view stored = index.SpellingOf(*column, number); !stored.empty()) return std::string(stored);
   if (index.TypeOf(*column).takes_second_reading()) std::ranges::replace(text, '.', ',');
   return text;

@@ -76,13 +76,14 @@ void RequireReadableTogether(const AttributeIndex& index, int32_t column, const 
                              std::span<const std::string> new_cells) {
   const Attributes staying = Without(index.table(), table.ids);
   std::vector<std::string_view> cells;
+  cells.reserve(staying.ids.size() + new_cells.size());
   for (int32_t row = 0; row < staying.ids.size(); ++row)
     cells.push_back(staying.texts.Key(staying.TextAt(row, column)));
   cells.insert(cells.end(), new_cells.begin(), new_cells.end());
 
   const std::string name = Quoted(staying.columns.Key(column));
-  const CellType& before = index.TypeOf(column);
-  const CellType after = CellType::Of(cells);
+  const AttributeType& before = index.TypeOf(column);
+  const AttributeType after = AttributeType::Of(cells);
   if (!after.is_ordered()) throw InvalidArgument("the column {} would hold {}", name, after.Describe());
   for (const std::string_view cell : std::span(cells).first(staying.ids.size())) {
     if (before.NumberIn(cell) == after.NumberIn(cell)) continue;

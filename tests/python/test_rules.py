@@ -229,3 +229,18 @@ def test_an_operator_in_a_columns_name_belongs_to_the_name():
     )
     for where in "age<18=no", {"size <cm>": 4}, "size <cm>>3", "new!=b", {"size<": 9}, {"size !=": 9}:
         assert model.recommend("nobody", where=where).ids == ["i1"], where
+
+
+@pytest.mark.parametrize(
+    ("cells", "groups"),
+    [
+        (["Acme, Inc.", "Globex, Inc.", "Acme", "Acme, Inc."], 3),
+        (["Acme"] * 400 + ["Acme, Inc."], 2),  # The last comes only after the first group is full.
+        (["4,50", "9,50", "50,00"], 3),
+        (["calm, late", "late, calm", "late"], 1),
+        (["['a', 'b']", "['c', 'b']"], 1),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::walnut.WalnutWarning")
+def test_a_cap_divides_only_lists_at_their_commas(cells, groups):
+    assert len(catalogue_model(x=cells).recommend("nobody", max_per={"x": 1})) == groups

@@ -24,7 +24,7 @@ ColumnIndex IndexColumn(const Attributes& table, int32_t column, std::span<const
     }
     entries.push_back({position, item_of_row[row]});
   }
-  return {CellType::Of(texts), texts, entries, item_count};
+  return {AttributeType::Of(texts), texts, entries, item_count};
 }
 
 }  // namespace
@@ -67,10 +67,10 @@ std::string_view AttributeIndex::Title(int32_t item) const {
   return table().title_column < 0 ? std::string_view() : Cell(item, table().title_column);
 }
 
-const CellType& AttributeIndex::TypeOf(int32_t column) const {
-  const CellType* type = &StoredIndex(column).type();
+const AttributeType& AttributeIndex::TypeOf(int32_t column) const {
+  const AttributeType* type = &StoredIndex(column).type();
   for (const auto& layer : changes_[column]) {
-    if (type->holds() == CellType::Holds::kNothing) type = &layer->index().type();
+    if (type->holds() == AttributeType::Holds::kNothing) type = &layer->index().type();
   }
   return *type;
 }

@@ -55,7 +55,7 @@ class AttributeIndex {
   std::string_view Cell(int32_t item, int32_t column) const;
   std::string_view Title(int32_t item) const;
 
-  const CellType& TypeOf(int32_t column) const;
+  const AttributeType& TypeOf(int32_t column) const;
 
   // Whether some cell of the column has or had this value.
   bool HasValue(int32_t column, std::string_view value) const;

@@ -6,7 +6,7 @@
 
 namespace walnut::models {
 
-CellLayer::CellLayer(const CellType& type, std::vector<int32_t> items, std::span<const std::string_view> cells,
+CellLayer::CellLayer(const AttributeType& type, std::vector<int32_t> items, std::span<const std::string_view> cells,
                      int32_t item_count)
     : items_(std::move(items)), index_(Index(type, cells, item_count)) {
   if (std::ssize(items_) <= ItemBits::LongestList(item_count)) return;
@@ -15,7 +15,7 @@ CellLayer::CellLayer(const CellType& type, std::vector<int32_t> items, std::span
 }
 
 // Stores the cells, and returns their index.
-ColumnIndex CellLayer::Index(const CellType& type, std::span<const std::string_view> cells, int32_t item_count) {
+ColumnIndex CellLayer::Index(const AttributeType& type, std::span<const std::string_view> cells, int32_t item_count) {
   std::vector<std::string_view> texts;
   std::vector<ColumnIndex::Entry> entries;
   for (size_t i = 0; i < cells.size(); ++i) {
@@ -23,16 +23,17 @@ ColumnIndex CellLayer::Index(const CellType& type, std::span<const std::string_v
     if (cells_.back() == std::ssize(texts)) texts.push_back(cells[i]);
     entries.push_back({cells_.back(), items_[i]});
   }
-  return {type.holds() == CellType::Holds::kNothing ? CellType::Of(texts) : type, texts, entries, item_count};
+  return {type.holds() == AttributeType::Holds::kNothing ? AttributeType::Of(texts) : type, texts, entries, item_count};
 }
 
-void CellLayer::Push(const CellType& type, const ItemCells& cells, int32_t item_count, Stack& stack) {
+void CellLayer::Push(const AttributeType& type, const ItemCells& cells, int32_t item_count, Stack& stack) {
   using ItemAndCell = std::pair<int32_t, std::string_view>;
   std::vector<ItemAndCell> newer(cells.begin(), cells.end());
   size_t kept = stack.size();
   for (; kept > 0 && stack[kept - 1]->items_.size() <= 2 * newer.size(); --kept) {
     const CellLayer& layer = *stack[kept - 1];
     std::vector<ItemAndCell> older;
+    older.reserve(layer.items_.size());
     for (size_t i = 0; i < layer.items_.size(); ++i)
       older.emplace_back(layer.items_[i], layer.texts_.Key(layer.cells_[i]));
     std::vector<ItemAndCell> both;  // For an item in both, set_union takes the first range's cell.

@@ -24,11 +24,11 @@ class CellLayer {
   using Stack = std::vector<std::shared_ptr<const CellLayer>>;  // The oldest and largest layer comes first.
 
   // `items` is ascending, and `cells` has one for each. If `type` holds nothing, the cells give the layer its own.
-  CellLayer(const CellType& type, std::vector<int32_t> items, std::span<const std::string_view> cells,
+  CellLayer(const AttributeType& type, std::vector<int32_t> items, std::span<const std::string_view> cells,
             int32_t item_count);
 
   // Puts the cells on top of the stack, merged with each layer there that is not much larger.
-  static void Push(const CellType& type, const ItemCells& cells, int32_t item_count, Stack& stack);
+  static void Push(const AttributeType& type, const ItemCells& cells, int32_t item_count, Stack& stack);
 
   const ColumnIndex& index() const { return index_; }
   std::optional<std::string_view> Cell(int32_t item) const;
@@ -37,7 +37,7 @@ class CellLayer {
   void EraseItemsFrom(ItemBits& items) const;
 
  private:
-  ColumnIndex Index(const CellType& type, std::span<const std::string_view> cells, int32_t item_count);
+  ColumnIndex Index(const AttributeType& type, std::span<const std::string_view> cells, int32_t item_count);
 
   std::vector<int32_t> items_;
   std::optional<ItemBits> item_bits_;  // The same items, if they are many.

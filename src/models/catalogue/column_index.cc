@@ -7,7 +7,7 @@
 
 namespace walnut::models {
 
-ColumnIndex::ColumnIndex(const CellType& type, std::span<const std::string_view> texts, std::span<const Entry> entries,
+ColumnIndex::ColumnIndex(const AttributeType& type, std::span<const std::string_view> texts, std::span<const Entry> entries,
                          int32_t item_count)
     : type_(type) {
   IndexValues(texts, entries, item_count);

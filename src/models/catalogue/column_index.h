@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/catalogue/cell_type.h"
+#include "models/catalogue/attribute_type.h"
 #include "models/catalogue/item_sets.h"
 #include "tables/string_index.h"
 
@@ -31,10 +31,10 @@ class ColumnIndex {
   };
 
   // Each item, which is below `item_count`, has at most one entry. The index does not borrow `texts`.
-  ColumnIndex(const CellType& type, std::span<const std::string_view> texts, std::span<const Entry> entries,
+  ColumnIndex(const AttributeType& type, std::span<const std::string_view> texts, std::span<const Entry> entries,
               int32_t item_count);
 
-  const CellType& type() const { return type_; }
+  const AttributeType& type() const { return type_; }
   bool HasValue(std::string_view value) const { return values_.Find(value) != tables::StringIndex::kAbsent; }
 
   // Returns one of the items whose number this is.
@@ -48,7 +48,7 @@ class ColumnIndex {
   void IndexValues(std::span<const std::string_view> texts, std::span<const Entry> entries, int32_t item_count);
   void IndexNumbers(std::span<const std::string_view> texts, std::span<const Entry> entries, int32_t item_count);
 
-  CellType type_;
+  AttributeType type_;
   tables::StringIndex values_;
 
   // A value keeps its items in whichever form is smaller: as a list if it is rare, and as bits if it is common.

@@ -44,9 +44,9 @@ Condition AsTheTableDividesIt(const Attributes& table, const Condition& conditio
 
 // Returns the numbers that a condition's value stands for, or nothing if it is unreadable or ambiguous. A date without
 // a time of day stands for the whole day.
-std::optional<Interval> IntervalOf(const CellType& type, std::string_view value) {
+std::optional<Interval> IntervalOf(const AttributeType& type, std::string_view value) {
   const auto [first, second] = type.ReadingsOf(value);
-  const bool is_date = type.holds() == CellType::Holds::kDates;
+  const bool is_date = type.holds() == AttributeType::Holds::kDates;
   const bool is_ambiguous = first && second && first != second && (is_date || type.takes_second_reading());
   const std::optional<double> number = first ? first : second;
   if (!number || is_ambiguous) return std::nullopt;
@@ -56,9 +56,9 @@ std::optional<Interval> IntervalOf(const CellType& type, std::string_view value)
 
 // A value that some cell has as it is spelled means those cells alone, so that "7" does not find the code "007".
 void AddValue(const AttributeIndex& index, std::string_view value, Term& term) {
-  const CellType& type = index.TypeOf(term.column);
+  const AttributeType& type = index.TypeOf(term.column);
   const std::optional<Interval> interval = IntervalOf(type, value);
-  if (interval && type.holds() == CellType::Holds::kBooleans) {
+  if (interval && type.holds() == AttributeType::Holds::kBooleans) {
     if (interval->low == 0 || interval->low == 1) value = interval->low == 1 ? "true" : "false";
   } else if (interval && (term.is_negated || !index.HasValue(term.column, value))) {
     term.intervals.push_back(*interval);
@@ -67,16 +67,13 @@ void AddValue(const AttributeIndex& index, std::string_view value, Term& term) {
   term.values.emplace_back(value);
 }
 
-// A comma divides only a printed list here, since "Doe, John" is not the same author as "Smith, John".
 void AddValuesOfItem(const AttributeIndex& index, int32_t item, Term& term) {
-  const std::string_view cell = data::Trim(index.Cell(item, term.column));
-  const bool is_printed_list = cell.starts_with('[') && cell.find('|') == std::string_view::npos;
-  ForEachPart(cell, is_printed_list ? "," : "|", [&](std::string_view value) {
+  index.TypeOf(term.column).ForEachGroup(index.Cell(item, term.column), [&](std::string_view value) {
     if (!data::IsMissing(value)) AddValue(index, value, term);
   });
 }
 
-Error Unreadable(const CellType& type, const Condition& condition, std::string_view value) {
+Error Unreadable(const AttributeType& type, const Condition& condition, std::string_view value) {
   const bool is_twofold = type.is_ordered() && type.ReadingsOf(value).any();
   return InvalidArgument("{} {}: the column {} takes {}", Quoted(Spell(condition)),
                          is_twofold ? "can be read in two ways" : "has the wrong type", Quoted(condition.column),
@@ -85,19 +82,19 @@ Error Unreadable(const CellType& type, const Condition& condition, std::string_v
 
 // A value of the wrong type would rule out nothing, so that "in_stock!=no" would let every item through.
 void RequireExcludableValues(const AttributeIndex& index, const Condition& condition, const Term& term) {
-  const CellType& type = index.TypeOf(term.column);
-  if (!type.is_ordered() && type.holds() != CellType::Holds::kBooleans) return;
+  const AttributeType& type = index.TypeOf(term.column);
+  if (!type.is_ordered() && type.holds() != AttributeType::Holds::kBooleans) return;
   for (const std::string& value : term.values) {
-    const bool is_boolean = type.holds() == CellType::Holds::kBooleans && type.Fits(value);
+    const bool is_boolean = type.holds() == AttributeType::Holds::kBooleans && type.Fits(value);
     if (!is_boolean && !data::IsMissing(value) && !index.HasValue(term.column, value)) {
       throw Unreadable(type, condition, value);
     }
   }
 }
 
-Interval Compared(const CellType& type, const Condition& condition) {
+Interval Compared(const AttributeType& type, const Condition& condition) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  if (type.holds() == CellType::Holds::kNothing) return {kInfinity, kInfinity};
+  if (type.holds() == AttributeType::Holds::kNothing) return {kInfinity, kInfinity};
   if (!type.is_ordered()) {
     throw InvalidArgument("{} needs numbers or dates, and the column {} holds {}", Quoted(Spell(condition)),
                           Quoted(condition.column), type.Describe());
@@ -166,7 +163,7 @@ Term TermOf(const AttributeIndex& index, const Condition& given, std::optional<s
 
 std::vector<std::string> UnknownExclusions(const AttributeIndex& index, const Term& term) {
   std::vector<std::string> unknown;
-  if (!term.is_negated || index.TypeOf(term.column).holds() != CellType::Holds::kText) return unknown;
+  if (!term.is_negated || index.TypeOf(term.column).holds() != AttributeType::Holds::kText) return unknown;
   for (const std::string& value : term.values) {
     if (data::IsMissing(value) || index.HasValue(term.column, value)) continue;
     unknown.push_back(Spell({std::string(index.table().columns.Key(term.column)), value}));

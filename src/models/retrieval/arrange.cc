@@ -27,7 +27,7 @@ class CapCounts {
     std::set<std::pair<size_t, std::string_view>> values;
     for (size_t cap = 0; cap < counts_.size(); ++cap) {
       const int32_t column = rules_.caps[cap].column;
-      rules_.attributes->TypeOf(column).ForEachValue(rules_.attributes->Cell(item, column),
+      rules_.attributes->TypeOf(column).ForEachGroup(rules_.attributes->Cell(item, column),
                                                      [&](std::string_view value) {
                                                        if (!data::IsMissing(value)) values.emplace(cap, value);
                                                      });
@@ -41,13 +41,7 @@ class CapCounts {
   // Returns those of the `allowed` items that no cap rules out yet. An empty span allows all.
   ItemMask Open(std::span<const uint8_t> allowed) const {
     ItemBits open(rules_.attributes->items().size());
-    for (size_t cap = 0; cap < counts_.size(); ++cap) {
-      Term full = {.column = rules_.caps[cap].column};
-      for (const auto& [value, count] : counts_[cap]) {
-        if (count >= rules_.caps[cap].most) full.values.emplace_back(value);
-      }
-      open.InsertAll(rules_.attributes->Meeting(full));
-    }
+    for (size_t cap = 0; cap < counts_.size(); ++cap) open.InsertAll(InFullGroups(cap));
     open.Invert();
     ItemMask mask = open.ToMask();
     KeepOnly(allowed, mask);
@@ -55,6 +49,21 @@ class CapCounts {
   }
 
  private:
+  // The value "Acme" also finds "Acme, Inc.", which is in a group of its own.
+  ItemBits InFullGroups(size_t cap) const {
+    const int32_t column = rules_.caps[cap].column;
+    Term plain = {.column = column};
+    Term with_commas = {.column = column};
+    for (const auto& [group, count] : counts_[cap]) {
+      const bool has_commas = group.find_first_of(AttributeType::kCommas) != std::string_view::npos;
+      if (count >= rules_.caps[cap].most) (has_commas ? with_commas : plain).values.emplace_back(group);
+    }
+    const AttributeIndex& index = *rules_.attributes;
+    ItemBits items = index.Meeting(with_commas);
+    items.InsertDifference(index.Meeting(plain), index.Meeting({column, {std::string(AttributeType::kUndividedAtCommas)}}));
+    return items;
+  }
+
   const Arrangement& rules_;
   std::vector<std::map<std::string_view, int64_t>> counts_;  // One for each cap.
 };

@@ -11,12 +11,17 @@
 
 namespace walnut::models {
 
-class CellType {
+class AttributeType {
  public:
   // A column has a type other than kText only if every cell that is not missing has it.
   enum class Holds { kNothing, kBooleans, kNumbers, kDates, kText };
 
-  static CellType Of(std::span<const std::string_view> cells);
+  static constexpr std::string_view kCommas = ",;";
+
+  // A cell has this value too if its commas divide its values, and not its groups. No condition can name it.
+  static constexpr std::string_view kUndividedAtCommas = "|";
+
+  static AttributeType Of(std::span<const std::string_view> cells);
 
   Holds holds() const { return holds_; }
   bool is_ordered() const { return holds_ == Holds::kNumbers || holds_ == Holds::kDates; }
@@ -46,12 +51,19 @@ class CellType {
   // Visits the values by which a condition finds the cell: its parts, and the whole. A value may come twice.
   void ForEachValue(std::string_view cell, FunctionRef<void(std::string_view)> visit) const;
 
+  // Visits the values that put the item in a group with others, for caps and for same:COLUMN. Commas divide the cell
+  // only if it is a list.
+  void ForEachGroup(std::string_view cell, FunctionRef<void(std::string_view)> visit) const;
+
  private:
-  explicit CellType(Holds holds) : holds_(holds) {}
+  explicit AttributeType(Holds holds) : holds_(holds) {}
+
+  bool IsCommaList(std::string_view cell) const;
 
   Holds holds_;
   bool needs_first_reading_ = false;   // Some cell has no second reading.
   bool takes_second_reading_ = false;  // Some cell has no first reading.
+  bool has_comma_lists_ = false;
   std::string why_text_;               // Why the cells are not numbers or dates.
 };
 
