@@ -147,6 +147,12 @@ def ask_delisted(path):
     }
 
 
+def ask_baskets(path):
+    model = walnut.load(path)
+    later = model.update(log(range(16, 20)))
+    return {"together": [scores(one.together(cart)) for one in (model, later) for cart in (["tea"], ["jam", "7"])]}
+
+
 def days_frame(rows):
     frame = pd.DataFrame(rows, columns=["user", "item", "event", "time"])
     return frame.assign(time=1_690_000_000 + 86_400 * frame.time)
@@ -330,6 +336,9 @@ FILES = {
     "hidden.walnut": Stored(make_hidden, ask_hidden),
     "delisted.walnut": Stored(make_delisted, ask_delisted),
     "neighbours.walnut": Stored(lambda path: make_model(path, model="neighbours", **COLUMNS), ask_model),
+    "baskets.walnut": Stored(
+        lambda path: make_model(path, model="neighbours", basket_column="trip", **COLUMNS), ask_baskets
+    ),
     "blend.walnut": Stored(make_blend, ask_model, 1e-3),
     "features.walnut": Stored(make_features, ask_features),
     "blend-features.walnut": Stored(

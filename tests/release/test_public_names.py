@@ -72,6 +72,7 @@ def output(command):
         "evaluate --model A,B": "evaluate ratings.csv --model wals,popular --no-tune",
         "update": "update model log.csv --items items.csv -o updated",
         "forget": "forget model --user 1 -o forgotten",
+        "retrain": "retrain model test.csv --force -o retrained",
     }
     names = [
         (f"{name} --json{path}", key)
@@ -79,9 +80,12 @@ def output(command):
         for path, key in keys_in("", json.loads(command(*call.split(), "--json")))
         if path.count(" ") <= (1 if "," in name else 2)  # Deeper objects are the same as others here.
     ]
-    for call in "recommend --user 1", "predict ratings.csv", "similar --item jazz-1", "explain --user 1 --item jazz-1":
+    command("train", "log.csv", "-o", "linked", "--items", "items.csv", "--model", "neighbours")
+    about_items = (f"{name} --item jazz-1" for name in ("similar", "together", "audience"))
+    about_pairs = (f"{name} --user 1 --item jazz-1" for name in ("explain", "rank"))
+    for call in "recommend --user 1", "history --user 1", "predict ratings.csv", *about_items, *about_pairs:
         name, *rest = call.split()
-        columns = command(name, "model", *rest).splitlines()[0].split(",")
+        columns = command(name, "linked" if name == "together" else "model", *rest).splitlines()[0].split(",")
         names += [(f"{name} --format csv", f"{place}:{column}") for place, column in enumerate(columns)]
     return names
 

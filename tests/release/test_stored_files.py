@@ -51,6 +51,32 @@ def test_a_server_replays_the_journal(serve, command):
     assert server.post("/v1/events", {"user": "ann", "item": "tea", "id": "e1"})["repeated"] == 1
 
 
+def test_a_server_opens_a_state_folder_with_versions(serve, until, is_recording):
+    def start():
+        return serve(STORED / "wals.walnut", "--state", "state")
+
+    def answers(server):
+        listed = server.get("/v1/versions")
+        history = server.get("/v1/history", user="gus")
+        return {"facts": listed, "history": {one["item"]: one["strength"] for one in history["items"]}}
+
+    stored, record = STORED / "versions.state", STORED / "versions.state.json"
+    if is_recording and not stored.exists():
+        server = start()
+        server.post("/v1/events", {"user": "gus", "item": "tea", "type": "buy", "time": 1_692_000_000})
+        server.post("/v1/retrain", {})
+        until(lambda: server.get("/v1/versions")["current"] == 2 and not server.get("/v1/versions")["retraining"])
+        server.post("/v1/events", {"user": "gus", "item": "jam", "type": "view", "time": 1_692_000_060})
+        record.write_text(json.dumps(answers(server), indent=1) + "\n")
+        server.kill()
+        shutil.move("state", stored)
+    shutil.copytree(stored, "state", symlinks=True)
+    server = start()
+    assert list(differences(answers(server), json.loads(record.read_text()), 1e-5)) == []
+    server.post("/v1/rollback", {})
+    assert server.get("/v1/versions")["current"] == 1
+
+
 @pytest.mark.parametrize("name", [name for name in FILES if name != "drop-in.npz"])  # That format is implicit's.
 def test_a_newer_version_is_refused_by_its_number(name):
     newer, count = re.subn(rb'"version":"\d"', b'"version":"9"', (STORED / name).read_bytes())

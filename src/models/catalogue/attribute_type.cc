@@ -25,7 +25,8 @@ bool AreCommaLists(std::span<const std::string_view> cells) {
   std::unordered_set<std::string_view> later_parts;
   for (const std::string_view cell : cells) {
     if (const size_t comma = cell.find_first_of(AttributeType::kCommas); comma != std::string_view::npos) {
-      ForEachPart(cell.substr(comma + 1), AttributeType::kCommas, [&](std::string_view part) { later_parts.insert(part); });
+      ForEachPart(cell.substr(comma + 1), AttributeType::kCommas,
+                  [&](std::string_view part) { later_parts.insert(part); });
     }
   }
   const size_t count = later_parts.size();
@@ -125,6 +126,8 @@ void AttributeType::ForEachGroup(std::string_view cell, FunctionRef<void(std::st
   ForEachPart(cell, cell.find('|') == std::string_view::npos && IsCommaList(cell) ? kCommas : "|", visit);
 }
 
-bool AttributeType::IsCommaList(std::string_view cell) const { return has_comma_lists_ || data::Trim(cell).starts_with('['); }
+bool AttributeType::IsCommaList(std::string_view cell) const {
+  return has_comma_lists_ || data::Trim(cell).starts_with('[');
+}
 
 }  // namespace walnut::models

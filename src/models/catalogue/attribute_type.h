@@ -64,7 +64,7 @@ class AttributeType {
   bool needs_first_reading_ = false;   // Some cell has no second reading.
   bool takes_second_reading_ = false;  // Some cell has no first reading.
   bool has_comma_lists_ = false;
-  std::string why_text_;               // Why the cells are not numbers or dates.
+  std::string why_text_;  // Why the cells are not numbers or dates.
 };
 
 }  // namespace walnut::models

@@ -7,8 +7,8 @@
 
 namespace walnut::models {
 
-ColumnIndex::ColumnIndex(const AttributeType& type, std::span<const std::string_view> texts, std::span<const Entry> entries,
-                         int32_t item_count)
+ColumnIndex::ColumnIndex(const AttributeType& type, std::span<const std::string_view> texts,
+                         std::span<const Entry> entries, int32_t item_count)
     : type_(type) {
   IndexValues(texts, entries, item_count);
   if (type.is_ordered()) IndexNumbers(texts, entries, item_count);

@@ -60,7 +60,8 @@ class CapCounts {
     }
     const AttributeIndex& index = *rules_.attributes;
     ItemBits items = index.Meeting(with_commas);
-    items.InsertDifference(index.Meeting(plain), index.Meeting({column, {std::string(AttributeType::kUndividedAtCommas)}}));
+    items.InsertDifference(index.Meeting(plain),
+                           index.Meeting({column, {std::string(AttributeType::kUndividedAtCommas)}}));
     return items;
   }
 
