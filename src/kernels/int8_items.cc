@@ -85,12 +85,8 @@ void ForOffsets(MatrixView<const float> items, std::span<const int32_t> rows, st
   }
 }
 
-// A grade is a length rounded up to its leading 16 bits, which is within 1%. Grade 0 is infinity, and a higher grade is
-// shorter. There are few enough for a counting sort.
-constexpr uint32_t kShortestGrade = std::bit_cast<uint32_t>(INFINITY) >> 16;
-
-uint16_t GradeOf(float length) { return kShortestGrade - ((std::bit_cast<uint32_t>(length) + 0xFFFF) >> 16); }
-float LengthOf(uint16_t grade) { return std::bit_cast<float>((kShortestGrade - grade) << 16); }
+// Rounds a length up to its leading 16 bits. Lengths are never negative, so their grades have the same order.
+constexpr uint16_t GradeOf(float length) { return (std::bit_cast<uint32_t>(length) + 0xFFFF) >> 16; }
 
 }  // namespace
 
@@ -104,6 +100,7 @@ float LengthBound(std::span<const float> vector) {
 
 Int8Items::Int8Items(MatrixView<const float> items)
     : centre_(CentreOf(items)),
+      grades_(items.rows()),
       rows_(items.rows()),
       scales_(RoundUp(items.rows(), kBlockItems), 0),
       chunk_items_(RoundUp(CeilDiv(kChunkBytes, items.cols()), kBlockItems)),
@@ -119,24 +116,21 @@ Int8Items::Block Int8Items::block(int64_t index) const {
           .scales = &scales_[first],
           .values = *chunks_[first / chunk_items_],
           .first_unit = first % chunk_items_,
-          .reach = reaches_[index]};
+          .reach = reach(rows_[first])};
 }
 
 void Int8Items::SortByLength(MatrixView<const float> items) {
   std::iota(rows_.begin(), rows_.end(), 0);
-  Buffer<uint16_t> grades(items.rows());
   ParallelFor(items.rows(), 8192, [&](int64_t begin, int64_t end) {
     ForOffsets(items, std::span(rows_).subspan(begin, end - begin), centre_, [&](int64_t first, auto offsets) {
-      for (int64_t i = 0; i < offsets.rows(); ++i) grades[begin + first + i] = GradeOf(LengthBound(offsets.Row(i)));
+      for (int64_t i = 0; i < offsets.rows(); ++i) grades_[begin + first + i] = GradeOf(LengthBound(offsets.Row(i)));
     });
   });
 
-  std::vector<int32_t> places(kShortestGrade + 1);
-  for (const uint16_t grade : grades) ++places[grade];
-  std::exclusive_scan(places.begin(), places.end(), places.begin(), 0);
-  for (int32_t row = 0; row < items.rows(); ++row) rows_[places[grades[row]]++] = row;
-  for (int64_t first = 0; first < items.rows(); first += kBlockItems)
-    reaches_.push_back(LengthOf(grades[rows_[first]]));
+  std::vector<int32_t> places(GradeOf(INFINITY) + 1);
+  for (const uint16_t grade : grades_) ++places[grade];
+  std::exclusive_scan(places.rbegin(), places.rend(), places.rbegin(), 0);
+  for (int32_t row = 0; row < items.rows(); ++row) rows_[places[grades_[row]]++] = row;
 }
 
 void Int8Items::PackChunk(MatrixView<const float> items, int64_t begin, int64_t end) {

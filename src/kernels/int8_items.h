@@ -5,6 +5,7 @@
 // scores at most |query| · |offset| more than the centre does, so a scan can stop where the offsets get too short.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -20,7 +21,7 @@ namespace walnut::kernels {
 // vectors, in spite of rounding and underflow.
 float LengthBound(std::span<const float> vector);
 
-// It is immutable, so any number of threads may use it. An item takes its columns, in whole quads, and 8 bytes more.
+// It is immutable, so any number of threads may use it. An item takes its columns, in whole quads, and 10 bytes more.
 class Int8Items {
  public:
   static constexpr int64_t kBlockItems = 256;
@@ -43,17 +44,20 @@ class Int8Items {
 
   std::span<const float> centre() const { return centre_; }
   float largest_scale() const { return largest_scale_; }
-  int64_t blocks() const { return std::ssize(reaches_); }
+  int64_t blocks() const { return std::ssize(scales_) / kBlockItems; }
   Block block(int64_t index) const;
+
+  // Returns at least the LengthBound of the offset of this row of the float matrix, and at most 1% more.
+  float reach(int32_t row) const { return std::bit_cast<float>(uint32_t{grades_[row]} << 16); }
 
  private:
   void SortByLength(MatrixView<const float> items);
   void PackChunk(MatrixView<const float> items, int64_t begin, int64_t end);
 
   std::vector<float> centre_;
-  Buffer<int32_t> rows_;        // The items, longest offset first.
-  std::vector<float> reaches_;  // One for each block.
-  Buffer<float> scales_;        // In the order of `rows_`, padded with zeros to a whole block.
+  Buffer<uint16_t> grades_;  // By row: the leading 16 bits of the reach. There are few enough for a counting sort.
+  Buffer<int32_t> rows_;     // The items, longest offset first.
+  Buffer<float> scales_;     // In the order of `rows_`, padded with zeros to a whole block.
   float largest_scale_ = 0;
 
   // The values are packed in chunks, so that threads can share the work and need little memory besides.

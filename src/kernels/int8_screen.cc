@@ -96,15 +96,28 @@ void Int8Screen::Screen(int64_t block, int64_t next, std::span<const float> bars
   std::array<int32_t, Int8Items::kBlockItems> rows;
   for (int64_t i = 0; i < std::ssize(open_); ++i) {
     const Query& query = open_[i];
-    const size_t count = take_products(&products_(i, 0), items, query.margin, query.BarForOffsets(bars), rows.data());
+    const size_t count =
+        take_products(&products_(i, 0), items, query.margin, query.BarForOffsets(bars[query.number]), rows.data());
     if (count > 0) passed(query.number, {rows.data(), count});
   }
+}
+
+std::span<const int32_t> Int8Screen::LongEnough(int64_t query, float bar, std::span<const int32_t> rows,
+                                                std::span<int32_t> room) const {
+  const float length = open_[query].length;
+  const float least = open_[query].BarForOffsets(bar);
+  size_t size = 0;
+  for (const int32_t row : rows) {
+    room[size] = row;
+    size += !(length * items_.reach(row) < least);
+  }
+  return room.first(size);
 }
 
 // The last open query takes the place of each that is closed, so that the product has no idle rows.
 void Int8Screen::CloseQueriesBeyond(float reach, std::span<const float> bars) {
   for (int64_t i = std::ssize(open_) - 1; i >= 0; --i) {
-    if (!(open_[i].length * reach < open_[i].BarForOffsets(bars))) continue;
+    if (!(open_[i].length * reach < open_[i].BarForOffsets(bars[open_[i].number]))) continue;
     if (const int64_t last = std::ssize(open_) - 1; i < last) {
       open_[i] = open_[last];
       scales_[i] = scales_[last];

@@ -25,6 +25,11 @@ class Int8Screen {
   // below the threshold bars[q]. From call to call, the block must rise and no threshold may fall.
   void Screen(int64_t block, int64_t next, std::span<const float> bars, Passed passed);
 
+  // Screens chosen rows for one query by their lengths alone, and returns those that pass, which it writes to `room`.
+  // Requires that Screen has not been called.
+  std::span<const int32_t> LongEnough(int64_t query, float bar, std::span<const int32_t> rows,
+                                      std::span<int32_t> room) const;
+
   // Whether no item of a later block can pass for any query.
   bool is_finished() const { return open_.empty(); }
 
@@ -37,7 +42,7 @@ class Int8Screen {
     float length;
     float margin;
 
-    float BarForOffsets(std::span<const float> bars) const { return static_cast<float>(bars[number] - base); }
+    float BarForOffsets(float bar) const { return static_cast<float>(bar - base); }
   };
 
   void CloseQueriesBeyond(float reach, std::span<const float> bars);

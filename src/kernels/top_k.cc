@@ -131,7 +131,10 @@ void OfferRows(std::span<const float> query, const Catalogue& catalogue, std::sp
 // Each scan offers a slice of the items, here [begin, end), to the lists, one for each query.
 void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, int64_t begin, int64_t end,
                  std::span<Shortlist> lists) {
+  std::optional<Int8Screen> screen;  // Under a sparse mask, an index still saves fetching the short items.
+  if (catalogue.int8_items != nullptr) screen.emplace(*catalogue.int8_items, queries);
   std::array<int32_t, kBlockItems> rows;
+  std::array<int32_t, kBlockItems> room;
   for (int64_t item = begin; item < end;) {
     size_t size = 0;
     while (item < end && size + 8 <= kBlockItems) {
@@ -141,7 +144,11 @@ void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, in
         size += IsAllowed(catalogue, item);
       }
     }
-    for (int64_t q = 0; q < queries.rows(); ++q) OfferRows(queries.Row(q), catalogue, {rows.data(), size}, lists[q]);
+    for (int64_t q = 0; q < queries.rows(); ++q) {
+      const std::span<const int32_t> allowed(rows.data(), size);
+      OfferRows(queries.Row(q), catalogue, screen ? screen->LongEnough(q, lists[q].bar(), allowed, room) : allowed,
+                lists[q]);
+    }
   }
 }
 

@@ -179,6 +179,17 @@ TEST_P(TopKTest, FindsAShortItemWhoseScoreMeetsItsBound) {
   }
 }
 
+// The mask is too sparse for the int8 product, and allows enough items that the later ones meet a full list.
+TEST_P(TopKTest, SkipsOnlyItemsThatAreTooShortUnderASparseMask) {
+  Matrix<float> items = NormalMatrix(12'000, 4, 1);
+  std::vector<uint8_t> allowed(items.rows());
+  for (int64_t i = 0; i < items.rows(); ++i) {
+    items(i, 3) -= 14;
+    allowed[i] = i % 24 == 0;
+  }
+  ExpectSortedLists(NormalMatrix(3, 4, 2).view(), {.items = items.view(), .allowed = allowed}, 20);
+}
+
 TEST(Int8ScreenTest, FinishesAtTheFirstBlockThatIsTooShort) {
   Matrix<float> items(1000, 8, 0.01F);
   for (int64_t i = 0; i < 100; ++i) items(10 * i, 0) = 5;
