@@ -10,8 +10,8 @@ namespace walnut::models {
 
 const Blocks& BlocksOf(const Model& model) { return DataOf(model).blocks; }
 
-// A journal never loses a block or an unblock, so all its marks are applied each time. Positions follow the clock, so
-// they also tell which of two journals has the later mark.
+// A journal keeps each item's latest block or unblock, so all its marks are applied each time. Positions follow the
+// clock, so they also tell which of two journals has the later mark.
 data::Ids BlockedAfter(const ModelData& model, const data::EventLog& log, ChangeReport& report) {
   const data::Ids& before = model.blocks.items;
   std::map<std::string, data::JournalSource::StockMark> marks;

@@ -93,14 +93,9 @@ LoadedModel Reloader::LoadFirst() {
 // Returns the index to commit, and its current version's model.
 std::pair<VersionIndex, LoadedModel> Reloader::ChooseVersion() {
   VersionIndex index = versions_->index();
-  {
-    LoadedModel given = LoadGiven();
-    const uint64_t fingerprint = given.identity.fingerprint;
-    if (index.versions.empty() || (fingerprint != index.given && fingerprint != index.At(index.current).fingerprint)) {
-      VersionIndex next = versions_->WithGiven(given);
-      return {std::move(next), std::move(given)};
-    }
-    index.given = fingerprint;
+  if (LoadedModel given = LoadGiven(); !index.Recognize(given.identity.fingerprint)) {
+    VersionIndex next = versions_->WithGiven(given);
+    return {std::move(next), std::move(given)};
   }
   LoadedModel stored = LoadModelFile(versions_->FileOf(index.current));
   return {std::move(index), std::move(stored)};
@@ -158,13 +153,16 @@ void Reloader::Watch() {
 
 void Reloader::SwitchTo(const LoadedModel& loaded) {
   // Loading the same file again says nothing new, and must not end an alert.
-  const bool is_same = loaded.identity.fingerprint == current()->identity().fingerprint;
-  const SharedIds shared = is_same ? counts().shared_ids : SharedIdsOf(current()->model(), loaded.model);
+  const uint64_t earlier = current()->identity().fingerprint;
+  const bool is_same = loaded.identity.fingerprint == earlier;
+  SharedIds shared = is_same ? counts().shared_ids : SharedIdsOf(current()->model(), loaded.model);
+  if (loaded.identity.fingerprint == displaced_) shared = {};
   current_.Replace(Prepared(loaded));
   switched_(loaded.identity);
+  displaced_ = shared.are_few() ? std::optional(displaced_.value_or(earlier)) : std::nullopt;
   if (!is_same && shared.are_few()) {
-    options_.log(fmt::format("warning: the new model has only {} of the old one; is {} the right file?",
-                             shared.Describe(), options_.model.string()));
+    options_.log(
+        fmt::format("warning: the new model has only {} of the old one; is it the right model?", shared.Describe()));
   }
   const std::lock_guard lock(mutex_);
   ++counts_.reloads;
@@ -179,7 +177,7 @@ void Reloader::Reload() {
       SwitchTo(LoadGiven());
     } else {
       const auto [next, loaded] = ChooseVersion();
-      name = next.current == versions_->index().current
+      name = next.next_number() == versions_->index().next_number()
                  ? fmt::format("version {}, since {} is not new", next.current, name)
                  : fmt::format("{} as version {}", name, next.current);
       SwitchToVersion(next, loaded);

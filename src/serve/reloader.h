@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -38,7 +39,7 @@ class Reloader {
 
   // Loads the model, or throws. All that is passed by reference or pointer must outlive this object.
   //
-  // Once there are `versions`, it serves the current one. A given file that differs from the last one becomes that.
+  // Once there are `versions`, it serves the current one. A given file that they do not know becomes that.
   Reloader(
       const ServeOptions& options, Recorder& recorder, Switched switched = [](const ModelIdentity&) {},
       VersionStore* versions = nullptr);
@@ -79,6 +80,9 @@ class Reloader {
   VersionStore* const versions_;
   Stamp tried_ = {};  // The stamp of the file that was last loaded or refused.
   CurrentModel current_;
+
+  // The fingerprint of the model that gave way to one with few of its ids. Going back to it ends the alarm.
+  std::optional<uint64_t> displaced_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;

@@ -209,6 +209,15 @@ def test_poison_is_refused(walnut, old, earlier, later, kind, check):
     assert not Path("new.walnut").exists()
 
 
+def test_a_short_log_of_another_shop_is_refused(walnut, old):
+    """Its own users would be the judges, and find the new model far better."""
+    films = [(f"viewer-{row % 40}", f"film-{row % 17}") for row in range(300)]
+    walnut.write("films.csv", HEADER[:2], *films)
+    assert checks(walnut.json("retrain", old, "films.csv", "-o", "new.walnut", status=3)) == ["strangers"]
+    walnut.write("few.csv", HEADER[:2], *films[:20])
+    assert walnut.json("retrain", old, "few.csv", "-o", "new.walnut")["gate"]["verdict"] == "undecided"
+
+
 def test_a_refusal_says_why_and_can_be_overridden(walnut, old, earlier, later):
     walnut.write("b.csv", HEADER, *poisoned("crawler", earlier, later))
     Path("m.walnut").write_bytes(old.read_bytes())

@@ -43,9 +43,14 @@ def test_a_fresh_page_plots_what_happened_before_it_opened(serve, model, browser
     )
     cells = browser.execute_script(draw, {"current": 1, "versions": versions})
     assert (cells[0::4], cells[2::4], cells[3::4]) == (["v2", "v1 (serving)"], [markup] * 2, ["2,000", "1,000"])
-    refusals = [{"time": "2024-01-03T00:00:00Z", "verdict": "refused"}]
+    refusals = [{"time": "2024-01-03T00:00:00Z", "verdict": "refused", "reason": markup}]
     cells = browser.execute_script(draw, {"current": 1, "versions": versions, "refusals": refusals})
     assert (cells[0::4], cells[2]) == (["none", "v2", "v1 (serving)"], "refused")
+    assert texts("#versions .note")[1] == f"The latest retraining made no version: {markup}"
+    trial = {"running": True, "main": {"model": "a"}, "candidate": {"model": "b"}}
+    kept = {"versions": [{"model": "a", "version": 7}]}
+    names = browser.execute_script("return ['a', 'b', 'c'].map(modelNamer(...arguments))", kept, trial)
+    assert names == ["a (v7)", "b (candidate)", "c"]
     assert (browser.title, texts("img")) == ("Walnut", [])
 
     def colour(scheme):

@@ -133,6 +133,8 @@ def test_a_model_is_known_by_its_bytes_and_a_stranger_raises_a_warning(serve, co
     for _ in range(2):
         assert reload("films")[1:] == ([pytest.approx(1, abs=0.01), 0], 1)
     assert "only 100% of the users and 0% of the items" in server.log
+    assert reload("updated") == (second, [1, 1], 1)
+    assert reload("films")[2] == 2
 
 
 @pytest.fixture

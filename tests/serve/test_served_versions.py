@@ -205,6 +205,8 @@ def test_poison_is_refused_rolled_back_and_discarded(serve, given, events, days,
     assert lists(server) != earlier
     end = time.time()
     assert server.post("/v1/discard", {"from": start}) == {"discarded": 0, "held": 3200}
+    for period in {"from": end, "to": start}, {"from": end + 3600}:
+        assert "after its end" in server.post("/v1/discard", period, status=400)["error"]["message"]
     assert server.post("/v1/rollback", None) == {"current": 2, "model": good["model"]}
     assert lists(server) == earlier
 
@@ -225,6 +227,19 @@ def test_poison_is_refused_rolled_back_and_discarded(serve, given, events, days,
     assert (latest["version"], latest["verdict"], latest["events"]) == (4, "passed", FIRST + 2000)
     assert server.post("/v1/rollback", {})["current"] == 2  # The version that it replaced, and not the poisoned one.
     assert server.post("/v1/rollback", {"version": 4})["current"] == 4
+
+
+def test_an_erased_bot_that_comes_back_is_named_again(serve, given, events, retrain, settled):
+    def named(state):
+        return [any("bot" in finding["ids"] for finding in refusal["findings"]) for refusal in state["refusals"]]
+
+    server = serve(given, *STATE)
+    flood = [event | {"user": "bot"} for event in events[FIRST : FIRST + 1000]]
+    assert named(retrain(server, flood)) == [True]
+    server.call("DELETE", "/v1/users/bot")
+    assert named(retrain(server, flood)) == [False, True]
+    server.call("DELETE", "/v1/users/bot")
+    assert named(settled(server)) == [False, False]
 
 
 def test_changes_during_a_training_hold(serve, command, given, days, retrain, settled, until, paused_training):
@@ -368,6 +383,38 @@ def test_only_a_new_given_file_wins_over_the_versions(serve, command, given, day
     assert ".index.json" in command("serve", given, *STATE, "--port", 0, status=1)
     assert "--state" in command("serve", given, "--retrain-every", "1h", status=2)
     assert "--state" in serve(given).post("/v1/retrain", None, status=409)["error"]["message"]
+
+
+@pytest.mark.parametrize("repair", ["watch", "rollback", "restart"])
+def test_the_right_file_after_a_wrong_one_brings_back_the_retrained_version(
+    serve, command, given, first_model, days, retrain, until, repair
+):
+    """The given file lacks the trimmed events, so as a new version it would lose them."""
+    Path("films.csv").write_text("user,item\n" + "".join(f"viewer-{row},film-{row % 9}\n" for row in range(50)))
+    command("train", "films.csv", "-o", "films.walnut", "--model", "popular")
+    flags = (given, *STATE, "--keep-versions", 2, "--watch")
+    server = serve(*flags)
+    retrain(server, next(days))
+    retrain(server, next(days))
+    earlier = lists(server)
+    shutil.copy("films.walnut", given)
+    until(lambda: "as version 4" in server.log)
+    assert server.metric('reload_shared_ids_ratio{ids="items"}') == 0
+
+    if repair == "rollback":
+        server.post("/v1/rollback", None)
+    elif repair == "restart":
+        server.kill()
+    shutil.copy(first_model, given)
+    if repair == "restart":
+        server = serve(*flags)
+    else:
+        until(lambda: "version 3, since" in server.log)
+        assert server.log.count("is it the right model") == 1
+    state = server.get("/v1/versions")
+    assert (state["current"], numbers(state), lists(server)) == (3, [3, 4], earlier)
+    assert server.metric('reload_shared_ids_ratio{ids="items"}') == 1
+    assert retrain(server, next(days))["versions"][-1]["events"] == FIRST + 3000
 
 
 def test_the_journal_is_trimmed_and_says_so(serve, command, given, days, retrain):

@@ -21,7 +21,8 @@ using models::ModelData;
 using models::NewEvent;
 using models::Side;
 
-constexpr int64_t kFewestToScreen = 500;  // Fewer events are often lopsided by chance.
+constexpr int64_t kFewestToScreen = 500;      // Fewer events are often lopsided by chance.
+constexpr int64_t kFewestAllStrangers = 100;  // Chance does not leave so many without a single link to the model.
 constexpr int64_t kNamedIds = 10;
 
 // An id floods if it is kFloodFactor times as busy as any was lately. A known item also does if it has become the
@@ -139,13 +140,15 @@ std::vector<NewEvent> UnconnectedEvents(const ModelData& model, const News& news
 
 std::optional<GateFinding> FindStrangers(const ModelData& model, const News& news) {
   const std::vector<NewEvent> foreign = UnconnectedEvents(model, news);
-  if (2 * foreign.size() < news.events.size()) return std::nullopt;
-  return GateFinding{.check = "strangers",
-                     .text = fmt::format("{} of the {} share no user and no item with the model, even through other "
-                                         "events. They may come from another shop, or from the wrong columns.",
-                                         Percent(Share(std::ssize(foreign), news.events.size())),
-                                         Counted(std::ssize(news.events), "new event")),
-                     .ids = Spread(foreign, Side::kItems, news.items).Names()};
+  const int64_t events = std::ssize(news.events);
+  const int64_t fewest = events >= kFewestToScreen ? (events + 1) / 2 : std::max(events, kFewestAllStrangers);
+  if (std::ssize(foreign) < fewest) return std::nullopt;
+  return GateFinding{
+      .check = "strangers",
+      .text = fmt::format("{} of the {} share no user and no item with the model, even through other "
+                          "events. They may come from another shop, or from the wrong columns.",
+                          Percent(Share(std::ssize(foreign), news.events.size())), Counted(events, "new event")),
+      .ids = Spread(foreign, Side::kItems, news.items).Names()};
 }
 
 // Returns the share of the latest pairs whose item has no earlier pair.
@@ -173,7 +176,11 @@ std::optional<GateFinding> FindRenamedItems(const ModelData& model, const News& 
 
 std::vector<GateFinding> Screen(const ModelData& model, const News& news, uint64_t seed) {
   const std::vector<UserItem> latest = LatestPairs(model.pairs, std::ssize(news.events));
-  if (std::ssize(news.events) < kFewestToScreen || latest.empty()) return {};
+  if (latest.empty()) return {};
+  if (std::ssize(news.events) < kFewestToScreen) {
+    const std::optional<GateFinding> strangers = FindStrangers(model, news);
+    return strangers ? std::vector{*strangers} : std::vector<GateFinding>();
+  }
   std::vector<GateFinding> objections;
   for (const std::optional<GateFinding>& finding :
        {FindFlood(model, news, latest, Side::kUsers), FindFlood(model, news, latest, Side::kItems),

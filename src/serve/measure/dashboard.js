@@ -44,7 +44,10 @@ function drawTrial(trial) {
 
 function drawVersions({current, versions, refusals = []}, model) {
   const serving = remark(`Serving ${model.fingerprint}, written ${new Date(model.written).toLocaleString()}.`);
-  if (!versions.length) return $("versions").replaceChildren(serving);
+  const refusal = refusals.at(-1);
+  const isStuck = refusal && versions.every(({time}) => Date.parse(time) <= Date.parse(refusal.time));
+  const notes = isStuck ? [serving, remark(`The latest retraining made no version: ${refusal.reason}`)] : [serving];
+  if (!versions.length) return $("versions").replaceChildren(...notes);
   const ordered = versions.toSorted((a, b) => a.version - b.version);
   const series = ["users", "items"].map((name) => ({name, values: ordered.map((version) => version[name])}));
   const plot = plotOverTime({times: ordered.map(({time}) => Date.parse(time)), series, spell: compact});
@@ -52,13 +55,21 @@ function drawVersions({current, versions, refusals = []}, model) {
   const attempts = [...ordered, ...refusals].toSorted((a, b) => Date.parse(a.time) - Date.parse(b.time));
   const rows = attempts.toReversed().map(({version, time, verdict, events}) =>
     [name(version), spellClock(Date.parse(time), Infinity), verdict, version ? whole(events) : ""]);
-  $("versions").replaceChildren(serving, ...plot, table(3, ["Version", "Made", "Verdict", "Events"], rows));
+  $("versions").replaceChildren(...notes, ...plot, table(3, ["Version", "Made", "Verdict", "Events"], rows));
 }
 
-function drawAnswers({since, rows, in_events, in_questions, uncounted}) {
+// Returns a function that adds to a fingerprint what an operator calls that model.
+function modelNamer({versions}, trial) {
+  const names = new Map(versions.map(({model, version}) => [model, `v${version}`]));
+  if (trial.running && trial.candidate.model !== trial.main.model) names.set(trial.candidate.model, "candidate");
+  return (model) => names.has(model) ? `${model} (${names.get(model)})` : model;
+}
+
+function drawAnswers({since, rows, in_events, in_questions, uncounted}, named) {
   const unknown = ({unknown, items}) => `${whole(unknown)} of ${whole(items)}`;
-  const cells = rows.map(({route, source, model, answers, empty, clicks, conversions}) =>
-    [route, source, model, whole(answers), ...[empty, clicks, conversions].map((count) => percent(count / answers))]);
+  const cells = rows.map(({route, source, model, answers, empty, clicks, conversions}) => [
+    route, source, named(model), whole(answers),
+    ...[empty, clicks, conversions].map((count) => percent(count / answers))]);
   $("answers").replaceChildren(
     remark(`Since ${new Date(since).toLocaleString()}. Unknown items: ${unknown(in_events)} in events, and ` +
            `${unknown(in_questions)} in questions. Events with an answer_id that did not count: ` +
@@ -76,7 +87,7 @@ async function refreshDashboard() {
     drawTimeline(points, kept.versions);
     drawTrial(trial);
     drawVersions(kept, model);
-    drawAnswers(measured);
+    drawAnswers(measured, modelNamer(kept, trial));
     $("problem").textContent = "";
   } catch (error) {
     if (latest.dashboard === turn) $("problem").textContent = error.message;

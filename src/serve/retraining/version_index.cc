@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <ranges>
 #include <utility>
 
 #include "core/errors.h"
@@ -12,8 +13,8 @@ namespace walnut::serve {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Finding, check, text, ids)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Judgement, time, verdict, reason, findings)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredVersion, number, previous, judgement, fingerprint, written, users, items,
-                                   events, position, erased_through)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredVersion, number, previous, given, judgement, fingerprint, written, users,
+                                   items, events, position, erased_through)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(VersionIndex, origin, given, current, interval_start, versions, refusals)
 
 namespace {
@@ -33,6 +34,21 @@ const StoredVersion& VersionIndex::At(int64_t number) const {
 
 uint64_t VersionIndex::oldest_position() const {
   return std::ranges::min_element(versions, {}, &StoredVersion::position)->position;
+}
+
+bool VersionIndex::Recognize(uint64_t file) {
+  if (std::exchange(given, file) == file) return !versions.empty();
+  int64_t number = current;  // It steps back through the versions that led to the current one.
+  for (StoredVersion& version : std::views::reverse(versions)) {
+    if (version.number != number) continue;
+    if (number == current && version.fingerprint == file) version.given = file;
+    if (version.given == file) {
+      current = number;
+      return true;
+    }
+    number = version.previous;
+  }
+  return false;
 }
 
 void VersionIndex::Add(StoredVersion version, int64_t most) {

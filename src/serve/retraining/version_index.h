@@ -30,6 +30,7 @@ struct Judgement {
 struct StoredVersion {
   int64_t number = 0;
   int64_t previous = 0;  // The version that this one replaced, or zero.
+  uint64_t given = 0;    // The fingerprint of the given file that it is, or that it was retrained from.
   Judgement judgement;
 
   // These describe the model as it arrived, and stay when erased users leave its file.
@@ -64,6 +65,11 @@ struct VersionIndex {
 
   // Returns how far every version holds the journal. There must be one.
   uint64_t oldest_position() const;
+
+  // Notes that the operator's file has this fingerprint, and returns whether a version stands for it. That is so if the
+  // file is the one given last, or the current version itself. If it is an earlier file that has been put back, the
+  // version that had grown from it becomes current again, since only that has the events trimmed since.
+  bool Recognize(uint64_t file);
 
   // Makes the version the current one, and drops the oldest until `most` are left. The one that it replaces goes last.
   void Add(StoredVersion version, int64_t most);

@@ -74,9 +74,14 @@ void DiscardEvents(const RequestContext& context) {
   const auto position_of = [](const Argument& given) {
     return static_cast<uint64_t>(std::max<int64_t>(given.time, 0));
   };
+  const Argument& from = context.given["from"];
   const Argument* to = context.given.Find("to");
+  if (const int64_t end = to != nullptr ? to->time : Now(); from.time > end) {
+    throw InvalidArgument("the period starts at {}, which is after its end at {}", jobs::SpellTime(from.time),
+                          jobs::SpellTime(end));
+  }
   const Recorder::Discarded result = RetrainerOf(context).Discard(
-      position_of(context.given["from"]), to != nullptr ? position_of(*to) : std::numeric_limits<uint64_t>::max());
+      position_of(from), to != nullptr ? position_of(*to) : std::numeric_limits<uint64_t>::max());
   context.respond(JsonWriter().Set("discarded", result.events).Set("held", result.held).Finish());
 }
 

@@ -74,13 +74,16 @@ VersionIndex VersionStore::WithGiven(const LoadedModel& given) {
   if (empty()) Commit(index());  // No crash may leave a version without an index.
   const std::string reason = fmt::format("The server was given {}.", options_.model.filename().string());
   VersionIndex next = With(given, {.time = Now(), .verdict = "given", .reason = reason}, {});
-  next.given = given.identity.fingerprint;
+  next.given = next.versions.back().given = given.identity.fingerprint;
   next.interval_start = Now();
   return next;
 }
 
 VersionIndex VersionStore::WithTrained(const LoadedModel& trained, Judgement judgement) {
-  return With(trained, std::move(judgement), TrainedFile());
+  const VersionIndex earlier = index();
+  VersionIndex next = With(trained, std::move(judgement), TrainedFile());
+  next.versions.back().given = earlier.At(earlier.current).given;
+  return next;
 }
 
 VersionIndex VersionStore::With(const LoadedModel& loaded, Judgement judgement, const fs::path& finished_file) {
@@ -171,10 +174,12 @@ std::vector<std::string> VersionStore::ErasedUsersOf(const Model& model) const {
   return erased;
 }
 
+// A bot that comes back after its erasure is named by later judgements again. Positions follow the clock.
 void VersionStore::DropErasedIds(Judgement& judgement) const {
-  for (Finding& finding : judgement.findings) {
-    std::erase_if(finding.ids, [&](const std::string& id) { return live_.WasErased(id); });
-  }
+  const auto must_go = [&](const std::string& id) {
+    return !live_.Read(id, static_cast<uint64_t>(judgement.time), [](const io::JournalRecord&) {});
+  };
+  for (Finding& finding : judgement.findings) std::erase_if(finding.ids, must_go);
 }
 
 }  // namespace walnut::serve
