@@ -45,6 +45,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         serving.retraining,
         serving.retrieval,
         serving.filters,
+        serving.changing,
         operators.tables,
         operators.rnn,
         operators.plain,

@@ -103,14 +103,22 @@ std::span<const int32_t> AllowedOf(const Catalogue& catalogue, std::span<const i
   return rows;
 }
 
-// Moves `item` on past each whole group of eight that `allowed` forbids, so that a sparse mask is quick to read.
-int64_t SkipForbidden(const Catalogue& catalogue, int64_t item, int64_t end) {
-  if (catalogue.allowed.empty()) return item;
-  for (uint64_t word = 0; item + 8 <= end; item += 8) {
-    std::memcpy(&word, &catalogue.allowed[item], sizeof(word));
-    if (word != 0) break;
+// Returns a bit for each of the `count` items from `first` on, at most 64, that the mask allows. It reads eight at a
+// time and without a branch, so that a sparse mask is quick to read.
+uint64_t AllowedBits(std::span<const uint8_t> mask, int64_t first, int64_t count) {
+  static_assert(std::endian::native == std::endian::little);
+  if (mask.empty()) return ~uint64_t{0} >> (64 - count);
+  constexpr uint64_t kLowBits = 0x7F7F7F7F7F7F7F7F;
+  uint64_t bits = 0;
+  int64_t i = 0;
+  for (; i + 8 <= count; i += 8) {
+    uint64_t word = 0;
+    std::memcpy(&word, &mask[first + i], sizeof(word));
+    const uint64_t top_bits = (((word & kLowBits) + kLowBits) | word) & ~kLowBits;  // Of the bytes that are not zero.
+    bits |= (top_bits * 0x0002040810204081 >> 56) << i;  // The product gathers them in its top byte.
   }
-  return item;
+  for (; i < count; ++i) bits |= static_cast<uint64_t>(mask[first + i] != 0) << i;
+  return bits;
 }
 
 float Scaled(const Catalogue& catalogue, int32_t item, float dot) {
@@ -137,11 +145,12 @@ void ScanExactly(MatrixView<const float> queries, const Catalogue& catalogue, in
   std::array<int32_t, kBlockItems> room;
   for (int64_t item = begin; item < end;) {
     size_t size = 0;
-    while (item < end && size + 8 <= kBlockItems) {
-      item = SkipForbidden(catalogue, item, end);
-      for (const int64_t stop = std::min(item + 8, end); item < stop; ++item) {
-        rows[size] = static_cast<int32_t>(item);
-        size += IsAllowed(catalogue, item);
+    for (; item < end && size + 64 <= kBlockItems; item += 64) {
+      for (uint64_t bits = AllowedBits(catalogue.allowed, item, std::min<int64_t>(64, end - item)); bits != 0;
+           bits &= bits - 1) {
+        const auto row = static_cast<int32_t>(item + std::countr_zero(bits));
+        rows[size] = row;
+        size += catalogue.also_allowed.empty() || catalogue.also_allowed[row] != 0;
       }
     }
     for (int64_t q = 0; q < queries.rows(); ++q) {

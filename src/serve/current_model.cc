@@ -78,7 +78,7 @@ void CurrentModel::Rebuild() {
 }
 
 // A change that the live catalogue lacks when it is read here reaches Show later, and so is among the missed ones.
-void CurrentModel::BuildOn(Built start) {
+void CurrentModel::BuildOn(const Built& start) {
   std::shared_ptr<const ServedModel> old;
   std::unique_lock lock(changes_mutex_);
   building_ = {.start = start.model};

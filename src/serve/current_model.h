@@ -50,7 +50,7 @@ class CurrentModel {
 
   bool ShowAtOnce(const std::vector<data::ItemChange>& changes);  // This requires `changes_mutex_`.
   void Rebuild();
-  void BuildOn(Built start);  // This requires `build_mutex_`.
+  void BuildOn(const Built& start);  // This requires `build_mutex_`.
   std::shared_ptr<const ServedModel> Publish(std::shared_ptr<const ServedModel> served);
 
   const LiveState& live_;

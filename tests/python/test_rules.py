@@ -96,7 +96,7 @@ def arranged(ranking, catalogue, where, boosts, max_per, pin, exclude, only):
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_mix_of_rules_gives_what_plain_code_gives(kind):
     draw = random.Random(kind)
-    # These are more items than the first round of an arranged list has, and few enough for a blend to rank them all.
+    # These are more items than the first round of an arranged list takes, and few enough for a blend to rank them all.
     catalogue = make_catalogue(draw, 190)
     model = train(catalogue, draw, 150, **KINDS[kind])
     ids = list(catalogue)

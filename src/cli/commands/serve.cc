@@ -39,8 +39,9 @@ std::chrono::microseconds ParseLongDuration(const std::string& text) {
   return std::chrono::microseconds(static_cast<int64_t>(seconds * 1e6));
 }
 
+constexpr int kMostVersions = 100;
+
 void ReadRetrainingFlags(const Invocation& invocation, serve::RetrainingOptions& options) {
-  constexpr int kMostVersions = 100;
   for (const std::string_view flag : {"--retrain-every", "--retrain-timeout", "--retrain-nice", "--keep-versions"}) {
     if (invocation.Has(flag) && !invocation.Has("--state")) {
       throw jobs::UsageError(fmt::format("{} goes with --state FOLDER", flag));

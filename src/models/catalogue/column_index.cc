@@ -64,7 +64,7 @@ void ColumnIndex::IndexNumbers(std::span<const std::string_view> texts, std::spa
     by_number_.push_back(item);
   }
 
-  prefix_step_ = ItemBits::LongestList(item_count);  // The prefixes then take no more memory than `by_number_`.
+  prefix_step_ = CeilDiv(ItemBits::LongestList(item_count), 4);  // The prefixes then take 16 bytes for each number.
   if (std::ssize(sorted) < prefix_step_) return;
   ItemBits prefix(item_count);
   for (int64_t i = 0; i <= std::ssize(sorted); ++i) {

@@ -1,6 +1,4 @@
-// The rows come in rounds, each twice as long as the one before, and each without the rows of the earlier ones. The
-// rounds do not depend on the offset. So one page continues another even under the blend, which draws more candidates
-// for a longer list.
+// The rows come in rounds, each four times as long as the one before, and each without the rows of the earlier ones.
 #include "models/retrieval/arrange.h"
 
 #include <algorithm>
@@ -15,7 +13,14 @@
 namespace walnut::models {
 namespace {
 
-constexpr int64_t kShortestRound = 100;
+constexpr int64_t kShortestRoundOfCandidates = 100;
+
+// No item from further down the ranking than this can reach the page, unless a cap skips some.
+int64_t DepthOf(const Arrangement& rules, int64_t n) {
+  int64_t depth = rules.offset + n;
+  for (const Arrangement::Move& boost : rules.boosts) depth += std::abs(boost.places);
+  return depth;
+}
 
 // Counts the listed items that have each value of each capped column.
 class CapCounts {
@@ -95,7 +100,7 @@ ItemList WithinCaps(const Arrangement& rules, ListLimits limits, const ItemList&
     }
     std::ranges::sort(passed);
     limits.excluded = passed;
-    limits.n *= 2;
+    limits.n *= 4;
     round = best(limits);
   }
 }
@@ -116,19 +121,17 @@ ItemList Boosted(const Arrangement& rules, const ItemList& list) {
 
 }  // namespace
 
-ListLimits FirstRound(ListLimits limits) {
-  limits.n = std::max(limits.n, kShortestRound);
+// Rounds of candidates must not depend on the offset, or one page would not continue another.
+ListLimits FirstRound(const Arrangement& rules, ListLimits limits) {
+  limits.n = rules.has_candidates ? std::max(limits.n, kShortestRoundOfCandidates)
+                                  : (DepthOf(rules, limits.n) + std::ssize(rules.pins)) * (rules.caps.empty() ? 1 : 2);
   return limits;
 }
 
 ItemList Arranged(const Arrangement& rules, const ListLimits& limits, ItemList pins, ItemList first_round,
                   RowRanker best) {
-  // No item from further down than this can reach the page.
-  int64_t depth = rules.offset + limits.n;
-  for (const Arrangement::Move& boost : rules.boosts) depth += std::abs(boost.places);
-  const ItemList rest =
-      Boosted(rules, WithinCaps(rules, FirstRound(limits), pins, std::move(first_round), best, depth));
-
+  const ItemList rest = Boosted(rules, WithinCaps(rules, FirstRound(rules, limits), pins, std::move(first_round), best,
+                                                  DepthOf(rules, limits.n)));
   ItemList list = std::move(pins);
   list.insert(list.end(), rest.begin(), rest.end());
   list.erase(list.begin(), list.begin() + std::min(rules.offset, std::ssize(list)));

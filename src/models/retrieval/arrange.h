@@ -28,6 +28,7 @@ struct Arrangement {
   std::vector<ColumnCap> caps;
   std::vector<Move> boosts;
   int64_t offset = 0;
+  bool has_candidates = false;  // Whether the scorer ranks only candidates, of which it draws more for a longer list.
 
   bool changes_nothing() const { return pins.empty() && caps.empty() && boosts.empty() && offset == 0; }
 };
@@ -36,10 +37,10 @@ struct Arrangement {
 using RowRanker = FunctionRef<ItemList(const ListLimits&)>;
 
 // Returns the limits of the first call that an arranged list makes for its rows, so that many lists can share a scan.
-ListLimits FirstRound(ListLimits limits);
+ListLimits FirstRound(const Arrangement& rules, ListLimits limits);
 
 // Returns the page of the arranged list. `pins` are those of the arrangement that the filters allow, with their scores.
-// `first_round` is what `best` gives for FirstRound(limits), and `best` is called only if that is not enough.
+// `first_round` is what `best` gives for FirstRound, and `best` is called only if that is not enough.
 ItemList Arranged(const Arrangement& rules, const ListLimits& limits, ItemList pins, ItemList first_round,
                   RowRanker best);
 

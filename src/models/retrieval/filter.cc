@@ -50,7 +50,8 @@ Filter::Filter(const Model& model, const ListOptions& options, Side side, Subjec
     : n_(std::min<int64_t>(options.n, std::numeric_limits<int32_t>::max())),
       include_seen_(options.include_seen),
       only_seen_(options.only_seen),
-      arrangement_{.attributes = DataOf(model).attribute_index.get()} {
+      arrangement_{.attributes = DataOf(model).attribute_index.get(),
+                   .has_candidates = model.info().ranker.has_value()} {
   RequireWithinLimits(options);
   if (side == Side::kUsers) RequireRulesForUsers(options);
   if (only_seen_ && (side == Side::kUsers || subjects)) {

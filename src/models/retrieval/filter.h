@@ -32,7 +32,7 @@ struct RowOptions {
   bool is_plain() const { return !limits.has_filter() && !only_seen && arrangement == nullptr; }
 
   // Returns the limits with which the list first asks for its rows.
-  ListLimits first_round() const { return arrangement != nullptr ? FirstRound(limits) : limits; }
+  ListLimits first_round() const { return arrangement != nullptr ? FirstRound(*arrangement, limits) : limits; }
 };
 
 // ListOptions, translated from ids and conditions into the rows of one side. The model must outlive it.

@@ -35,7 +35,8 @@ void StartRetraining(const RequestContext& context) {
 // The status is read first, so that a retraining that it calls over is in the lists.
 void ListVersions(const RequestContext& context) {
   const Backend& backend = context.backend;
-  const Retrainer::Status status = backend.retrainer ? backend.retrainer->status() : Retrainer::Status();
+  Retrainer::Status status;
+  if (backend.retrainer) status = backend.retrainer->status();
   const VersionIndex index = backend.versions ? backend.versions->index() : VersionIndex();
   JsonWriter json;
   json.Set("current", index.current).Set("retraining", status.is_running);
