@@ -96,7 +96,7 @@ def fields_in(owner, schema):
         yield from fields_in(f"{owner} {name}", member)
     for other in [*schema.get("anyOf", ()), *([schema["items"]] if "items" in schema else [])]:
         yield from fields_in(owner, other)
-    yield from ((owner, f"={value}") for value in schema.get("enum", ()))
+    yield from ((owner, f"={value}".replace(" ", "+")) for value in schema.get("enum", ()))
 
 
 @pytest.fixture
