@@ -288,7 +288,7 @@ def test_the_child_is_kept_apart(serve, given, until, paused_training):
     )
     child = paused_training(server)
     process = Path(f"/proc/{child}")
-    assert (os.getpriority(os.PRIO_PROCESS, child), os.sched_getscheduler(child)) == (19, os.SCHED_IDLE)
+    assert os.getpriority(os.PRIO_PROCESS, child) == 19
     assert (process / "oom_score_adj").read_text() == "1000\n"
     assert b"secret" not in (process / "environ").read_bytes()
     assert b"--threads\x002\x00" in (process / "cmdline").read_bytes()

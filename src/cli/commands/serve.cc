@@ -147,7 +147,7 @@ Command ServeCommand(const std::vector<std::string>& own_command) {
            {"--trim-journal", kNothing, "", "At the start, drop the journal's events that the model holds."},
            {"--retrain-every", kOne, "DURATION", "Retrain from the journal in the background, such as every 24h."},
            {"--retrain-timeout", kOne, "DURATION", "Give up on a retraining that takes longer (12h)."},
-           {"--retrain-nice", kOne, "N", "Its niceness, from 0 to 19. At 19, the default, it uses only idle time."},
+           {"--retrain-nice", kOne, "N", "Its niceness, from 0 to 19. Default: 19, the lowest priority."},
            {"--keep-versions", kOne, "N", "How many versions of the model stay in the state folder (3)."},
            {"--watch", kNothing, "", "Reload the model whenever its file changes."},
            {"--candidate", kOne, "MODEL", "Try this model on a share of the users; /v1/trial compares the two."},

@@ -47,14 +47,14 @@ void CloseFilesFrom(int first) {
   for (int64_t number = first, end = sysconf(_SC_OPEN_MAX); number < end; ++number) close(static_cast<int>(number));
 }
 
-// The disk's idle class is avoided, since the journal's sync may have to wait for the child's writes.
+// The disk's idle class is avoided, since the journal's sync may have to wait for the child's writes. So is
+// SCHED_IDLE: Linux then wakes other services, such as a proxy, on the child's core, where they wait out its time
+// slice.
 void LowerOwnPriority(int niceness) {
   constexpr int kOfProcess = 1;
   constexpr int kLowestBestEffort = (2 << 13) | 7;
   syscall(SYS_ioprio_set, kOfProcess, 0, kLowestBestEffort);
   setpriority(PRIO_PROCESS, 0, niceness);
-  const sched_param no_parameters = {};
-  if (niceness == ChildProcess::kMostNiceness) sched_setscheduler(0, SCHED_IDLE, &no_parameters);
 }
 
 int BecomeCommand(void* argument) {

@@ -15,7 +15,6 @@ namespace walnut::serve {
 // files nor its tokens. The kernel kills it when the thread that started it ends, and so does the destructor.
 class ChildProcess {
  public:
-  // At this niceness the child also gives way at once to any other thread that wakes.
   static constexpr int kMostNiceness = 19;
 
   struct Ending {
