@@ -17,7 +17,7 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import baskets, blend, cluster, features, logs, operators, sequences, serving, training
+from suites import baskets, blend, cluster, features, logs, operators, retrieval, rules, sequences, serving, training
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -43,9 +43,9 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         serving.serve,
         serving.crowded,
         serving.retraining,
-        serving.retrieval,
-        serving.filters,
-        serving.changing,
+        retrieval.retrieval,
+        rules.filters,
+        rules.changing,
         operators.tables,
         operators.rnn,
         operators.plain,
