@@ -1,4 +1,4 @@
-// A server's journal: every change that it has acknowledged, in order. docs/serving.md describes the file.
+// A server's journal: every change that it has acknowledged, in order. docs/journal.md describes the file.
 #pragma once
 
 #include <cstdint>
@@ -124,10 +124,9 @@ class Journal {
   Descriptor lock_;
   Descriptor file_;
   uint64_t origin_ = 0;
-  uint32_t version_ =
-      0;              // The lowest that can read the records, so that earlier releases can read as much as possible.
-  int64_t end_ = 0;   // Where the last complete block ends.
-  int64_t size_ = 0;  // Where the file ends, which is later after a write that failed.
+  uint32_t version_ = 0;  // The lowest that holds the records, so that earlier releases can read them.
+  int64_t end_ = 0;       // Where the last complete block ends.
+  int64_t size_ = 0;      // Where the file ends, which is later after a write that failed.
   std::string torn_end_;  // What Replay found between the two, until that is set aside.
 };
 
