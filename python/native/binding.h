@@ -81,4 +81,7 @@ std::string ToText(nb::handle text);
 std::vector<std::string> ToTexts(nb::handle texts);
 nb::str ToStr(std::string_view text);
 
+using Texts = nb::typed<nb::list, nb::str>;
+Texts ToStrs(std::span<const std::string> texts);
+
 }  // namespace walnut::python

@@ -146,4 +146,10 @@ nb::str ToStr(std::string_view text) {
   return Checked<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 
+Texts ToStrs(std::span<const std::string> texts) {
+  Texts strs;
+  for (const std::string& text : texts) strs.append(ToStr(text));
+  return strs;
+}
+
 }  // namespace walnut::python

@@ -1,4 +1,4 @@
-// A model's questions, and the jobs that the command runs too.
+// A model, its questions and its sessions.
 #include "binding.h"
 #include "jobs/jobs.h"
 #include "jobs/warnings.h"
@@ -14,28 +14,18 @@ namespace {
 
 using jobs::Job;
 
-using OrNone = std::optional<nb::any>;
-using Texts = nb::typed<nb::list, nb::str>;
 using Entry = std::tuple<nb::any, float, nb::str>;   // id, score, title
 using ColdMarks = std::optional<std::vector<bool>>;  // Absent for a model without item features.
-using Shown =
-    std::vector<std::tuple<nb::str, Texts>>;  // Each attribute that was asked for, with a cell for each entry.
+
+// Each attribute that was asked for, with a cell for each entry.
+using Shown = std::vector<std::tuple<nb::str, Texts>>;
 using List = std::tuple<std::vector<Entry>, std::string_view, Texts, ColdMarks, Shown, int64_t>;  // As a Ranking.
 
 // The offsets, rows, scores and sources, the unknown names, the attributes to show, and the offset of the page.
 using Lists = std::tuple<Array, Array, Array, Array, Texts, Texts, int64_t>;
-using Said = std::tuple<nb::str, nb::str, Texts>;  // text, JSON, warnings
 
 // As History's members, with the features as their columns and their values.
 using GivenHistory = std::tuple<nb::any, std::vector<float>, nb::any, std::vector<int64_t>, nb::any, nb::any>;
-
-nb::handle HandleOf(const OrNone& given) { return given ? given->ptr() : Py_None; }
-
-Texts ToStrs(std::span<const std::string> texts) {
-  Texts strs;
-  for (const std::string& text : texts) strs.append(ToStr(text));
-  return strs;
-}
 
 IdType TypeOf(const Model& model, bool users) { return users ? model.info().user_id_type : model.info().item_id_type; }
 
@@ -86,13 +76,6 @@ History ToHistory(const GivenHistory& given) {
   return history;
 }
 
-// Runs work(options) without the GIL, on the threads that the options ask for.
-template <typename Work>
-auto Run(Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
-  const jobs::Options options = ToOptions(job, given);
-  return WithoutGil([&] { return work(options); }, Interruptible(options.threads, HandleOf(progress)));
-}
-
 // `items` are Scored or SeenItem.
 Shown ShownCells(const Model& model, std::span<const std::string> names, const auto& items) {
   Shown shown;
@@ -123,7 +106,7 @@ template <typename Work>
 Lists ManyLists(const Model& model, Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
   std::vector<std::string> shown;
   int64_t offset = 0;
-  const Rankings all = Run(job, given, progress, [&](const jobs::Options& options) {
+  const Rankings all = RunJob(job, given, progress, [&](const jobs::Options& options) {
     shown = models::ShownColumns(model, options.show);
     offset = options.list.offset;
     return work(jobs::AsAsked(model, options), options.list);
@@ -263,56 +246,6 @@ Texts Export(const Model& model, const nb::bytes& folder) {
   return files;
 }
 
-Said ToSaid(const jobs::Summary& summary) {
-  return {ToStr(summary.text), ToStr(summary.json), ToStrs(summary.warnings)};
-}
-
-// Runs work(log, options).
-template <typename Work>
-auto RunOnLog(Job job, nb::handle source, const nb::dict& given, const OrNone& progress, const Work& work) {
-  return Run(job, given, progress, [&, log = ToLogSource(source)](auto& options) { return work(log, options); });
-}
-
-std::tuple<Model, Said> ModelAndSaid(const auto& result) { return {result.model, ToSaid(result.summary)}; }
-
-std::tuple<Model, Said> Train(nb::handle source, const nb::dict& given, const OrNone& progress) {
-  return ModelAndSaid(RunOnLog(Job::kTrain, source, given, progress, jobs::TrainModel));
-}
-
-std::tuple<Model, Said> Update(const Model& model, const OrNone& source, const nb::dict& given,
-                               const OrNone& progress) {
-  return ModelAndSaid(
-      RunOnLog(Job::kUpdate, HandleOf(source), given, progress, std::bind_front(jobs::UpdateModel, model)));
-}
-
-std::tuple<std::optional<Model>, Said> RetrainGated(const Model& model, const OrNone& source, const nb::dict& given,
-                                                    const OrNone& progress) {
-  const jobs::Gated result =
-      RunOnLog(Job::kRetrain, HandleOf(source), given, progress, std::bind_front(jobs::RetrainModel, model));
-  return {result.model, ToSaid(result.summary)};
-}
-
-std::tuple<Model, Said> Forget(const Model& model, nb::handle users, nb::handle items, const nb::dict& given) {
-  return ModelAndSaid(
-      Run(Job::kForget, given, std::nullopt, std::bind_front(jobs::Forget, model, ToTexts(users), ToTexts(items))));
-}
-
-Said EvaluateOn(const Model& model, nb::handle source, const nb::dict& given, const OrNone& progress) {
-  return ToSaid(RunOnLog(Job::kEvaluate, source, given, progress, std::bind_front(jobs::EvaluateModel, model)).summary);
-}
-
-Said EvaluateBySplit(nb::handle source, const nb::dict& given, const OrNone& progress) {
-  return ToSaid(RunOnLog(Job::kEvaluate, source, given, progress, jobs::EvaluateBySplit).summary);
-}
-
-Said InspectLog(nb::handle source, const nb::dict& given, const OrNone& progress) {
-  return ToSaid(RunOnLog(Job::kInspect, source, given, progress, jobs::InspectLog));
-}
-
-Said Sample(const nb::dict& given, const OrNone& progress) {
-  return ToSaid(Run(Job::kSample, given, progress, jobs::Sample));
-}
-
 // A step keeps the GIL and a list works on a copy, so Python's threads may share a session.
 void BindSession(nb::module_& module) {
   const auto recommend = [](const Session& session, const nb::dict& given) {
@@ -373,7 +306,7 @@ void BindModel(nb::module_& module) {
       .def("export_note", [](const Model& model) { return ToStr(models::KindOf(model.info().settings).export_note); })
       .def("as_asked",
            [](const Model& model, const nb::dict& given) {
-             return Run(Job::kRecommend, given, std::nullopt, std::bind_front(jobs::AsAsked, model));
+             return RunJob(Job::kRecommend, given, std::nullopt, std::bind_front(jobs::AsAsked, model));
            })
       .def("size", [](const Model& model) { return std::tuple(model.info().users, model.info().items); })
       .def("attribute_columns", [](const Model& model) { return ToStrs(model.info().attribute_columns); })
@@ -402,20 +335,6 @@ void BindModel(nb::module_& module) {
       .def("explain_for_history", ExplainForHistory);
   BindSession(module);
   module.def("source_name", [](int8_t source) { return Name(static_cast<Source>(source)); });
-}
-
-void BindJobs(nb::module_& module) {
-  BindOptions(module);
-  module.def("sample", Sample);
-  module.def("inspect_log", InspectLog);
-  module.def("inspect_model", [](const Model& model) { return ToSaid(jobs::InspectModel(model)); });
-  module.def("train", Train);
-  module.def("evaluate", EvaluateOn);
-  module.def("evaluate_by_split", EvaluateBySplit);
-  module.def("update", Update);
-  module.def("retrain", RetrainGated);
-  module.def("forget", Forget);
-  module.def("unknown_warning", [](nb::handle unknown) { return ToStr(jobs::UnknownWarning(ToTexts(unknown))); });
 }
 
 }  // namespace walnut::python

@@ -21,4 +21,15 @@ IdPairs ReadPairsFrom(nb::handle source, const ReadOptions& options, const ReadO
 // file on the command line may instead be a Model or a source.
 jobs::Options ToOptions(jobs::Job job, const nb::dict& given);
 
+using OrNone = std::optional<nb::any>;
+
+inline nb::handle HandleOf(const OrNone& given) { return given ? given->ptr() : Py_None; }
+
+// Runs work(options) without the GIL, on the threads that the options ask for.
+template <typename Work>
+auto RunJob(jobs::Job job, const nb::dict& given, const OrNone& progress, const Work& work) {
+  const jobs::Options options = ToOptions(job, given);
+  return WithoutGil([&] { return work(options); }, Interruptible(options.threads, HandleOf(progress)));
+}
+
 }  // namespace walnut::python
