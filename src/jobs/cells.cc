@@ -61,8 +61,7 @@ std::string Escaped(std::string_view text, bool keep_line_feeds) {
   return out;
 }
 
-}  // namespace
-
+// Whether a spreadsheet would take the cell for a formula. A plain number with a sign is not one.
 bool LooksLikeFormula(std::string_view cell) {
   if (cell.empty() || cell[0] > '@') return false;
   if (cell[0] == '\t' || cell[0] == '\r') return true;
@@ -73,6 +72,8 @@ bool LooksLikeFormula(std::string_view cell) {
   const auto [end, error] = fast_float::from_chars(cell.data() + 1, cell.data() + cell.size(), number);
   return error != std::errc() || end != cell.data() + cell.size() || !std::isfinite(number);
 }
+
+}  // namespace
 
 bool AppendCsvCell(std::string_view cell, bool raw, std::string& out) {
   const bool is_guarded = !raw && LooksLikeFormula(cell);

@@ -6,9 +6,6 @@
 
 namespace walnut::jobs {
 
-// Whether a spreadsheet would take the cell for a formula. A plain number with a sign is not one.
-bool LooksLikeFormula(std::string_view cell);
-
 // Appends a CSV cell, quoted if necessary. Unless `raw` is set, a cell that looks like a formula gets a leading
 // apostrophe. Returns whether the apostrophe was added.
 bool AppendCsvCell(std::string_view cell, bool raw, std::string& out);

@@ -9,8 +9,6 @@
 
 #include "core/counted.h"
 #include "core/errors.h"
-#include "data/event_log.h"
-#include "eval/wording.h"
 #include "io/atomic_file.h"
 #include "jobs/files.h"
 #include "jobs/kinds.h"

@@ -27,17 +27,16 @@ inline constexpr int kBins = 32;
 struct Column {
   std::string name;
   ColumnType type = ColumnType::kText;
-  int most_words =
-      kMostWords;  // A text is read up to this many words, and a list up to kTokensPerWord times as many values.
+
+  // A text is read up to this many words, and a list up to kTokensPerWord times as many values.
+  int most_words = kMostWords;
 
   // For numbers and dates: whether the column has decimal commas or puts the month first, and the kBins - 1 quantiles
   // that divide its bins.
   bool takes_second_reading = false;
   std::array<double, kBins - 1> edges = {};
 
-  bool has_bins() const { return type == ColumnType::kNumber || type == ColumnType::kDate; }
-
-  // Requires has_bins(). Returns nothing for a cell that is not of the column's type.
+  // Requires a column of numbers or of dates. Returns nothing for a cell that is not of the column's type.
   std::optional<double> NumberIn(std::string_view cell) const;
 
   // Appends the cell's tokens, which may repeat. Returns false if a limit cut the cell short.

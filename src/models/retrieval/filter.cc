@@ -26,8 +26,6 @@ void RequireRulesForUsers(const ListOptions& options) {
   if (options.only_cold) throw InvalidArgument("--only-cold picks items, and not users");
 }
 
-}  // namespace
-
 void RequireWithinLimits(const ListOptions& options) {
   if (options.n < 1) throw InvalidArgument("the length of a list, n, must be at least 1, got {}", options.n);
   if (options.offset < 0 || options.offset > kMostOffset) {
@@ -45,6 +43,8 @@ void RequireWithinLimits(const ListOptions& options) {
                           kMostPlaces, boost.places);
   }
 }
+
+}  // namespace
 
 Filter::Filter(const Model& model, const ListOptions& options, Side side, Subjects subjects)
     : n_(std::min<int64_t>(options.n, std::numeric_limits<int32_t>::max())),

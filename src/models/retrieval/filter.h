@@ -67,9 +67,6 @@ class Filter {
   std::vector<std::string> unknown_;
 };
 
-// Throws InvalidArgument for an option past its limit. A Filter checks this too.
-void RequireWithinLimits(const ListOptions& options);
-
 // Whether some rule compares with the item that a question is about, so that each item needs a filter of its own.
 bool DependsOnSubject(const ListOptions& options);
 
