@@ -38,7 +38,7 @@ Additions ReadAdditions(const Model& model, const LogSource& source, const Optio
 
 ChangeFacts ReviewAdditions(const Additions& added, const Model& before, const ChangedModel& after,
                             const Options& options, Warnings& warnings) {
-  ChangeFacts facts = {.report = after.report, .model = after.model.info(), .user_notes = added.users.notes};
+  ChangeFacts facts = {.report = after.report, .model = after.model.info()};
   warnings = after.report.warnings;
   if (added.log) {
     LogSummary& log = facts.log.emplace(added.log->summary());
@@ -50,6 +50,7 @@ ChangeFacts ReviewAdditions(const Additions& added, const Model& before, const C
   WarnOfLeap(before.info(), after.model.info(), warnings);
   WarnOfTextIds(before, after.model, warnings);
   if (added.items) facts.items = MatchItems(*added.items, after.model, warnings);
+  if (options.users) facts.users = MatchUsers(added.users, after.model);
   return facts;
 }
 

@@ -169,7 +169,7 @@ std::optional<UserTable> ReadUserTable(const Options& options, const Log* log, c
   return options.users(read);
 }
 
-ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings) {
+TableFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings) {
   const auto is_known = [&](const std::string& id) { return model.FindItem(id).has_value(); };
   const int64_t described = std::ranges::count_if(items.ids, is_known);
   if (std::string lost_zeros = LostZerosWarning(items, model); !lost_zeros.empty()) {
@@ -181,6 +181,12 @@ ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warni
         Quoted(items.ids[0]), Quoted(model.ItemId(0))));
   }
   return {.rows = std::ssize(items.ids), .described = described, .columns = items.columns, .notes = items.notes};
+}
+
+TableFacts MatchUsers(const UserTable& users, const Model& model) {
+  const auto is_known = [&](const std::string& id) { return model.FindUser(id).has_value(); };
+  const int64_t described = std::ranges::count_if(users.ids, is_known);
+  return {.rows = std::ssize(users.ids), .described = described, .columns = users.columns, .notes = users.notes};
 }
 
 void SaveModel(const Model& model, const Options& options) {

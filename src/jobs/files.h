@@ -39,7 +39,10 @@ std::optional<UserTable> ReadUserTable(const Options& options, const Log* log, c
 
 // Counts the model's items that the table describes, and warns if there are none, or if leading zeros keep some
 // apart.
-ItemFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings);
+TableFacts MatchItems(const ItemTable& items, const Model& model, Warnings& warnings);
+
+// Counts the model's users that the table describes.
+TableFacts MatchUsers(const UserTable& users, const Model& model);
 
 // Each does nothing if the options name no file.
 void SaveModel(const Model& model, const Options& options);

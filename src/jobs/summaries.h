@@ -24,9 +24,10 @@ struct LogFacts {
   int64_t pairs = 0;
 };
 
-struct ItemFacts {
+// What a table of items or of users held.
+struct TableFacts {
   int64_t rows = 0;
-  int64_t described = 0;  // How many of the model's items have a row in the table.
+  int64_t described = 0;  // How many of the model's items or users have a row in the table.
   std::vector<std::string> columns;
   std::vector<std::string> notes;
 };
@@ -46,13 +47,13 @@ struct ClusterFacts {
 
 struct TrainingFacts {
   LogSummary log;
-  std::optional<ItemFacts> items;
+  std::optional<TableFacts> items;
+  std::optional<TableFacts> users;
   ModelInfo model;
   TrainingRecord record;
   double seconds = 0;  // The duration of the whole job.
   Written written;
   std::optional<ClusterFacts> cluster;
-  std::vector<std::string> user_notes;  // From the reading of the users' table.
 };
 
 struct EvaluationFacts {
@@ -76,11 +77,11 @@ struct ComparisonFacts {
 
 struct ChangeFacts {
   std::optional<LogSummary> log;
-  std::optional<ItemFacts> items;
+  std::optional<TableFacts> items;
+  std::optional<TableFacts> users;
   ChangeReport report;
   ModelInfo model;  // The model after the change.
   Written written;
-  std::vector<std::string> user_notes;  // From the reading of the users' table.
 };
 
 struct RetrainingFacts {

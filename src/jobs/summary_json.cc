@@ -103,9 +103,9 @@ Object ToObject(const ModelInfo& model) {
           {"title_column", TextOrNull(model.title_column)}};
 }
 
-Object ToObject(const std::optional<ItemFacts>& items) {
-  if (!items) return {};
-  return {{"rows", items->rows}, {"described", items->described}, {"columns", items->columns}, {"notes", items->notes}};
+Object ToObject(const std::optional<TableFacts>& table) {
+  if (!table) return {};
+  return {{"rows", table->rows}, {"described", table->described}, {"columns", table->columns}, {"notes", table->notes}};
 }
 
 Object ToObject(const Tuning& tuning) {
@@ -131,11 +131,11 @@ Object ToObject(const TrainingFacts& facts) {
                  {"tuning", ToObject(facts.record.tuning)},
                  {"log", ToObject(facts.log)},
                  {"item_table", ToObject(facts.items)},
+                 {"user_table", ToObject(facts.users)},
                  {"item_features", ToObject(facts.record.item_features.columns)},
                  {"item_feature_notes", facts.record.item_features.notes},
                  {"user_features", ToObject(facts.record.user_features.columns)},
-                 {"user_feature_notes", facts.record.user_features.notes},
-                 {"user_table_notes", facts.user_notes}});
+                 {"user_feature_notes", facts.record.user_features.notes}});
   if (const auto& cluster = facts.cluster) {
     object["cluster"] = {{"ranks", cluster->peak_bytes.size()},
                          {"threads", cluster->threads},
@@ -178,7 +178,7 @@ Object ToObject(const ChangeFacts& facts) {
           {"notes", report.notes},
           {"log", facts.log ? ToObject(*facts.log) : Object()},
           {"item_table", ToObject(facts.items)},
-          {"user_table_notes", facts.user_notes},
+          {"user_table", ToObject(facts.users)},
           {"model", ToObject(facts.model)}};
 }
 

@@ -17,7 +17,6 @@
 #include "jobs/kinds.h"
 #include "jobs/score_tables.h"
 #include "jobs/summaries.h"
-#include "jobs/text_table.h"
 #include "models/kind.h"
 
 namespace walnut::jobs {
@@ -65,14 +64,19 @@ std::string Read(LogSummary log) {
   return text;
 }
 
-std::string Items(const std::optional<ItemFacts>& items, const ModelInfo& model) {
-  if (!items) return "";
-  std::string text = fmt::format("{}, for {} of the model's {}", Counted(items->rows, "row"), Count(items->described),
-                                 Counted(model.items, "item"));
-  if (!items->columns.empty()) text += fmt::format(", by {}", fmt::join(items->columns, ", "));
-  text = Entry("items", text);
-  for (const std::string& note : items->notes) text += Entry("", note);
+std::string TableEntry(const std::optional<TableFacts>& table, std::string_view noun, int64_t in_model) {
+  if (!table) return "";
+  std::string text = fmt::format("{}, for {} of the model's {}", Counted(table->rows, "row"), Count(table->described),
+                                 Counted(in_model, noun));
+  if (!table->columns.empty()) text += fmt::format(", by {}", fmt::join(table->columns, ", "));
+  text = Entry(fmt::format("{}s", noun), text);
+  for (const std::string& note : table->notes) text += Entry("", note);
   return text;
+}
+
+// `facts` are those of a training or of a change.
+std::string TableEntries(const auto& facts) {
+  return TableEntry(facts.items, "item", facts.model.items) + TableEntry(facts.users, "user", facts.model.users);
 }
 
 std::string Entries(std::string_view label, const std::vector<std::string>& paragraphs) {
@@ -343,16 +347,14 @@ std::string Text(const ModelInfo& model) {
 }
 
 std::string Text(const TrainingFacts& facts) {
-  return Read(facts.log) + Items(facts.items, facts.model) + Entries("users", facts.user_notes) + Search(facts) +
-         Fit(facts) + Advice(facts) + Text(facts.written);
+  return Read(facts.log) + TableEntries(facts) + Search(facts) + Fit(facts) + Advice(facts) + Text(facts.written);
 }
 
 std::string Text(const EvaluationFacts& facts) {
   const Evaluation& evaluation = facts.evaluation;
   std::string text = Read(facts.log);
   if (const auto& training = facts.training) {
-    text += Entry("held out", facts.held_out) + Items(training->items, training->model) + Search(*training) +
-            Fit(*training);
+    text += Entry("held out", facts.held_out) + TableEntries(*training) + Search(*training) + Fit(*training);
   }
   return text + Tested(evaluation) + ScoreTables(evaluation) + "\n" + Verdicts(evaluation) + Text(facts.written);
 }
@@ -373,14 +375,13 @@ std::string Text(const ComparisonFacts& facts) {
 }
 
 std::string Text(const ChangeFacts& facts) {
-  return (facts.log ? Read(*facts.log) : "") + Items(facts.items, facts.model) + Entries("users", facts.user_notes) +
-         Changes(facts.report) + Overview(facts.model) + Text(facts.written);
+  return (facts.log ? Read(*facts.log) : "") + TableEntries(facts) + Changes(facts.report) + Overview(facts.model) +
+         Text(facts.written);
 }
 
 std::string Text(const RetrainingFacts& facts) {
   const ChangeFacts& change = facts.change;
-  std::string text = (change.log ? Read(*change.log) : "") + Items(change.items, change.model) +
-                     Entries("users", change.user_notes) +
+  std::string text = (change.log ? Read(*change.log) : "") + TableEntries(change) +
                      Changes(change.report, facts.is_accepted ? "changed" : "offered") +
                      Entry("tuning", facts.tuning.note) + Judged(facts.gate) + GateVerdictText(facts.gate);
   if (!facts.is_accepted) return text + Entry("kept", "the old model, and wrote nothing; --force overrides the gate");

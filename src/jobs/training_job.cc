@@ -118,7 +118,7 @@ Fitted Fit(Log log, const Tables& tables, const TrainOptions& options, Warnings&
   Model model = Train(std::move(log), WithTables(options, tables), &facts.record);
   std::ranges::copy(facts.record.warnings, std::back_inserter(warnings));
   if (tables.items) facts.items = MatchItems(*tables.items, model, warnings);
-  if (tables.users) facts.user_notes = tables.users->notes;
+  if (tables.users) facts.users = MatchUsers(*tables.users, model);
   WarnOfLostFeatures(options, model.info(), warnings);
   facts.model = model.info();
   facts.seconds = watch.seconds();

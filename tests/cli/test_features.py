@@ -60,6 +60,14 @@ def test_lists_mark_cold_items_and_greet_new_users(walnut, shop, described):
     assert "exactly one of" in walnut("recommend", described, "--user", 1, "--features", "a=b", status=2).stderr
 
 
+def test_a_summary_gives_the_table_of_users_as_it_gives_that_of_items(walnut, shop, described):
+    flags = "--users", shop / "users.csv", "-o", "updated"
+    table = walnut.json("update", described, *flags)["user_table"]
+    assert (table["rows"], table["described"], table["columns"]) == (802, 802, ["favourite"])
+    assert "802 rows, for 802 of the model's 802 users" in walnut("update", described, *flags).stdout
+    assert walnut.json("update", described, "--items", shop / "items.csv", "-o", "updated")["user_table"] is None
+
+
 def test_exports_have_the_cold_rows_and_mark_them(walnut, described):
     walnut("export", described, "-o", "out")
     ids = np.array(Path("out/item_ids.txt").read_text().split())

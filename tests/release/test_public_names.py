@@ -54,6 +54,25 @@ def keys_in(owner, value):
             yield from keys_in(f"{owner} {key}", member)
 
 
+def rarer_keys(command):
+    """The keys within those members of --json that only a blend, features, rules or a refusal fill."""
+    command("sample", "-o", "shop.csv", "--catalogue", "products.csv", "--users", 300, "--items", 100, "--events", 6000)
+    Path("users.csv").write_text("user,age\n" + "".join(f"{user},{20 + user % 9}\n" for user in range(1, 301)))
+    items = (line.partition(",")[0] for line in Path("products.csv").read_text().splitlines()[1:])
+    Path("later.csv").write_text("user,item,time\n" + "".join(f"1,{item},1767225600\n" for item in items))
+    Path("strangers.csv").write_text("user,item,time\n" + "".join(f"u{row},i{row},1767225600\n" for row in range(100)))
+    blend = "--model blend --ranker linear --no-tune --items products.csv --users users.csv"
+    for call, keys in (
+        (f"train shop.csv -o blend {blend}", "ranker settings item_features user_features user_table"),
+        ("evaluate blend --test later.csv --pin jazz-1", "warm_items cold_items content_neighbours without_rules"),
+        ("retrain blend strangers.csv --force -o forced", "gate"),
+    ):
+        summary = json.loads(command(*call.split(), "--json"))
+        for path, key in keys_in("", {key: summary[key] for key in keys.split()}):
+            if path.count(" ") <= 2:
+                yield f"{call.split()[0]} BLEND --json{path}", key
+
+
 @pytest.fixture
 def output(command):
     """The keys of --json, and the columns of CSV with their places."""
@@ -87,7 +106,7 @@ def output(command):
         name, *rest = call.split()
         columns = command(name, "linked" if name == "together" else "model", *rest).splitlines()[0].split(",")
         names += [(f"{name} --format csv", f"{place}:{column}") for place, column in enumerate(columns)]
-    return names
+    return [*names, *rarer_keys(command)]
 
 
 def fields_in(owner, schema):
@@ -101,7 +120,7 @@ def fields_in(owner, schema):
 
 @pytest.fixture
 def routes(serve, command):
-    Path("log.csv").write_text("user,item\nann,tea\n")
+    Path("log.csv").write_text("user,item,time\nann,tea,2024-01-31\n")
     command("train", "log.csv", "-o", "model", "--model", "popular")
     server = serve("model")
     api = server.get("/openapi.json")
