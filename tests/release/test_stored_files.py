@@ -1,5 +1,6 @@
 """What a release has stored opens whole in every later one. The files in stored/ are never written again."""
 
+import gzip
 import json
 import re
 import shutil
@@ -75,6 +76,45 @@ def test_a_server_opens_a_state_folder_with_versions(serve, until, is_recording)
     assert list(differences(answers(server), json.loads(record.read_text()), 1e-5)) == []
     server.post("/v1/rollback", {})
     assert server.get("/v1/versions")["current"] == 1
+
+
+def test_a_server_knows_a_retry_by_the_mark_of_a_trimmed_journal(serve, until, is_recording):
+    event = {"user": "gus", "item": "tea", "type": "buy", "time": 1_692_000_000, "id": "order-1"}
+    stored = STORED / "trimmed.state"
+    if is_recording and not stored.exists():
+        server = serve(STORED / "wals.walnut", "--state", "state", "--keep-versions", 1)
+        server.post("/v1/events", event)
+        server.post("/v1/retrain", {})
+        until(lambda: server.get("/v1/versions")["current"] == 2 and not server.get("/v1/versions")["retraining"])
+        server.kill()
+        shutil.move("state", stored)
+    assert b"order-1" not in (stored / "journal").read_bytes()
+    shutil.copytree(stored, "state", symlinks=True)
+    server = serve(STORED / "wals.walnut", "--state", "state")
+    assert server.post("/v1/events", event)["repeated"] == 1
+    assert [(one["item"], one["strength"]) for one in server.get("/v1/history", user="gus")["items"]] == [("tea", 5)]
+
+
+def test_a_server_goes_on_with_a_stored_trial(serve, is_recording):
+    def start():
+        candidate = "--candidate", STORED / "popular.walnut", "--candidate-share", 0.5
+        return serve(STORED / "wals.walnut", "--state", "state", *candidate)
+
+    stored, record = STORED / "trial.gz", STORED / "trial.json"  # The file is 1.5 MB, nearly all zeros.
+    counts = Path("state/.trial")
+    if is_recording and not stored.exists():
+        server = start()
+        lists = server.post("/v1/recommend/batch", {"users": list(range(30))}, with_ids=True)["lists"]
+        events = [{"user": one["user"], "item": "tea", "answer_id": one["answer_id"]} for one in lists[::2]]
+        server.post("/v1/events", {"events": events + [event | {"type": "buy"} for event in events[::3]]})
+        record.write_text(json.dumps({"facts": server.get("/v1/trial")}, indent=1) + "\n")
+        server.process.terminate()
+        server.process.wait()
+        stored.write_bytes(gzip.compress(counts.read_bytes(), mtime=0))
+        shutil.rmtree("state")
+    counts.parent.mkdir()
+    counts.write_bytes(gzip.decompress(stored.read_bytes()))
+    assert list(differences({"facts": start().get("/v1/trial")}, json.loads(record.read_text()), 1e-6)) == []
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if name != "drop-in.npz"])  # That format is implicit's.
