@@ -47,7 +47,7 @@ void CheckJournal(std::string_view bytes) {
   Require(ReadJournal(bytes.substr(0, contents->end)) == contents);  // Cutting a torn end off loses no record.
 }
 
-// Mends the checksums, so that mutations reach the records behind them. docs/serving.md gives the offsets.
+// Mends the checksums, so that mutations reach the records behind them. docs/journal.md gives the offsets.
 std::string WithChecksums(std::string_view bytes) {
   constexpr size_t kFileHeaderBytes = 32;
   constexpr size_t kBlockHeaderBytes = 16;

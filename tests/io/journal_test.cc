@@ -190,7 +190,7 @@ TEST_F(JournalTest, HasOneWriter) {
   EXPECT_TRUE(Fails([&] { Journal{folder_.path()}; }, ErrorCode::kFailedPrecondition, {"another server"}));
 }
 
-// The file was put together from docs/serving.md, by other code. It must never be written again.
+// The file was put together from docs/journal.md, by other code. It must never be written again.
 TEST(JournalFormatTest, ReadsVersion1) {
   const JournalReader reader("tests/io/version1.journal");
   Records records;
