@@ -13,12 +13,17 @@
 namespace walnut::als {
 namespace {
 
+// Returns the size of a sweep's work, on a scale where a large matrix is 1 or more.
+float Largeness(int64_t entries, int64_t factors) {
+  return static_cast<float>(entries) * static_cast<float>(factors) * 0x1p-28F;
+}
+
 // On a large matrix most rows converge in two or three steps, and in one step once the factors settle. A small matrix
 // gets a tighter tolerance, since it is quick anyway. A large matrix gets few epochs, so its rows overshoot, as in
 // successive over-relaxation. That anticipates the other side's next update, which would move them further the same
 // way.
 kernels::Convergence ConvergenceFor(int64_t entries, int64_t factors) {
-  const float size = static_cast<float>(entries) * static_cast<float>(factors) * 0x1p-28F;
+  const float size = Largeness(entries, factors);
   return {.max_steps = 16, .tolerance = 0.01F * std::clamp(size, 0.02F, 1.0F), .overshoot = size < 1 ? 0 : 0.15F};
 }
 
@@ -70,25 +75,36 @@ Matrix<float> EigenbasisSweep::Rotated(MatrixView<const float> rows) const {
   return rotated;
 }
 
+void EigenbasisSweep::Rotate(MatrixView<float> rows,
+                             FunctionRef<void(MatrixView<const float>, int64_t, int64_t)> use) const {
+  ParallelFor(rows.rows(), 192, [&](int64_t begin, int64_t end) {
+    const Matrix<float> rotated = Rotated(rows.Rows(begin, end));
+    CopyWithoutPadding(rotated.view(), rows.Rows(begin, end));
+    use(rotated.view(), begin, end);
+  });
+}
+
 void EigenbasisSweep::RotateFixed(MatrixView<float> fixed, MatrixView<kernels::Half> halves) const {
-  ParallelFor(fixed.rows(), 192, [&](int64_t begin, int64_t end) {
-    const Matrix<float> rotated = Rotated(fixed.Rows(begin, end));
-    CopyWithoutPadding(rotated.view(), fixed.Rows(begin, end));
-    kernels::RoundToHalves(rotated.view(), unit_, halves.Rows(begin, end));
+  Rotate(fixed, [&](MatrixView<const float> rotated, int64_t begin, int64_t end) {
+    kernels::RoundToHalves(rotated, unit_, halves.Rows(begin, end));
+  });
+}
+
+void EigenbasisSweep::RotateFixed(MatrixView<float> fixed, MatrixView<int8_t> bytes, std::span<float> scales) const {
+  Rotate(fixed, [&](MatrixView<const float> rotated, int64_t begin, int64_t end) {
+    kernels::RoundToBytes(rotated, unit_, bytes.Rows(begin, end), scales.subspan(begin));
   });
 }
 
 void EigenbasisSweep::RotateWeights(MatrixView<float> weights) const {
-  ParallelFor(weights.rows(), 192, [&](int64_t begin, int64_t end) {
-    CopyWithoutPadding(Rotated(weights.Rows(begin, end)).view(), weights.Rows(begin, end));
-  });
+  Rotate(weights, [](MatrixView<const float>, int64_t, int64_t) {});
 }
 
-double EigenbasisSweep::Improve(const kernels::SparseView& rows, MatrixView<const kernels::Half> halves,
+double EigenbasisSweep::Improve(const kernels::SparseView& rows, const kernels::RoundedFactors& fixed,
                                 std::vector<float> typical, MatrixView<float> solved, Stage& stage,
                                 const SweepPrior& prior) const {
   typical = PaddedToNoiseFloor(std::move(typical));
-  const kernels::DiagonalizedSide side{.factors = halves,
+  const kernels::DiagonalizedSide side{.factors = fixed,
                                        .unit = unit_,
                                        .gramian = variances_,
                                        .typical = typical,
@@ -114,17 +130,34 @@ double EigenbasisSweep::Improve(const kernels::SparseView& rows, MatrixView<cons
   });
 }
 
+SweepWorkspace::SweepWorkspace(SweepSize largest, int64_t factors) {
+  const int64_t width = kernels::PaddedWidth(factors);
+  if (Largeness(largest.entries, factors) >= 1 && kernels::ByteWidth(width) < width * sizeof(kernels::Half)) {
+    bytes = {largest.fixed_rows, kernels::ByteWidth(width)};
+    scales.resize(largest.fixed_rows);
+  } else {
+    halves = {largest.fixed_rows, width};
+  }
+}
+
 double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
-                         MatrixView<float> fixed, MatrixView<kernels::Half> halves, MatrixView<float> solved,
-                         Stage& stage, const SweepPrior& prior) {
+                         MatrixView<float> fixed, SweepWorkspace& workspace, MatrixView<float> solved, Stage& stage,
+                         const SweepPrior& prior) {
   const EigenbasisSweep sweep(Diagonalize(gramian), objective, {.fixed_rows = fixed.rows(), .entries = rows.entries()});
-  sweep.RotateFixed(fixed, halves);
+  kernels::RoundedFactors rounded;
+  if (workspace.scales.empty()) {
+    sweep.RotateFixed(fixed, workspace.halves.view());
+    rounded = workspace.halves.view();
+  } else {
+    sweep.RotateFixed(fixed, workspace.bytes.view(), workspace.scales);
+    rounded = kernels::ByteFactors{workspace.bytes.view(), workspace.scales};
+  }
   sweep.RotateWeights(prior.weights);
   std::vector<int32_t> sample(std::min(rows.entries(), kTypicalSamples));
   for (int64_t i = 0; i < std::ssize(sample); ++i) {
     sample[i] = rows.columns[rows.offsets[0] + i * rows.entries() / std::ssize(sample)];
   }
-  return sweep.Improve(rows, halves.Rows(0, fixed.rows()), TypicalSquares(sample, fixed), solved, stage, prior);
+  return sweep.Improve(rows, rounded, TypicalSquares(sample, fixed), solved, stage, prior);
 }
 
 }  // namespace walnut::als

@@ -10,6 +10,7 @@
 #include "als/eigenbasis.h"
 #include "als/objective.h"
 #include "core/buffer.h"
+#include "core/function_ref.h"
 #include "core/progress.h"
 #include "kernels/conjugate_gradient.h"
 #include "kernels/matmul.h"
@@ -45,29 +46,45 @@ class EigenbasisSweep {
   // Rotates rows of the fixed side in place, and rounds them into `halves`, whose rows have the PaddedWidth.
   void RotateFixed(MatrixView<float> fixed, MatrixView<kernels::Half> halves) const;
 
+  // The same, but rounds them to bytes, whose rows have the ByteWidth.
+  void RotateFixed(MatrixView<float> fixed, MatrixView<int8_t> bytes, std::span<float> scales) const;
+
   // Rotates the weights of a prior in place, which Improve requires.
   void RotateWeights(MatrixView<float> weights) const;
 
-  // Rotates and improves `solved`. The columns of `rows` index `halves`, and `typical` is the TypicalSquares of the
+  // Rotates and improves `solved`. The columns of `rows` index `fixed`, and `typical` is the TypicalSquares of the
   // rotated fixed side. Returns the loss of these rows afterwards, including their own penalty. Advances `stage` by
   // their entries.
-  double Improve(const kernels::SparseView& rows, MatrixView<const kernels::Half> halves, std::vector<float> typical,
+  double Improve(const kernels::SparseView& rows, const kernels::RoundedFactors& fixed, std::vector<float> typical,
                  MatrixView<float> solved, Stage& stage, const SweepPrior& prior = {}) const;
 
  private:
   // Returns the rotated rows, padded with zeros to a whole number of SIMD vectors.
   Matrix<float> Rotated(MatrixView<const float> rows) const;
 
+  // Rotates `rows` in place. Each part of the padded result is passed to `use`, with the range of its rows.
+  void Rotate(MatrixView<float> rows, FunctionRef<void(MatrixView<const float>, int64_t, int64_t)> use) const;
+
   Objective objective_;
   SweepSize size_;
   std::vector<float> variances_;
-  float unit_;  // The factor that a half-precision value of 1 stands for.
+  float unit_;  // The factor that a rounded value of 1 stands for.
   kernels::PackedMatrix<float> rotation_;
 };
 
-// Runs a whole sweep, and returns what Improve does. `halves` is workspace with at least as many rows as `fixed`.
+// Room for the rounded copy of the fixed side. All sweeps of a fit share it, so its pages are faulted in once. A large
+// matrix is solved loosely anyway, so it gets bytes, and any other gets halves. The unused members are empty.
+struct SweepWorkspace {
+  SweepWorkspace(SweepSize largest, int64_t factors);
+
+  Matrix<kernels::Half> halves;
+  Matrix<int8_t> bytes;
+  Buffer<float> scales;
+};
+
+// Runs a whole sweep, and returns what Improve does.
 double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
-                         MatrixView<float> fixed, MatrixView<kernels::Half> halves, MatrixView<float> solved,
-                         Stage& stage, const SweepPrior& prior = {});
+                         MatrixView<float> fixed, SweepWorkspace& workspace, MatrixView<float> solved, Stage& stage,
+                         const SweepPrior& prior = {});
 
 }  // namespace walnut::als

@@ -26,7 +26,8 @@ class ConjugateGradientAlternation final : public Alternation {
         users_(users),
         items_(items),
         prior_(prior),
-        halves_(std::max(users.rows(), items.rows()), kernels::PaddedWidth(users.cols())) {}
+        workspace_({.fixed_rows = std::max(users.rows(), items.rows()), .entries = observed.by_row.entries()},
+                   users.cols()) {}
 
   int64_t entries() const override { return observed_.by_row.entries(); }
 
@@ -43,8 +44,7 @@ class ConjugateGradientAlternation final : public Alternation {
     } else if (const std::optional<double> loss = TrySharedSweep(rows, objective_, gramian.view(), fixed, out, stage)) {
       return {.partial_loss = *loss};
     }
-    return {.partial_loss =
-                SweepInEigenbasis(rows, objective_, gramian.view(), fixed, halves_.view(), out, stage, prior)};
+    return {.partial_loss = SweepInEigenbasis(rows, objective_, gramian.view(), fixed, workspace_, out, stage, prior)};
   }
 
   // The items' sweep yields all of the loss but the other penalties, so the entries need no further pass.
@@ -59,7 +59,7 @@ class ConjugateGradientAlternation final : public Alternation {
   MatrixView<float> users_;
   MatrixView<float> items_;
   ItemPrior* prior_;
-  Matrix<kernels::Half> halves_;  // The sweeps' workspace. All epochs share it, so its pages are faulted in once.
+  SweepWorkspace workspace_;
 };
 
 }  // namespace

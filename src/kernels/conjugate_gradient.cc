@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "core/buffer.h"
 #include "core/dispatch.h"
@@ -11,28 +12,31 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "kernels/byte_rows-inl.h"
+#include "kernels/half_rows-inl.h"
 #include "kernels/row_sweep-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
 namespace {
 
-// Works on x = unit · solution, for which the half-precision factors give the true scores as they stand.
+// Works on x = unit · solution, for which the rounded factors give the true scores as they stand.
+template <class Rows>
 class RowSolver {
  public:
-  RowSolver(const DiagonalizedSide& fixed, const Convergence& convergence, std::span<const int32_t> columns)
+  RowSolver(const DiagonalizedSide& fixed, const Convergence& convergence, RowSweep<Rows> sweep)
       : fixed_(fixed),
         convergence_(convergence),
-        width_(fixed.factors.cols()),
-        sweep_(fixed.factors, columns, fixed.unobserved_weight),
-        vectors_(kVectorCount, width_) {}
+        width_(std::ssize(fixed.gramian)),
+        sweep_(std::move(sweep)),
+        vectors_(kVectorCount, ByteWidth(width_), 0) {}
 
   // Returns the row's loss afterwards.
   float Improve(const SparseRow& row, float ridge, const float* mean, float* solution) {
-    const RowSweep::Totals totals = sweep_.Select(row);
+    const RowTotals totals = sweep_.Select(row);
     float loss = totals.loss_at_zero + Start(solution, ridge, totals.weight);
     if (mean != nullptr) loss += CentreRidge(solution, ridge, mean);
-    loss += sweep_.Run<RowSweep::kGradient>(Data(kX), Data(kGradient));
+    loss += sweep_.template Run<Pass::kGradient>(Data(kX), Data(kGradient));
 
     // Beside the k² that its rotation costs, the steps of a short row are cheap.
     const float tolerance =
@@ -44,8 +48,8 @@ class RowSolver {
       const float previous_slope = std::exchange(slope, Slope());
       float curvature = Turn(step == 1 ? 0 : slope / previous_slope);
       const bool is_last = step == convergence_.max_steps || length * slope < tolerance * loss;
-      curvature += is_last ? sweep_.Run<RowSweep::kCurvature>(Data(kDirection), nullptr)
-                           : sweep_.Run<RowSweep::kProduct>(Data(kDirection), Data(kProduct));
+      curvature += is_last ? sweep_.template Run<Pass::kCurvature>(Data(kDirection), nullptr)
+                           : sweep_.template Run<Pass::kProduct>(Data(kDirection), Data(kProduct));
       if (!(slope > 0 && curvature > 0)) break;  // Solved already, or singular in this direction.
       length = slope / curvature;
       loss -= length * slope;
@@ -138,23 +142,38 @@ class RowSolver {
   DiagonalizedSide fixed_;
   Convergence convergence_;
   int64_t width_;
-  RowSweep sweep_;
+  RowSweep<Rows> sweep_;
   Matrix<float> vectors_;
 };
 
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
                    const Convergence& convergence, MatrixView<float> solutions, MatrixView<const float> means) {
   if (rows.rows() == 0) return 0;
-  RowSolver solver(fixed, convergence, rows.columns.subspan(rows.offsets.front(), rows.entries()));
-  double loss = 0;
-  for (int64_t i = 0; i < rows.rows(); ++i) {
-    if (const SparseRow row = rows.Row(i); row.size() > 0) {
-      loss += solver.Improve(row, ridges[i], means.rows() > 0 ? means.Row(i).data() : nullptr, solutions.Row(i).data());
-    } else {
-      std::ranges::fill(solutions.Row(i), 0.0F);
+  const auto improve = [&](auto sweep) HWY_ATTR {
+    RowSolver solver(fixed, convergence, std::move(sweep));
+    double loss = 0;
+    for (int64_t i = 0; i < rows.rows(); ++i) {
+      if (const SparseRow row = rows.Row(i); row.size() > 0) {
+        const float* mean = means.rows() > 0 ? means.Row(i).data() : nullptr;
+        loss += solver.Improve(row, ridges[i], mean, solutions.Row(i).data());
+      } else {
+        std::ranges::fill(solutions.Row(i), 0.0F);
+      }
     }
+    return loss;
+  };
+  const std::span<const int32_t> columns = rows.columns.subspan(rows.offsets.front(), rows.entries());
+  const float w0 = fixed.unobserved_weight;
+  if (const auto* halves = std::get_if<MatrixView<const Half>>(&fixed.factors)) {
+    return improve(RowSweep<HalfRows>(*halves, {}, columns, w0));
   }
-  return loss;
+  const auto& [bytes, scales] = std::get<ByteFactors>(fixed.factors);
+  return HasDotMultiplier() ? improve(RowSweep<ByteRows<DotMultiplier>>(bytes, scales, columns, w0))
+                            : improve(RowSweep<ByteRows<BaseMultiplier>>(bytes, scales, columns, w0));
+}
+
+void RoundToBytes(MatrixView<const float> from, float unit, MatrixView<int8_t> to, std::span<float> scales) {
+  for (int64_t row = 0; row < from.rows(); ++row) scales[row] = RoundRow(from.Row(row), to.Row(row).data()) / unit;
 }
 
 void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to) {
@@ -179,11 +198,16 @@ HWY_AFTER_NAMESPACE();
 namespace walnut::kernels {
 
 HWY_EXPORT(ImproveRows);
+HWY_EXPORT(RoundToBytes);
 HWY_EXPORT(RoundToHalves);
 
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,
                    const Convergence& convergence, MatrixView<float> solutions, MatrixView<const float> means) {
   return WALNUT_DISPATCH(ImproveRows)(rows, ridges, fixed, convergence, solutions, means);
+}
+
+void RoundToBytes(MatrixView<const float> from, float unit, MatrixView<int8_t> to, std::span<float> scales) {
+  WALNUT_DISPATCH(RoundToBytes)(from, unit, to, scales);
 }
 
 void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to) {

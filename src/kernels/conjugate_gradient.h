@@ -2,24 +2,17 @@
 // that basis, multiplying by the Gramian costs k operations instead of k², and its inverse is a free preconditioner.
 #pragma once
 
-#include <cstdint>
 #include <span>
 
+#include "kernels/rounded_factors.h"
 #include "kernels/sparse_view.h"
 #include "walnut/view.h"
 
 namespace walnut::kernels {
 
-// The bits of an IEEE half-precision number.
-enum class Half : uint16_t {};
-
-// Sets to = from / unit, rounded. Requires equal shapes, a width that is a multiple of 16, and results within ±65,504.
-void RoundToHalves(MatrixView<const float> from, float unit, MatrixView<Half> to);
-
-// The side that is held fixed. The solver is bound by memory bandwidth, so it reads a half-precision copy of the
-// factors.
+// The side that is held fixed.
 struct DiagonalizedSide {
-  MatrixView<const Half> factors;  // [m, k] in multiples of `unit`, with k a multiple of 16.
+  RoundedFactors factors;  // [m, k] in multiples of `unit`, with k a multiple of 16.
   float unit = 1;
   std::span<const float> gramian;  // The diagonal, [k].
   std::span<const float> typical;  // The square of each factor, averaged over the observed entries, [k].
@@ -35,6 +28,7 @@ struct Convergence {
 // Moves each row i of `solutions`, [rows, k], towards the solution of its system, whose ridge penalty is ridges[i]. No
 // row's loss rises, and a row without entries becomes zero. Returns the rows' total loss afterwards: their weighted
 // squared errors over all m columns, plus their own penalties. Uses the calling thread.
+// With ByteFactors the other operands are rounded to bytes too, so all of this holds only up to that rounding.
 //
 // If `means` is given, in the shape of `solutions`, the ridge pulls row i towards means[i] and not towards zero.
 double ImproveRows(const SparseView& rows, std::span<const float> ridges, const DiagonalizedSide& fixed,

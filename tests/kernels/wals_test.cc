@@ -158,5 +158,37 @@ TEST_P(WalsKernelTest, ConjugateGradientsDescendToTheFloat64Solution) {
   }
 }
 
+// The rows' lengths differ a thousandfold, as those of popular and rare items do.
+TEST_P(WalsKernelTest, ConjugateGradientsOnBytesComeNearTheFloat64Solution) {
+  for (const int64_t k : {48, 64, 144}) {
+    Matrix<float> factors = NormalMatrix(120, k, 12);
+    for (int64_t j = 0; j < factors.rows(); ++j) {
+      for (float& x : factors.Row(j)) x *= j == 7 ? 0 : std::pow(0.1F, static_cast<float>(j % 4));
+    }
+    Matrix<int8_t> bytes(120, ByteWidth(k));
+    std::vector<float> scales(120);
+    RoundToBytes(factors.view(), 0.25F, bytes.view(), scales);
+    const std::vector<float> ones(k, 1);
+    const DiagonalizedSide fixed{
+        .factors = ByteFactors{bytes.view(), scales}, .unit = 0.25F, .gramian = ones, .typical = ones};
+    const test::Sparse sparse = test::RandomSparse(kRowSizes, 120, k > 48, 13);
+    const std::vector<float> ridges(kRowSizes.size(), 5);
+
+    Matrix<float> solutions = NormalMatrix(std::ssize(kRowSizes), k, 14, 0.1F);
+    ImproveRows(sparse.view(), ridges, fixed, {.max_steps = 30}, solutions.view());
+    const double loss = ImproveRows(sparse.view(), ridges, fixed, {.max_steps = 10}, solutions.view());
+    double reached = 0;
+    double least = 0;
+    for (int64_t i = 0; i < solutions.rows(); ++i) {
+      const test::PlainSystem system(sparse.view().Row(i), factors.view(), 0, 5);
+      const std::vector<double> exact = system.Solve();
+      reached += system.Loss(solutions.Row(i));
+      least += system.Loss(std::vector<float>(exact.begin(), exact.end()));
+    }
+    EXPECT_NEAR(reached, least, 1e-3 * least) << k;
+    EXPECT_NEAR(loss, reached, 5e-3 * reached) << k;
+  }
+}
+
 }  // namespace
 }  // namespace walnut::kernels

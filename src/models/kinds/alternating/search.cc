@@ -190,12 +190,14 @@ class CoordinateSearch {
   }
 
   // The final fit starts from random factors, so that its flags repeat it. It needs the epochs that take such a start
-  // as far as the best trial has come.
+  // as far as the best trial has come, but none that gain nothing: the best of many trials is partly luck.
   int ChooseEpochs(std::optional<Outcome> reached) {
     int epochs = ColdEpochs();
     while (!options_.epochs && reached && epochs < kMostEpochs &&
            trials_.best().score.Beats(reached->score, kClearLead)) {
-      reached = trials_.Run(best(), &*reached, kColdEpochs, kEpochsShare);
+      std::optional<Outcome> longer = trials_.Run(best(), &*reached, kColdEpochs, kEpochsShare);
+      if (longer && !longer->score.Beats(reached->score, kSlightLead)) break;
+      reached = std::move(longer);
       epochs += kColdEpochs;
     }
     return options_.epochs.value_or(epochs);
