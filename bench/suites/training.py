@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from statistics import fmean, median
+from typing import Any
 
 from harness.arena import Arena
 from harness.ceilings import Work
@@ -16,19 +17,22 @@ CONFIDENCE = 5.0
 RIDGE = 10.0
 
 
-def train(arena: Arena, log: Path, factors: int, solver: str = "cg", epochs: int = EPOCHS, ranks: int = 0) -> Outcome:
+def _settings(factors: int, solver: str, epochs: int = EPOCHS) -> dict[str, Any]:
     added = CONFIDENCE - 1  # Walnut adds 1 to the weight of an observed cell, so its objective is divided by this.
-    return arena.walnut(
-        *("train", log, "-o", arena.folder / "model.walnut", "--no-tune", "--json"),
-        factors=factors,
-        epochs=epochs,
-        ranks=ranks,
-        solver=solver,
-        weighting="binary",
-        unobserved_weight=1 / added,
-        regularization=RIDGE / added,
-        frequency_scaling=0,
-    )
+    return {
+        "factors": factors,
+        "epochs": epochs,
+        "solver": solver,
+        "weighting": "binary",
+        "unobserved_weight": 1 / added,
+        "regularization": RIDGE / added,
+        "frequency_scaling": 0,
+    }
+
+
+def train(arena: Arena, log: Path, factors: int, solver: str = "cg", epochs: int = EPOCHS, ranks: int = 0) -> Outcome:
+    command = "train", log, "-o", arena.folder / "model.walnut", "--no-tune", "--json"
+    return arena.walnut(*command, ranks=ranks, **_settings(factors, solver, epochs))
 
 
 def _epoch_seconds(outcomes: list[Outcome]) -> float:
@@ -44,8 +48,8 @@ def _epoch_work(trained: Outcome, k: int, solver: str) -> Work:
     entries, rows = 2 * trained.json["pairs"], trained.json["users"] + trained.json["items"]
     if solver == "exact":  # An entry adds to a triangle, and a row factors it.
         return Work(flops=entries * k * (k + 1) + rows * k**3 / 3, l3_bytes=entries * 4 * k)
-    # An entry has two dot products and a sum; a row has two rotations and its part of the Gramian.
-    return Work(flops=entries * 6 * k + rows * 5 * k**2, l3_bytes=entries * 2 * k)
+    # An entry has two dot products and a sum, on bytes; a row has two rotations and its part of the Gramian.
+    return Work(int8_ops=entries * 6 * k, flops=rows * 5 * k**2, l3_bytes=entries * k)
 
 
 def _race(
@@ -83,9 +87,15 @@ def _race(
 
 
 def epochs(arena: Arena) -> Iterator[Row]:
-    """An epoch on ten million events, and the peak memory from the CSV to the saved model."""
-    for factors in (64, 128):
-        yield from _race(arena, "epoch", arena.sample(), factors, {"implicit": 3, "irspack": 5})
+    """An epoch on ten million events, the recall that its solver keeps, and the peak memory from CSV to model."""
+    log = arena.sample()
+    for factors, target in ((64, 5), (128, 10)):
+        yield from _race(arena, "epoch", log, factors, {"implicit": 3, "irspack": target})
+    ours, exact = (
+        arena.walnut("evaluate", log, "--no-tune", "--json", "-k", 20, **_settings(128, solver)).json["recall"]
+        for solver in ("cg", "exact")
+    )
+    yield Row(f"recall@20 after {EPOCHS} epochs, 128 factors", "score", ours, exact, "the exact solver", 0.99)
 
 
 def large(arena: Arena) -> Iterator[Row]:

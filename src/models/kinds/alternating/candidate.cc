@@ -31,6 +31,11 @@ constexpr double kBudgetFloor = 1e11;
 constexpr double kBudgetPerRow = 7e6;
 constexpr double kBudgetPerPair = 9e5;
 
+// Past the first million, pairs add less. That keeps a large log's whole training within the time of one ordinary fit
+// by another tool.
+constexpr double kManyPairs = 1e6;
+constexpr double kBudgetPerFurtherPair = 2.2e5;
+
 // These multiples of that budget are what docs/tuning.md promises for --effort.
 constexpr double kQuickEffort = 0.25;
 constexpr double kThoroughEffort = 6;
@@ -83,7 +88,9 @@ double RankingCost(const LogSize& size, int64_t users_ranked, int factors) {
 }
 
 double SearchBudget(const LogSize& size, Effort effort) {
-  const double normal = kBudgetFloor + kBudgetPerRow * (size.users + size.items) + kBudgetPerPair * size.pairs;
+  const double first_pairs = std::min(size.pairs, kManyPairs);
+  const double normal = kBudgetFloor + kBudgetPerRow * (size.users + size.items) + kBudgetPerPair * first_pairs +
+                        kBudgetPerFurtherPair * (size.pairs - first_pairs);
   return normal * (effort == Effort::kQuick ? kQuickEffort : effort == Effort::kThorough ? kThoroughEffort : 1);
 }
 

@@ -64,9 +64,9 @@ class CoordinateSearch {
         whole_(whole),
         fit_memory_(fit_memory),
         most_factors_(most_factors),
-        budget_(SearchBudget(whole_, options.effort)),
+        fit_budget_(SearchBudget(whole_, options.effort)),
         trials_(validation, options, Start(settings), std::min(kFirstEpochs, options.epochs.value_or(kFirstEpochs)),
-                budget_) {}
+                TrialsBudget()) {}
 
   SearchResult Run() {
     Climb(kCoarseStep, kCoarseShare);
@@ -92,6 +92,11 @@ class CoordinateSearch {
   const Candidate& best() const { return trials_.best().candidate; }
 
   int ColdEpochs() const { return std::min(kColdEpochs, options_.epochs.value_or(kColdEpochs)); }
+
+  // Trials on a sample of the users cost less than on the whole log, and tell less, so they get less of the budget.
+  double TrialsBudget() const {
+    return std::sqrt(fit_budget_ * SearchBudget(SizeOf(validation_.events()), options_.effort));
+  }
 
   Candidate Start(const Settings& settings) {
     Candidate start = {.settings = settings};
@@ -207,7 +212,7 @@ class CoordinateSearch {
     int most = best().settings.factors;
     for (const int factors : kFactors) {
       if (factors > most && factors <= most_factors_ && factors <= std::min(whole_.users, whole_.items) &&
-          epochs * EpochCost(whole_, factors, best().settings.solver) <= budget_ &&
+          epochs * EpochCost(whole_, factors, best().settings.solver) <= fit_budget_ &&
           (whole_.users + whole_.items) * factors * sizeof(float) <= kMostFactorBytes) {
         most = factors;
       }
@@ -262,7 +267,7 @@ class CoordinateSearch {
   double fit_memory_;
   int most_factors_;
   bool is_limited_by_memory_ = false;
-  double budget_;
+  double fit_budget_;
   Trials trials_;
 };
 
