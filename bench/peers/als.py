@@ -47,15 +47,6 @@ def versions_of(*packages: str) -> dict[str, str]:
     return {package: version(package) for package in packages}
 
 
-def read(log: str) -> dict[str, object]:
-    import pyarrow.csv  # noqa: F401  pandas would import it on the clock.
-
-    logs: list[Log] = []
-    seconds = timed(lambda: logs.append(read_log(log)))
-    counts = {"users": len(logs[0].users), "items": len(logs[0].items), "pairs": logs[0].matrix.nnz}
-    return {"seconds": seconds, **counts, "versions": versions_of("pandas", "pyarrow", "scipy")}
-
-
 def implicit_default(log: str, threads: int) -> dict[str, object]:
     from implicit.cpu.als import AlternatingLeastSquares
 
@@ -128,4 +119,4 @@ def losses(log: str, folders: list[str], confidence: float, ridge: float) -> dic
 
 
 if __name__ == "__main__":
-    main(read, implicit_default, implicit_epochs, irspack_epochs, losses)
+    main(implicit_default, implicit_epochs, irspack_epochs, losses)

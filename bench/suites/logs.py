@@ -13,28 +13,34 @@ from harness.rows import Row
 
 # The metric, the length of the lists, and the score that tuning is to reach.
 PUBLIC_SETS = {"citeulike-a": ("recall", 50, 0.105), "epinions": ("ndcg", 10, 0.152), "gowalla": ("recall", 20, 0.172)}
+READERS = "pandas", "Polars", "DuckDB"
 
 
 def _seconds(ours: list[Outcome], theirs: list[Outcome]) -> tuple[float, float]:
     return median(outcome.seconds for outcome in ours), median(outcome.json["seconds"] for outcome in theirs)
 
 
+def _peak(outcomes: list[Outcome]) -> float:
+    return median(outcome.peak_bytes for outcome in outcomes)
+
+
 def read(arena: Arena) -> Iterator[Row]:
-    """The users and items of ten million CSV rows to a sparse matrix, against pandas with pyarrow and SciPy."""
+    """The users and items of ten million CSV rows to a sparse matrix, against pandas, Polars and DuckDB."""
     log = arena.sample()
-    ours, theirs = arena.in_turns(
-        {
-            "walnut": lambda: arena.walnut("inspect", log, "--json", time_column="none"),
-            "pandas": lambda: arena.peer("als", "read", log=log),
-        }
-    ).values()
-    for count in ("users", "items", "pairs"):
-        if ours[0].json[count] != theirs[0].json[count]:
-            raise BenchError(f"Walnut read {ours[0].json[count]} {count}, and pandas {theirs[0].json[count]}")
+    peers = {name: partial(arena.peer, "readers", name.lower(), log=log, threads=arena.threads) for name in READERS}
+    outcomes = arena.in_turns({"walnut": lambda: arena.walnut("inspect", log, "--json", time_column="none"), **peers})
+    ours = outcomes.pop("walnut")
+    for name, theirs in outcomes.items():
+        for count in ("users", "items", "pairs"):
+            if ours[0].json[count] != theirs[0].json[count]:
+                raise BenchError(f"Walnut read {ours[0].json[count]} {count}, and {name} {theirs[0].json[count]}")
+    seconds = {name: _seconds(ours, theirs) for name, theirs in outcomes.items()}
+    fastest = min(seconds, key=lambda name: seconds[name][1])
     work = Work(memory_bytes=log.stat().st_size + 8 * ours[0].json["pairs"])  # The text in, and the matrix out.
-    yield Row("CSV to matrix", "seconds", *_seconds(ours, theirs), "pandas with pyarrow", 3, work=[work])
-    our_peak, their_peak = (median(outcome.peak_bytes for outcome in side) for side in (ours, theirs))
-    yield Row("CSV to matrix, peak memory", "bytes", our_peak, their_peak, "pandas with pyarrow", 2)
+    yield Row("CSV to matrix", "seconds", *seconds[fastest], fastest, 3, work=[work])
+    peaks = {name: _peak(theirs) for name, theirs in outcomes.items()}
+    leanest = min(peaks, key=lambda name: peaks[name])
+    yield Row("CSV to matrix, peak memory", "bytes", _peak(ours), peaks[leanest], leanest, 2)
 
 
 def parquet(arena: Arena) -> Iterator[Row]:
