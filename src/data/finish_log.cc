@@ -37,22 +37,29 @@ void TakeDigests(EventLog& log, const ReadOptions& options, const Peers& peers) 
   const std::vector<uint8_t> hides = MarkHiddenTypes(log, options);
   const Buffer<uint64_t> users = HashesOf(log.users, 1);
   const Buffer<uint64_t> items = HashesOf(log.items, 2);
-  const auto hash_event = [&](int64_t event) {
-    const uint64_t value = std::bit_cast<uint32_t>(log.value.empty() ? 1.0F : log.value[event]);
-    const auto time = static_cast<uint64_t>(log.time.empty() ? 0 : log.time[event]);
-    const uint64_t mark = hides.empty() ? 0 : hides[event];
-    const uint64_t basket = log.basket.empty() ? kNoBasket : log.basket[event];
-    return Mix((users[log.user[event]] + time + basket) ^ (items[log.item[event]] + (value << 32) + mark));
+  const auto hash_of = [&](int64_t event, int64_t time, float value, uint64_t basket, uint64_t mark) {
+    const uint64_t value_bits = std::bit_cast<uint32_t>(value);
+    return Mix((users[log.user[event]] + static_cast<uint64_t>(time) + basket) ^
+               (items[log.item[event]] + (value_bits << 32) + mark));
+  };
+  const auto sum_of = [&](int64_t begin, int64_t end) {
+    uint64_t sum = 0;
+    if (log.time.empty() && log.value.empty() && log.basket.empty() && hides.empty()) {
+      for (int64_t event = begin; event < end; ++event) sum += hash_of(event, 0, 1, kNoBasket, 0);
+      return sum;
+    }
+    for (int64_t event = begin; event < end; ++event) {
+      sum += hash_of(event, log.time.empty() ? 0 : log.time[event], log.value.empty() ? 1 : log.value[event],
+                     log.basket.empty() ? kNoBasket : log.basket[event], hides.empty() ? 0 : hides[event]);
+    }
+    return sum;
   };
   std::vector<uint64_t> digests;
   int64_t first = 0;
   for (const Source& source : log.sources) {
     std::atomic<uint64_t> digest = 0;
-    ParallelFor(source.end - first, kGrain, [&](int64_t begin, int64_t end) {
-      uint64_t sum = 0;
-      for (int64_t event = first + begin; event < first + end; ++event) sum += hash_event(event);
-      digest += sum;
-    });
+    ParallelFor(source.end - first, kGrain,
+                [&](int64_t begin, int64_t end) { digest += sum_of(first + begin, first + end); });
     digests.push_back(digest);
     first = source.end;
   }

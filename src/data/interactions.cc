@@ -1,9 +1,7 @@
 #include "data/interactions.h"
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <bit>
 #include <cstring>
 #include <numeric>
 #include <vector>
@@ -12,6 +10,7 @@
 #include "core/errors.h"
 #include "core/parallel.h"
 #include "core/progress.h"
+#include "data/item_ranks.h"
 #include "data/user_groups.h"
 
 namespace walnut::data {
@@ -19,51 +18,60 @@ namespace {
 
 constexpr int64_t kUsersPerBlock = 1024;
 
+// A float can count this many events, one by one.
+constexpr int64_t kMaxCounted = int64_t{1} << 24;
+
 struct UserEvent {
   int32_t item;
   float value;
   int64_t time;
 };
 
-// Sorts one user's events by item, and keeps the log's order within an item. Its buffers serve user after user.
+// Arranges one user's events by item. Its buffers serve user after user.
 class EventSorter {
  public:
-  explicit EventSorter(int32_t item_count) : item_bits_(std::bit_width(static_cast<uint32_t>(item_count))) {}
+  EventSorter(const UserGroups& groups, int32_t item_count) : groups_(groups), ranker_(item_count) {}
 
-  std::span<const UserEvent> Sorted(const UserGroups& groups, int64_t begin, int64_t end) {
-    events_.resize(end - begin);
-    spare_.resize(end - begin);
-    for (int64_t event = begin; event < end; ++event) {
-      events_[event - begin] = {.item = groups.item[event],
-                                .value = groups.value.empty() ? 1.0F : groups.value[event],
-                                .time = groups.time.empty() ? 0 : groups.time[event]};
+  // Returns the events [begin, end) sorted by item, and in the log's order within an item.
+  std::span<const UserEvent> Sorted(int64_t begin, int64_t end) {
+    const std::span<const int32_t> items = groups_.item.subspan(begin, end - begin);
+    ranks_.resize(items.size());
+    places_.assign(ranker_.Rank(items, ranks_), 0);
+    for (const uint32_t rank : ranks_) ++places_[rank];
+    std::exclusive_scan(places_.begin(), places_.end(), places_.begin(), int64_t{0});
+    events_.resize(items.size());
+    const std::span<const float> values = groups_.value;
+    const std::span<const int64_t> times = groups_.time;
+    for (size_t i = 0; i < items.size(); ++i) {
+      events_[places_[ranks_[i]]++] = {.item = items[i],
+                                       .value = values.empty() ? 1.0F : values[begin + i],
+                                       .time = times.empty() ? 0 : times[begin + i]};
     }
-    if (std::ranges::is_sorted(events_, {}, &UserEvent::item)) return events_;
-    // Digits of about as many values as there are events, so that clearing the counts never outweighs the events.
-    const int widest = std::clamp<int>(std::bit_width(events_.size()) + 1, 5, kMaxDigitBits);
-    const int digit_bits = static_cast<int>(CeilDiv(item_bits_, CeilDiv(item_bits_, widest)));
-    for (int shift = 0; shift < item_bits_; shift += digit_bits) SortByDigit(shift, digit_bits);
     return events_;
   }
 
- private:
-  static constexpr int kMaxDigitBits = 8;
-
-  // One pass of a radix sort. On rows this short a comparison sort spends most of its time on mispredicted branches.
-  void SortByDigit(int shift, int bits) {
-    const int32_t mask = (1 << bits) - 1;
-    std::array<size_t, 1 << kMaxDigitBits> storage;
-    const std::span<size_t> places(storage.data(), mask + 1);
-    std::ranges::fill(places, 0);
-    for (const UserEvent& event : events_) ++places[(event.item >> shift) & mask];
-    std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t{0});
-    for (const UserEvent& event : events_) spare_[places[(event.item >> shift) & mask]++] = event;
-    events_.swap(spare_);
+  // Writes the distinct items of the events [begin, end) in order, and how many events each has. Returns their number.
+  // `items` may overlap the events.
+  int64_t Count(int64_t begin, int64_t end, int32_t* items, float* counts) {
+    items_.resize(end - begin);
+    std::copy_n(groups_.item.data() + begin, items_.size(), items_.data());
+    ranks_.resize(items_.size());
+    const size_t pairs = ranker_.Rank(items_, ranks_);
+    std::fill_n(counts, pairs, 0.0F);
+    for (size_t i = 0; i < items_.size(); ++i) {
+      items[ranks_[i]] = items_[i];
+      ++counts[ranks_[i]];
+    }
+    return static_cast<int64_t>(pairs);
   }
 
-  int item_bits_;
+ private:
+  const UserGroups& groups_;
+  ItemRanker ranker_;
+  Buffer<int32_t> items_;
+  Buffer<uint32_t> ranks_;
+  Buffer<int64_t> places_;
   Buffer<UserEvent> events_;
-  Buffer<UserEvent> spare_;
 };
 
 // Returns how many events each user has from journals, or nothing if the log does not tell. They are the user's last.
@@ -75,7 +83,7 @@ std::vector<int64_t> CountJournalEvents(const EventLog& log) {
   return counts;
 }
 
-// Turns groups of events into rows of pairs, in their own memory.
+// Turns groups of events into rows of pairs, in the groups' own room.
 class PairMerger {
  public:
   PairMerger(UserGroups groups, int32_t item_count, const Settings& settings, std::vector<int64_t> journal_events = {})
@@ -96,22 +104,22 @@ class PairMerger {
     });
     std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
     if (!has_strengths_) strengths() = Buffer<float>();
-    ParallelFor(2, 1, [&](int64_t half, int64_t) {  // The times are as large as the other two together.
-      if (half == 0) return CloseGaps(groups_.time);
-      CloseGaps(groups_.item);
-      CloseGaps(strengths());
+    ParallelFor(3, 1, [&](int64_t column, int64_t) {
+      if (column == 0) CloseGaps(groups_.time_room);
+      if (column == 1) CloseGaps(groups_.item_room);
+      if (column == 2) CloseGaps(strengths());
     });
     return {.item_count = item_count_,
             .offsets = SharedArray(std::move(offsets_)),
-            .items = SharedArray(std::move(groups_.item)),
+            .items = SharedArray(std::move(groups_.item_room)),
             .strengths = SharedArray(std::move(strengths())),
-            .times = SharedArray(std::move(groups_.time)),
+            .times = SharedArray(std::move(groups_.time_room)),
             .cancelled_pairs = cancelled_,
             .tallies = JoinTallies(tallies_, static_cast<int32_t>(users))};
   }
 
  private:
-  Buffer<float>& strengths() { return groups_.value.empty() ? strengths_ : groups_.value; }
+  Buffer<float>& strengths() { return groups_.value.empty() ? strengths_ : groups_.value_room; }
 
   // Sums the events of one item from `at` on, and advances past them. For a user with events from journals, `logged`
   // has the user's other events, sorted alike, and advances too.
@@ -128,20 +136,26 @@ class PairMerger {
 
   // Writes the pairs of these users from where their events began, and each user's count of pairs into `offsets_`.
   void MergeBlock(int64_t begin, int64_t end) {
-    EventSorter sorter(item_count_);
-    EventSorter logged_sorter(item_count_);
+    EventSorter sorter(groups_, item_count_);
+    EventSorter logged_sorter(groups_, item_count_);
     std::vector<PairTally>& tallies = tallies_[begin / kUsersPerBlock];
     const std::span<float> pair_strengths = strengths();
     int64_t next = groups_.offsets[begin];
     int64_t cancelled = 0;
     bool all_ones = true;
     for (int64_t user = begin; user < end; ++user) {
-      const std::span<const UserEvent> events =
-          sorter.Sorted(groups_, groups_.offsets[user], groups_.offsets[user + 1]);
+      const int64_t from = groups_.offsets[user];
+      const int64_t to = groups_.offsets[user + 1];
+      if (groups_.value.empty() && groups_.time.empty() && to - from <= kMaxCounted) {  // A strength is then a count.
+        const int64_t pairs = sorter.Count(from, to, groups_.item_room.data() + next, pair_strengths.data() + next);
+        all_ones &= pairs == to - from;
+        next += offsets_[user + 1] = pairs;
+        continue;
+      }
+      const std::span<const UserEvent> events = sorter.Sorted(from, to);
       const int64_t of_journals = journal_events_.empty() ? 0 : journal_events_[user];
       std::optional<std::span<const UserEvent>> logged;
-      if (of_journals > 0)
-        logged = logged_sorter.Sorted(groups_, groups_.offsets[user], groups_.offsets[user + 1] - of_journals);
+      if (of_journals > 0) logged = logged_sorter.Sorted(from, to - of_journals);
       const int64_t first = next;
       for (size_t at = 0; at < events.size();) {
         const int32_t item = events[at].item;
@@ -158,9 +172,9 @@ class PairMerger {
           pair = {.item = item, .value = sum.strength(), .time = sum.latest()};
           all_ones &= pair.value == 1;
         }
-        groups_.item[next] = item;
+        groups_.item_room[next] = item;
         pair_strengths[next] = pair.value;
-        if (!groups_.time.empty()) groups_.time[next] = pair.time;
+        if (!groups_.time.empty()) groups_.time_room[next] = pair.time;
         ++next;
       }
       offsets_[user + 1] = next - first;

@@ -1,11 +1,16 @@
 // Logs made in memory, and the matrix of their pairs.
 #include "data/interactions.h"
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <map>
 #include <random>
+#include <set>
 
+#include "data/item_ranks.h"
 #include "data/log_files.h"
+#include "support/every_target.h"
 #include "walnut/runtime.h"
 
 namespace walnut::test {
@@ -50,6 +55,53 @@ TEST(Interactions, AgreeWithAMapOnAnyThreads) {
       ASSERT_TRUE(matrix.offsets[key.first] <= at && at < matrix.offsets[key.first + 1]);
       ASSERT_TRUE(matrix.items[at] == key.second && matrix.strength(at) == pair.sum && matrix.time(at) == pair.latest);
       ++at;
+    }
+  }
+}
+
+TEST(Interactions, CountTheEventsOfAPairWhetherOrNotTheLogIsGrouped) {
+  std::mt19937 random(2);
+  std::vector<std::pair<int32_t, int32_t>> events(6000);
+  for (auto& event : events) event = {2 * (random() % 40) * (random() % 40), random() % 20 * (random() % 20)};
+  std::map<std::pair<int32_t, int32_t>, float> expected;
+  for (const auto& event : events) ++expected[event];
+  tables::StringIndex ids;  // Most users have no event, the last ones among them.
+  for (int id = 0; id < 3100; ++id) ids.Add(std::to_string(id));
+
+  for (const bool is_grouped : {false, true}) {
+    if (is_grouped) std::ranges::stable_sort(events, {}, &std::pair<int32_t, int32_t>::first);
+    data::EventLog log = {.users = data::Ids(ids), .items = data::Ids(ids)};
+    for (const auto& [user, item] : events) {
+      log.user.push_back(user);
+      log.item.push_back(item);
+    }
+    const Interactions matrix = BuildInteractions(log);
+    ASSERT_EQ(matrix.size(), expected.size());
+    EXPECT_EQ(matrix.offsets[3100], matrix.size());
+    int64_t at = 0;
+    for (const auto& [key, count] : expected) {
+      ASSERT_EQ(matrix.Find(key.first, key.second), at);
+      ASSERT_EQ(matrix.strength(at++), count);
+    }
+  }
+}
+
+using ItemRankerTest = EveryTarget;
+WALNUT_ON_EVERY_TARGET(ItemRankerTest);
+
+TEST_P(ItemRankerTest, GivesThePlacesInASortedSet) {
+  std::mt19937 random(3);
+  for (const int32_t item_count : {1, 64, 65, 4096, 20'000, 1 << 18, 3'000'000, std::numeric_limits<int32_t>::max()}) {
+    data::ItemRanker ranker(item_count);
+    for (const size_t size : {0, 1, 2, 300, 7, 40}) {
+      std::vector<int32_t> items(size);  // Many are small, so that they share words and repeat.
+      for (int32_t& item : items) item = static_cast<int32_t>(random() % item_count >> random() % 31);
+      if (size > 1) items.front() = item_count - 1;
+      if (size == 7) std::ranges::sort(items);
+      const std::set<int32_t> sorted(items.begin(), items.end());
+      std::vector<uint32_t> ranks(size);
+      ASSERT_EQ(ranker.Rank(items, ranks), sorted.size());
+      for (size_t i = 0; i < size; ++i) ASSERT_EQ(ranks[i], std::distance(sorted.begin(), sorted.find(items[i])));
     }
   }
 }
