@@ -28,15 +28,32 @@ template <typename T>
 void Reserve(Buffer<T>& column, size_t needed, double share_read) {
   constexpr double kMargin = 1.25;  // Pages that are never touched cost nothing.
   constexpr double kMaxGrowth = 64;
-  if (needed <= column.capacity()) return;
   const double growth = share_read > 0 ? std::clamp(kMargin / share_read, kMargin, kMaxGrowth) : 2;
-  column.reserve(static_cast<size_t>(growth * static_cast<double>(needed)));
+  const auto wanted = static_cast<size_t>(growth * static_cast<double>(needed));
+  // Once the estimate can be trusted, room that will be too small is replaced at once, while there is little to copy.
+  const bool will_lack = share_read > 0 && growth < kMaxGrowth && wanted / 2 > column.capacity();
+  if (needed > column.capacity() || will_lack) column.reserve(wanted);
 }
 
 bool FitsValue(double number) { return std::abs(number) <= std::numeric_limits<float>::max(); }
 
 // The value is never -0, which would change the digest.
 float ToValue(double number) { return static_cast<float>(number) + 0.0F; }
+
+bool IsOddId(std::string_view id) { return IsMissing(id) || id.size() > kMaxIdBytes; }
+
+// Copies the ids in one column of the rows, unless one is odd. Kept apart, the loop stays in registers.
+[[gnu::noinline]] bool CopyPlainIds(const RowBatch& rows, size_t column, std::span<std::string_view> ids) {
+  const std::string_view* const cells = rows.cells.data() + column;
+  const size_t width = rows.width;
+  size_t at = 0;
+  for (std::string_view& id : ids) {
+    id = cells[at];
+    if (IsOddId(id)) return false;
+    at += width;
+  }
+  return true;
+}
 
 class EventSink final : public RowSink {
  public:
@@ -62,20 +79,12 @@ class EventSink final : public RowSink {
   }
 
   void Take(const RowBatch& rows, Issues& issues) override {
-    const bool has_details = has_values_ || rules_.times || rules_.type || rules_.session || rules_.basket;
     user_cells_.resize(rows.size());
     item_cells_.resize(rows.size());
     type_cells_.clear();
-    size_t events = 0;
-    for (size_t row = 0; row < rows.size(); ++row) {
-      const std::span<const std::string_view> cells = rows[row];
-      const bool is_guest = rules_.basket && IsMissing(cells[0]) && !IsMissing(cells[*rules_.basket]);
-      if (!HasIds(is_guest ? cells[*rules_.basket] : cells[0], cells[1], rows.lines[row], issues)) continue;
-      if (has_details && !TakeDetails(cells, rows.lines[row], issues)) continue;
-      if (has_details) lines_.Add(rows.lines[row]);
-      user_cells_[events] = is_guest ? kGuestId : cells[0];
-      item_cells_[events++] = cells[1];
-    }
+    const bool has_details = has_values_ || rules_.times || rules_.type || rules_.session || rules_.basket;
+    const bool is_plain = !has_details && CopyPlainIds(rows, 0, user_cells_) && CopyPlainIds(rows, 1, item_cells_);
+    const size_t events = is_plain ? rows.size() : TakeRows(rows, has_details, issues);
     users_.Add(std::span(user_cells_).first(events));
     items_.Add(std::span(item_cells_).first(events));
     if (rules_.type) types_.Add(type_cells_);
@@ -85,9 +94,8 @@ class EventSink final : public RowSink {
   bool TakeTyped(TypedRows& rows) override {
     if (!rules_.event_weights.empty() || !rules_.hide_events.empty() || rules_.session || rules_.basket) return false;
     if ((rules_.times && !ReadTypedTimes(rows)) || (rules_.values && !ReadTypedValues(rows))) return false;
-    const auto is_odd = [](std::string_view id) { return IsMissing(id) || id.size() > kMaxIdBytes; };
-    if (std::ranges::any_of(typed_users_.Read(rows, 0), is_odd)) return false;
-    if (std::ranges::any_of(typed_items_.Read(rows, 1), is_odd)) return false;
+    if (std::ranges::any_of(typed_users_.Read(rows, 0), IsOddId)) return false;
+    if (std::ranges::any_of(typed_items_.Read(rows, 1), IsOddId)) return false;
     typed_users_.AddTo(users_);
     typed_items_.AddTo(items_);
     if (rules_.type) {
@@ -150,6 +158,21 @@ class EventSink final : public RowSink {
   }
 
  private:
+  // Lists the ids of the rows that are events, takes their other cells, and returns their number.
+  size_t TakeRows(const RowBatch& rows, bool has_details, Issues& issues) {
+    size_t events = 0;
+    for (size_t row = 0; row < rows.size(); ++row) {
+      const std::span<const std::string_view> cells = rows[row];
+      const bool is_guest = rules_.basket && IsMissing(cells[0]) && !IsMissing(cells[*rules_.basket]);
+      if (!HasIds(is_guest ? cells[*rules_.basket] : cells[0], cells[1], rows.lines[row], issues)) continue;
+      if (has_details && !TakeDetails(cells, rows.lines[row], issues)) continue;
+      if (has_details) lines_.Add(rows.lines[row]);
+      user_cells_[events] = is_guest ? kGuestId : cells[0];
+      item_cells_[events++] = cells[1];
+    }
+    return events;
+  }
+
   bool ReadTypedTimes(TypedRows& rows) {
     typed_times_.resize(rows.size());
     const auto convert = [&](int64_t& time) { return rules_.times->parser.FromUsual(time, time); };

@@ -1,7 +1,6 @@
 #include "data/read/cells/delimited.h"
 
 #include <algorithm>
-#include <array>
 #include <functional>
 #include <optional>
 #include <utility>
@@ -59,9 +58,9 @@ class DelimitedSyntax final : public Syntax {
  public:
   explicit DelimitedSyntax(Dialect dialect) : dialect_(std::move(dialect)), min_width_(dialect_.width) {
     for (const std::string& name : dialect_.header) {
-      if (!name.empty()) name_sizes_[Initial(name)] |= SizeBit(name);
+      if (!name.empty()) starts_as_data_.Add(name);
     }
-    name_sizes_[Initial("-")] = ~uint64_t{0};  // A ruled line can start with a field of any length.
+    starts_as_data_.AddAnySize("-");  // A ruled line can start with a field of any length.
     while (!dialect_.header.empty() && min_width_ > 1 && dialect_.header[min_width_ - 1].empty()) --min_width_;
   }
 
@@ -70,29 +69,33 @@ class DelimitedSyntax final : public Syntax {
   size_t Cut(std::string_view text) const override { return WholeLines(text); }
 
   Extent Parse(std::string_view text, bool is_last, const Selection& selection, RowWriter& writer) const override {
-    const bool is_utf8 = IsUtf8(text);
     const std::span<const size_t> columns = selection.columns;
     Splitter splitter(text, dialect_.delimiter, is_last);
-    const auto write = [&](const auto& fields, size_t count, int64_t line) {
-      const std::span<std::string_view> cells = writer.Add(line);
-      for (size_t i = 0; i < cells.size(); ++i) cells[i] = columns[i] < count ? fields[columns[i]] : std::string_view();
-      if (!is_utf8) MakeUtf8(cells, writer);
+    std::optional<bool> is_utf8;  // Most texts are ASCII, and need no check.
+    const auto convert = [&](std::span<std::string_view> cells) {
+      if (splitter.is_ascii()) return;
+      if (!is_utf8.has_value()) is_utf8 = IsUtf8(text);
+      if (!*is_utf8) MakeUtf8(cells, writer);
     };
     std::vector<std::string_view> mended;
     while (true) {
-      splitter.TakeBareRows(dialect_.width, [&](const BareRow& row, int64_t line) {
-        if (!StartsAsData(row[0])) return false;
-        write(row, dialect_.width, line);
-        return true;
-      });
+      if (const BareRows rows = splitter.NextBareRows(dialect_.width, writer.room(), starts_as_data_); rows.size > 0) {
+        const std::span<std::string_view> cells = writer.AddBatch(rows.first_line, static_cast<int64_t>(rows.size));
+        CutOut(rows, columns, cells);
+        convert(cells);
+        continue;
+      }
       const Splitter::Result result = splitter.Next();
       if (result == Splitter::Result::kEnd) break;
       std::span<const std::string_view> fields = splitter.fields();
       if (dialect_.ends_with_title) fields = WithWholeTitle(fields, text, mended, writer.issues());
       const bool is_ordinary = result == Splitter::Result::kRow && fields.size() == dialect_.width &&
-                               splitter.lines() == splitter.line() && StartsAsData(fields[0]);
+                               splitter.lines() == splitter.line() && starts_as_data_.Passes(fields[0]);
       if (is_ordinary || Admit(result, fields, splitter.line(), writer.issues())) {
-        write(fields, fields.size(), splitter.line());
+        const std::span<std::string_view> cells = writer.Add(splitter.line());
+        for (size_t i = 0; i < cells.size(); ++i)
+          cells[i] = columns[i] < fields.size() ? fields[columns[i]] : std::string_view();
+        convert(cells);
       }
     }
     writer.Flush();
@@ -100,12 +103,15 @@ class DelimitedSyntax final : public Syntax {
   }
 
  private:
-  static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
-  static uint64_t SizeBit(std::string_view text) { return uint64_t{1} << text.size() % 64; }
-
-  // A quick test on a row's first field. If it passes, the row cannot be a header, a ruled line or blank.
-  bool StartsAsData(std::string_view field) const {
-    return !field.empty() && (name_sizes_[Initial(field)] & SizeBit(field)) == 0;
+  // Sets the cells, [rows, columns], one column at a time, which keeps the inner loop short.
+  void CutOut(const BareRows& rows, std::span<const size_t> columns, std::span<std::string_view> cells) const {
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (columns[i] < dialect_.width) {
+        rows.CutOut(columns[i], &cells[i], columns.size());
+      } else {
+        for (size_t cell = i; cell < cells.size(); cell += columns.size()) cells[cell] = {};
+      }
+    }
   }
 
   // Makes one field of a title that delimiters have split. The result may lie in `mended`.
@@ -186,8 +192,8 @@ class DelimitedSyntax final : public Syntax {
   }
 
   Dialect dialect_;
-  size_t min_width_;                           // A row may omit trailing columns that have no name.
-  std::array<uint64_t, 256> name_sizes_ = {};  // For each first letter, a bit for each length of header name.
+  size_t min_width_;                 // A row may omit trailing columns that have no name.
+  FirstFieldFilter starts_as_data_;  // A row that passes cannot be a header, a ruled line or blank.
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ class Marks {
   // Returns the next marks without consuming them. There are at least `wanted`, unless the text has fewer or `wanted`
   // exceeds kWindow.
   std::span<const uint32_t> Ahead(size_t wanted) {
-    if (end_ - next_ < wanted) FindMore(wanted);
+    if (end_ - next_ < wanted) FindMore();
     return {places_.data() + next_, end_ - next_};
   }
 
@@ -31,16 +31,22 @@ class Marks {
   // Consumes all marks before the position `place`.
   void SkipTo(size_t place) {
     while (next_ < end_ && places_[next_] < place) ++next_;
-    if (scanned_ < place) scanned_ = place;
+    if (scanned_ >= place) return;
+    scanned_ = place;
+    is_ascii_ = false;
   }
+
+  // If true, the text is ASCII at least as far as the marks that have been consumed. False says nothing.
+  bool is_ascii() const { return is_ascii_; }
 
  private:
   static constexpr size_t kWindow = 1024;
 
-  void FindMore(size_t wanted);
+  void FindMore();
 
   std::string_view text_;
   char extra_;
+  bool is_ascii_ = true;
   size_t scanned_ = 0;
   size_t next_ = 0;
   size_t end_ = 0;

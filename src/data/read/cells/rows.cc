@@ -76,9 +76,10 @@ RowWriter::RowWriter(size_t width, RowSink& sink, Issues& issues)
 }
 
 std::span<std::string_view> RowWriter::AddBatch(int64_t first_line, int64_t count) {
-  size_ = count;
-  std::iota(lines_.begin(), lines_.begin() + count, first_line);
-  return std::span(cells_).first(size_ * width_);
+  if (size_ == lines_.size()) Flush();
+  const size_t first = std::exchange(size_, size_ + count);
+  std::iota(lines_.data() + first, lines_.data() + size_, first_line);
+  return std::span(cells_).subspan(first * width_, count * width_);
 }
 
 bool RowWriter::Offer(TypedRows& rows) {

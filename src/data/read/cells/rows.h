@@ -121,9 +121,10 @@ class RowWriter {
     return std::span(cells_).subspan(size_++ * width_, width_);
   }
 
-  // Adds `count` rows on consecutive lines, for a source that fills them column by column. Requires a writer that has
-  // just been flushed, and at most capacity() rows.
+  // Adds `count` rows on consecutive lines, for a source that fills them column by column. There must be room() for
+  // them, which after Flush is capacity().
   std::span<std::string_view> AddBatch(int64_t first_line, int64_t count);
+  size_t room() const { return lines_.size() - (size_ == lines_.size() ? 0 : size_); }
   int64_t capacity() const { return std::ssize(lines_); }
 
   // Offers the sink a typed batch, and returns whether it took it.

@@ -27,7 +27,55 @@ std::string Unescaped(std::string_view text, char escape) {
   return plain;
 }
 
+// Whether Trim has nothing to do at this end of a field. No byte of a byte order mark is plain.
+bool IsPlain(char c) { return static_cast<signed char>(c) > ' '; }
+
+// Counts the rows, up to `rows.size`, that are bare. `kEnding` is the first byte of their line ends.
+template <char kEnding>
+[[gnu::noinline]] size_t CountBare(const BareRows rows, size_t width, char delimiter, const FirstFieldFilter& filter) {
+  const char* const text = rows.text;
+  const bool is_crlf = rows.marks_per_row > width;
+  const char* start = text + rows.begin;
+  const uint32_t* mark = rows.marks;
+  for (size_t row = 0; row < rows.size; ++row) {
+    std::string_view first(start, text + *mark);
+    if (!IsPlain(*start) || first.empty() || !IsPlain(first.back())) [[unlikely]] {
+      if (*start == kByteOrderMark.front()) return row;
+      first = TrimPadded(first);
+    }
+    if (!filter.Passes(first)) return row;
+    for (const uint32_t* const last = mark + width - 1; mark != last; ++mark) {
+      if (text[*mark] != delimiter) return row;
+    }
+    start = text + *mark++;
+    if (*start++ != kEnding) return row;
+    if constexpr (kEnding == '\r') {
+      if ((*start == '\n') != is_crlf) return row;
+      start += is_crlf;
+      mark += is_crlf;
+    }
+  }
+  return rows.size;
+}
+
 }  // namespace
+
+// A row's first field is never empty, so each field has a byte before its end, and a mark at its end.
+void BareRows::CutOut(size_t field, std::string_view* cells, size_t stride) const {
+  const char* const base = text;  // Local copies can stay in registers.
+  const size_t step = marks_per_row;
+  const uint32_t* end = marks + field;
+  const uint32_t* const last = end + (size - 1) * step;
+  for (size_t first = field == 0 ? begin : end[-1] + size_t{1};; cells += stride) {
+    const size_t stop = *end;
+    *cells = {base + first, stop - first};
+    if (!IsPlain(base[first]) || !IsPlain(base[stop - 1])) [[unlikely]]
+      *cells = TrimPadded(*cells);
+    if (end == last) return;
+    end += step;
+    first = end[-1] + size_t{1};
+  }
+}
 
 Splitter::Splitter(std::string_view text, std::string_view delimiter, bool is_last)
     : text_(text),
@@ -40,6 +88,26 @@ Splitter::Result Splitter::Next() {
   if (bytes_ == text_.size()) return Result::kEnd;
   line_ = lines_ + 1;
   return has_plain_delimiter_ && SplitPlainRow() ? Result::kRow : SplitAnyRow();
+}
+
+BareRows Splitter::NextBareRows(size_t width, size_t most, const FirstFieldFilter& filter) {
+  if (!has_plain_delimiter_) return {};
+  const std::span<const uint32_t> marks = marks_.Ahead(width + 1);  // The extra mark may be the LF of a CRLF.
+  if (marks.size() <= width || !IsLineEnd(text_[marks[width - 1]])) return {};
+  const bool is_lf = text_[marks[width - 1]] == '\n';
+  const size_t marks_per_row = width + (!is_lf && text_[marks[width - 1] + 1] == '\n' ? 1 : 0);
+  BareRows rows = {.text = text_.data(),
+                   .begin = bytes_,
+                   .marks = marks.data(),
+                   .marks_per_row = marks_per_row,
+                   .size = std::min(most, (marks.size() - width - 1) / marks_per_row + 1),
+                   .first_line = lines_ + 1};
+  rows.size = (is_lf ? CountBare<'\n'> : CountBare<'\r'>)(rows, width, delimiter_.front(), filter);
+  if (rows.size == 0) return {};
+  bytes_ = marks[rows.size * marks_per_row - 1] + size_t{1};
+  lines_ += static_cast<int64_t>(rows.size);
+  marks_.Drop(rows.size * marks_per_row);
+  return rows;
 }
 
 // The fast path, for a row with no delimiter, line end or quote inside a quoted field. For any other row it consumes

@@ -2,6 +2,7 @@
 // no CSV library takes `::`, runs of spaces and a piece that ends within a row.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <deque>
 #include <span>
@@ -14,20 +15,33 @@
 
 namespace walnut::data {
 
-// A row without quotes, whose fields are cut out only when they are asked for.
-class BareRow {
- public:
-  BareRow(const char* text, size_t begin, const uint32_t* ends) : text_(text), begin_(begin), ends_(ends) {}
+// Rows without quotes on consecutive lines, whose fields are cut out only when they are asked for.
+struct BareRows {
+  const char* text = nullptr;
+  size_t begin = 0;                 // The position of the first row in the text.
+  const uint32_t* marks = nullptr;  // The positions of the rows' delimiters and line ends.
+  size_t marks_per_row = 0;
+  size_t size = 0;
+  int64_t first_line = 0;
 
-  std::string_view operator[](size_t field) const {
-    const size_t begin = field == 0 ? begin_ : ends_[field - 1] + 1;
-    return Trim({text_ + begin, ends_[field] - begin});
-  }
+  // Writes one field of each row, trimmed, to cells[0], cells[stride], and so on. There must be at least one row.
+  void CutOut(size_t field, std::string_view* cells, size_t stride) const;
+};
+
+// A quick test of whether a row might start like a header, from the first letter and the size of its first field.
+class FirstFieldFilter {
+ public:
+  void Add(std::string_view field) { sizes_[Initial(field)] |= SizeBit(field); }
+  void AddAnySize(std::string_view field) { sizes_[Initial(field)] = ~uint64_t{0}; }
+
+  // If so, the field is not empty, and is none of those added, in any case.
+  bool Passes(std::string_view field) const { return !field.empty() && (sizes_[Initial(field)] & SizeBit(field)) == 0; }
 
  private:
-  const char* text_;
-  size_t begin_;
-  const uint32_t* ends_;
+  static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
+  static uint64_t SizeBit(std::string_view text) { return uint64_t{1} << text.size() % 64; }
+
+  std::array<uint64_t, 256> sizes_ = {};  // For each first letter, a bit for each size.
 };
 
 // Rows end with LF, CRLF or CR. An unquoted field is trimmed, and a quoted field is exactly what its quotes enclose. A
@@ -47,10 +61,10 @@ class Splitter {
 
   Result Next();
 
-  // The fastest path, which most logs take for every row. Calls `take(row, line)` for as long as the next row is a
-  // BareRow of `width` fields and the call returns true. A row that `take` declines is left for Next.
-  template <typename Take>
-  void TakeBareRows(size_t width, const Take& take);
+  // The fastest path, which most logs take for nearly every row. Consumes up to `most` of the next rows, while they are
+  // bare, have `width` fields and one kind of line end, and pass the filter. Other rows are left for
+  // Next. The result is valid until the splitter is used again.
+  BareRows NextBareRows(size_t width, size_t most, const FirstFieldFilter& filter);
 
   // The fields of the last row, and the line on which it starts. There is at least one field, and its text stays valid
   // as long as the splitter.
@@ -60,6 +74,9 @@ class Splitter {
   // The bytes and the lines that have been consumed so far.
   size_t bytes() const { return bytes_; }
   int64_t lines() const { return lines_; }
+
+  // If true, all the rows so far are ASCII. False says nothing.
+  bool is_ascii() const { return marks_.is_ascii(); }
 
  private:
   struct QuotedField {
@@ -88,25 +105,5 @@ class Splitter {
   size_t bytes_ = 0;
   int64_t lines_ = 0;
 };
-
-template <typename Take>
-void Splitter::TakeBareRows(size_t width, const Take& take) {
-  if (!has_plain_delimiter_) return;
-  const char* const text = text_.data();  // Local copies can stay in registers.
-  const char delimiter = delimiter_.front();
-  while (true) {
-    const std::span<const uint32_t> marks = marks_.Ahead(width + 1);  // The extra mark may be the LF of a CRLF.
-    if (marks.size() <= width || text[bytes_] == kByteOrderMark.front()) return;
-    size_t last = 0;
-    while (last + 1 < width && text[marks[last]] == delimiter) ++last;
-    const char ending = text[marks[last]];
-    if (last + 1 < width || (ending != '\n' && ending != '\r')) return;
-    if (!take(BareRow(text, bytes_, marks.data()), lines_ + 1)) return;
-    if (ending == '\r' && text[marks[last] + 1] == '\n') ++last;
-    bytes_ = marks[last] + 1;
-    ++lines_;
-    marks_.Drop(last + 1);
-  }
-}
 
 }  // namespace walnut::data

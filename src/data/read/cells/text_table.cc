@@ -3,6 +3,7 @@
 // a row, its remainder is put in front of the next piece, which is parsed again.
 #include "data/read/cells/text_table.h"
 
+#include <algorithm>
 #include <exception>
 #include <utility>
 #include <vector>
@@ -67,10 +68,11 @@ class TextTable final : public Table {
     Round round;
     Round next;
     std::vector<Slot> slots;
-    for (Read(round); round.size > 0 || round.meets_long_row || round.failure; std::swap(round, next)) {
+    // The first round is short, because no thread can parse while it is read, and all the ids in it are new.
+    for (Read(round, std::min<size_t>(ThreadCount(), round.pieces.size())); round.size > 0 || round.meets_long_row || round.failure; std::swap(round, next)) {
       while (slots.size() < round.size) slots.push_back({.sink = make_sink()});
       ParallelFor(static_cast<int64_t>(round.size) + 1, 1, [&](int64_t task, int64_t) {
-        task == 0 ? Read(next) : Parse(round.pieces[task - 1], selection, slots[task - 1]);
+        task == 0 ? Read(next, next.pieces.size()) : Parse(round.pieces[task - 1], selection, slots[task - 1]);
       });
       for (size_t i = 0; i < round.size; ++i) Commit(round.pieces[i], selection, slots[i], context);
       if (round.failure) std::rethrow_exception(round.failure);
@@ -80,11 +82,10 @@ class TextTable final : public Table {
   }
 
  private:
-  void Read(Round& round) {
+  void Read(Round& round, size_t most_pieces) {
     round.size = 0;
     try {
-      for (size_t bytes = 0;
-           !ended_ && bytes < round.pieces.size() * kPieceBytes && round.size < round.pieces.size();) {
+      for (size_t bytes = 0; !ended_ && bytes < most_pieces * kPieceBytes && round.size < most_pieces;) {
         TextPiece& piece = round.pieces[round.size];
         if (!Read(piece)) {
           round.meets_long_row = ended_ = true;

@@ -10,6 +10,7 @@
 #include "core/peers.h"
 #include "data/event_log.h"
 #include "data/read/cells/rows.h"
+#include "data/read/values/short_ids.h"
 #include "tables/string_index.h"
 
 namespace walnut::data {
@@ -18,6 +19,7 @@ namespace walnut::data {
 struct IdColumn {
   tables::StringIndex index;
   Buffer<int32_t> rows;
+  ShortIds cache;  // Of `index`, while pieces are added. It stays empty if the ids come in long runs.
 };
 
 // The ids of one piece. While pieces are parsed, the column's index is only read, and each piece keeps its new ids in
@@ -45,13 +47,21 @@ class IdPiece {
 
  private:
   void LookUp(std::span<const std::string_view> ids, std::span<int32_t> rows);
+  void LookUpInIndex(std::span<const std::string_view> ids, std::span<int32_t> rows);
 
   IdColumn& column_;
   tables::StringIndex fresh_;
   Buffer<int32_t> fresh_rows_;  // After Commit, the row in the column's index of each id in `fresh_`.
   Buffer<int32_t> rows_;        // For each cell, a row of the column's index, or ~row for a row of `fresh_`.
+  size_t lookups_ = 0;          // A run of equal ids counts once.
+  bool skips_cache_ = true;     // It is set for the rest of a piece once the cache has missed most of a batch.
+
+  // These hold one batch: the id of each run and its row, and the positions, ids and rows of the cache's misses.
   std::vector<std::string_view> runs_;
   Buffer<int32_t> run_rows_;
+  Buffer<uint32_t> missed_;
+  std::vector<std::string_view> missed_ids_;
+  Buffer<int32_t> missed_rows_;
 };
 
 // Returns whether the id is within kMaxIdBytes, and records an error if it is not.
