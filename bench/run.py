@@ -17,7 +17,20 @@ from pathlib import Path
 from harness.arena import Arena
 from harness.processes import ROOT, BenchError
 from harness.rows import HEADING, Row
-from suites import baskets, blend, cluster, features, logs, operators, retrieval, rules, sequences, serving, training
+from suites import (
+    baskets,
+    blend,
+    cluster,
+    drop_in,
+    features,
+    logs,
+    operators,
+    retrieval,
+    rules,
+    sequences,
+    serving,
+    training,
+)
 
 SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
     suite.__name__: suite
@@ -29,6 +42,7 @@ SUITES: dict[str, Callable[[Arena], Iterator[Row]]] = {
         cluster.spark,
         cluster.ranks,
         sequences.sequence,
+        drop_in.dropin,
         logs.read,
         logs.parquet,
         logs.tuned,

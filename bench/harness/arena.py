@@ -117,6 +117,11 @@ class Arena:
         self.peer_versions |= outcome.json.get("versions", {})
         return outcome
 
+    def as_peer(self, module: str, job: str, **arguments: object) -> Outcome:
+        """Runs a job of bench/peers in the environment of Walnut's Python package."""
+        command, environment = self._peer_call(module, job, arguments)
+        return run([ROOT / ".venv/bin/python", *command[1:]], environment)
+
     def walnut_server(self, model: Path, threads: int, *flags: object) -> AbstractContextManager[str]:
         return serving([self._arguments.bin / "walnut", "serve", model, "--port", 0, "--threads", threads, *flags])
 

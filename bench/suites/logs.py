@@ -27,8 +27,9 @@ def _peak(outcomes: list[Outcome]) -> float:
 def read(arena: Arena) -> Iterator[Row]:
     """The users and items of ten million CSV rows to a sparse matrix, against pandas, Polars and DuckDB."""
     log = arena.sample()
-    peers = {name: partial(arena.peer, "readers", name.lower(), log=log, threads=arena.threads) for name in READERS}
-    outcomes = arena.in_turns({"walnut": lambda: arena.walnut("inspect", log, "--json", time_column="none"), **peers})
+    sides = {"walnut": partial(arena.walnut, "inspect", log, "--json", time_column="none")}
+    sides |= {name: partial(arena.peer, "readers", name.lower(), log=log, threads=arena.threads) for name in READERS}
+    outcomes = arena.in_turns(sides)
     ours = outcomes.pop("walnut")
     for name, theirs in outcomes.items():
         for count in ("users", "items", "pairs"):

@@ -69,7 +69,8 @@ TEST(Splitter, BareRowsAreTheRowsThatNextGives) {
         std::vector<std::string_view> cells(rows.size);
         rows.CutOut(field, cells.data(), 1);
         EXPECT_TRUE(field > 0 || std::ranges::count(cells, "x") == 0);
-        for (size_t row = 0; row < rows.size; ++row) lines[lines.size() - rows.size + row].second.emplace_back(cells[row]);
+        for (size_t row = 0; row < rows.size; ++row)
+          lines[lines.size() - rows.size + row].second.emplace_back(cells[row]);
       }
       bare_rows += static_cast<int64_t>(rows.size);
       if (rows.size > 0) continue;

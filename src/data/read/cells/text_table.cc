@@ -69,7 +69,8 @@ class TextTable final : public Table {
     Round next;
     std::vector<Slot> slots;
     // The first round is short, because no thread can parse while it is read, and all the ids in it are new.
-    for (Read(round, std::min<size_t>(ThreadCount(), round.pieces.size())); round.size > 0 || round.meets_long_row || round.failure; std::swap(round, next)) {
+    for (Read(round, std::min<size_t>(ThreadCount(), round.pieces.size()));
+         round.size > 0 || round.meets_long_row || round.failure; std::swap(round, next)) {
       while (slots.size() < round.size) slots.push_back({.sink = make_sink()});
       ParallelFor(static_cast<int64_t>(round.size) + 1, 1, [&](int64_t task, int64_t) {
         task == 0 ? Read(next, next.pieces.size()) : Parse(round.pieces[task - 1], selection, slots[task - 1]);

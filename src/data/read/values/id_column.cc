@@ -117,7 +117,8 @@ void IdPiece::Store(size_t place) const {
   if (fresh_.empty()) {
     std::copy_n(rows_.data(), rows_.size(), out);
   } else {
-    std::ranges::transform(rows_, out, [fresh = fresh_rows_.data()](int32_t row) { return row < 0 ? fresh[~row] : row; });
+    std::ranges::transform(rows_, out,
+                           [fresh = fresh_rows_.data()](int32_t row) { return row < 0 ? fresh[~row] : row; });
   }
 }
 

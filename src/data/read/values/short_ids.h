@@ -1,8 +1,9 @@
 // A cache in front of a column's index, for ids of up to 16 bytes, as most are.
 //
 // The layout and the hash of a StringIndex are fixed by the model file, and a lookup in it has several branches that
-// the CPU cannot predict. Here an id is two words, and it lies in its first slot or the one beside it, so that no branch
-// depends on what is found. If both are taken it stays out, and the earlier ids, which tend to be the commoner, stay in.
+// the CPU cannot predict. Here an id is two words, and it lies in its first slot or the one beside it, so that no
+// branch depends on what is found. If both are taken it stays out, and the earlier ids, which tend to be the commoner,
+// stay in.
 #pragma once
 
 #include <cstdint>
@@ -36,8 +37,8 @@ class ShortIds {
   size_t Find(std::span<const std::string_view> ids, std::span<int32_t> rows, std::span<uint32_t> missed) const;
 
  private:
-  Buffer<IdWords> words_;  // Those of each row's id.
-  Buffer<uint32_t> slots_;   // A free slot is 0, and any other holds a row and the size of its id.
+  Buffer<IdWords> words_;   // Those of each row's id.
+  Buffer<uint32_t> slots_;  // A free slot is 0, and any other holds a row and the size of its id.
 };
 
 }  // namespace walnut::data
