@@ -79,10 +79,11 @@ TEST(Splitter, BareRowsAreTheRowsThatNextGives) {
     }
   };
   int64_t bare_rows = 0;
-  for (uint64_t seed = 0; seed < 12; ++seed) {
-    const std::string text = RandomText(
-        seed, 4000, {"a,b\n", "a, b,c\r\n", "x", "yz", ",", " ", "\n", "\r", "\r\n", "\"q,\n\"", "\xEF\xBB\xBF"});
-    EXPECT_EQ(split(text, 1 + seed % 3, bare_rows), split(text, 0, bare_rows)) << seed;
+  for (uint64_t seed = 0; seed < 20; ++seed) {
+    const std::string text = RandomText(seed, 4000,
+                                        {"a,b\n", "1,,3,4\n", "xy,2,3,4, 5\r\n", "a, b,c\r\n", "x", "yz", ",", " ",
+                                         "\n", "\r", "\r\n", "\"q,\n\"", "\xEF\xBB\xBF"});
+    EXPECT_EQ(split(text, 1 + seed % 5, bare_rows), split(text, 0, bare_rows)) << seed;
   }
   EXPECT_GT(bare_rows, 800);
 }

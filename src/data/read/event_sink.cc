@@ -40,19 +40,22 @@ bool FitsValue(double number) { return std::abs(number) <= std::numeric_limits<f
 // The value is never -0, which would change the digest.
 float ToValue(double number) { return static_cast<float>(number) + 0.0F; }
 
+constexpr size_t kSurelyPresentBytes = 5;  // IsMissing is false for any cell of this size or more.
+
 bool IsOddId(std::string_view id) { return IsMissing(id) || id.size() > kMaxIdBytes; }
 
-// Copies the ids in one column of the rows, unless one is odd. Kept apart, the loop stays in registers.
-[[gnu::noinline]] bool CopyPlainIds(const RowBatch& rows, size_t column, std::span<std::string_view> ids) {
+// Copies the ids in one column of the rows, and returns whether none is odd. Their sizes alone often tell.
+bool CopyPlainIds(const RowBatch& rows, size_t column, std::span<std::string_view> ids) {
   const std::string_view* const cells = rows.cells.data() + column;
   const size_t width = rows.width;
   size_t at = 0;
+  size_t most_extra = 0;
   for (std::string_view& id : ids) {
     id = cells[at];
-    if (IsOddId(id)) return false;
     at += width;
+    most_extra = std::max(most_extra, id.size() - kSurelyPresentBytes);  // It wraps round for a shorter id.
   }
-  return true;
+  return most_extra <= kMaxIdBytes - kSurelyPresentBytes || std::ranges::none_of(ids, IsOddId);
 }
 
 class EventSink final : public RowSink {

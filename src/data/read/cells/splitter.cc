@@ -30,23 +30,25 @@ std::string Unescaped(std::string_view text, char escape) {
 // Whether Trim has nothing to do at this end of a field. No byte of a byte order mark is plain.
 bool IsPlain(char c) { return static_cast<signed char>(c) > ' '; }
 
-// Counts the rows, up to `rows.size`, that are bare. `kEnding` is the first byte of their line ends.
-template <char kEnding>
-[[gnu::noinline]] size_t CountBare(const BareRows rows, size_t width, char delimiter, const FirstFieldFilter& filter) {
+// Counts the rows, up to `rows.size`, that are bare. `kEnding` is the first byte of their line ends, and `kWidth` is
+// either zero or their width.
+template <char kEnding, size_t kWidth>
+size_t CountBareOf(const BareRows rows, size_t width, char delimiter, const FirstFieldFilter& filter) {
   const char* const text = rows.text;
   const bool is_crlf = rows.marks_per_row > width;
+  const size_t delimiters = (kWidth > 0 ? kWidth : width) - 1;
   const char* start = text + rows.begin;
   const uint32_t* mark = rows.marks;
   for (size_t row = 0; row < rows.size; ++row) {
-    std::string_view first(start, text + *mark);
-    if (!IsPlain(*start) || first.empty() || !IsPlain(first.back())) [[unlikely]] {
-      if (*start == kByteOrderMark.front()) return row;
-      first = TrimPadded(first);
+    const std::string_view first(start, text + *mark);
+    if (!IsPlain(*start) || first.empty() || !filter.PassesAnySize(first)) [[unlikely]] {
+      if (*start == kByteOrderMark.front() || !filter.Passes(Trim(first))) return row;
     }
-    if (!filter.Passes(first)) return row;
-    for (const uint32_t* const last = mark + width - 1; mark != last; ++mark) {
-      if (text[*mark] != delimiter) return row;
+#pragma GCC unroll 4
+    for (size_t field = 0; field < delimiters; ++field) {
+      if (text[mark[field]] != delimiter) return row;
     }
+    mark += delimiters;
     start = text + *mark++;
     if (*start++ != kEnding) return row;
     if constexpr (kEnding == '\r') {
@@ -56,6 +58,16 @@ template <char kEnding>
     }
   }
   return rows.size;
+}
+
+// A loop over a few fields spends more time on its own branches than on the fields, so the usual widths have none.
+template <char kEnding>
+size_t CountBare(const BareRows& rows, size_t width, char delimiter, const FirstFieldFilter& filter) {
+  const auto count = width == 2   ? CountBareOf<kEnding, 2>
+                     : width == 3 ? CountBareOf<kEnding, 3>
+                     : width == 4 ? CountBareOf<kEnding, 4>
+                                  : CountBareOf<kEnding, 0>;
+  return count(rows, width, delimiter, filter);
 }
 
 }  // namespace

@@ -37,6 +37,9 @@ class FirstFieldFilter {
   // If so, the field is not empty, and is none of those added, in any case.
   bool Passes(std::string_view field) const { return !field.empty() && (sizes_[Initial(field)] & SizeBit(field)) == 0; }
 
+  // Whether the first letter alone lets the field pass. The field must not be empty.
+  bool PassesAnySize(std::string_view field) const { return sizes_[Initial(field)] == 0; }
+
  private:
   static unsigned char Initial(std::string_view text) { return text.front() | ('a' - 'A'); }
   static uint64_t SizeBit(std::string_view text) { return uint64_t{1} << text.size() % 64; }
