@@ -31,6 +31,38 @@ def test_needs_no_other_flag_and_its_settings_repeat_it(walnut, walks):
     assert Path("again").read_bytes() == Path("model").read_bytes() == Path("copied").read_bytes()
 
 
+def test_the_effort_sets_the_work_and_its_flags_repeat_it(walnut, walks):
+    train = ("train", walks, *SEQUENCE, "--factors", 8)
+    efforts = {name: walnut.json(*train, "-o", name, "--effort", name) for name in ("quick", "normal", "thorough")}
+    assert 0 < len(efforts["quick"]["losses"]) < len(efforts["normal"]["losses"]) / 2
+    assert "with a dropout of 0.1" in efforts["thorough"]["tuning"]["note"]
+    for name, trained in efforts.items():
+        assert trained["settings"]["factors"] == 8
+        walnut("train", walks, "-o", "again", *trained["flags"].split())
+        assert Path("again").read_bytes() == Path(name).read_bytes()
+
+
+def test_the_effort_leaves_given_settings_alone(walnut, walks):
+    train = ("train", walks, *BRIEF, "--negatives", 10)
+    for effort in "quick", "normal", "thorough":
+        walnut(*train, "-o", effort, "--effort", effort)
+    assert Path("quick").read_bytes() == Path("normal").read_bytes() == Path("thorough").read_bytes()
+
+
+def test_a_thorough_training_compares_more_items(walnut):
+    rows = [(user, f"i{(50 * user + step) % 8500}") for user in range(170) for step in range(50)]
+    train = ("train", walnut.write("wide.csv", ("user", "item"), *rows), "-o", "model", *BRIEF)
+    assert walnut.json(*train)["settings"]["negatives"] == 4096
+    assert walnut.json(*train, "--effort", "thorough")["settings"]["softmax"] == "full"
+
+
+def test_long_histories_teach_the_next_item_first_and_then_those_after_it(walnut):
+    rows = [(user, f"i{(7 * user + step) % 100}") for user in range(60) for step in range(25)]
+    log = walnut.write("long.csv", ("user", "item"), *rows)
+    walnut("train", log, "-o", "model", *SEQUENCE, "--factors", 32, "--epochs", 60)
+    assert walnut.items("recommend", "model", "--history", "i40", "i41", "i42", "-n", 3) == ["i43", "i44", "i45"]
+
+
 def test_evaluates_kinds_side_by_side(walnut, walks):
     flags = ("--factors", 16, "--no-tune", "-k", 1)
     compared = walnut.json("evaluate", walks, "--model", "wals,sequence,popular", "--report", "best.html", *flags)

@@ -56,6 +56,13 @@ def test_three_trainers_learn_what_one_process_does(command, mpirun, has_learnt)
     assert has_learnt()
 
 
+def test_a_quick_training_is_as_short_as_in_one_process(command, mpirun):
+    alone = json.loads(command("train", *TRAIN, "--effort", "quick", "--json"))
+    spread = mpirun.json(2, *TRAIN, "--effort", "quick")
+    assert spread["settings"] == alone["settings"]
+    assert len(spread["losses"]) == alone["settings"]["epochs"] > 0
+
+
 def test_more_ranks_than_users_and_an_item_without_events(command, mpirun):
     rows = ["ann,tea,1", "ann,jam,1", "ann,oil,1", "ann,oil,-1", "bob,pie,1", "bob,ham,1"]
     Path("walks.csv").write_text("\n".join(["user,item,quantity", *rows]))

@@ -161,6 +161,27 @@ TEST(SequenceBatches, HoldEveryTargetOfALongHistoryOnce) {
   for (int item = 0; item < 1000; ++item) EXPECT_EQ(times_met[item], item < 2 || (995 <= item && item < 999) ? 0 : 1);
 }
 
+TEST(SequenceBatches, LookAheadByChanceButNeverAtAWithheldEventOrAnotherHistory) {
+  constexpr int64_t kLength = 100;
+  constexpr int32_t kWithheld = 5;
+  OwnedHistories owned = {.items = std::vector<int32_t>(40 * kLength)};
+  std::iota(owned.items.begin(), owned.items.end(), 0);
+  while (owned.offsets.back() < std::ssize(owned.items)) owned.offsets.push_back(owned.offsets.back() + kLength);
+  const CandidateSampler sampler(std::vector<int64_t>(owned.items.size(), 1), 5);
+  const std::vector<Window> windows = CutWindows(owned.view(), std::vector<int32_t>(40, kWithheld), 30);
+  const Batch batch = Batches(owned.view(), {}, sampler, windows, 1 << 20, 1, 0.4)[0];
+  std::vector<double> shares(kLength);  // By the distance to the target.
+  for (int64_t t = 0; t < batch.items.size(); ++t) {
+    const int64_t item = batch.items.Flat<int64_t>()[t];
+    const int64_t target = batch.targets.Flat<int64_t>()[t];
+    ASSERT_GT(target, item);
+    ASSERT_LT(target, item - item % kLength + kLength - kWithheld);
+    shares[target - item] += 1 / static_cast<double>(batch.items.size());
+  }
+  EXPECT_NEAR(shares[1], 0.6, 0.03);
+  EXPECT_NEAR(shares[2], 0.24, 0.03);
+}
+
 TEST(SequenceBatches, DrawEachCandidateAsOftenAsItsChanceSays) {
   const std::vector<int64_t> counts = {0, 100'000, 3, 900, 0, 50, 20, 1};
   const CandidateSampler sampler(counts, 3);
@@ -235,6 +256,41 @@ TEST(SequenceSchedule, SearchesWhileTheScoreRisesAndThenCloses) {
     done.emplace_back();
   }
   EXPECT_TRUE(schedule.IsOver(done));
+}
+
+TEST(SequenceSchedule, OnlyASmallLogOfLongHistoriesGetsItsOwnRecipe) {
+  const TrainSettings dense = Chosen({}, {.targets = 80'000, .histories = 500, .items = 8000});
+  EXPECT_EQ(dense.recipe, Recipe::kSmallDense);
+  EXPECT_EQ(dense.softmax, Softmax::kSampled);
+  EXPECT_GT(dense.look_ahead, 0);
+  EXPECT_EQ(dense.stops_early, false);
+  for (const LogShape& shape : {LogShape{150'000, 22'000, 12'000}, {1'000'000, 6000, 4000}}) {
+    const TrainSettings general = Chosen({}, shape);
+    EXPECT_EQ(general.recipe, Recipe::kGeneral);
+    EXPECT_EQ(general.look_ahead, 0);
+    EXPECT_EQ(general.stops_early, true);
+    EXPECT_GT(general.batch_size, dense.batch_size);
+  }
+}
+
+TEST(SequenceTraining, ACheckpointGoesOnByTheRecipeThatBeganIt) {
+  OwnedHistories owned;
+  for (int32_t h = 0; h < 3; ++h) {
+    std::vector<Event> history(20);
+    for (int32_t i = 0; i < 20; ++i) history[i].item = (h + i) % 7;
+    owned.Add(history);
+  }
+  const test::TempFolder folder;
+  std::vector<std::vector<float>> results;
+  for (const Recipe recipe : {Recipe::kGeneral, Recipe::kSmallDense}) {
+    const Checkpoints often = {.path = folder / "checkpoint", .every_seconds = 0};
+    results.push_back(Numbers(Train(owned.view(), 7, 0, {.factors = 4, .epochs = 2, .recipe = recipe}, often)));
+    const Training resumed =
+        Train(owned.view(), 7, 0, {.factors = 4, .epochs = 2}, {.path = often.path, .resume = true});
+    EXPECT_EQ(resumed.settings.recipe, recipe);
+    EXPECT_TRUE(Numbers(resumed) == results.back());
+  }
+  EXPECT_FALSE(results[0] == results[1]);
 }
 
 class SequenceRuns : public testing::Test {

@@ -127,26 +127,40 @@ std::vector<int32_t> ItemsWithoutEvents(const sequence::Census& census) {
   return items;
 }
 
+// Only the first rank's host needs the file.
+uint64_t StoredFingerprint(const World& world, const std::filesystem::path& checkpoint) {
+  return world.Broadcast(world.is_first() ? sequence::FingerprintIn(checkpoint) : 0);
+}
+
 sequence::Training Train(const World& world, const models::ModelData& shard, const SequenceOptions& options) {
   const Buffer<int64_t> visits = shard.timelines.VisitOffsets();
   const sequence::Histories histories = HistoriesOf(shard.timelines, visits);
   const int64_t items = shard.items.size();
   sequence::HeldOut held_out(histories);
   const sequence::Census all = Summed(world, {histories, items, held_out});
-  const sequence::TrainSettings chosen = Chosen(models::TrainSettingsOf(shard.settings()), all.targets, items);
+  const sequence::LogShape shape = {all.targets, world.Sum(ShapeOf(histories, items).histories), items};
+
+  const std::vector<uint64_t> hashes = HashHistories(shard, histories);
+  const uint64_t log_hash = world.Sum(std::accumulate(hashes.begin(), hashes.end(), uint64_t{0}));
+  const auto fingerprint_of = [&](const sequence::TrainSettings& settings) {
+    return Fingerprint({}, items, shard.event_types.size(), settings) + log_hash;
+  };
+  const sequence::TrainSettings given = models::TrainSettingsOf(shard.settings());
+  const sequence::TrainSettings chosen =
+      options.checkpoint.resume
+          ? ChosenToResume(given, shape, StoredFingerprint(world, options.checkpoint.path), fingerprint_of)
+          : Chosen(given, shape);
+
   // The replica, its exported copy and a stripe of three tables; or for a checkpoint, those tables whole and their
   // file.
   const bool holds_checkpoint = world.is_first() && !options.checkpoint.path.empty();
   RequireMemoryFor(chosen, items, (holds_checkpoint ? 7 : 2) + 3.0 / world.size());
 
-  const std::vector<uint64_t> hashes = HashHistories(shard, histories);
-  const uint64_t fingerprint = Fingerprint({}, items, shard.event_types.size(), chosen) +
-                               world.Sum(std::accumulate(hashes.begin(), hashes.end(), uint64_t{0}));
-  if (chosen.epochs == 0) held_out = HoldOut(world, histories, hashes, all.targets, chosen.seed);
+  if (chosen.stops_early == true) held_out = HoldOut(world, histories, hashes, all.targets, chosen.seed);
   Course course(histories, ArchitectureOf(shard, shard.settings()), chosen, held_out,
                 Summed(world, {histories, items, held_out}));
   const double compensation = options.delay_compensation.value_or(DefaultCompensation(chosen.batch_size));
-  return Trainer(world, course, compensation, fingerprint, options.checkpoint).Run(ItemsWithoutEvents(all));
+  return Trainer(world, course, compensation, fingerprint_of(chosen), options.checkpoint).Run(ItemsWithoutEvents(all));
 }
 
 }  // namespace

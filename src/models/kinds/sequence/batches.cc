@@ -62,9 +62,10 @@ std::vector<Window> CutWindows(const Histories& histories, std::span<const int32
   std::vector<Window> windows;
   for (int64_t h = 0; h < histories.size(); ++h) {
     const int64_t first = histories.offsets[h];
-    for (int64_t end = histories.offsets[h + 1] - 1 - (withheld.empty() ? 0 : withheld[h]); end > first;) {
+    const int64_t last = histories.offsets[h + 1] - 1 - (withheld.empty() ? 0 : withheld[h]);
+    for (int64_t end = last; end > first;) {
       const int64_t begin = std::max(first, end - most_events);
-      windows.push_back({begin, static_cast<int32_t>(end - begin), begin == first});
+      windows.push_back({begin, static_cast<int32_t>(end - begin), begin == first, last});
       end = begin;
     }
   }
@@ -72,8 +73,13 @@ std::vector<Window> CutWindows(const Histories& histories, std::span<const int32
 }
 
 Batches::Batches(const Histories& histories, const Architecture& architecture, const CandidateSampler& sampler,
-                 std::vector<Window> windows, int64_t batch_size, uint64_t seed)
-    : histories_(histories), architecture_(architecture), sampler_(sampler), windows_(std::move(windows)), seed_(seed) {
+                 std::vector<Window> windows, int64_t batch_size, uint64_t seed, double look_ahead)
+    : histories_(histories),
+      architecture_(architecture),
+      sampler_(sampler),
+      windows_(std::move(windows)),
+      seed_(seed),
+      look_ahead_(look_ahead) {
   Shuffle(windows_, Random(Mix(seed)));
   for (const Window& window : windows_) events_ += window.length;
   if (events_ == 0) return;
@@ -98,13 +104,20 @@ Batch Batches::operator[](int64_t index) const {
                  .candidates = sampler_.Draw(random),
                  .seed = Tensor::Scalar(static_cast<int64_t>(random.Next()))};
   for (size_t w = 0; w < windows.size(); ++w) {
-    const int32_t* items = &histories_.items[windows[w].begin];
-    std::copy_n(items, windows[w].length, &batch.items.Flat<int64_t>()[offsets[w]]);
-    std::copy_n(items + 1, windows[w].length, &batch.targets.Flat<int64_t>()[offsets[w]]);
+    std::copy_n(&histories_.items[windows[w].begin], windows[w].length, &batch.items.Flat<int64_t>()[offsets[w]]);
+    WriteTargets(windows[w], random, batch.targets.Flat<int64_t>().subspan(offsets[w], windows[w].length));
     WriteContexts(windows[w], random, batch.context.Matrix<float>().Rows(offsets[w], offsets[w + 1]));
   }
   batch.items.set_lod({std::move(offsets)});
   return batch;
+}
+
+void Batches::WriteTargets(const Window& window, Random& random, std::span<int64_t> targets) const {
+  for (int64_t i = 0; i < window.length; ++i) {
+    int64_t target = window.begin + i + 1;
+    while (look_ahead_ > 0 && target < window.last_target && random.Uniform() < look_ahead_) ++target;
+    targets[i] = histories_.items[target];
+  }
 }
 
 void Batches::WriteContexts(const Window& window, Random& random, MatrixView<float> contexts) const {

@@ -41,6 +41,7 @@ struct Window {
   int64_t begin = 0;
   int32_t length = 0;
   bool opens_history = false;
+  int64_t last_target = 0;  // The history's last event that is not withheld.
 };
 
 // Cuts each history into windows of at most `most_events`, from its end backwards. If `withheld` is not empty, the last
@@ -50,15 +51,18 @@ std::vector<Window> CutWindows(const Histories& histories, std::span<const int32
 // The batches of one epoch. They hold the windows in a random order, about `batch_size` events to a batch.
 class Batches {
  public:
-  // Borrows the histories' arrays and the sampler.
+  // Borrows the histories' arrays and the sampler. An event's target is the next event, but moves on to the one after
+  // that with the chance `look_ahead`, again and again. Each epoch then shows other pairs, which are harder to
+  // memorise.
   Batches(const Histories& histories, const Architecture& architecture, const CandidateSampler& sampler,
-          std::vector<Window> windows, int64_t batch_size, uint64_t seed);
+          std::vector<Window> windows, int64_t batch_size, uint64_t seed, double look_ahead = 0);
 
   int64_t size() const { return std::ssize(starts_) - 1; }
   int64_t events() const { return events_; }
   Batch operator[](int64_t index) const;
 
  private:
+  void WriteTargets(const Window& window, Random& random, std::span<int64_t> targets) const;
   void WriteContexts(const Window& window, Random& random, MatrixView<float> contexts) const;
 
   Histories histories_;
@@ -66,6 +70,7 @@ class Batches {
   const CandidateSampler& sampler_;
   std::vector<Window> windows_;
   uint64_t seed_;
+  double look_ahead_;
   int64_t events_ = 0;
   std::vector<int64_t> starts_ = {0};  // The index of each batch's first window.
 };

@@ -34,6 +34,8 @@ Epoch ReadEpoch(std::span<const double> row) {
   return epoch;
 }
 
+}  // namespace
+
 // A separate graph reads the fingerprint, so that another training's file is reported as such, and not as having
 // variables of the wrong shapes.
 uint64_t FingerprintIn(const std::filesystem::path& file) {
@@ -46,8 +48,6 @@ uint64_t FingerprintIn(const std::filesystem::path& file) {
   return graph.Run({}, {stored})[0].Item<int64_t>();
 }
 
-}  // namespace
-
 uint64_t Fingerprint(const Histories& histories, int64_t items, int64_t event_types, const TrainSettings& settings) {
   const int64_t numbers[] = {items,
                              event_types,
@@ -59,7 +59,9 @@ uint64_t Fingerprint(const Histories& histories, int64_t items, int64_t event_ty
                              settings.batch_size,
                              static_cast<int64_t>(settings.softmax),
                              settings.negatives};
-  const uint64_t order = HashOf(histories.offsets, HashOf<int64_t>(numbers, settings.seed));
+  // The general recipe adds nothing, so that the first release's checkpoints keep their fingerprints.
+  const uint64_t recipe = settings.recipe == Recipe::kSmallDense ? 1 : 0;
+  const uint64_t order = HashOf(histories.offsets, HashOf<int64_t>(numbers, settings.seed) + recipe);
   return HashOf(histories.times, HashOf(histories.types, HashOf(histories.items, order)));
 }
 

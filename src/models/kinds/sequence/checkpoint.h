@@ -20,6 +20,9 @@ struct Position {
 // Returns a hash of the histories and the settings, which tells whether a checkpoint belongs to this training.
 uint64_t Fingerprint(const Histories& histories, int64_t items, int64_t event_types, const TrainSettings& settings);
 
+// Returns the fingerprint that a checkpoint was saved with. Throws NotFound if there is no such file.
+uint64_t FingerprintIn(const std::filesystem::path& file);
+
 class Checkpointer {
  public:
   // Adds variables to the graph, which must outlive it.

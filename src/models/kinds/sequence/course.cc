@@ -66,17 +66,21 @@ Course::Course(const Histories& histories, const Architecture& architecture, con
       schedule_(settings, census.targets, held_out_events_ > 0),
       priors_(Priors(census.counts)),
       sampler_(census.counts, Candidates(settings, std::ssize(priors_))),
-      network_(architecture, Corrected(priors_, sampler_), settings.dropout.value_or(0), settings.seed),
+      network_(architecture, Corrected(priors_, sampler_), settings.dropout.value_or(0), settings.seed,
+               settings.recipe == Recipe::kSmallDense ? RnnStart::kMovingAverage : RnnStart::kRandom),
       gradients_(ClipByGlobalNorm(network_.gradients(), kMostGradientNorm)) {}
 
 Batches Course::Deal(const Position& position, int64_t trainer) const {
   const std::span withheld = schedule_.IsSearching(position.epochs) ? held_out_.withheld() : std::span<const int32_t>();
+  // The look-ahead fades with the learning rate, so that the network ends by predicting the very next event.
+  const double look_ahead = settings_.look_ahead.value_or(0) * schedule_.RateAt(position.epochs, 1);
   return {histories_,
           architecture_,
           sampler_,
           CutWindows(histories_, withheld, settings_.history_length),
           settings_.batch_size,
-          Random(settings_.seed, position.epochs.size()).Next() + trainer};
+          Random(settings_.seed, position.epochs.size()).Next() + trainer,
+          look_ahead};
 }
 
 float Course::RateAt(const Position& position, const Batches& batches, int64_t batch) const {

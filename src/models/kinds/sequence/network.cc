@@ -16,6 +16,16 @@ namespace {
 constexpr float kEmbeddingDeviation = 0.02F;
 constexpr int64_t kRowGrain = 4096;
 
+// The moving average keeps this share of itself at each event, and counts this many times as much as the latest item.
+constexpr float kAverageMemory = 0.8F;
+constexpr float kAverageGain = 2;
+
+Tensor DiagonalMatrix(int64_t size, float value) {
+  Tensor tensor(DType::kFloat32, {size, size});
+  for (int64_t i = 0; i < size; ++i) tensor.Matrix<float>()(i, i) = value;
+  return tensor;
+}
+
 Tensor NormalMatrix(int64_t rows, int64_t cols, float deviation, uint64_t seed) {
   Tensor tensor = Tensor::Uninitialized(DType::kFloat32, {rows, cols});
   ParallelFor(rows, kRowGrain, [&](int64_t begin, int64_t end) {
@@ -27,7 +37,12 @@ Tensor NormalMatrix(int64_t rows, int64_t cols, float deviation, uint64_t seed) 
   return tensor;
 }
 
-Tensor StartingLayer(const LayerShape& layer, uint64_t seed) {
+Tensor StartingLayer(const LayerShape& layer, uint64_t seed, RnnStart start) {
+  if (start == RnnStart::kMovingAverage) {
+    if (layer.name == "rnn/input_weights") return DiagonalMatrix(layer.rows, 1 - kAverageMemory);
+    if (layer.name == "rnn/recurrent_weights") return DiagonalMatrix(layer.rows, kAverageMemory);
+    if (layer.name == "fc/weights") return DiagonalMatrix(layer.rows, kAverageGain);
+  }
   if (layer.name.ends_with("/bias")) return {DType::kFloat32, {layer.cols}};
   if (layer.name.ends_with("/gain")) return Tensor::Of<float>({layer.cols}, std::vector<float>(layer.cols, 1));
   // These start at zero, so that a type or a gap that training never sees has the same effect as an unknown one.
@@ -36,9 +51,12 @@ Tensor StartingLayer(const LayerShape& layer, uint64_t seed) {
                       Hash(layer.name, seed));
 }
 
-std::vector<Value> AddVariables(Graph& graph, const Architecture& architecture, int64_t items, uint64_t seed) {
+std::vector<Value> AddVariables(Graph& graph, const Architecture& architecture, int64_t items, uint64_t seed,
+                                RnnStart start) {
   graph.Variable("embeddings", NormalMatrix(items, architecture.factors, kEmbeddingDeviation, seed));
-  for (const LayerShape& layer : LayerShapes(architecture)) graph.Variable(layer.name, StartingLayer(layer, seed));
+  for (const LayerShape& layer : LayerShapes(architecture)) {
+    graph.Variable(layer.name, StartingLayer(layer, seed, start));
+  }
   return graph.variables();
 }
 
@@ -57,9 +75,10 @@ std::vector<LayerShape> LayerShapes(const Architecture& architecture) {
   return layers;
 }
 
-Network::Network(const Architecture& architecture, std::span<const float> biases, double dropout, uint64_t seed)
+Network::Network(const Architecture& architecture, std::span<const float> biases, double dropout, uint64_t seed,
+                 RnnStart start)
     : architecture_(architecture),
-      loss_(BuildLoss(AddVariables(graph_, architecture, std::ssize(biases), seed), biases, dropout)),
+      loss_(BuildLoss(AddVariables(graph_, architecture, std::ssize(biases), seed, start), biases, dropout)),
       gradients_(Gradients(loss_, graph_.variables())) {}
 
 Value Network::BuildLoss(const std::vector<Value>& variables, std::span<const float> biases, double dropout) {

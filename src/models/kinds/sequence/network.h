@@ -24,11 +24,18 @@ struct Batch {
 // Returns a tensor that shares the variable's storage. Running the graph would return a copy.
 Tensor ElementsOf(Value variable);
 
+// What the RNN computes before any training.
+enum class RnnStart {
+  kRandom,
+  kMovingAverage,  // The average of the latest events' embeddings, which a random RNN needs many events to learn.
+};
+
 class Network {
  public:
   // `biases` has a constant for each item, which is added to its score during training. An item's starting embedding
   // depends only on the seed and the item's index.
-  Network(const Architecture& architecture, std::span<const float> biases, double dropout, uint64_t seed);
+  Network(const Architecture& architecture, std::span<const float> biases, double dropout, uint64_t seed,
+          RnnStart start = RnnStart::kRandom);
 
   Graph& graph() { return graph_; }
   Value loss() const { return loss_; }

@@ -6,6 +6,7 @@
 
 #include "core/arithmetic.h"
 #include "core/errors.h"
+#include "models/kinds/sequence/batches.h"
 
 namespace walnut::models::sequence {
 namespace {
@@ -14,26 +15,49 @@ namespace {
 constexpr int kMostFactors = 4096;
 constexpr int kMostEpochs = 100'000;
 
-// The remaining constants are rules of thumb. Only the one that cites a measurement has one on record.
+// A log is small and dense if it has at most this many targets, and its histories have at least this many on average.
+constexpr int64_t kMostSmallTargets = 250'000;
+constexpr int64_t kFewestDenseTargets = 16;
 
-// More negatives learn better: four times as many raised the hit rate on held-out last events by 8%. The sample is
-// therefore as large as this many scores in an epoch allow, which is a few seconds' work, within the two bounds.
-constexpr int64_t kScoresPerEpoch = 1'000'000'000;
-constexpr int64_t kFewestNegatives = 1024;
-constexpr int64_t kMostNegatives = 8192;
+// How a recipe spends its work.
+struct Pace {
+  // A sampled softmax is as large as this many scores in an epoch allow, within the two bounds.
+  int64_t scores_per_epoch;
+  int64_t fewest_negatives;
+  int64_t most_negatives;
+
+  // The batch size is the largest power of two that gives an epoch this many steps.
+  int64_t steps_per_epoch;
+};
+
+// On a large, sparse log, four times as many negatives raised the hit rate on held-out last events by 8%. The sample is
+// therefore as large as a few seconds' work in an epoch allow.
+constexpr Pace kGeneralPace = {
+    .scores_per_epoch = 1'000'000'000, .fewest_negatives = 1024, .most_negatives = 8192, .steps_per_epoch = 32};
+
+// A small, dense log needs more steps than 32 an epoch to learn from. An epoch gets less than a second of work.
+constexpr Pace kSmallDensePace = {
+    .scores_per_epoch = 120'000'000, .fewest_negatives = 1024, .most_negatives = 4096, .steps_per_epoch = 96};
+
+// The remaining constants are rules of thumb.
 
 // A sample whose size Walnut chose is used only if the catalogue is more than this many times as large. Below that,
 // sampling would save too little to make up for its noise.
 constexpr int64_t kItemsPerNegative = 2;
 
-// The batch size is the largest power of two, within these bounds, that gives an epoch this many steps.
-constexpr int64_t kStepsPerEpoch = 32;
 constexpr uint64_t kSmallestBatch = 64;
 constexpr uint64_t kLargestBatch = 2048;
 
 // The search trains on at most this many events in all, unless one epoch has more, and for at most this many epochs.
 constexpr int64_t kEventsPerSearch = 30'000'000;
 constexpr int64_t kMostSearchingEpochs = 100;
+
+// A small, dense log is trained on this many events in all, within these bounds on the epochs. It does not stop early:
+// the held-out score climbs by less than its noise, and the held-out events are the very ones that tell most about what
+// comes next. On one such log, leaving them to the closing epochs cost a quarter of the NDCG@10.
+constexpr int64_t kSmallDenseEvents = 2'000'000;
+constexpr int64_t kFewestSmallDenseEpochs = 20;
+constexpr int64_t kMostSmallDenseEpochs = 36;
 
 // The search ends once the held-out score has not improved for this many steps and for this many epochs.
 constexpr int64_t kPatientSteps = 200;
@@ -46,13 +70,17 @@ constexpr int64_t kFewestEpochsWithoutSearch = 10;
 // The learning rate falls over the last quarter of a training: one closing epoch follows every three at the full rate.
 constexpr int64_t kFullRateEpochsPerClosing = 3;
 
-// The fewer events an item has, the more dropout it takes to keep the network from memorising them. The dropout is
-// heavy below the first of these means of events per item, and light from the second on.
+// The fewer events an item has, the more it takes to keep the network from memorising them. The measures are heavy
+// below the first of these means of events per item, and light from the second on.
+struct Noise {
+  double dropout;
+  double look_ahead;  // Only for a small, dense log.
+};
 constexpr double kSparseEventsPerItem = 40;
 constexpr double kDenseEventsPerItem = 160;
-constexpr double kHeavyDropout = 0.5;
-constexpr double kMediumDropout = 0.3;
-constexpr double kLightDropout = 0.2;
+constexpr Noise kHeavyNoise = {.dropout = 0.5, .look_ahead = 0.4};
+constexpr Noise kMediumNoise = {.dropout = 0.3, .look_ahead = 0.2};
+constexpr Noise kLightNoise = {.dropout = 0.2, .look_ahead = 0};
 
 void RequireWithin(std::string_view name, int value, int least, int most) {
   if (value < least || value > most) {
@@ -60,10 +88,15 @@ void RequireWithin(std::string_view name, int value, int least, int most) {
   }
 }
 
-double DropoutFor(int64_t targets, int64_t items) {
+Noise NoiseFor(int64_t targets, int64_t items) {
   const double events_per_item = static_cast<double>(targets) / static_cast<double>(items);
-  if (events_per_item < kSparseEventsPerItem) return kHeavyDropout;
-  return events_per_item < kDenseEventsPerItem ? kMediumDropout : kLightDropout;
+  if (events_per_item < kSparseEventsPerItem) return kHeavyNoise;
+  return events_per_item < kDenseEventsPerItem ? kMediumNoise : kLightNoise;
+}
+
+Recipe RecipeFor(const LogShape& shape) {
+  const bool is_dense = shape.histories > 0 && shape.targets >= kFewestDenseTargets * shape.histories;
+  return is_dense && shape.targets <= kMostSmallTargets ? Recipe::kSmallDense : Recipe::kGeneral;
 }
 
 }  // namespace
@@ -83,17 +116,29 @@ void Validate(const TrainSettings& settings) {
   }
 }
 
-TrainSettings Chosen(TrainSettings settings, int64_t targets, int64_t items) {
-  targets = std::max<int64_t>(targets, 1);
-  items = std::max<int64_t>(items, 1);
+LogShape ShapeOf(const Histories& histories, int64_t items) {
+  LogShape shape = {.targets = CountTargets(histories), .items = items};
+  for (int64_t h = 0; h < histories.size(); ++h) shape.histories += histories.Length(h) > 1 ? 1 : 0;
+  return shape;
+}
+
+TrainSettings Chosen(TrainSettings settings, const LogShape& shape) {
+  const int64_t targets = std::max<int64_t>(shape.targets, 1);
+  const int64_t items = std::max<int64_t>(shape.items, 1);
+  if (!settings.recipe) settings.recipe = RecipeFor(shape);
+  const bool is_small_dense = settings.recipe == Recipe::kSmallDense;
+  const Pace& pace = is_small_dense ? kSmallDensePace : kGeneralPace;
+  if (!settings.stops_early) settings.stops_early = settings.epochs == 0 && !is_small_dense;
   if (settings.batch_size == 0) {
-    settings.batch_size =
-        static_cast<int>(std::bit_floor(std::clamp<uint64_t>(targets / kStepsPerEpoch, kSmallestBatch, kLargestBatch)));
+    settings.batch_size = static_cast<int>(
+        std::bit_floor(std::clamp<uint64_t>(targets / pace.steps_per_epoch, kSmallestBatch, kLargestBatch)));
   }
-  if (!settings.dropout) settings.dropout = DropoutFor(targets, items);
+  const Noise noise = NoiseFor(targets, items);
+  if (!settings.dropout) settings.dropout = noise.dropout;
+  if (!settings.look_ahead) settings.look_ahead = is_small_dense ? noise.look_ahead : 0;
   const bool is_size_given = settings.negatives > 0;
   if (!is_size_given) {
-    const int64_t affordable = std::clamp(kScoresPerEpoch / targets, kFewestNegatives, kMostNegatives);
+    const int64_t affordable = std::clamp(pace.scores_per_epoch / targets, pace.fewest_negatives, pace.most_negatives);
     settings.negatives = static_cast<int>(std::bit_floor<uint64_t>(affordable));
   }
   if (settings.softmax == Softmax::kAuto) {
@@ -104,15 +149,28 @@ TrainSettings Chosen(TrainSettings settings, int64_t targets, int64_t items) {
   return settings;
 }
 
+TrainSettings ChosenToResume(const TrainSettings& settings, const LogShape& shape, uint64_t stored,
+                             FunctionRef<uint64_t(const TrainSettings&)> fingerprint_of) {
+  TrainSettings general = settings;
+  general.recipe = Recipe::kGeneral;
+  return Chosen(fingerprint_of(Chosen(general, shape)) == stored ? general : settings, shape);
+}
+
 Schedule::Schedule(const TrainSettings& settings, int64_t targets, bool has_held_out) {
   if (targets == 0) return;
   const int64_t steps = CeilDiv(targets, settings.batch_size);
-  if (has_held_out) {
+  const bool is_small_dense = settings.recipe == Recipe::kSmallDense;
+  const int64_t usual_epochs =
+      is_small_dense ? std::clamp(kSmallDenseEvents / targets, kFewestSmallDenseEpochs, kMostSmallDenseEpochs)
+                     : kFewestEpochsWithoutSearch;
+  if (!has_held_out) {
+    fixed_epochs_ = settings.epochs > 0 ? settings.epochs : std::max(kStepsWithoutSearch / steps, usual_epochs);
+  } else if (is_small_dense) {
+    // Only a trial of settings gets here. It scores every epoch that its final training will run at the full rate.
+    patience_ = most_searching_ = usual_epochs * kFullRateEpochsPerClosing / (kFullRateEpochsPerClosing + 1);
+  } else {
     most_searching_ = std::clamp<int64_t>(kEventsPerSearch / targets, 1, kMostSearchingEpochs);
     patience_ = std::max<int64_t>(CeilDiv(kPatientSteps, steps), kPatientEpochs);
-  } else {
-    fixed_epochs_ = settings.epochs > 0 ? settings.epochs
-                                        : std::max<int64_t>(kStepsWithoutSearch / steps, kFewestEpochsWithoutSearch);
   }
 }
 

@@ -4,16 +4,31 @@
 #include <cstdint>
 #include <span>
 
+#include "core/function_ref.h"
 #include "models/kinds/sequence/train.h"
 
 namespace walnut::models::sequence {
 
-// Returns `settings` with every automatic choice made, except the epochs. `targets` is the number of events to predict.
-TrainSettings Chosen(TrainSettings settings, int64_t targets, int64_t items);
+// What the automatic choices depend on.
+struct LogShape {
+  int64_t targets = 0;    // The number of events to predict.
+  int64_t histories = 0;  // The number of histories that have any of those.
+  int64_t items = 0;
+};
 
-// Training has two phases. It searches, at the full learning rate, for as long as the held-out score rises. It then
-// closes with a few epochs on all events, while the rate falls to zero. That decay gains more than going back to the
-// best epoch would, and needs no copy of the weights.
+LogShape ShapeOf(const Histories& histories, int64_t items);
+
+// Returns `settings` with every automatic choice made, except the epochs.
+TrainSettings Chosen(TrainSettings settings, const LogShape& shape);
+
+// Returns the choices with which to resume from the checkpoint that has the fingerprint `stored`. The first release
+// trained every log by the general recipe, and its checkpoints go on that way.
+TrainSettings ChosenToResume(const TrainSettings& settings, const LogShape& shape, uint64_t stored,
+                             FunctionRef<uint64_t(const TrainSettings&)> fingerprint_of);
+
+// Training that stops early has two phases. It searches, at the full learning rate, for as long as the held-out score
+// rises. It then closes with a few epochs on all events, while the rate falls to zero. That decay gains more than going
+// back to the best epoch would, and needs no copy of the weights.
 //
 // Every method's result follows from the finished epochs, so a checkpoint need not store the schedule.
 class Schedule {

@@ -8,6 +8,7 @@
 #include "core/errors.h"
 #include "core/memory.h"
 #include "models/kinds/list.h"
+#include "models/kinds/sequence/effort.h"
 #include "models/kinds/sequence/scorer.h"
 #include "models/kinds/sequence/settings.h"
 #include "models/popularity.h"
@@ -43,12 +44,6 @@ std::shared_ptr<const Scorer> LoadSequence(const ModelData& model, const Setting
     weights.layers[name] = part.Within(SequenceScorer::kLayerPrefix).FiniteMatrix(name, rows, cols);
   }
   return std::make_shared<SequenceScorer>(std::move(weights), settings.sequence.precision, std::move(factors.users));
-}
-
-std::string ExplainNoSearch(const Settings& settings, Effort effort) {
-  std::string note = "The sequence model needs no search";
-  if (effort != Effort::kNormal) note += ", so --effort changes nothing";
-  return note + (settings.epochs == 0 ? ". It stops by itself, on held-out events if there are enough." : ".");
 }
 
 }  // namespace
@@ -130,7 +125,7 @@ const KindDef& SequenceKind() {
       .describe =
           [](const Settings& settings) { return "a sequence model with " + Counted(settings.factors, "factor"); },
       .validate = [](const Settings& settings) { sequence::Validate(TrainSettingsOf(settings)); },
-      .explain_no_tuning = ExplainNoSearch,
+      .tuner = &SequenceTuner(),
       .fit = FitSequence,
       .load = LoadSequence};
   return kind;

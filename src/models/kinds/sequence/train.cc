@@ -91,12 +91,16 @@ class Trainer {
 Training Train(const Histories& histories, int64_t items, int64_t event_types, const TrainSettings& settings,
                const Checkpoints& checkpoints) {
   Validate(settings);
-  const TrainSettings chosen = Chosen(settings, CountTargets(histories), items);
+  const LogShape shape = ShapeOf(histories, items);
+  const auto fingerprint_of = [&](const TrainSettings& one) { return Fingerprint(histories, items, event_types, one); };
+  const TrainSettings chosen = checkpoints.resume
+                                   ? ChosenToResume(settings, shape, FingerprintIn(checkpoints.path), fingerprint_of)
+                                   : Chosen(settings, shape);
   RequireMemoryFor(chosen, items, 4);  // The embeddings, Adam's two moments and the exported copy.
-  const HeldOut held_out = chosen.epochs == 0 ? HeldOut(histories, chosen.seed) : HeldOut(histories);
+  const HeldOut held_out = chosen.stops_early == true ? HeldOut(histories, chosen.seed) : HeldOut(histories);
   Course course(histories, {chosen.factors, event_types, !histories.times.empty()}, chosen, held_out,
                 Census(histories, items, held_out));
-  return Trainer(course, Fingerprint(histories, items, event_types, chosen), checkpoints).Run();
+  return Trainer(course, fingerprint_of(chosen), checkpoints).Run();
 }
 
 }  // namespace walnut::models::sequence

@@ -11,14 +11,20 @@
 
 namespace walnut::models::sequence {
 
+// A way to train. docs/sequence.md compares the two.
+enum class Recipe {
+  kGeneral,
+
+  // For a small log of long histories. Its few events must teach the network lasting tastes, and are soon memorised.
+  kSmallDense,
+};
+
 // These settings and the histories determine the result, on any number of threads. Where zero is allowed, it lets
 // training choose a value that suits the histories.
 struct TrainSettings {
   int factors = 64;
 
-  // With zero, the last events of some histories are held out, and training continues while its predictions of them
-  // improve. A few closing epochs then learn from all events. Any other number of epochs is run in full, on all events.
-  int epochs = 0;
+  int epochs = 0;  // Any number but zero is run in full, on all events.
 
   double learning_rate = 0.004;   // Adam's rate. It falls to zero over the closing epochs.
   std::optional<double> dropout;  // From 0 to below 1. If it is unset, training chooses it.
@@ -27,6 +33,14 @@ struct TrainSettings {
   Softmax softmax = Softmax::kAuto;
   int negatives = 0;  // The number of candidates in a sampled softmax.
   uint64_t seed = 0;
+
+  // These follow from the shape of the log, so a model need not record them.
+  std::optional<Recipe> recipe;
+  std::optional<double> look_ahead;  // The chance that a target moves on by one more event. See Batches.
+
+  // Whether the last events of some histories are held out, and training continues while its predictions of them
+  // improve. A few closing epochs then learn from all events. Requires that `epochs` is zero.
+  std::optional<bool> stops_early;
 
   bool operator==(const TrainSettings&) const = default;
 };
