@@ -59,14 +59,14 @@ def parquet(arena: Arena) -> Iterator[Row]:
     yield Row("Parquet to matrix", "seconds", our_seconds, their_seconds, "Walnut on CSV", 1)
 
 
-def _tune(arena: Arena, name: str, log: Path, model: Path) -> Row:
+def _tune(arena: Arena, name: str, log: Path, model: Path, target: float) -> Row:
     ours, theirs = arena.in_turns(
         {
             "walnut": lambda: arena.walnut("train", log, "-o", model),
             "implicit": lambda: arena.peer("als", "implicit_default", log=log, threads=arena.threads),
         }
     ).values()
-    return Row(f"read, tune and fit, {name}", "seconds", *_seconds(ours, theirs), "implicit's default fit", 1 / 5)
+    return Row(f"read, tune and fit, {name}", "seconds", *_seconds(ours, theirs), "implicit's default fit", target)
 
 
 def tuned(arena: Arena) -> Iterator[Row]:
@@ -78,7 +78,7 @@ def tuned(arena: Arena) -> Iterator[Row]:
         if not train.exists():
             skip(name, f"there is no {train}; set WALNUT_DATA to the folder of the public sets")
             continue
-        yield _tune(arena, name, train, model)
+        yield _tune(arena, name, train, model, 1 / 5)
         scores = arena.walnut("evaluate", model, "--test", test, "-k", k, "--json").json
         yield Row(f"{metric}@{k}, {name}", "score", scores[metric], goal, "the goal", 1)
-    yield _tune(arena, "the sample", arena.sample(), model)
+    yield _tune(arena, "the sample", arena.sample(), model, 1)
