@@ -36,10 +36,9 @@ class BasicTable {
     if (!has_scalars_ || schema_.value_dtype != dtype || (schema_.key_dtype == DType::kString) != kIsString) {
       RefuseFindOne(kIsString, dtype);
     }
-    const TableMutex::Glance glance(mutex_);
-    if (store_.FindInto(key, value)) return true;
-    CheckAbsent(key);
-    return false;
+    if (const TableMutex::Glance glance(mutex_); glance.is_held()) [[likely]]
+      return FindWhileLocked(key, value);
+    return LockAndFind(key, value);
   }
 
   // The Check methods throw InvalidArgument. CheckValues and CheckDefault require keys that have passed CheckKeys.
@@ -78,6 +77,20 @@ class BasicTable {
   void Replace(Store store) { store_ = std::move(store); }
 
  private:
+  template <typename Key>
+  bool FindWhileLocked(Key key, void* value) const {
+    if (store_.FindInto(key, value)) return true;
+    CheckAbsent(key);
+    return false;
+  }
+
+  // This is out of line because the fewer instructions FindInto has, the more lookups the CPU overlaps.
+  template <typename Key>
+  [[gnu::noinline]] bool LockAndFind(Key key, void* value) const {
+    const std::shared_lock lock = mutex_.LockAfterGlance();
+    return FindWhileLocked(key, value);
+  }
+
   [[noreturn]] void RefuseFindOne(bool is_string_key, DType value_dtype) const;
 
   const Schema schema_;

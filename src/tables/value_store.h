@@ -37,10 +37,8 @@ class ValueStore {
   void UnpackScalar(Word word, void* value) const {
     if (width_ == sizeof(Word)) {
       std::memcpy(value, &word, sizeof(Word));
-    } else if (width_ < sizeof(Word)) {
-      std::memcpy(value, &word, width_);
     } else {
-      *static_cast<std::string*>(value) = rows_.Flat<std::string>()[word];
+      UnpackOtherScalar(word, value);
     }
   }
 
@@ -48,6 +46,14 @@ class ValueStore {
   MatrixView<float> vectors() { return rows_.Matrix<float>(); }
 
  private:
+  [[gnu::noinline]] void UnpackOtherScalar(Word word, void* value) const {
+    if (width_ < sizeof(Word)) {
+      std::memcpy(value, &word, width_);
+    } else {
+      *static_cast<std::string*>(value) = rows_.Flat<std::string>()[word];
+    }
+  }
+
   bool FitsInWord() const { return width_ == 0 || (width_ <= sizeof(Word) && !has_float_vectors_); }
   void MoveRows(Tensor& from, int64_t from_row, Tensor& to, int64_t to_row, int64_t count) const noexcept;
 

@@ -296,6 +296,32 @@ TEST(ConcurrentTableTest, FindOneSeesWholeCallsInOrder) {
   for (std::thread& thread : threads) thread.join();
 }
 
+// A long run of FindOne opens the table's mutex, so each write here has to close it. The later readers take over the
+// markers of the earlier ones.
+TEST(ConcurrentTableTest, AWriteAfterManyFindOnesWaitsForThoseUnderWay) {
+  Table table = Table::Mutable(DType::kInt64, DType::kString);
+  const auto fill = [&](char letter) {
+    table.Import(Range(1), Tensor::Of<std::string>({1}, {std::string(4000, letter)}));
+  };
+  fill('a');
+  for (int generation = 0; generation < 3; ++generation) {
+    std::atomic<bool> is_over = false;
+    const auto read = [&] {
+      do {
+        const std::string value = table.FindOne<std::string>(0).value_or("?");
+        ASSERT_EQ(value, std::string(4000, value[0]));
+      } while (!is_over);
+    };
+    std::array threads = {std::thread(read), std::thread(read)};
+    for (char letter = 'b'; letter <= 'h'; ++letter) {
+      fill(letter);
+      for (int i = 0; i < 600; ++i) EXPECT_EQ(table.FindOne<std::string>(0).value_or("?").back(), letter);
+    }
+    is_over = true;
+    for (std::thread& thread : threads) thread.join();
+  }
+}
+
 TEST(ConcurrentTableTest, ReadersSeeWholeCalls) {
   constexpr int64_t kCount = 1500;
   Tensor strings(DType::kString, {kCount});
