@@ -1,4 +1,7 @@
 // A block of the right operand stays in the L2 cache, while strips of the left one pass through L1.
+//
+// Views go from function to function by reference. A copy of one that was just made stalls the CPU until its stores are
+// done, which shows in the time of a small product.
 #include "kernels/matmul.h"
 
 #include <algorithm>
@@ -25,6 +28,10 @@ constexpr int64_t kBlockPanels = 16;
 constexpr int64_t kBlockRows = 48;      // Of a transposed left operand: whole strips, and whole cache lines.
 constexpr int64_t kPrefetchDepth = 64;  // A shallower tile is over too soon to hide a fetch.
 
+// A product this shallow mostly waits for the lines of its output, and its left operand is too small to be worth
+// packing.
+constexpr int64_t kShallow = 16;
+
 template <typename T>
 T* RightScratch() {
   thread_local Buffer<T> scratch(kBlockDepth * kBlockPanels * kLine<T>);
@@ -37,12 +44,16 @@ T* LeftScratch() {
   return scratch.data();
 }
 
-template <typename T, int kRows, int kPanels>
-HWY_INLINE void MultiplyTile(Strip<T> a, Panels<T> b, int64_t depth, T* out, int64_t stride, Write write) {
+// With kFetches, it prefetches the panel that lies `ahead` elements beyond its first.
+template <typename T, int kRows, int kPanels, bool kFetches = false>
+HWY_INLINE void MultiplyTile(Strip<T> a, Panels<T> b, int64_t depth, T* out, int64_t stride, Write write,
+                             int64_t ahead = 0) {
   const hn::ScalableTag<T> d;
-  // A lone panel is one stream, on which the hardware's prefetcher falls behind if it comes from beyond the L2 cache.
-  constexpr int kAhead = HWY_TARGET == HWY_AVX2 && kPanels == 1 ? 24 : 0;
-  const OuterTile<T, kRows, kPanels, kAhead> tile(a, b, depth);
+  const OuterTile<T, kRows, kPanels> tile(a, b, depth, [&](const T* row) {
+    // A lone panel is one stream, on which the hardware's prefetcher falls behind if it comes from beyond the L2 cache.
+    if constexpr (HWY_TARGET == HWY_AVX2 && kPanels == 1) Prefetch<Cache::kFirst>(row + 24 * b.depth_stride);
+    if constexpr (kFetches) Prefetch(row + ahead);
+  });
   WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
     WALNUT_UNROLL for (int v = 0; v < tile.kVectors; ++v) {
       T* to = out + r * stride + v * kLanesOf<T>;
@@ -67,20 +78,14 @@ HWY_INLINE void MultiplyEdge(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<
   }
 }
 
-template <int kRows, int kLines, typename T>
-HWY_INLINE void PrefetchTile(const T* from, int64_t stride) {
-  WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
-    WALNUT_UNROLL for (int line = 0; line < kLines; ++line) Prefetch(from + r * stride + line * kLine<T>);
-  }
-}
-
 // A strip's rows are too short for the hardware to foresee, so with `fetch_next` each tile asks for its share of the
-// strip below, which must be as tall.
+// strip below, which must be as tall. A shallow tile asks for the next one's output instead.
 template <typename T, int kRows>
-HWY_NOINLINE void MultiplyStrip(Strip<T> a, Panels<T> b, int64_t depth, MatrixView<T> out, Write write,
-                                bool fetch_next) {
+HWY_NOINLINE void MultiplyStrip(const Strip<T>& a, const Panels<T>& b, int64_t depth, const MatrixView<T>& out,
+                                Write write, bool fetch_next, int64_t ahead) {
   constexpr int kPanels = TilePanels<T>(kRows);
   constexpr int64_t kWidth = kPanels * kLine<T>;
+  constexpr bool kCanFetch = kRows > 3 && kPanels > 1;
   int64_t j = 0;
   for (; j + kWidth <= out.cols(); j += kWidth) {
     if (kRows == kTileRows<T> && fetch_next) {
@@ -89,33 +94,57 @@ HWY_NOINLINE void MultiplyStrip(Strip<T> a, Panels<T> b, int64_t depth, MatrixVi
         PrefetchTile<kRows, kPanels>(a.data + kRows * a.row_stride + j, a.row_stride);
       }
     }
-    MultiplyTile<T, kRows, kPanels>(a, b.From(j / kLine<T>, 0), depth, &out(0, j), out.stride(), write);
+    if (kRows == kTileRows<T> && depth <= kShallow) {
+      const T* next = j + 2 * kWidth <= out.cols() ? &out(0, j + kWidth) : out.data() + kRows * out.stride();
+      PrefetchTile<kRows, kPanels, Cache::kFirst>(next, out.stride());
+    }
+    const Panels<T> panels = b.From(j / kLine<T>, 0);
+    if (kCanFetch && ahead != 0) {
+      MultiplyTile<T, kRows, kPanels, kCanFetch>(a, panels, depth, &out(0, j), out.stride(), write, ahead);
+    } else {
+      MultiplyTile<T, kRows, kPanels>(a, panels, depth, &out(0, j), out.stride(), write);
+    }
   }
   for (; j < out.cols(); j += kLine<T>) {
     MultiplyEdge<T, kRows>(a, b.From(j / kLine<T>, 0), depth, out.Cols(j, std::min(j + kLine<T>, out.cols())), write);
   }
 }
 
-// `a` is the first strip, and the others follow every `strip_stride` elements.
+// A block of the right operand, and how many elements further on the next one starts, or 0 if there is none to fetch.
 template <typename T>
-void MultiplyStrips(Strip<T> a, int64_t strip_stride, Panels<T> b, int64_t depth, MatrixView<T> out, Write write) {
+struct Block {
+  Panels<T> panels;
+  int64_t to_next = 0;
+};
+
+// `a` is the first strip, and the others follow every `strip_stride` elements. The first would wait for a block from
+// beyond the L2 cache, and the others would leave memory idle. So each fetches one panel of each tile of the next
+// block.
+template <typename T>
+void MultiplyStrips(const Strip<T>& a, int64_t strip_stride, const Block<T>& b, int64_t depth, const MatrixView<T>& out,
+                    Write write) {
   for (int64_t i = 0; i < out.rows(); i += kTileRows<T>) {
     const MatrixView<T> rows = out.Rows(i, std::min(i + kTileRows<T>, out.rows()));
     const Strip<T> strip = {a.data + i / kTileRows<T> * strip_stride, a.row_stride, a.depth_stride};
     const bool fetch_next = out.rows() > kFewRows && depth >= kPrefetchDepth && i + 2 * kTileRows<T> <= out.rows();
-    WithConstant<kTileRows<T>>(
-        rows.rows(), [&](auto height) { MultiplyStrip<T, height>(strip, b, depth, rows, write, fetch_next); });
+    const int64_t panel = i / kTileRows<T>;
+    const int64_t ahead =
+        b.to_next != 0 && panel < TilePanels<T>(kTileRows<T>) ? b.to_next + panel * b.panels.panel_stride : 0;
+    WithConstant<kTileRows<T>>(rows.rows(), [&](auto height) {
+      MultiplyStrip<T, height>(strip, b.panels, depth, rows, write, fetch_next, ahead);
+    });
   }
 }
 
 // All of `a`, at most kBlockDepth deep, times a block of the right operand.
 template <typename T>
-void MultiplyBlock(Operand<T> a, Panels<T> b, MatrixView<T> out, Write write) {
+void MultiplyBlock(const Operand<T>& a, const Block<T>& b, const MatrixView<T>& out, Write write) {
   const MatrixView<const T> stored = a.stored();
   const int64_t depth = a.cols();
   if (!a.transposed()) {
     return MultiplyStrips({stored.data(), stored.stride(), 1}, kTileRows<T> * stored.stride(), b, depth, out, write);
   }
+  if (depth <= kShallow) return MultiplyStrips({stored.data(), 1, stored.stride()}, kTileRows<T>, b, depth, out, write);
   T* packed = LeftScratch<T>();
   for (int64_t i = 0; i < a.rows(); i += kBlockRows) {
     const int64_t end = std::min(i + kBlockRows, a.rows());
@@ -131,9 +160,10 @@ struct BlockSize {
   int64_t width = kBlockPanels * kLine<T>;
 };
 
-// `block(p, p_end, j, j_end)` gives the panels of those rows and columns of the right operand.
-template <typename T, typename Block>
-void MultiplyBlocks(Operand<T> a, const Block& block, MatrixView<T> out, Write write, BlockSize<T> size = {}) {
+// `block(p, p_end, j, j_end)` gives the block of those rows and columns of the right operand.
+template <typename T, typename BlockAt>
+void MultiplyBlocks(const Operand<T>& a, const BlockAt& block, const MatrixView<T>& out, Write write,
+                    BlockSize<T> size = {}) {
   for (int64_t j = 0; j < out.cols(); j += size.width) {
     const int64_t j_end = std::min(j + size.width, out.cols());
     for (int64_t p = 0; p < a.cols(); p += size.depth) {
@@ -145,9 +175,9 @@ void MultiplyBlocks(Operand<T> a, const Block& block, MatrixView<T> out, Write w
 }
 
 template <typename T>
-void PackAndMultiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
-  const auto pack = [b](int64_t p, int64_t p_end, int64_t j, int64_t j_end) {
-    return PackRight(b.Rows(p, p_end).Cols(j, j_end), RightScratch<T>());
+void PackAndMultiply(const Operand<T>& a, const Operand<T>& b, const MatrixView<T>& out, Write write) {
+  const auto pack = [&](int64_t p, int64_t p_end, int64_t j, int64_t j_end) {
+    return Block<T>{PackRight(b.Rows(p, p_end).Cols(j, j_end), RightScratch<T>())};
   };
   MultiplyBlocks(a, pack, out, write);
 }
@@ -161,16 +191,21 @@ bool IsCompact(MatrixView<const T> b) {
 // Reads the whole panels of `b` where they lie. A compact `b` gives the bits that packing it would. Any other is taken
 // a few rows at a time, which the hardware prefetcher follows.
 template <typename T>
-void MultiplyInPlace(Operand<T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+void MultiplyInPlace(const Operand<T>& a, const MatrixView<const T>& b, const MatrixView<T>& out, Write write) {
   constexpr int64_t kStreams = 32;
   const int64_t whole = b.cols() / kLine<T> * kLine<T>;
-  const auto locate = [b](int64_t p, int64_t, int64_t j, int64_t) { return Panels<T>{&b(p, j), kLine<T>, b.stride()}; };
-  MultiplyBlocks(a, locate, out.Cols(0, whole), write, IsCompact(b) ? BlockSize<T>{} : BlockSize<T>{kStreams, whole});
+  // Each block packs a transposed `a` anew. CPUs with AVX-512 have room for whole rows of `b` in their L2 cache.
+  const BlockSize<T> compact = HWY_TARGET == HWY_AVX3 && a.transposed() ? BlockSize<T>{.width = whole} : BlockSize<T>{};
+  const auto locate = [&](int64_t p, int64_t, int64_t j, int64_t) {
+    return Block<T>{{&b(p, j), kLine<T>, b.stride()}};
+  };
+  MultiplyBlocks(a, locate, out.Cols(0, whole), write, IsCompact(b) ? compact : BlockSize<T>{kStreams, whole});
   if (whole < b.cols()) PackAndMultiply<T>(a, b.Cols(whole, b.cols()), out.Cols(whole, b.cols()), write);
 }
 
 template <typename T, int kRows>
-HWY_NOINLINE void DotStrip(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+HWY_NOINLINE void DotStrip(const MatrixView<const T>& a, const MatrixView<const T>& b, const MatrixView<T>& out,
+                           Write write) {
   constexpr hn::CappedTag<T, kDotCols> four;
   for (int64_t j = 0; j < b.rows(); j += kDotCols) {
     DotTile<T, kRows> tile;
@@ -193,7 +228,7 @@ HWY_NOINLINE void DotStrip(MatrixView<const T> a, MatrixView<const T> b, MatrixV
 
 // out = a bᵀ, by blocks of `b` that stay in the cache while every strip of `a` meets them.
 template <typename T>
-void MultiplyByDots(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> out, Write write) {
+void MultiplyByDots(const MatrixView<const T>& a, const MatrixView<const T>& b, const MatrixView<T>& out, Write write) {
   constexpr int64_t kStep = 32;
   for (int64_t j = 0; j < b.rows(); j += kStep) {
     const int64_t j_end = std::min(j + kStep, b.rows());
@@ -207,7 +242,7 @@ void MultiplyByDots(MatrixView<const T> a, MatrixView<const T> b, MatrixView<T> 
 }
 
 template <typename T>
-void Multiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
+void Multiply(const Operand<T>& a, const Operand<T>& b, const MatrixView<T>& out, Write write) {
   // Packing pays once enough strips share the copy, and sooner for a narrow tile, which reads one line from each row.
   const int64_t most_in_place = IsCompact(b.stored()) ? 64 * TilePanels<T>(kTileRows<T>) : kFewRows;
   if (!b.transposed() && a.rows() <= most_in_place) return MultiplyInPlace(a, b.stored(), out, write);
@@ -216,28 +251,39 @@ void Multiply(Operand<T> a, Operand<T> b, MatrixView<T> out, Write write) {
 }
 
 template <typename T>
-void MultiplyPacked(Operand<T> a, const PackedMatrix<T>& b, MatrixView<T> out, Write write, int64_t first_col) {
-  const Panels<T> panels = PanelsOf(b).From(first_col / kLine<T>, 0);
-  const auto locate = [panels](int64_t p, int64_t, int64_t j, int64_t) { return panels.From(j / kLine<T>, p); };
-  MultiplyBlocks(a, locate, out, write);
+void MultiplyPacked(const Operand<T>& a, const PackedMatrix<T>& b, const MatrixView<T>& out, Write write,
+                    int64_t first_col) {
+  const Panels<T> all = PanelsOf(b).From(first_col / kLine<T>, 0);
+  // A few strips share each block of a large operand too briefly to make up for the wait. Each block is then one tile,
+  // and is fetched during the one before it. A tile of one panel prefetches for itself.
+  constexpr int kPanels = TilePanels<T>(kTileRows<T>);
+  const bool fetches = kPanels > 1 && kTileRows<T> < a.rows() && a.rows() <= 8 * kTileRows<T> &&
+                       a.cols() * out.cols() * sizeof(T) > kCachedBytes;
+  const auto locate = [&](int64_t p, int64_t p_end, int64_t j, int64_t j_end) {
+    const Panels<T> panels = all.From(j / kLine<T>, p);
+    if (!fetches || (p_end == a.cols() && j_end == out.cols())) return Block<T>{panels};
+    const Panels<T> next = p_end < a.cols() ? all.From(j / kLine<T>, p_end) : all.From(j_end / kLine<T>, 0);
+    return Block<T>{panels, next.data - panels.data};
+  };
+  MultiplyBlocks(a, locate, out, write, fetches ? BlockSize<T>{.width = kPanels * kLine<T>} : BlockSize<T>{});
 }
 
 // Highway exports functions, not templates.
-void MultiplyFloat(Operand<float> a, Operand<float> b, MatrixView<float> out, Write write) {
+void MultiplyFloat(const Operand<float>& a, const Operand<float>& b, const MatrixView<float>& out, Write write) {
   Multiply(a, b, out, write);
 }
-void MultiplyDouble(Operand<double> a, Operand<double> b, MatrixView<double> out, Write write) {
+void MultiplyDouble(const Operand<double>& a, const Operand<double>& b, const MatrixView<double>& out, Write write) {
   Multiply(a, b, out, write);
 }
-void MultiplyPackedFloat(Operand<float> a, const PackedMatrix<float>& b, MatrixView<float> out, Write write,
-                         int64_t first_col) {
+void MultiplyPackedFloat(const Operand<float>& a, const PackedMatrix<float>& b, const MatrixView<float>& out,
+                         Write write, int64_t first_col) {
   MultiplyPacked(a, b, out, write, first_col);
 }
-void MultiplyPackedDouble(Operand<double> a, const PackedMatrix<double>& b, MatrixView<double> out, Write write,
-                          int64_t first_col) {
+void MultiplyPackedDouble(const Operand<double>& a, const PackedMatrix<double>& b, const MatrixView<double>& out,
+                          Write write, int64_t first_col) {
   MultiplyPacked(a, b, out, write, first_col);
 }
-void AddRowDots(MatrixView<const float> a, MatrixView<const float> b, MatrixView<float> out) {
+void AddRowDots(const MatrixView<const float>& a, const MatrixView<const float>& b, const MatrixView<float>& out) {
   MultiplyByDots(a, b, out, Write::kAccumulate);
 }
 void PackFloat(Operand<float> b, float* to) { PackRight(b, to); }
@@ -271,7 +317,7 @@ auto For(auto for_float, auto for_double) {
 
 // Completes a product that has no terms, and says whether it was one.
 template <typename T>
-bool FinishIfEmpty(int64_t depth, MatrixView<T> out, Write write) {
+bool FinishIfEmpty(int64_t depth, const MatrixView<T>& out, Write write) {
   if (out.empty()) return true;
   if (depth > 0) return false;
   for (int64_t i = 0; write == Write::kOverwrite && i < out.rows(); ++i) std::ranges::fill(out.Row(i), T{0});

@@ -136,7 +136,14 @@ void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Ope
                     std::type_identity_t<std::span<const T>> bias) {
   const int64_t m = out.rows(), k = a.cols(), n = out.cols();
   if (const int64_t parts = DepthParts(m, k, n); parts > 1) return SumDepthParts(parts, a, b, out, bias);
-  MultiplyInBlocks<T>(MatMul<T>, GridFor(m, k, n), a, b, out, bias);
+  Grid grid = GridFor(m, k, n);
+  if (b.transposed() &&
+      grid.across == 1) {  // Each band packs all of `b`, and a transpose needs more rows to repay that.
+    constexpr int64_t kRowsWorthTransposing = 512;
+    const int64_t threads = ThreadCount();
+    grid.down = std::min(grid.down, std::max<int64_t>(m / kRowsWorthTransposing / threads, 1) * threads);
+  }
+  MultiplyInBlocks<T>(MatMul<T>, grid, a, b, out, bias);
 }
 
 template <typename T>

@@ -12,11 +12,15 @@
 #include <bit>
 #include <cstdint>
 
+#include "core/prefetch.h"
 #include "kernels/matmul.h"
 #include "kernels/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace walnut::kernels::HWY_NAMESPACE {
+
+// A right operand of up to this size is likely to be still in the L2 cache from the last product with it.
+inline constexpr int64_t kCachedBytes = 256 << 10;
 
 // A few rows of a left operand: element (r, p) is at data[r * row_stride + p * depth_stride].
 template <typename T>
@@ -56,18 +60,22 @@ constexpr int TilePanels(int rows) {
 }
 
 // Computes kRows rows by kPanels panels of a product, as a sum of outer products. Each element is summed in order of
-// depth, so it rounds identically in a tile of any shape. With kAhead, it prefetches its first panel that many rows on.
-template <typename T, int kRows, int kPanels, int kAhead = 0>
+// depth, so it rounds identically in a tile of any shape. At each depth, it calls `fetch` with that row of its first
+// panel, which lets the caller prefetch at the tile's own pace.
+template <typename T, int kRows, int kPanels>
 struct OuterTile {
   static constexpr hn::ScalableTag<T> d{};
   static constexpr int kVectors = kPanels * kVectorsPerPanel<T>;
 
-  HWY_INLINE OuterTile(Strip<T> a, Panels<T> b, int64_t depth) {
+  HWY_INLINE OuterTile(Strip<T> a, Panels<T> b, int64_t depth) : OuterTile(a, b, depth, [](const T*) {}) {}
+
+  template <typename Fetch>
+  HWY_INLINE OuterTile(Strip<T> a, Panels<T> b, int64_t depth, const Fetch& fetch) {
     WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
       WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Zero(d);
     }
     _Pragma("GCC unroll 2") for (int64_t p = 0; p < depth; ++p) {
-      if constexpr (kAhead > 0) __builtin_prefetch(b.From(0, p + kAhead).data);
+      fetch(b.From(0, p).data);
       hn::Vec<decltype(d)> right[kVectors];
       WALNUT_UNROLL for (int v = 0; v < kVectors; ++v) {
         right[v] = hn::LoadU(d, b.From(v / kVectorsPerPanel<T>, p).data + v % kVectorsPerPanel<T> * kLanesOf<T>);
@@ -81,6 +89,13 @@ struct OuterTile {
 
   hn::Vec<decltype(d)> sums[kRows][kVectors];
 };
+
+template <int kRows, int kLines, Cache kInto = Cache::kSecond, typename T>
+HWY_INLINE void PrefetchTile(const T* from, int64_t stride) {
+  WALNUT_UNROLL for (int r = 0; r < kRows; ++r) {
+    WALNUT_UNROLL for (int line = 0; line < kLines; ++line) Prefetch<kInto>(from + r * stride + line * kLine<T>);
+  }
+}
 
 inline constexpr int kDotCols = 4;
 inline constexpr int kDotRows = kAccumulators == 24 ? 4 : 3;
