@@ -127,7 +127,7 @@ struct DotMultiplier {
   static constexpr bool kIsBiased = true;
 
   HWY_INLINE Quads AddTo(Quads sums, Quads x) const {
-    const __m512i biased = _mm512_xor_si512(weights.raw, _mm512_set1_epi8(INT8_MIN));
+    const __m512i biased = _mm512_xor_si512(weights.raw, _mm512_set1_epi32(static_cast<int32_t>(0x80808080)));
     __m512i raw = sums.raw;
     asm("vpdpbusd %2, %1, %0" : "+v"(raw) : "v"(biased), "v"(x.raw));
     return Quads{raw};

@@ -26,13 +26,20 @@ struct QuantizedRows {
 // with halves rounded away from zero, and the scale is range / 127. A row whose range is zero, or too small to divide
 // by, gets zeros and the scale 0. A row that is not finite gets zeros and the scale NaN. `to` may have more columns
 // than `from`; they become zero.
-void Quantize(MatrixView<const float> from, QuantizedRows to);
+void Quantize(const MatrixView<const float>& from, const QuantizedRows& to);
 
 // A copy of int8 weights in the order that a product reads them. The layout is the same for every SIMD target.
 class PackedInt8 {
  public:
   static constexpr int64_t kPanelUnits = 16;
   static constexpr int64_t kBlockUnits = 64;  // The units are padded with zeros to a multiple of this.
+
+  // Each weight is stored with these bits flipped. On x86 that adds 128, since VNNI multiplies unsigned bytes.
+#ifdef __x86_64__
+  static constexpr int8_t kFlippedBits = INT8_MIN;
+#else
+  static constexpr int8_t kFlippedBits = 0;
+#endif
 
   // The weights have a row for each unit or, if `transposed`, a column.
   explicit PackedInt8(QuantizedWeights weights, bool transposed = false);
@@ -50,7 +57,12 @@ class PackedInt8 {
 // out[i][u] += float(x[i] · weights[u]) · (x's scale i · the weights' scale), but a row whose scale is 0 adds nothing.
 // Requires x [m, k] from Quantize, weights [n, k] with 0 < k <= kMostInt8Columns, and out [m, n]. With packed weights,
 // x must be padded to whole quads, and `out` may cover only units from `first_unit` on, a multiple of kBlockUnits.
-void AddInt8Product(QuantizedRows x, QuantizedWeights weights, MatrixView<float> out);
-void AddInt8Product(QuantizedRows x, const PackedInt8& weights, MatrixView<float> out, int64_t first_unit = 0);
+void AddInt8Product(const QuantizedRows& x, const QuantizedWeights& weights, const MatrixView<float>& out);
+void AddInt8Product(const QuantizedRows& x, const PackedInt8& weights, const MatrixView<float>& out,
+                    int64_t first_unit = 0);
+
+// Works like the packed AddInt8Product on an `out` whose every row holds `bias` [n], but never reads `out`.
+void AddInt8ProductToBias(const QuantizedRows& x, const PackedInt8& weights, std::span<const float> bias,
+                          const MatrixView<float>& out, int64_t first_unit);
 
 }  // namespace walnut::kernels

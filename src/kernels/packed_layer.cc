@@ -5,6 +5,7 @@
 #include "core/dispatch.h"
 #include "kernels/activation.h"
 #include "kernels/bias.h"
+#include "kernels/packed_term.h"
 #include "kernels/parallel_matmul.h"
 
 namespace walnut::kernels {
@@ -17,22 +18,43 @@ void ActivateRows(Activation activation, MatrixView<T> rows) {
   for (int64_t i = 0; i < rows.rows(); ++i) Activate(activation, rows.Row(i));
 }
 
-// Computes `out` in bands, each of which stays in the cache from its bias to its activation. `add(x, band, first_unit)`
-// adds a band's product. `depth` is that of a float product that takes as long.
-template <typename T, typename Add>
-void ApplyInBands(MatrixView<const T> x, int64_t depth, std::span<const T> bias, Activation activation,
-                  MatrixView<T> out, const Add& add) {
-  constexpr int64_t kBandRows = 96;
-  FillInBlocks(GridFor(out.rows(), depth, out.cols()), out, [&](OutputBlock bounds, MatrixView<T> block) {
-    for (int64_t top = 0; top < block.rows(); top += kBandRows) {
-      const int64_t bottom = std::min(top + kBandRows, block.rows());
+// Sets every row to the bias, or to zero if that is empty.
+template <typename T>
+void StartFromBias(std::span<const T> bias, MatrixView<T> band) {
+  if (!bias.empty()) return FillRows(bias, band);
+  for (int64_t i = 0; i < band.rows(); ++i) std::ranges::fill(band.Row(i), T{0});
+}
+
+// Computes `out` in bands of `band_rows`, each of which stays in the cache from its bias to its activation.
+// `sum(x, bias, band, first_unit)` sets a band to its bias plus its product.
+template <typename T, typename Sum>
+void ApplyInBands(MatrixView<const T> x, Grid grid, int64_t band_rows, std::span<const T> bias, Activation activation,
+                  MatrixView<T> out, const Sum& sum) {
+  FillInBlocks(grid, out, [&](OutputBlock bounds, MatrixView<T> block) {
+    const std::span<const T> block_bias = bias.empty() ? bias : bias.subspan(bounds.left, block.cols());
+    for (int64_t top = 0; top < block.rows(); top += band_rows) {
+      const int64_t bottom = std::min(top + band_rows, block.rows());
       const MatrixView band = block.Rows(top, bottom);
-      if (!bias.empty()) FillRows(bias.subspan(bounds.left, band.cols()), band);
-      for (int64_t i = 0; bias.empty() && i < band.rows(); ++i) std::ranges::fill(band.Row(i), T{0});
-      if (x.cols() > 0) add(x.Rows(bounds.top + top, bounds.top + bottom), band, bounds.left);
+      if (x.cols() > 0) {
+        sum(x.Rows(bounds.top + top, bounds.top + bottom), block_bias, band, bounds.left);
+      } else {
+        StartFromBias(block_bias, band);
+      }
       ActivateRows(activation, band);
     }
   });
+}
+
+// Blocks that lie side by side each quantise the same rows. So if every thread can keep all the weights in its cache,
+// the output is cut into whole rows.
+Grid Int8Grid(int64_t rows, int64_t quads, int64_t units) {
+  constexpr int64_t kLeastRows = 24;
+  constexpr int64_t kMostBytes = 256 << 10;
+  // A quad takes as long as one float multiplication, or as two without an instruction that sums it.
+  const bool is_slower = ActiveIsa() == Isa::kAvx2 || ActiveIsa() == Isa::kSse4;
+  const Grid grid = GridFor(rows, quads * (is_slower ? 2 : 1), units);
+  const int64_t blocks = grid.down * grid.across;
+  return rows >= blocks * kLeastRows && quads * kQuad * units <= kMostBytes ? Grid{.down = blocks} : grid;
 }
 
 }  // namespace
@@ -40,22 +62,26 @@ void ApplyInBands(MatrixView<const T> x, int64_t depth, std::span<const T> bias,
 template <typename T>
 void ApplyLayer(MatrixView<const T> x, const PackedMatrix<T>& weights, std::span<const T> bias, Activation activation,
                 MatrixView<T> out) {
-  ApplyInBands(x, x.cols(), bias, activation, out, [&](MatrixView<const T> rows, MatrixView<T> band, int64_t first) {
-    MatMul(rows, weights, band, Write::kAccumulate, first);
-  });
+  const auto sum = [&](const MatrixView<const T>& rows, std::span<const T> band_bias, const MatrixView<T>& band,
+                       int64_t first_unit) {
+    StartFromBias(band_bias, band);
+    MatMul(rows, weights, band, Write::kAccumulate, first_unit);
+  };
+  constexpr int64_t kBandRows = 96;
+  ApplyInBands(x, GridFor(out.rows(), x.cols(), out.cols()), kBandRows, bias, activation, out, sum);
 }
 
 void ApplyLayer(MatrixView<const float> x, const PackedInt8& weights, std::span<const float> bias,
                 Activation activation, MatrixView<float> out) {
-  const auto add = [&](MatrixView<const float> rows, MatrixView<float> band, int64_t first_unit) {
-    Matrix<int8_t> values(rows.rows(), weights.quads() * kQuad);
-    Buffer<float> scales(rows.rows());
-    Quantize(rows, {values.view(), scales});
-    AddInt8Product({values.view(), scales}, weights, band, first_unit);
+  const auto sum = [&](const MatrixView<const float>& rows, std::span<const float> band_bias,
+                       const MatrixView<float>& band, int64_t first_unit) {
+    const PackedTerm<PackedInt8> term(rows, weights);
+    if (!band_bias.empty()) return AddInt8ProductToBias(term.rows(), weights, band_bias, band, first_unit);
+    StartFromBias(band_bias, band);
+    term.AddTo(band, first_unit);
   };
-  // A quad takes as long as one float multiplication, or as two without an instruction that sums it.
-  const bool is_slower = ActiveIsa() == Isa::kAvx2 || ActiveIsa() == Isa::kSse4;
-  ApplyInBands(x, weights.quads() * (is_slower ? 2 : 1), bias, activation, out, add);
+  ApplyInBands(x, Int8Grid(out.rows(), weights.quads(), out.cols()), PackedTerm<PackedInt8>::MostRows(weights), bias,
+               activation, out, sum);
 }
 
 template void ApplyLayer(MatrixView<const float>, const PackedMatrix<float>&, std::span<const float>, Activation,

@@ -8,6 +8,7 @@
 #include "core/arithmetic.h"
 #include "core/copy.h"
 #include "core/parallel.h"
+#include "kernels/packed_term.h"
 
 namespace walnut::kernels {
 namespace {
@@ -76,38 +77,61 @@ std::span<float> Flat(MatrixView<float> dense) {
 
 }  // namespace
 
-void AddTerm(MatrixView<const float> x, MatrixView<const float> weights, MatrixView<float> out) {
+void AddTerm(const MatrixView<const float>& x, const MatrixView<const float>& weights, const MatrixView<float>& out) {
   if (x.cols() > 0) AddRowDots(x, weights, out);
 }
 
-void AddTerm(MatrixView<const float> x, const PackedMatrix<float>& transposed_weights, MatrixView<float> out) {
+void AddTerm(const MatrixView<const float>& x, const PackedMatrix<float>& transposed_weights,
+             const MatrixView<float>& out) {
   if (x.cols() > 0) MatMul(x, transposed_weights, out, Write::kAccumulate);
 }
 
-void AddTerm(MatrixView<const float> x, const Int8Term& term, MatrixView<float> out) {
+void AddTerm(const MatrixView<const float>& x, const Int8Term& term, const MatrixView<float>& out) {
   if (x.cols() == 0) return;
   Quantize(x, term.scratch);
   AddInt8Product(term.scratch, term.weights, out);
 }
 
-// Quantises as many rows at a time as fit on the stack.
-void AddTerm(MatrixView<const float> x, const PackedInt8& weights, MatrixView<float> out) {
+void AddTerm(const MatrixView<const float>& x, const PackedInt8& weights, const MatrixView<float>& out) {
   if (x.cols() == 0) return;
-  constexpr int64_t kStackBytes = 32'768;
-  constexpr int64_t kMostRows = 48;
-  alignas(kAlignment) int8_t stack[kStackBytes];
-  float scales[kMostRows];
-  const int64_t width = weights.quads() * kQuad;
-  Buffer<int8_t> one_wide_row(width > kStackBytes ? width : 0);
-  int8_t* values = one_wide_row.empty() ? stack : one_wide_row.data();
-  const int64_t step = std::clamp<int64_t>(kStackBytes / width, 1, kMostRows);
+  const int64_t step = PackedTerm<PackedInt8>::MostRows(weights);
   for (int64_t i = 0; i < x.rows(); i += step) {
-    const int64_t count = std::min(step, x.rows() - i);
-    const QuantizedRows rows = {{values, count, width}, std::span(scales, count)};
-    Quantize(x.Rows(i, i + count), rows);
-    AddInt8Product(rows, weights, out.Rows(i, i + count));
+    const int64_t end = std::min(i + step, x.rows());
+    PackedTerm<PackedInt8>(x.Rows(i, end), weights).AddTo(out.Rows(i, end), 0);
   }
 }
+
+template <typename Weights>
+bool StepToAndFro(const RnnLayer<Weights>& layer, const MatrixView<const float>& x,
+                  const MatrixView<const float>& aux_x, const MatrixView<const float>& state,
+                  const MatrixView<float>& out) {
+  using Term = PackedTerm<Weights>;
+  constexpr int64_t kMostRows = 6;  // Each weight is then read once, by one register tile.
+  constexpr int64_t kBandBytes = 128 << 10;
+  const int64_t unit_bytes = (x.cols() + aux_x.cols() + state.cols()) * Term::kWeightBytes;
+  constexpr int64_t kSmallestCache = 512 << 10;
+  if (out.rows() > kMostRows || unit_bytes * out.cols() <= kSmallestCache) return false;
+  if (out.rows() > std::min({Term::MostRows(layer.input), Term::MostRows(layer.aux), Term::MostRows(layer.recurrent)}))
+    return false;
+
+  thread_local bool is_backwards = false;
+  is_backwards = !is_backwards;
+  const Term terms[] = {{x, layer.input}, {aux_x, layer.aux}, {state, layer.recurrent}};
+  const int64_t band = RoundUp(CeilDiv(kBandBytes, unit_bytes), PackedInt8::kBlockUnits);
+  const int64_t bands = CeilDiv(out.cols(), band);
+  FillRows(layer.bias, out);
+  for (int64_t i = 0; i < bands; ++i) {
+    const int64_t first = (is_backwards ? bands - 1 - i : i) * band;
+    for (const Term& term : terms) term.AddTo(out.Cols(first, std::min(first + band, out.cols())), first);
+  }
+  Activate(layer.activation, Flat(out));
+  return true;
+}
+
+template bool StepToAndFro(const RnnLayer<PackedMatrix<float>>&, const MatrixView<const float>&,
+                           const MatrixView<const float>&, const MatrixView<const float>&, const MatrixView<float>&);
+template bool StepToAndFro(const RnnLayer<PackedInt8>&, const MatrixView<const float>&, const MatrixView<const float>&,
+                           const MatrixView<const float>&, const MatrixView<float>&);
 
 RnnLayer<PackedMatrix<float>> Pack(const RnnWeights& weights, Activation activation) {
   return {PackedMatrix<float>(Transposed(weights.input_weights)),

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <span>
+#include <type_traits>
 
 #include "kernels/activation.h"
 #include "kernels/bias.h"
@@ -20,31 +21,48 @@ struct Int8Term {
 };
 
 // Computes out += x weightsᵀ. An `x` with no columns adds nothing, whatever its row count and the weights are.
-void AddTerm(MatrixView<const float> x, MatrixView<const float> weights, MatrixView<float> out);
-void AddTerm(MatrixView<const float> x, const PackedMatrix<float>& transposed_weights, MatrixView<float> out);
-void AddTerm(MatrixView<const float> x, const Int8Term& term, MatrixView<float> out);
-void AddTerm(MatrixView<const float> x, const PackedInt8& weights, MatrixView<float> out);
+void AddTerm(const MatrixView<const float>& x, const MatrixView<const float>& weights, const MatrixView<float>& out);
+void AddTerm(const MatrixView<const float>& x, const PackedMatrix<float>& transposed_weights,
+             const MatrixView<float>& out);
+void AddTerm(const MatrixView<const float>& x, const Int8Term& term, const MatrixView<float>& out);
+void AddTerm(const MatrixView<const float>& x, const PackedInt8& weights, const MatrixView<float>& out);
+
+template <typename Weights>
+struct RnnLayer;
+
+// Computes a step of a few rows on large packed weights, and returns false, having done nothing, for any other step.
+// Such a step waits for its weights. If they overflow the L2 cache, reading them in the same order each time would
+// evict each before its next use. So a thread's steps go through the units forwards and backwards in turn, and each
+// starts with the weights that the last one left in the cache. The order changes no bit of the result.
+template <typename Weights>
+bool StepToAndFro(const RnnLayer<Weights>& layer, const MatrixView<const float>& x,
+                  const MatrixView<const float>& aux_x, const MatrixView<const float>& state,
+                  const MatrixView<float>& out);
 
 // The weights and activation of one RNN layer. `Weights` is one of the forms that AddTerm takes.
 template <typename Weights>
 struct RnnLayer {
   // Computes the part of a step that does not need the state, so it can be done for all time steps at once.
-  void Begin(MatrixView<const float> x, MatrixView<const float> aux_x, MatrixView<float> out) const {
+  void Begin(const MatrixView<const float>& x, const MatrixView<const float>& aux_x,
+             const MatrixView<float>& out) const {
     FillRows(bias, out);
     AddTerm(x, input, out);
     AddTerm(aux_x, aux, out);
   }
 
   // Completes what Begin left in `out`: adds the recurrent term, and applies the activation.
-  void Finish(MatrixView<const float> state, MatrixView<float> out) const {
+  void Finish(const MatrixView<const float>& state, const MatrixView<float>& out) const {
     AddTerm(state, recurrent, out);
     Activate(activation, std::span(out.data(), out.rows() * out.cols()));
   }
 
   // Computes a whole step. Each row of `out` depends only on the same row of the inputs, to the last bit.
-  void Step(MatrixView<const float> x, MatrixView<const float> aux_x, MatrixView<const float> state,
-            MatrixView<float> out) const {
+  void Step(const MatrixView<const float>& x, const MatrixView<const float>& aux_x,
+            const MatrixView<const float>& state, const MatrixView<float>& out) const {
     if (out.empty()) return;
+    if constexpr (std::is_same_v<Weights, PackedMatrix<float>> || std::is_same_v<Weights, PackedInt8>) {
+      if (StepToAndFro(*this, x, aux_x, state, out)) return;
+    }
     Begin(x, aux_x, out);
     Finish(state, out);
   }

@@ -242,6 +242,7 @@ void QuantizeInput(NamedTensors& inputs, const std::string& name) {
 TEST_P(Layers, Int8FcIsAHybridStepWithoutAStateToTheBit) {
   for (const auto& [rows, depth, units] : {std::tuple(1, 1, 1), {101, 37, 70}, {3, 130, 17}, {2, 0, 3}}) {
     NamedTensors step = RandomTensors({{"input", {rows, depth}}, {"input_weights", {units, depth}}, {"bias", {units}}});
+    for (int row = 48; row < rows - 4; ++row) std::ranges::fill(step["input"].Matrix<float>().Row(row), 0.0f);
     step.insert({{"hidden_state", Tensor(DType::kFloat32, {rows, units})},
                  {"recurrent_weights", Tensor(DType::kFloat32, {units, units})}});
     for (const char* name : {"input_weights", "recurrent_weights"}) QuantizeInput(step, name);

@@ -194,6 +194,20 @@ TEST_P(Rnn, RowsNeverInfluenceOneAnother) {
   }
 }
 
+// These weights are large enough that a lone row goes through them in bands, and that a batch prefetches them.
+TEST_P(Rnn, ALargeCellGivesTheSameBitsInEitherDirection) {
+  static const Problem floats = RandomProblem(7, 3701, 5, 139);
+  const auto row = [](const Tensor& batch) { return Tensor::Of({1, batch.shape()[1]}, batch.Matrix<float>().Row(6)); };
+  for (const Problem& batch : {floats, floats.Quantized()}) {
+    const RnnCell cell = batch.Cell();
+    const Tensor want = batch.StepWith(cell);
+    EXPECT_TRUE(Near(want, batch.Operate(), 1e-5));
+    Problem alone = batch;
+    for (const char* name : {"input", "aux_input", "hidden_state"}) alone.tensors[name] = row(batch.tensors.at(name));
+    for (int step = 0; step < 2; ++step) EXPECT_TRUE(Identical(alone.StepWith(cell), row(want)));
+  }
+}
+
 TEST_P(Rnn, AZeroRowAddsNothingInTheHybridFormAlone) {
   Problem problem = {{{"input", Tensor::Of<float>({2, 1}, {-0.0f, 1})},
                       {"input_weights", Tensor::Of<float>({1, 1}, {INFINITY})},
