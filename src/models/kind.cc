@@ -79,10 +79,14 @@ std::vector<const KindDef*> NamedKinds() {
 }
 
 const KindDef& OwnerOf(const Setting& setting) {
+  if (Kinds().front()->Uses(setting)) return *Kinds().front();
+  // A kind that has another as its part takes that one's settings besides its own, so the owner has the fewest.
+  const KindDef* owner = nullptr;
   for (const KindDef* kind : Kinds()) {
-    if (kind->Uses(setting)) return *kind;
+    if (kind->Uses(setting) && (owner == nullptr || kind->settings.size() < owner->settings.size())) owner = kind;
   }
-  throw InvalidArgument("no kind of model uses the setting {}", setting.name);
+  if (owner == nullptr) throw InvalidArgument("no kind of model uses the setting {}", setting.name);
+  return *owner;
 }
 
 const KindDef& FirstKindWith(bool KindDef::* property) {

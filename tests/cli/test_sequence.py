@@ -61,6 +61,8 @@ def test_long_histories_teach_the_next_item_first_and_then_those_after_it(walnut
     log = walnut.write("long.csv", ("user", "item"), *rows)
     walnut("train", log, "-o", "model", *SEQUENCE, "--factors", 32, "--epochs", 60)
     assert walnut.items("recommend", "model", "--history", "i40", "i41", "i42", "-n", 3) == ["i43", "i44", "i45"]
+    thorough = walnut.json("train", log, "-o", "model", *SEQUENCE, "--factors", 8, "--effort", "thorough")
+    assert "with a dropout of 0.3" in thorough["tuning"]["note"]
 
 
 def test_evaluates_kinds_side_by_side(walnut, walks):

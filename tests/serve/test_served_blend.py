@@ -1,6 +1,8 @@
 """Live events, blocks and erasures, for the kinds that rank by more than a user's vector."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -41,3 +43,18 @@ def test_answers_at_once_are_those_of_one_at_a_time(server):
     users = [str(user) for user in range(1, 41)]
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(lambda user: scores(server, user), users)) == [scores(server, user) for user in users]
+
+
+def test_live_events_reach_the_sequence_part_in_their_order(command, serve):
+    draw = random.Random(1)
+    walks = enumerate((draw.randrange(61), draw.choice([-9, -4, -1, 1, 4, 9])) for _ in range(400))
+    rows = [f"u{user},i{(start + stride * step) % 61},{step}" for user, (start, stride) in walks for step in range(8)]
+    Path("log.csv").write_text("\n".join(["user,item,time", *rows]))
+    flags = ("--no-tune", "--factors", 2, "--epochs", 2, "--ranker", "linear", "--history-length", 50)
+    command("train", "log.csv", "-o", "model", "--model", "blend", *flags)
+    assert "The sequence model is a part" in command("inspect", "model", "--json")
+    server = serve("model", "--state", "state")
+    for user, items, following in ("up", (30, 34, 38, 42), "i46"), ("down", (42, 38, 34, 30), "i26"):
+        for step, item in enumerate(items):
+            server.post("/v1/events", {"user": user, "item": f"i{item}", "time": step})
+        assert next(iter(scores(server, user))) == following

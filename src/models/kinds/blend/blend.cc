@@ -1,5 +1,5 @@
 // The blend: candidates from WALS, neighbours, popularity and the user's own items, ordered by a small network.
-// docs/blend.md has the method.
+// The sequence model may join them. docs/blend.md has the method.
 
 #include <array>
 #include <memory>
@@ -8,6 +8,7 @@
 #include "core/counted.h"
 #include "models/kinds/alternating/search.h"
 #include "models/kinds/blend/scorer.h"
+#include "models/kinds/blend/sequence_part.h"
 #include "models/kinds/list.h"
 #include "models/settings.h"
 
@@ -44,7 +45,12 @@ class WalsPartTuner final : public Tuner {
     SearchResult result = WalsKind().tuner->Search(
         {context.sample, context.whole, start, given, context.hold_out, kFactorsShareOfMemory * context.fit_memory,
          has_cold_items ? context.most_factors : kMostBlendFactors, context.descriptions});
-    if (result.choice) result.choice->model = ModelKind::kBlend;
+    const bool is_thorough = given.effort == Effort::kThorough;
+    // There is no choice if every setting was given. Resolve leaves these two as they are, and changes no others.
+    if (is_thorough && !result.choice && given.regularization && given.unobserved_weight) result.choice = start;
+    if (!result.choice) return result;
+    result.choice->model = ModelKind::kBlend;
+    if (is_thorough) AskForSequencePart(*result.choice);
     return result;
   }
 
@@ -64,6 +70,7 @@ FittedScorer FitBlend(const ModelData& model, const Settings& settings, const Fi
   ChosenRanker chosen = ChooseRanker(hold_out, settings);
   FittedScorer fitted = WalsKind().fit(model, settings, {});
   Parts parts = Parts::Complete(model, hold_out.traits(), fitted.scorer, neighbours::ItemNeighbours::Fit(model.pairs));
+  if (chosen.reads_sequence()) parts = parts.WithSequence(FitSequencePart(model, settings));
   fitted.scorer = std::make_shared<BlendScorer>(std::move(parts), std::move(chosen));
   return fitted;
 }
@@ -71,7 +78,13 @@ FittedScorer FitBlend(const ModelData& model, const Settings& settings, const Fi
 std::vector<KindSetting> BlendSettings() {
   std::vector<KindSetting> settings = WalsKind().settings;
   settings.push_back({&kRanker, KindSetting::Role::kMinor});
+  settings.push_back({&SequencePartSetting(), KindSetting::Role::kMinor});
   return settings;
+}
+
+void ValidateBlend(const Settings& settings) {
+  WalsKind().validate(settings);
+  if (WantsSequencePart(settings)) RequirePositive(SequencePartSetting(), settings);
 }
 
 }  // namespace
@@ -94,7 +107,7 @@ const KindDef& BlendKind() {
       .explanation_base = "its popularity",
       .export_note = "These are the factors of the blend's WALS part. Their dot products are not the blend's scores.",
       .describe = [](const Settings& settings) { return "a blend with " + Counted(settings.factors, "factor"); },
-      .validate = WalsKind().validate,
+      .validate = blend::ValidateBlend,
       .tuner = &tuner,
       .fit = blend::FitBlend,
       .load = blend::BlendScorer::Load};

@@ -47,6 +47,12 @@ class Draw {
     for (int64_t i = 0; i < std::min(count, std::ssize(list)); ++i) Add(list[i].item);
   }
 
+  void AddMissing(const ItemList& list) {
+    for (const kernels::ScoredItem& one : list) {
+      if (IsOpen(one.item)) Add(one.item);
+    }
+  }
+
   // `score` takes an item and its Support.
   template <typename Score>
   void FromSupport(int64_t count, const Score& score) {
@@ -124,41 +130,61 @@ constexpr int kContentShare = 2;
 constexpr int kChartShare = 1;
 constexpr int kTrendingChartShare = 4;
 
-}  // namespace
+// The sequence part offers one item for this many places. Those that no other source has drawn come on top.
+constexpr int64_t kPlacesPerSequenceItem = 4;
 
-std::vector<ItemList> ScanFactors(const ModelData& model, const Parts& parts, std::span<const Request> requests,
-                                  const ListLimits& limits, bool is_required) {
-  const MatrixView<const float> factors = parts.item_factors();
-  const bool is_cheap = factors.rows() * factors.cols() <= kLargestScan;
-  if (!is_required && !is_cheap && limits.allowed.empty()) return std::vector<ItemList>(requests.size());
-
-  std::vector<std::vector<int32_t>> skipped(requests.size());
-  std::vector<ListQuery> queries;
-  for (size_t i = 0; i < requests.size(); ++i) {
-    std::vector<int32_t> own(requests[i].profile->past.habits.size());
-    std::ranges::transform(requests[i].profile->past.habits, own.begin(), &Habit::item);
-    std::ranges::set_union(own, requests[i].hidden, std::back_inserter(skipped[i]));
-    queries.push_back({&requests[i].profile->factors, skipped[i]});
-  }
-  ListLimits for_factors = limits;
-  // A filter may leave only cold items, which no other source ranks well.
-  const bool may_fill_list = is_required || (parts.traits.has_features && !limits.allowed.empty());
-  for_factors.n = CandidateCount(parts, limits) / (may_fill_list ? 2 : 3);
-  return parts.wals->TopItems(model, queries, for_factors);
+bool IsWorthScanning(const Scorer& part, const ListLimits& limits) {
+  return std::ssize(part.factors(Side::kItems)->elements()) <= kLargestScan || !limits.allowed.empty();
 }
 
-Candidates DrawCandidates(const Evidence& evidence, const ItemList& by_factors, std::span<const int32_t> hidden,
+// Returns the items of the history and the hidden ones, in ascending order.
+std::vector<int32_t> SkippedItems(const Request& request) {
+  std::vector<int32_t> own(request.profile->past.habits.size());
+  std::ranges::transform(request.profile->past.habits, own.begin(), &Habit::item);
+  std::vector<int32_t> skipped;
+  std::ranges::set_union(own, request.hidden, std::back_inserter(skipped));
+  return skipped;
+}
+
+}  // namespace
+
+std::vector<Scanned> ScanCatalogue(const ModelData& model, const Parts& parts, std::span<const Request> requests,
+                                   const ListLimits& limits, bool needs_factors) {
+  std::vector<Scanned> scanned(requests.size());
+  const bool scans_factors = needs_factors || IsWorthScanning(*parts.wals, limits);
+  const bool scans_sequence = parts.traits.has_sequence && IsWorthScanning(*parts.sequence, limits);
+  if (!scans_factors && !scans_sequence) return scanned;
+
+  std::vector<std::vector<int32_t>> skipped(requests.size());
+  std::ranges::transform(requests, skipped.begin(), SkippedItems);
+  const auto scan = [&](const Scorer& part, Encoding Profile::* encoding, ItemList Scanned::* list, int64_t count) {
+    std::vector<ListQuery> queries(requests.size());
+    for (size_t i = 0; i < requests.size(); ++i) queries[i] = {&(requests[i].profile->*encoding), skipped[i]};
+    ListLimits own_limits = limits;
+    own_limits.n = count;
+    std::vector<ItemList> lists = part.TopItems(model, queries, own_limits);
+    for (size_t i = 0; i < requests.size(); ++i) scanned[i].*list = std::move(lists[i]);
+  };
+  const int64_t count = CandidateCount(parts, limits);
+  // A filter may leave only cold items, which no other source ranks well.
+  const bool may_fill_list = needs_factors || (parts.traits.has_features && !limits.allowed.empty());
+  if (scans_factors) scan(*parts.wals, &Profile::factors, &Scanned::by_factors, count / (may_fill_list ? 2 : 3));
+  if (scans_sequence) scan(*parts.sequence, &Profile::sequence, &Scanned::by_sequence, count / kPlacesPerSequenceItem);
+  return scanned;
+}
+
+Candidates DrawCandidates(const Evidence& evidence, const Scanned& scanned, std::span<const int32_t> hidden,
                           const ListLimits& limits) {
   const Parts& parts = evidence.parts();
   const int64_t count = CandidateCount(parts, limits);
   Draw draw(evidence, hidden, limits);
   draw.FromHistory(count);
   const int64_t own = draw.size();
-  draw.FromList(by_factors, count);
+  draw.FromList(scanned.by_factors, count);
 
   const bool has_order = parts.traits.has_order();
   const int chart_share = has_order ? kTrendingChartShare : kChartShare;
-  Places places(draw, count - std::ssize(by_factors),
+  Places places(draw, count - std::ssize(scanned.by_factors),
                 kVoteShare + kPeerShare + (has_order ? kLatestShare : 0) +
                     (parts.traits.has_features ? kContentShare : 0) + chart_share);
   const auto boost = [&](int32_t item) { return parts.item_neighbours.boost(item); };
@@ -171,6 +197,7 @@ Candidates DrawCandidates(const Evidence& evidence, const ItemList& by_factors, 
   }
   if (parts.traits.has_features) draw.FromContent(places.For(kContentShare));
   draw.FromChart(places.For(chart_share));
+  draw.AddMissing(scanned.by_sequence);
   return {std::move(draw).Take(), own};
 }
 

@@ -8,7 +8,9 @@
 #include "core/ndcg.h"
 #include "core/parallel.h"
 #include "core/random.h"
+#include "models/kinds/blend/sequence_part.h"
 #include "models/kinds/blend/train_ranker.h"
+#include "models/tuning.h"
 
 namespace walnut::models::blend {
 namespace {
@@ -24,6 +26,9 @@ constexpr double kMostScoredLists = 2500;
 
 // If a larger share was scored, the chosen ranker is trained again on all the lists.
 constexpr double kShareWorthRetraining = 0.15;
+
+// The sequence part makes the file larger and every answer slower, so it must lead by more than luck.
+constexpr Margin kSequenceMargin = {.errors = 1.5, .share = 0.01};
 
 using Examples = std::vector<const Example*>;
 
@@ -75,6 +80,7 @@ class Judge {
   }
 
   bool can_compare() const { return !scored_.empty() && !unscored_lists_.empty(); }
+  const Traits& traits() const { return traits_; }
   int64_t scored_lists() const { return std::ssize(scored_); }
 
   Ranker Train(Entrant entrant, bool on_all_lists) const {
@@ -83,21 +89,34 @@ class Judge {
   }
 
   ContestScore Score(const Ranker& ranker) const {
-    std::vector<ContestScore> by_list(scored_.size());
-    ParallelFor(scored_lists(), 16, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) by_list[i] = ScoreOne(ranker, *scored_[i]);
-    });
     const auto with_new_items =
         std::ranges::count_if(scored_, [](const Example* one) { return one->held_out_new > 0; });
     ContestScore mean;
-    for (const ContestScore& score : by_list) {
+    for (const ContestScore& score : ScoreEach(ranker)) {
       mean.new_items += score.new_items / static_cast<double>(std::max<int64_t>(with_new_items, 1));
       mean.with_repeats += score.with_repeats / static_cast<double>(scored_lists());
     }
     return mean;
   }
 
+  // Returns each scored list's total, for a paired comparison with a judge of the same targets.
+  ValidationScore Totals(const Ranker& ranker) const {
+    ValidationScore totals;
+    for (const ContestScore& score : ScoreEach(ranker)) {
+      totals.mean += totals.by_user.emplace_back(score.total()) / static_cast<double>(scored_lists());
+    }
+    return totals;
+  }
+
  private:
+  std::vector<ContestScore> ScoreEach(const Ranker& ranker) const {
+    std::vector<ContestScore> by_list(scored_.size());
+    ParallelFor(scored_lists(), 16, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) by_list[i] = ScoreOne(ranker, *scored_[i]);
+    });
+    return by_list;
+  }
+
   // One ranker serves lists with and without the user's own items, so it learns from both.
   void AddViews(const Example& example, std::vector<ExampleView>& lists) const {
     if (example.hits.empty()) return;
@@ -140,36 +159,61 @@ void WeighSignals(const Judge& judge, const Ranker& ranker, double total, Contes
   }
 }
 
-}  // namespace
-
-ChosenRanker ChooseRanker(const HoldOut& hold_out, const Settings& settings) {
-  const Traits& traits = hold_out.traits();
-  const bool is_asked = settings.ranker != RankerKind::kAuto;
-  ChosenRanker best = {PartAlone(Entrant::kWals, traits), {.lists = hold_out.target_count()}};
-  Contest& contest = best.contest;
-  if (contest.lists < (is_asked ? 1 : kFewestForLinear)) return best;
-  const std::vector<Example> examples = CollectExamples(hold_out, settings);
-  const Judge judge(examples, traits, settings.seed);
-  if (!judge.can_compare()) return best;
-
+// Returns the entrant that does best on the scored lists, which it has not learnt from.
+ChosenRanker HoldContest(const Judge& judge, RankerKind asked, Contest contest) {
+  const Traits& traits = judge.traits();
+  Ranker best = PartAlone(Entrant::kWals, traits);
   contest.scored_lists = judge.scored_lists();
   double best_total = -1;
-  for (const Entrant entrant : EntrantsFor(contest.lists, traits, settings.ranker)) {
+  for (const Entrant entrant : EntrantsFor(contest.lists, traits, asked)) {
     const bool is_part = entrant < Entrant::kLinear;
     Ranker ranker = is_part ? PartAlone(entrant, traits) : judge.Train(entrant, /*on_all_lists=*/false);
     const double total = contest.scores[static_cast<size_t>(entrant)].emplace(judge.Score(ranker)).total();
-    if (total <= best_total && (is_part || !is_asked)) continue;
+    if (total <= best_total && (is_part || asked == RankerKind::kAuto)) continue;
     best_total = total;
-    best.ranker = std::move(ranker);
+    best = std::move(ranker);
     contest.chosen = entrant;
   }
-  if (contest.chosen < Entrant::kLinear) return best;
+  return {std::move(best), contest};
+}
 
-  WeighSignals(judge, best.ranker, best_total, contest);
+double WinningTotal(const Contest& contest) {
+  return contest.scores[static_cast<size_t>(contest.chosen)].value_or(ContestScore()).total();
+}
+
+// Records what a winning ranker's signals are worth, and lets it learn from the scored lists too.
+ChosenRanker Finished(const Judge& judge, ChosenRanker winner) {
+  Contest& contest = winner.contest;
+  if (contest.chosen < Entrant::kLinear) return winner;
+  WeighSignals(judge, winner.ranker, WinningTotal(contest), contest);
   if (static_cast<double>(contest.scored_lists) > kShareWorthRetraining * static_cast<double>(contest.lists)) {
-    best.ranker = judge.Train(contest.chosen, /*on_all_lists=*/true);
+    winner.ranker = judge.Train(contest.chosen, /*on_all_lists=*/true);
   }
-  return best;
+  return winner;
+}
+
+}  // namespace
+
+ChosenRanker ChooseRanker(const HoldOut& hold_out, const Settings& settings) {
+  Traits traits = hold_out.traits();
+  const Contest unscored = {.lists = hold_out.target_count(), .wants_sequence = WantsSequencePart(settings)};
+  ChosenRanker wals_alone = {PartAlone(Entrant::kWals, traits), unscored};
+  if (unscored.lists < (settings.ranker == RankerKind::kAuto ? kFewestForLinear : 1)) return wals_alone;
+  const bool tries_sequence = unscored.wants_sequence && traits.has_order();
+  const ExampleSets examples = CollectExamples(hold_out, settings, tries_sequence);
+  const Judge judge(examples.plain, traits, settings.seed);
+  if (!judge.can_compare()) return wals_alone;
+  ChosenRanker plain = HoldContest(judge, settings.ranker, unscored);
+  if (!tries_sequence) return Finished(judge, std::move(plain));
+
+  traits.has_sequence = true;
+  const Judge sequence_judge(examples.with_sequence, traits, settings.seed);
+  ChosenRanker richer = HoldContest(sequence_judge, settings.ranker, unscored);
+  plain.contest.with_sequence = richer.contest.with_sequence = WinningTotal(richer.contest);
+  plain.contest.without_sequence = richer.contest.without_sequence = WinningTotal(plain.contest);
+  const bool helps = richer.reads_sequence() &&
+                     sequence_judge.Totals(richer.ranker).Beats(judge.Totals(plain.ranker), kSequenceMargin);
+  return helps ? Finished(sequence_judge, std::move(richer)) : Finished(judge, std::move(plain));
 }
 
 }  // namespace walnut::models::blend

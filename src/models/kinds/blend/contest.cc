@@ -27,6 +27,17 @@ std::string NoteOn(const Contest& contest, const Traits& traits) {
                      held_out, Counted(contest.lists, "list"), Count(contest.scored_lists));
 }
 
+std::string NoteOnSequence(const Contest& contest, const Traits& traits) {
+  if (!contest.wants_sequence) return "";
+  if (!contest.with_sequence || !contest.without_sequence) {
+    return fmt::format(" The sequence model was not tried{}.",
+                       traits.has_order() ? "" : ", since the log has no order");
+  }
+  return fmt::format(" The sequence model {}: the best score is {:.4f} with it, and {:.4f} without.",
+                     traits.has_sequence ? "is a part" : "is left out, for want of a clear gain",
+                     *contest.with_sequence, *contest.without_sequence);
+}
+
 }  // namespace
 
 Contest Contest::Load(const PartReader& part) {
@@ -41,6 +52,9 @@ Contest Contest::Load(const PartReader& part) {
   for (size_t group = 0; group < contest.losses.size(); ++group) {
     if (const double loss = part.FiniteNumber(LossKey(group), -1); loss >= 0) contest.losses[group] = loss;
   }
+  contest.wants_sequence = part.FiniteNumber("wants_sequence", 0) == 1;
+  if (const double total = part.FiniteNumber("with_sequence", -1); total >= 0) contest.with_sequence = total;
+  if (const double total = part.FiniteNumber("without_sequence", -1); total >= 0) contest.without_sequence = total;
   return contest;
 }
 
@@ -56,12 +70,15 @@ void Contest::Save(PartWriter part) const {
   for (size_t group = 0; group < losses.size(); ++group) {
     if (losses[group]) part.SetNumber(LossKey(group), *losses[group]);
   }
+  if (wants_sequence) part.SetNumber("wants_sequence", 1);
+  if (with_sequence) part.SetNumber("with_sequence", *with_sequence);
+  if (without_sequence) part.SetNumber("without_sequence", *without_sequence);
 }
 
 RankerChoice Contest::Describe(const Traits& traits) const {
   RankerChoice choice = {.chosen = std::string(kEntrantNames[static_cast<size_t>(chosen)]),
                          .metric = fmt::format("NDCG@{}", kContestListLength),
-                         .note = NoteOn(*this, traits)};
+                         .note = NoteOn(*this, traits) + NoteOnSequence(*this, traits)};
   for (size_t entrant = 0; entrant < scores.size(); ++entrant) {
     if (!scores[entrant]) continue;
     choice.scores.push_back({std::string(kEntrantNames[entrant]), scores[entrant]->new_items});

@@ -37,6 +37,11 @@ struct Contest {
   // For a chosen ranker, the share of its total that it loses when a group of signals is set to its mean.
   std::array<std::optional<double>, kGroupNames.size()> losses;
 
+  // Whether the sequence part was asked for, and if it could be tried, the best total with it and without it.
+  bool wants_sequence = false;
+  std::optional<double> with_sequence;
+  std::optional<double> without_sequence;
+
   static Contest Load(const PartReader& part);
   void Save(PartWriter part) const;
 

@@ -78,6 +78,7 @@ class Evidence {
   void MeasureSupport(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureHops(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureContent(std::span<const int32_t> items, SignalValues& values) const;
+  void MeasureSequence(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureRepeats(std::span<const int32_t> items, SignalValues& values) const;
   void MeasurePopularity(std::span<const int32_t> items, SignalValues& values) const;
   void MeasureUser(SignalValues& values) const;

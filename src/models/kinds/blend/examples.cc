@@ -8,6 +8,7 @@
 #include "core/progress.h"
 #include "core/random.h"
 #include "models/kinds/blend/candidates.h"
+#include "models/kinds/blend/sequence_part.h"
 #include "models/kinds/list.h"
 
 namespace walnut::models::blend {
@@ -43,7 +44,9 @@ class ExampleMaker {
     limits_.in_stock = is_in_use_;
   }
 
-  void Make(std::span<const Target> targets, std::span<Example> examples) const {
+  void Append(std::span<const Target> targets, std::vector<Example>& examples) const {
+    const int64_t first = std::ssize(examples);
+    examples.resize(first + targets.size());
     std::vector<Profile> profiles(targets.size());
     std::vector<Request> requests(targets.size());
     ParallelFor(std::ssize(targets), 64, [&](int64_t begin, int64_t end) {
@@ -53,15 +56,15 @@ class ExampleMaker {
         if (!parts_.traits.has_repeats) requests[i].hidden = known_.pairs.ItemsOf(targets[i].user);
       }
     });
-    const std::vector<ItemList> by_factors = ScanFactors(known_, parts_, requests, limits_);
+    const std::vector<Scanned> scanned = ScanCatalogue(known_, parts_, requests, limits_);
     ParallelFor(std::ssize(targets), 1,
-                [&](int64_t i, int64_t) { examples[i] = ExampleOf(targets[i], requests[i], by_factors[i]); });
+                [&](int64_t i, int64_t) { examples[first + i] = ExampleOf(targets[i], requests[i], scanned[i]); });
   }
 
  private:
-  Example ExampleOf(const Target& target, const Request& request, const ItemList& by_factors) const {
+  Example ExampleOf(const Target& target, const Request& request, const Scanned& scanned) const {
     const Evidence evidence(known_, parts_, *request.profile);
-    auto [items, own] = DrawCandidates(evidence, by_factors, request.hidden, limits_);
+    auto [items, own] = DrawCandidates(evidence, scanned, request.hidden, limits_);
     AddRandomItems(evidence.past(), Random(seed_, target.user), items);
 
     Example example = {
@@ -112,13 +115,12 @@ std::vector<int32_t> ExampleView::Hits() const {
   return hits;
 }
 
-std::vector<Example> CollectExamples(const HoldOut& hold_out, const Settings& settings) {
-  std::vector<Example> examples(hold_out.target_count());
-  std::span<Example> unmade = examples;
-  Stage stage("blending", std::ssize(examples));
+ExampleSets CollectExamples(const HoldOut& hold_out, const Settings& settings, bool tries_sequence) {
+  ExampleSets sets;
+  Stage stage("blending", (tries_sequence ? 2 : 1) * hold_out.target_count());
   std::shared_ptr<const Scorer> wals;
   for (int window = 0; window < hold_out.windows(); ++window) {
-    std::span<const Target> targets = hold_out.targets(window);
+    const std::span<const Target> targets = hold_out.targets(window);
     if (targets.empty()) continue;
     const ModelData known = hold_out.Known(window);
     if (!hold_out.traits().has_order()) wals = nullptr;
@@ -127,16 +129,18 @@ std::vector<Example> CollectExamples(const HoldOut& hold_out, const Settings& se
     wals = WalsKind().fit(known, brief, {.warm_start = wals.get()}).scorer;
     const Parts parts = Parts::Complete(known, hold_out.traits(), wals, neighbours::ItemNeighbours::Fit(known.pairs));
 
-    const ExampleMaker maker(known, parts, settings.seed + window);
-    while (!targets.empty()) {
-      const int64_t count = std::min(std::ssize(targets), kTargetsInBatch);
-      maker.Make(targets.first(count), unmade.first(count));
-      targets = targets.subspan(count);
-      unmade = unmade.subspan(count);
-      stage.Advance(count);
-    }
+    const auto append = [&](const Parts& used, std::vector<Example>& examples) {
+      const ExampleMaker maker(known, used, settings.seed + window);
+      for (int64_t first = 0; first < std::ssize(targets); first += kTargetsInBatch) {
+        const int64_t count = std::min(std::ssize(targets) - first, kTargetsInBatch);
+        maker.Append(targets.subspan(first, count), examples);
+        stage.Advance(count);
+      }
+    };
+    append(parts, sets.plain);
+    if (tries_sequence) append(parts.WithSequence(FitSequencePart(known, settings)), sets.with_sequence);
   }
-  return examples;
+  return sets;
 }
 
 }  // namespace walnut::models::blend

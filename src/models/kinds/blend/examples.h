@@ -45,7 +45,13 @@ struct ExampleView {
   std::vector<int32_t> Hits() const;
 };
 
-// Fits the parts once for each window, and returns an example for each target. `settings` are those of the WALS part.
-std::vector<Example> CollectExamples(const HoldOut& hold_out, const Settings& settings);
+// Each has an example for every target, in the same order.
+struct ExampleSets {
+  std::vector<Example> plain;
+  std::vector<Example> with_sequence;  // Empty unless the sequence part is tried.
+};
+
+// Fits the parts once for each window. `settings` are the blend's.
+ExampleSets CollectExamples(const HoldOut& hold_out, const Settings& settings, bool tries_sequence);
 
 }  // namespace walnut::models::blend

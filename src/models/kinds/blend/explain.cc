@@ -13,6 +13,8 @@
 #include <vector>
 
 #include "core/counted.h"
+#include "kernels/dot.h"
+#include "models/kinds/blend/sequence_part.h"
 
 namespace walnut::models::blend {
 namespace {
@@ -24,6 +26,9 @@ constexpr double kPopularShare = 0.05;
 
 // A group is given as a reason if it has this share of the largest group's amount.
 constexpr float kTellingShare = 0.1F;
+
+// An item's part in what the sequence model says is taken to halve with this many later visits.
+constexpr double kSequenceMemory = 3;
 
 using GroupAmounts = std::array<float, kLinkingGroups>;
 
@@ -65,6 +70,11 @@ double PartOf(const Evidence& evidence, size_t voter, Group group, int32_t item)
   const double likeness = std::max<double>(parts.Cosine(own, item), kTrace);
   if (group == Group::kFactors) return likeness * likeness;
   if (group == Group::kContent) return parts.content.Likeness(own, item) + kTrace;
+  if (group == Group::kSequence) {
+    const MatrixView<const float> embeddings = EmbeddingsOf(*parts.sequence);
+    const double affinity = kernels::Dot(embeddings.Row(own), embeddings.Row(item));
+    return Faded(evidence.voters().last_visits[voter], kSequenceMemory) * std::max(affinity, 0.0) + kTrace;
+  }
 
   // The likeness decides where no voter has a direct link.
   const neighbours::LinkTable& links = parts.item_neighbours.links;
@@ -114,6 +124,7 @@ std::string HabitReason(const Habit& habit, const Evidence& evidence) {
 std::string GroupReason(Group group, const Support& support) {
   if (group == Group::kFactors) return "fits the taste that the history shows";
   if (group == Group::kContent) return "described like items of the history";
+  if (group == Group::kSequence) return "likely to come next, by the order of the history";
   if (group == Group::kItemNeighbours && support.voters > 0) {
     return fmt::format("often goes with {} of the history", Counted(static_cast<int64_t>(support.voters), "item"));
   }

@@ -4,6 +4,7 @@
 
 #include "kernels/dot.h"
 #include "models/kinds/blend/evidence.h"
+#include "models/kinds/blend/sequence_part.h"
 #include "models/kinds/dot_product_scorer.h"
 
 namespace walnut::models::blend {
@@ -29,6 +30,7 @@ SignalValues Evidence::Measure(std::span<const int32_t> items) const {
   MeasureHops(items, values);
   if (parts_.traits.has_repeats) MeasureRepeats(items, values);
   if (parts_.traits.has_features) MeasureContent(items, values);
+  if (parts_.traits.has_sequence) MeasureSequence(items, values);
   MeasureUser(values);
   return values;
 }
@@ -92,6 +94,11 @@ void Evidence::MeasureContent(std::span<const int32_t> items, SignalValues& valu
     values[Signal::kContent][i] = sum.plain;
     values[Signal::kRecentContent][i] = sum.recent;
   });
+}
+
+void Evidence::MeasureSequence(std::span<const int32_t> items, SignalValues& values) const {
+  const MatrixView<const float> embeddings = EmbeddingsOf(*parts_.sequence);
+  kernels::DotRows(VectorOf(profile_.sequence).first(embeddings.cols()), embeddings, items, values[Signal::kSequence]);
 }
 
 void Evidence::MeasureRepeats(std::span<const int32_t> items, SignalValues& values) const {

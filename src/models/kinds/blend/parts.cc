@@ -5,6 +5,7 @@
 #include "als/exact.h"
 #include "kernels/dot.h"
 #include "models/cold.h"
+#include "models/kinds/blend/sequence_part.h"
 #include "models/kinds/blend/transitions.h"
 #include "models/kinds/blend/user_neighbours.h"
 #include "models/kinds/list.h"
@@ -17,13 +18,15 @@ void SaveTraits(const Traits& traits, PartWriter part) {
   part.SetNumber("span", traits.span);
   part.SetNumber("has_baskets", traits.has_baskets);
   part.SetNumber("has_repeats", traits.has_repeats);
+  if (traits.has_sequence) part.SetNumber("has_sequence", 1);
 }
 
 Traits LoadTraits(const PartReader& part) {
   const Traits traits = {.timing = static_cast<Timing>(part.WholeNumber("timing", static_cast<int>(Timing::kDates))),
                          .span = part.FiniteNumber("span", 0),
                          .has_baskets = part.WholeNumber("has_baskets", 1) == 1,
-                         .has_repeats = part.WholeNumber("has_repeats", 1) == 1};
+                         .has_repeats = part.WholeNumber("has_repeats", 1) == 1,
+                         .has_sequence = part.FiniteNumber("has_sequence", 0) == 1};
   part.Require(traits.span >= 1, "span");
   return traits;
 }
@@ -55,6 +58,7 @@ Parts Parts::Load(const ModelData& model, const Settings& settings, const PartRe
   if (parts.traits.has_order()) {
     parts.transitions = neighbours::LinkTable::Load(part.Within("transitions."), items, items);
   }
+  if (parts.traits.has_sequence) parts.sequence = LoadSequencePart(model, part.Within("sequence."));
   return parts;
 }
 
@@ -68,6 +72,14 @@ void Parts::Save(PartWriter& part) const {
   facts.Save(part.Within("items."));
   part.AddMatrix("gramian", gramian);
   if (traits.has_features) content.Save(part.Within("content."));
+  if (traits.has_sequence) SaveSequencePart(*sequence, part.Within("sequence."));
+}
+
+Parts Parts::WithSequence(std::shared_ptr<const Scorer> scorer) const {
+  Parts parts = *this;
+  parts.traits.has_sequence = scorer != nullptr;
+  parts.sequence = std::move(scorer);
+  return parts;
 }
 
 float Parts::Cosine(int32_t item, int32_t other) const {
@@ -77,11 +89,25 @@ float Parts::Cosine(int32_t item, int32_t other) const {
 
 Profile Parts::ProfileOfUser(const ModelData& model, int32_t user) const {
   return {wals->EncodeUser(model, user), SumUp(HistoryOf(model, user), traits, model.pairs.latest_time),
-          TellsAnything(FeaturesOfUser(model, user))};
+          TellsAnything(FeaturesOfUser(model, user)),
+          traits.has_sequence ? sequence->EncodeUser(model, user) : Encoding()};
 }
 
 Profile Parts::ProfileOfHistory(const ModelData& model, std::span<const PastEvent> history) const {
-  return {wals->EncodeHistory(model, history), SumUp(history, traits, model.pairs.latest_time)};
+  return ProfileWith(wals->EncodeHistory(model, history), model, history);
+}
+
+Profile Parts::ProfileOfDescribed(const ModelData& model, std::span<const PastEvent> history,
+                                  const kernels::SparseRow& features) const {
+  Profile profile = ProfileWith(wals->EncodeDescribed(model, history, features), model, history);
+  profile.is_described = true;
+  return profile;
+}
+
+Profile Parts::ProfileWith(Encoding factors, const ModelData& model, std::span<const PastEvent> history) const {
+  return {.factors = std::move(factors),
+          .past = SumUp(history, traits, model.pairs.latest_time),
+          .sequence = traits.has_sequence ? EncodeInOrder(*sequence, model, history) : Encoding()};
 }
 
 }  // namespace walnut::models::blend

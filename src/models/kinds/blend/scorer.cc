@@ -67,8 +67,7 @@ Encoding BlendScorer::EncodeHistory(const ModelData& model, std::span<const Past
 
 Encoding BlendScorer::EncodeDescribed(const ModelData& model, std::span<const PastEvent> history,
                                       const kernels::SparseRow& features) const {
-  return EncodingOf({parts_.wals->EncodeDescribed(model, history, features),
-                     SumUp(history, parts_.traits, model.pairs.latest_time), /*is_described=*/true});
+  return EncodingOf(parts_.ProfileOfDescribed(model, history, features));
 }
 
 void BlendScorer::Rank(const ModelData& model, const Evidence& evidence, std::span<const int32_t> items,
@@ -101,7 +100,9 @@ std::vector<ItemList> BlendScorer::TopItems(const ModelData& model, std::span<co
   std::vector<Request> requests;
   requests.reserve(queries.size());
   for (const ListQuery& query : queries) requests.push_back({&ProfileIn(*query.encoding), query.hidden});
-  std::vector<ItemList> lists = ScanFactors(model, parts_, requests, limits, contest_.chosen == Entrant::kWals);
+  const std::vector<Scanned> scanned =
+      ScanCatalogue(model, parts_, requests, limits, contest_.chosen == Entrant::kWals);
+  std::vector<ItemList> lists(requests.size());
 
   ParallelFor(std::ssize(requests), 1, [&](int64_t q, int64_t) {
     if (LeansOnFeatures(*requests[q].profile)) {
@@ -110,7 +111,7 @@ std::vector<ItemList> BlendScorer::TopItems(const ModelData& model, std::span<co
       return;
     }
     const Evidence evidence(model, parts_, *requests[q].profile);
-    const std::vector<int32_t> items = DrawCandidates(evidence, lists[q], requests[q].hidden, limits).items;
+    const std::vector<int32_t> items = DrawCandidates(evidence, scanned[q], requests[q].hidden, limits).items;
     std::vector<float> scores(items.size());
     Rank(model, evidence, items, scores);
     ItemList list(items.size());
@@ -121,6 +122,7 @@ std::vector<ItemList> BlendScorer::TopItems(const ModelData& model, std::span<co
 }
 
 std::string_view BlendScorer::PrepareScan(int64_t expected_lists) const {
+  if (parts_.traits.has_sequence) parts_.sequence->PrepareScan(expected_lists);
   return parts_.wals->PrepareScan(expected_lists);
 }
 
@@ -190,24 +192,31 @@ ScoreParts BlendScorer::ExplainCold(const ModelData& model, std::span<const Past
 
 std::shared_ptr<const Scorer> BlendScorer::AfterUpdate(const ModelData& model, const StaleRows& stale) const {
   return WithParts(model, parts_.wals->AfterUpdate(model, stale),
-                   parts_.item_neighbours.Updated(model.pairs, stale.items));
+                   parts_.item_neighbours.Updated(model.pairs, stale.items),
+                   parts_.traits.has_sequence ? parts_.sequence->AfterUpdate(model, stale) : nullptr);
 }
 
 // A link may rest on one user alone, so an erasure makes all of them again.
 std::shared_ptr<const Scorer> BlendScorer::AfterForget(const ModelData& model, const KeptRows& kept) const {
   std::shared_ptr<const Scorer> rest =
-      WithParts(model, parts_.wals->AfterForget(model, kept), neighbours::ItemNeighbours::Fit(model.pairs));
+      WithParts(model, parts_.wals->AfterForget(model, kept), neighbours::ItemNeighbours::Fit(model.pairs),
+                parts_.traits.has_sequence ? parts_.sequence->AfterForget(model, kept) : nullptr);
   if (!rest->IsFinite()) throw DataLoss("the model is damaged: its item factors are too large; train it again");
   return rest;
 }
 
 std::shared_ptr<const Scorer> BlendScorer::WithParts(const ModelData& model, std::shared_ptr<const Scorer> wals,
-                                                     neighbours::ItemNeighbours item_neighbours) const {
+                                                     neighbours::ItemNeighbours item_neighbours,
+                                                     std::shared_ptr<const Scorer> sequence) const {
   return std::make_shared<BlendScorer>(
-      Parts::Complete(model, parts_.traits, std::move(wals), std::move(item_neighbours)),
+      Parts::Complete(model, parts_.traits, std::move(wals), std::move(item_neighbours))
+          .WithSequence(std::move(sequence)),
       ChosenRanker{ranker_, contest_});
 }
 
-bool BlendScorer::IsFinite() const { return parts_.wals->IsFinite() && kernels::AllFinite(parts_.gramian.elements()); }
+bool BlendScorer::IsFinite() const {
+  return parts_.wals->IsFinite() && kernels::AllFinite(parts_.gramian.elements()) &&
+         (!parts_.traits.has_sequence || parts_.sequence->IsFinite());
+}
 
 }  // namespace walnut::models::blend

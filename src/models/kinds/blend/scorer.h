@@ -54,7 +54,8 @@ class BlendScorer final : public Scorer {
             std::span<float> scores) const;
   ItemList WithLinks(const ModelData& model, int32_t item, ItemList by_factors, const ListLimits& limits) const;
   std::shared_ptr<const Scorer> WithParts(const ModelData& model, std::shared_ptr<const Scorer> wals,
-                                          neighbours::ItemNeighbours item_neighbours) const;
+                                          neighbours::ItemNeighbours item_neighbours,
+                                          std::shared_ptr<const Scorer> sequence) const;
 
   Parts parts_;
   Ranker ranker_;

@@ -53,6 +53,7 @@ constexpr std::array<SignalDef, kSignalCount> SignalTable() {
       {kRepeatShare, "repeat_share", Group::kUser, 0, kNone, kWithRepeats},
       {kContent, "content", Group::kContent, 0.02F},
       {kRecentContent, "recent_content", Group::kContent, 0.02F, kPositions},
+      {kSequence, "sequence", Group::kSequence, 0, kPositions},
   }};
 }
 
@@ -75,6 +76,7 @@ std::vector<Signal> SignalsFor(const Traits& traits) {
   std::vector<Signal> signals;
   for (const SignalDef& def : kSignalTable) {
     if (def.group == Group::kContent && !traits.has_features) continue;
+    if (def.group == Group::kSequence && !traits.has_sequence) continue;
     if (def.needs <= traits.timing && (traits.has_repeats || !def.needs_repeats)) signals.push_back(def.signal);
   }
   return signals;

@@ -61,19 +61,30 @@ enum class Signal {
   kRepeatShare,
   kContent,
   kRecentContent,
+  kSequence,
 };
 
-inline constexpr int kSignalCount = static_cast<int>(Signal::kRecentContent) + 1;
+inline constexpr int kSignalCount = static_cast<int>(Signal::kSequence) + 1;
 
 // The summary and the explanations speak of signals by the group. Model files store the groups' names.
-enum class Group { kFactors, kItemNeighbours, kUserNeighbours, kLatestVisits, kRepeats, kContent, kPopularity, kUser };
+enum class Group {
+  kFactors,
+  kItemNeighbours,
+  kUserNeighbours,
+  kLatestVisits,
+  kRepeats,
+  kContent,
+  kSequence,
+  kPopularity,
+  kUser
+};
 
 inline constexpr auto kGroupNames =
     std::to_array<std::string_view>({"factors", "item neighbours", "user neighbours", "latest visits", "repeats",
-                                     "item features", "popularity", "user's habits"});
+                                     "item features", "sequence", "popularity", "user's habits"});
 
 // The first groups link an item to the history. All their signals are zero where there is no such link.
-inline constexpr int kLinkingGroups = static_cast<int>(Group::kContent) + 1;
+inline constexpr int kLinkingGroups = static_cast<int>(Group::kSequence) + 1;
 
 struct SignalDef {
   Signal signal;

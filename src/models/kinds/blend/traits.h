@@ -16,6 +16,7 @@ struct Traits {
   bool has_baskets = false;   // Whether a visit usually has several events.
   bool has_repeats = false;   // Whether users come back to their items often enough to learn from.
   bool has_features = false;  // Whether the model has features of its items.
+  bool has_sequence = false;  // Whether the sequence model is one of the parts.
 
   bool has_order() const { return timing != Timing::kNone; }
   bool has_dates() const { return timing == Timing::kDates; }
