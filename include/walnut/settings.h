@@ -74,7 +74,7 @@ struct Settings {
   ModelKind model = ModelKind::kWals;
   Feedback feedback = Feedback::kImplicit;
   int factors = 64;
-  int epochs = 8;  // For the sequence model, zero means for as long as held-out events are predicted better.
+  int epochs = 8;  // For the sequence model, zero lets the training choose.
   double regularization = 0.01;
   double unobserved_weight = 0.03;
   double frequency_scaling = 1;  // The power of a row's total weight that scales its regularisation.

@@ -43,7 +43,7 @@ struct TrainOptions {
   std::optional<double> half_life_seconds;
   std::optional<uint64_t> seed;
 
-  // These are for the sequence model alone. It also takes `factors` and `epochs`, and needs no search.
+  // These are for the sequence model, which also takes `factors` and `epochs`. The blend takes `history_length`.
   std::optional<double> learning_rate;
   std::optional<double> dropout;
   std::optional<int> history_length;

@@ -121,7 +121,7 @@ const KindDef& KindOf(ModelKind model);
 // Returns the first kind of each name: the choices of --model.
 std::vector<const KindDef*> NamedKinds();
 
-// Returns the first kind that makes use of the setting, whose name help and errors give for it.
+// Returns the kind that help and errors name for the setting: the default kind if it uses it, or else the simplest.
 const KindDef& OwnerOf(const Setting& setting);
 
 // Returns the first kind for which the member is true.
