@@ -87,6 +87,25 @@ def make_blend(path):
     make_model(path, range(-66, 14), model="blend", ranker="network", **WALS)
 
 
+def make_sequence_blend(path):
+    """Each user strides round a ring of items, which only the sequence part can follow."""
+    strides = [-4, -1, 1, 4]
+    rows = [(user, (user + strides[user % 4] * step) % 31, step) for user in range(160) for step in range(6)]
+    frame = pd.DataFrame(rows, columns=["user", "item", "time"])
+    model = walnut.train(frame, model="blend", ranker="linear", factors=2, epochs=2, effort="thorough")
+    assert "The sequence model is a part" in model.inspect()["ranker"]["note"]
+    model.save(path)
+
+
+def ask_sequence_blend(path):
+    model = walnut.load(path)
+    return {
+        "facts": model.inspect()["ranker"],
+        "user": scores(model.recommend(3, n=31)),
+        "history": scores(model.recommend(history=[2, 6, 10], times=[0, 1, 2], n=31)),
+    }
+
+
 def make_features(path, **options):
     """With every type of column, and with cold items and users."""
     items = {
@@ -340,6 +359,7 @@ FILES = {
         lambda path: make_model(path, model="neighbours", basket_column="trip", **COLUMNS), ask_baskets
     ),
     "blend.walnut": Stored(make_blend, ask_model, 1e-3),
+    "blend-sequence.walnut": Stored(make_sequence_blend, ask_sequence_blend, INT8),
     "features.walnut": Stored(make_features, ask_features),
     "blend-features.walnut": Stored(
         lambda path: make_features(path, model="blend", ranker="linear"), ask_features, 1e-3
