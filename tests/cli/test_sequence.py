@@ -121,6 +121,12 @@ def test_a_killed_training_resumes_to_the_same_bytes(walnut, walks):
     assert not Path("model.checkpoint").exists()
 
 
+def test_a_missing_checkpoint_is_reported_before_the_trials(walnut, walks):
+    doomed = ("train", walks, "-o", "model", *SEQUENCE, "--effort", "thorough", "--learning-rate", 1e30)
+    assert "at step" in walnut(*doomed, status=1).stderr
+    assert "no checkpoint" in walnut(*doomed, "--resume", status=1).stderr
+
+
 def test_sessions_and_kinds_of_event_come_from_their_columns(walnut):
     rows = [("ann", 1, "a", "view"), ("ann", 2, "b", "buy"), ("ann", "", "c", "View"), ("bob", 3, "d", "view")]
     log = walnut.write("log.csv", ("user", "trip", "item", "event"), *rows)

@@ -90,7 +90,8 @@ void Checkpointer::Save(const Position& position, const std::filesystem::path& f
 Position Checkpointer::Restore(const std::filesystem::path& file) {
   if (FingerprintIn(file) != fingerprint_) {
     throw FailedPrecondition(
-        "the checkpoint {} comes from another log or other settings; give those, or train without resuming",
+        "the checkpoint {} comes from another log or other settings, perhaps another effort; give those, or train "
+        "without resuming",
         Quoted(file.string()));
   }
   graph_.Restore(file);

@@ -9,6 +9,7 @@
 #include "core/arithmetic.h"
 #include "core/counted.h"
 #include "models/fit.h"
+#include "models/kinds/sequence/checkpoint.h"
 #include "models/kinds/sequence/schedule.h"
 #include "models/kinds/sequence/sequence.h"
 
@@ -121,6 +122,9 @@ class EffortTuner final : public Tuner {
  public:
   SearchResult Search(const SearchContext& context) const override {
     if (context.given.effort == Effort::kNormal) return WithoutSearch(context.start);
+    // A checkpoint that is missing or unreadable is reported now, and not after all the trials.
+    const CheckpointOptions& checkpoint = context.given.checkpoint;
+    if (checkpoint.resume && !checkpoint.path.empty()) sequence::FingerprintIn(checkpoint.path);
     const SampledVisits visits(context);
     if (visits.whole().targets == 0) return WithoutSearch(context.start);
     return context.given.effort == Effort::kQuick ? QuickChoice(context.start, visits.whole())
