@@ -137,8 +137,8 @@ void ParallelMatMul(std::type_identity_t<Operand<T>> a, std::type_identity_t<Ope
   const int64_t m = out.rows(), k = a.cols(), n = out.cols();
   if (const int64_t parts = DepthParts(m, k, n); parts > 1) return SumDepthParts(parts, a, b, out, bias);
   Grid grid = GridFor(m, k, n);
-  if (b.transposed() &&
-      grid.across == 1) {  // Each band packs all of `b`, and a transpose needs more rows to repay that.
+  // Each band packs all of `b`, and a transpose needs more rows to repay that.
+  if (b.transposed() && grid.across == 1) {
     constexpr int64_t kRowsWorthTransposing = 512;
     const int64_t threads = ThreadCount();
     grid.down = std::min(grid.down, std::max<int64_t>(m / kRowsWorthTransposing / threads, 1) * threads);

@@ -65,8 +65,8 @@ class Splitter {
   Result Next();
 
   // The fastest path, which most logs take for nearly every row. Consumes up to `most` of the next rows, while they are
-  // bare, have `width` fields and one kind of line end, and pass the filter. Other rows are left for
-  // Next. The result is valid until the splitter is used again.
+  // bare, have `width` fields and one kind of line end, and pass the filter. Other rows are left for Next. The
+  // result is valid until the splitter is used again.
   BareRows NextBareRows(size_t width, size_t most, const FirstFieldFilter& filter);
 
   // The fields of the last row, and the line on which it starts. There is at least one field, and its text stays valid

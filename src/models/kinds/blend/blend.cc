@@ -46,7 +46,8 @@ class WalsPartTuner final : public Tuner {
         {context.sample, context.whole, start, given, context.hold_out, kFactorsShareOfMemory * context.fit_memory,
          has_cold_items ? context.most_factors : kMostBlendFactors, context.descriptions});
     const bool is_thorough = given.effort == Effort::kThorough;
-    // There is no choice if every setting was given. Resolve leaves these two as they are, and changes no others.
+    // The search makes no choice if every setting was given, but the sequence part can only be asked for in a choice.
+    // `start` will do if it has the two settings that Resolve would otherwise rescale.
     if (is_thorough && !result.choice && given.regularization && given.unobserved_weight) result.choice = start;
     if (!result.choice) return result;
     result.choice->model = ModelKind::kBlend;
