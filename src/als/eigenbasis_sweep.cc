@@ -50,6 +50,19 @@ std::vector<float> PaddedToNoiseFloor(std::vector<float> variances) {
 // precision.
 float HalfUnit(float largest_eigenvalue) { return std::max(std::sqrt(largest_eigenvalue) * 0x1p-12F, 0x1p-20F); }
 
+// Returns Σ w_e a_e² over all entries.
+double WeightedSquares(const kernels::SparseView& matrix) {
+  if (matrix.weights.empty() && matrix.values.empty()) return static_cast<double>(matrix.entries());
+  return SumOverRowBlocks(matrix, [&](int64_t begin, int64_t end) {
+    double sum = 0;
+    for (int64_t i = begin; i < end; ++i) {
+      const kernels::SparseRow row = matrix.Row(i);
+      for (int64_t e = 0; e < row.size(); ++e) sum += row.weight(e) * row.value(e) * row.value(e);
+    }
+    return sum;
+  });
+}
+
 }  // namespace
 
 std::vector<float> TypicalSquares(std::span<const int32_t> sample, MatrixView<const float> fixed) {
@@ -130,34 +143,49 @@ double EigenbasisSweep::Improve(const kernels::SparseView& rows, const kernels::
   });
 }
 
-SweepWorkspace::SweepWorkspace(SweepSize largest, int64_t factors) {
-  const int64_t width = kernels::PaddedWidth(factors);
-  if (Largeness(largest.entries, factors) >= 1 && kernels::ByteWidth(width) < width * sizeof(kernels::Half)) {
-    bytes = {largest.fixed_rows, kernels::ByteWidth(width)};
-    scales.resize(largest.fixed_rows);
-  } else {
-    halves = {largest.fixed_rows, width};
+SweepWorkspace::SweepWorkspace(const kernels::SparseView& matrix, int64_t most_rows, int64_t factors)
+    : width_(kernels::PaddedWidth(factors)) {
+  const bool are_bytes_shorter = kernels::ByteWidth(width_) < width_ * sizeof(kernels::Half);
+  if (Largeness(matrix.entries(), factors) < 1 || !are_bytes_shorter) {
+    halves_ = {most_rows, width_};
+    return;
   }
+  bytes_ = {most_rows, kernels::ByteWidth(width_)};
+  scales_.resize(most_rows);
+  // Bytes add about 0.0003 of Σ w_e a_e² to the loss, which is under 1% of this bound.
+  least_loss_for_bytes_ = 0.05 * WeightedSquares(matrix);
+}
+
+kernels::RoundedFactors SweepWorkspace::RotateAndRound(const EigenbasisSweep& sweep, MatrixView<float> fixed) {
+  if (scales_.empty()) {
+    sweep.RotateFixed(fixed, halves_.view());
+    return halves_.view();
+  }
+  sweep.RotateFixed(fixed, bytes_.view(), scales_);
+  return kernels::ByteFactors{bytes_.view(), scales_};
+}
+
+void SweepWorkspace::NoteLoss(double loss) {
+  if (scales_.empty() || loss >= least_loss_for_bytes_) return;
+  const int64_t rows = bytes_.rows();
+  bytes_ = {};
+  scales_ = {};
+  halves_ = {rows, width_};
 }
 
 double SweepInEigenbasis(const kernels::SparseView& rows, const Objective& objective, MatrixView<const float> gramian,
                          MatrixView<float> fixed, SweepWorkspace& workspace, MatrixView<float> solved, Stage& stage,
                          const SweepPrior& prior) {
   const EigenbasisSweep sweep(Diagonalize(gramian), objective, {.fixed_rows = fixed.rows(), .entries = rows.entries()});
-  kernels::RoundedFactors rounded;
-  if (workspace.scales.empty()) {
-    sweep.RotateFixed(fixed, workspace.halves.view());
-    rounded = workspace.halves.view();
-  } else {
-    sweep.RotateFixed(fixed, workspace.bytes.view(), workspace.scales);
-    rounded = kernels::ByteFactors{workspace.bytes.view(), workspace.scales};
-  }
+  const kernels::RoundedFactors rounded = workspace.RotateAndRound(sweep, fixed);
   sweep.RotateWeights(prior.weights);
   std::vector<int32_t> sample(std::min(rows.entries(), kTypicalSamples));
   for (int64_t i = 0; i < std::ssize(sample); ++i) {
     sample[i] = rows.columns[rows.offsets[0] + i * rows.entries() / std::ssize(sample)];
   }
-  return sweep.Improve(rows, rounded, TypicalSquares(sample, fixed), solved, stage, prior);
+  const double loss = sweep.Improve(rows, rounded, TypicalSquares(sample, fixed), solved, stage, prior);
+  workspace.NoteLoss(loss);
+  return loss;
 }
 
 }  // namespace walnut::als

@@ -73,13 +73,24 @@ class EigenbasisSweep {
 };
 
 // Room for the rounded copy of the fixed side. All sweeps of a fit share it, so its pages are faulted in once. A large
-// matrix is solved loosely anyway, so it gets bytes, and any other gets halves. The unused members are empty.
-struct SweepWorkspace {
-  SweepWorkspace(SweepSize largest, int64_t factors);
+// matrix is solved loosely anyway, so it gets bytes, and any other gets halves.
+class SweepWorkspace {
+ public:
+  // `most_rows` is the length of the matrix's longer side.
+  SweepWorkspace(const kernels::SparseView& matrix, int64_t most_rows, int64_t factors);
 
-  Matrix<kernels::Half> halves;
-  Matrix<int8_t> bytes;
-  Buffer<float> scales;
+  // Rotates `fixed` in place, and returns its rounded copy, which is valid until the next call of either function.
+  kernels::RoundedFactors RotateAndRound(const EigenbasisSweep& sweep, MatrixView<float> fixed);
+
+  // Changes to halves for good, once a sweep's loss is so low that the error of bytes would count.
+  void NoteLoss(double loss);
+
+ private:
+  int64_t width_;
+  double least_loss_for_bytes_ = 0;
+  Matrix<kernels::Half> halves_;
+  Matrix<int8_t> bytes_;  // This and `scales_` are empty while halves are in use.
+  Buffer<float> scales_;
 };
 
 // Runs a whole sweep, and returns what Improve does.

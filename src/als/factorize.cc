@@ -26,8 +26,7 @@ class ConjugateGradientAlternation final : public Alternation {
         users_(users),
         items_(items),
         prior_(prior),
-        workspace_({.fixed_rows = std::max(users.rows(), items.rows()), .entries = observed.by_row.entries()},
-                   users.cols()) {}
+        workspace_(observed.by_row, std::max(users.rows(), items.rows()), users.cols()) {}
 
   int64_t entries() const override { return observed_.by_row.entries(); }
 

@@ -43,7 +43,7 @@ Settings jobs::GivenSettings(const TrainOptions& options, const ReadOptions& rea
 std::string jobs::ReasonNotToTune(const Settings& settings, const TrainOptions& options) {
   const models::KindDef& kind = models::KindOf(settings);
   if (kind.tuner == nullptr) {
-    if (kind.explain_no_tuning != nullptr) return kind.explain_no_tuning(settings, options.effort);
+    if (!kind.why_not_tuned.empty()) return std::string(kind.why_not_tuned);
     return fmt::format("The {} model is not tuned.", kind.name);
   }
   if (options.settings_from) return "The settings are those of an earlier model.";

@@ -87,7 +87,7 @@ struct KindDef {
 
   // Optional. A kind without a tuner may say why it needs none, in a sentence for the summary.
   const Tuner* tuner = nullptr;
-  std::string (*explain_no_tuning)(const Settings& settings, Effort effort) = nullptr;
+  std::string_view why_not_tuned;
 
   // `model` has its ids, pairs and timelines, and no scorer yet. Both read `settings` and not the model's own, so that
   // a scorer can be one part of a model of another kind.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "als/eigenbasis_sweep.h"
 #include "als/exact.h"
 #include "als/factorize.h"
 #include "als/loss.h"
@@ -148,6 +149,27 @@ TEST(WalsSolver, GivesTheSameFactorsOnAnyNumberOfThreads) {
     }
     EXPECT_THAT(results, testing::Each(results[0]));
   }
+}
+
+// 2¹⁹ entries at 512 factors are the least that counts as large.
+TEST(SweepWorkspace, HoldsBytesForALargeMatrixUntilItsLossIsLow) {
+  constexpr int64_t kEntries = 1 << 19;
+  constexpr int64_t kFactors = 512;
+  const std::vector<int64_t> offsets = {0, kEntries};
+  const std::vector<int32_t> columns(kEntries);
+  const std::vector<float> weights(kEntries, 100);
+  Matrix<float> fixed(1, kFactors, 0);
+  const EigenbasisSweep sweep({std::vector<float>(kFactors, 1), Matrix<float>(kFactors, kFactors, 0)}, kObjective, {});
+  const auto has_bytes = [&](SweepWorkspace& workspace) {
+    return std::holds_alternative<kernels::ByteFactors>(workspace.RotateAndRound(sweep, fixed.view()));
+  };
+  SweepWorkspace workspace({.offsets = offsets, .columns = columns, .weights = weights}, 1, kFactors);
+  workspace.NoteLoss(6 * kEntries);
+  EXPECT_TRUE(has_bytes(workspace));
+  workspace.NoteLoss(4 * kEntries);
+  EXPECT_FALSE(has_bytes(workspace));
+  workspace.NoteLoss(6 * kEntries);
+  EXPECT_FALSE(has_bytes(workspace));
 }
 
 TEST(WalsSolver, FactorsThatShrinkToNothingStayFinite) {

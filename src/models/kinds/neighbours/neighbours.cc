@@ -189,9 +189,7 @@ const KindDef& NeighboursKind() {
                                .keeps_baskets = true,
                                .explanation_base = "its popularity",
                                .describe = [](const Settings&) -> std::string { return "item neighbours"; },
-                               .explain_no_tuning = [](const Settings&, Effort) -> std::string {
-                                 return "Neighbours have no settings to tune.";
-                               },
+                               .why_not_tuned = "Neighbours have no settings to tune.",
                                .fit = neighbours::FitNeighbours,
                                .load = neighbours::LoadNeighbours};
   return kind;

@@ -49,25 +49,24 @@ std::shared_ptr<const Scorer> MakePopularScorer(const ModelData& model, double h
 
 const KindDef& PopularKind() {
   using enum KindSetting::Role;
-  static const KindDef kind = {
-      .name = "popular",
-      .help = "one list for everyone",
-      .defaults = {.model = ModelKind::kPopular},
-      .settings = {{&kHalfLife, kMinor},
-                   {&kFactors, kIgnored},
-                   {&kEpochs, kIgnored},
-                   {&kRegularization, kIgnored},
-                   {&kFrequencyScaling, kIgnored},
-                   {&kUnobservedWeight, kIgnored},
-                   {&kWeighting, kIgnored},
-                   {&kSolver, kIgnored}},
-      .is_seeded = false,
-      .is_personal = false,
-      .describe = [](const Settings&) -> std::string { return "popular items"; },
-      .validate = [](const Settings& settings) { RequirePositive(kEpochs, settings); },
-      .explain_no_tuning = [](const Settings&, Effort) -> std::string { return "Popularity has no settings to tune."; },
-      .fit = FitPopular,
-      .load = LoadPopular};
+  static const KindDef kind = {.name = "popular",
+                               .help = "one list for everyone",
+                               .defaults = {.model = ModelKind::kPopular},
+                               .settings = {{&kHalfLife, kMinor},
+                                            {&kFactors, kIgnored},
+                                            {&kEpochs, kIgnored},
+                                            {&kRegularization, kIgnored},
+                                            {&kFrequencyScaling, kIgnored},
+                                            {&kUnobservedWeight, kIgnored},
+                                            {&kWeighting, kIgnored},
+                                            {&kSolver, kIgnored}},
+                               .is_seeded = false,
+                               .is_personal = false,
+                               .describe = [](const Settings&) -> std::string { return "popular items"; },
+                               .validate = [](const Settings& settings) { RequirePositive(kEpochs, settings); },
+                               .why_not_tuned = "Popularity has no settings to tune.",
+                               .fit = FitPopular,
+                               .load = LoadPopular};
   return kind;
 }
 
