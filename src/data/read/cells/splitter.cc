@@ -27,9 +27,6 @@ std::string Unescaped(std::string_view text, char escape) {
   return plain;
 }
 
-// Whether Trim has nothing to do at this end of a field. No byte of a byte order mark is plain.
-bool IsPlain(char c) { return static_cast<signed char>(c) > ' '; }
-
 // Counts the rows, up to `rows.size`, that are bare. `kEnding` is the first byte of their line ends, and `kWidth` is
 // either zero or their width.
 template <char kEnding, size_t kWidth>
@@ -41,7 +38,7 @@ size_t CountBareOf(const BareRows rows, size_t width, char delimiter, const Firs
   const uint32_t* mark = rows.marks;
   for (size_t row = 0; row < rows.size; ++row) {
     const std::string_view first(start, text + *mark);
-    if (!IsPlain(*start) || first.empty() || !filter.PassesAnySize(first)) [[unlikely]] {
+    if (!IsPlainEnd(*start) || first.empty() || !filter.PassesAnySize(first)) [[unlikely]] {
       if (*start == kByteOrderMark.front() || !filter.Passes(Trim(first))) return row;
     }
 #pragma GCC unroll 4
@@ -81,7 +78,7 @@ void BareRows::CutOut(size_t field, std::string_view* cells, size_t stride) cons
   for (size_t first = field == 0 ? begin : end[-1] + size_t{1};; cells += stride) {
     const size_t stop = *end;
     *cells = {base + first, stop - first};
-    if (!IsPlain(base[first]) || !IsPlain(base[stop - 1])) [[unlikely]]
+    if (!IsPlainEnd(base[first]) || !IsPlainEnd(base[stop - 1])) [[unlikely]]
       *cells = TrimPadded(*cells);
     if (end == last) return;
     end += step;

@@ -34,10 +34,12 @@ inline bool TakeSuffix(std::string_view& text, std::string_view suffix) {
 // The slow path of Trim.
 std::string_view TrimPadded(std::string_view text);
 
+// Whether Trim has nothing to do at an end of a text that is this byte. No byte of a byte order mark is plain.
+inline bool IsPlainEnd(char c) { return static_cast<signed char>(c) > ' '; }
+
 // Returns the text without spaces, tabs, no-break spaces and NULs at either end.
 inline std::string_view Trim(std::string_view text) {
-  const auto is_plain = [](char c) { return static_cast<signed char>(c) > ' '; };
-  return !text.empty() && is_plain(text.front()) && is_plain(text.back()) ? text : TrimPadded(text);
+  return !text.empty() && IsPlainEnd(text.front()) && IsPlainEnd(text.back()) ? text : TrimPadded(text);
 }
 
 // Whether the text is how R, SQL, pandas or a spreadsheet writes an absent value.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "models/kinds/list.h"
+#include "models/kinds/sequence/schedule.h"
 #include "models/kinds/sequence/settings.h"
 #include "models/kinds/sequence/train.h"
 
@@ -30,9 +31,8 @@ void SaveSequencePart(const Scorer& sequence, PartWriter part) {
 }
 
 std::shared_ptr<const Scorer> LoadSequencePart(const ModelData& model, const PartReader& part) {
-  constexpr int64_t kMostPartFactors = 4096;
   Settings own = SequenceKind().defaults;
-  own.factors = static_cast<int>(part.WholeNumber("factors", kMostPartFactors));
+  own.factors = static_cast<int>(part.WholeNumber("factors", sequence::kMostFactors));
   part.Require(own.factors > 0, "factors");
   return SequenceKind().load(model, own, part);
 }

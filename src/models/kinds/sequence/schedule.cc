@@ -12,7 +12,6 @@ namespace walnut::models::sequence {
 namespace {
 
 // These limits only catch mistyped settings.
-constexpr int kMostFactors = 4096;
 constexpr int kMostEpochs = 100'000;
 
 // A log is small and dense if it has at most this many targets, and its histories have at least this many on average.

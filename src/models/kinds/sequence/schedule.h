@@ -9,6 +9,8 @@
 
 namespace walnut::models::sequence {
 
+inline constexpr int kMostFactors = 4096;
+
 // What the automatic choices depend on.
 struct LogShape {
   int64_t targets = 0;    // The number of events to predict.
