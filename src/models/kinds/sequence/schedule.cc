@@ -11,7 +11,7 @@
 namespace walnut::models::sequence {
 namespace {
 
-// These limits only catch mistyped settings.
+// This limit only catches a mistyped setting.
 constexpr int kMostEpochs = 100'000;
 
 // A log is small and dense if it has at most this many targets, and its histories have at least this many on average.
