@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/counted.h"
+#include "core/errors.h"
 #include "data/event_log.h"
 #include "data/interactions.h"
 #include "data/read/columns/column_names.h"
