@@ -56,17 +56,16 @@ double OnGrid(double value) { return std::pow(kFineStep, std::round(8 * std::log
 
 class CoordinateSearch {
  public:
-  CoordinateSearch(const LogSize& whole, const Validation& validation, const Settings& settings,
-                   const TrainOptions& options, double fit_memory, int most_factors)
+  CoordinateSearch(const SearchContext& context, const Validation& validation)
       : validation_(validation),
-        options_(options),
-        is_ratings_(settings.feedback == Feedback::kExplicit),
-        whole_(whole),
-        fit_memory_(fit_memory),
-        most_factors_(most_factors),
-        fit_budget_(SearchBudget(whole_, options.effort)),
-        trials_(validation, options, Start(settings), std::min(kFirstEpochs, options.epochs.value_or(kFirstEpochs)),
-                TrialsBudget()) {}
+        options_(context.given),
+        is_ratings_(context.start.feedback == Feedback::kExplicit),
+        whole_(context.whole),
+        fit_memory_(context.fit_memory),
+        most_factors_(context.most_factors),
+        fit_budget_(SearchBudget(whole_, options_.effort)),
+        trials_(validation, options_, Start(context.start),
+                std::min(kFirstEpochs, options_.epochs.value_or(kFirstEpochs)), TrialsBudget(SizeOf(context.sample))) {}
 
   SearchResult Run() {
     Climb(kCoarseStep, kCoarseShare);
@@ -94,8 +93,8 @@ class CoordinateSearch {
   int ColdEpochs() const { return std::min(kColdEpochs, options_.epochs.value_or(kColdEpochs)); }
 
   // Trials on a sample of the users cost less than on the whole log, and tell less, so they get less of the budget.
-  double TrialsBudget() const {
-    return std::sqrt(fit_budget_ * SearchBudget(SizeOf(validation_.events()), options_.effort));
+  double TrialsBudget(const LogSize& sample) const {
+    return std::sqrt(fit_budget_ * SearchBudget(sample, options_.effort));
   }
 
   Candidate Start(const Settings& settings) {
@@ -290,9 +289,7 @@ class CandidateTuner final : public Tuner {
     if (validation == nullptr) {
       return {.record = {.note = "The log is too small to hold events out, so the settings are fixed defaults."}};
     }
-    return CoordinateSearch(context.whole, *validation, context.start, context.given, context.fit_memory,
-                            context.most_factors)
-        .Run();
+    return CoordinateSearch(context, *validation).Run();
   }
 
   double SearchBytes(const LogSize& sample, const Settings& start) const override {
