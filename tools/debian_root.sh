@@ -23,6 +23,8 @@ if [[ -d $root && -n $(ls -A "$root") ]]; then
   fi
 else
   debootstrap --variant=minbase --include=make "$release" "$root" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"}
+  # An installed Debian has this source too, and on Debian 12 only it has the clang-tidy that `make lint` needs.
+  echo "deb http://deb.debian.org/debian-security $release-security main" >>"$root/etc/apt/sources.list"
 fi
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d" # No package may start a service.
 cp /etc/hosts /etc/resolv.conf "$root/etc/"
