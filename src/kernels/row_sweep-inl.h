@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "core/arithmetic.h"
 #include "core/buffer.h"
@@ -161,10 +162,10 @@ class RowSweep {
   int64_t block_;
   float unobserved_weight_;
   std::span<const int32_t> columns_;
-  Buffer<const Element*> selected_;  // The factors of each of `columns_`, followed by padding.
-  Buffer<float> scales_;             // Their scales, likewise.
-  int64_t start_ = 0;                // The selected row's offset in `columns_`.
-  int64_t size_ = 0;                 // The selected row's entry count, padded to whole groups.
+  std::vector<const Element*> selected_;  // The factors of each of `columns_`, followed by padding.
+  Buffer<float> scales_;                  // Their scales, likewise.
+  int64_t start_ = 0;                     // The selected row's offset in `columns_`.
+  int64_t size_ = 0;                      // The selected row's entry count, padded to whole groups.
   Buffer<float> weights_;
   Buffer<float> targets_;
 };
