@@ -86,7 +86,7 @@ class BytesMap final : public KeyMap {
   const Word* FindOne(int64_t) const override { return nullptr; }
 
   const Word* FindOne(std::string_view key) const override {
-    const int32_t row = index_.Find(key);
+    const int32_t row = index_.Find(key, words_.data());
     return IsAlive(row) ? &words_[row] : nullptr;
   }
 

@@ -123,6 +123,15 @@ int32_t StringIndex::FindIn(const Arrays& arrays, std::string_view key, uint64_t
 
 int32_t StringIndex::Find(std::string_view key) const { return FindIn(arrays(), key, Hash(key)); }
 
+int32_t StringIndex::Find(std::string_view key, const uint64_t* row_values) const {
+  const uint64_t hash = Hash(key);
+  const Arrays index = arrays();
+  return RowAt(index.slots, Search(index.slots, hash, [&](int32_t row) {
+                 Prefetch(row_values + row);
+                 return SameText(KeyIn(index, row), key);
+               }));
+}
+
 // A lookup has four steps, and each waits for memory that the one before has asked for. So each runs kLag keys behind
 // that one, and the misses of some keys overlap the arithmetic of others.
 template <typename HashAt>

@@ -56,6 +56,7 @@ class StringIndex {
   // Returns the key's row, or kAbsent. If the caller will read an array at the rows found, passing it as `row_values`
   // prefetches those elements.
   int32_t Find(std::string_view key) const;
+  int32_t Find(std::string_view key, const uint64_t* row_values) const;
   void Find(std::span<const std::string_view> keys, std::span<int32_t> rows,
             const uint64_t* row_values = nullptr) const;
   void Find(std::span<const std::string_view> keys, std::span<const uint64_t> hashes, std::span<int32_t> rows) const;
