@@ -26,8 +26,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr size_t kLineSlots = 4;
 
-// How many keys ahead of a lookup its prefetch runs.
+// How many keys ahead of a lookup its line is fetched into the L2 cache, and from there into L1.
 constexpr size_t kLookahead = 48;
+constexpr size_t kNearLookahead = 16;
 
 // Enough to be worth clearing on another thread.
 constexpr int64_t kTaskLines = 1 << 17;
@@ -97,6 +98,7 @@ class Slots {
       for (size_t j = 0; j < std::min(kLookahead, count); ++j) Prefetch(lines[j]);
       for (size_t j = 0, end = std::exchange(count, 0); j < end; ++j) {
         Prefetch(lines[j + kLookahead]);
+        Prefetch<Cache::kFirst>(lines[j + kNearLookahead]);
         const size_t i = open[j];
         if (const size_t place = lines[j]->PlaceOf(stored[i]); place < kLineSlots) [[likely]] {
           visit(i, *lines[j], place);
