@@ -37,6 +37,8 @@ class Outcome:
 
 def run(command: Sequence[object], environment: Mapping[str, str] | None = None) -> Outcome:
     words = [str(word) for word in command]
+    # A child's peak memory starts from this process's peak, which an earlier suite may have raised. "5" resets that.
+    Path("/proc/self/clear_refs").write_text("5")
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+", errors="replace") as errors:
         start = time.perf_counter()
         try:
