@@ -15,7 +15,7 @@ from harness.rows import spelled
 
 # Each has enough contrast on white and on near black, so the chart needs no background and no second theme.
 _INK, _MET, _SHORT = "#747c86", "#2f81d6", "#d0601a"
-_WIDTH, _LEFT, _RIGHT, _TOP, _PITCH = 880, 440, 790, 52, 24
+_WIDTH, _LEFT, _RIGHT, _TOP, _PITCH = 960, 530, 880, 52, 24
 
 
 def _ratio(row: Any) -> str:
@@ -38,6 +38,11 @@ def table(rows: Sequence[Any]) -> Iterator[str]:
             ", ".join(f"{loss:.4f}" for loss in row["losses"] or ()),
         )
         yield "| " + " | ".join(escape(cell, quote=False).replace("|", "\\|") for cell in cells) + " |"
+
+
+def _against_the_strongest(rows: Sequence[Any]) -> list[Any]:
+    """Of the rows of one job, keeps that with the lowest ratio."""
+    return [row for row in rows if row["ratio"] == min(other["ratio"] for other in rows if other["job"] == row["job"])]
 
 
 def _text(x: float, y: float, words: str, style: str = "") -> str:
@@ -96,7 +101,8 @@ def main() -> None:
         print(*table(rows), sep="\n")
     elif timed := [row for row in rows if row["unit"] == "seconds" and (row["target"] or 0) >= 1]:
         caption = "{cpu}, {simd}, threads: {threads}.".format(**results)
-        print(*chart(timed, caption + (f" Sizes scaled by {results['scale']:g}." * (results["scale"] != 1))), sep="\n")
+        caption += f" Sizes scaled by {results['scale']:g}." * (results["scale"] != 1)
+        print(*chart(_against_the_strongest(timed), caption), sep="\n")
     else:
         sys.exit(f"{arguments.results} has no time with a target to draw")
 

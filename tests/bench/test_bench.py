@@ -46,6 +46,15 @@ def test_a_report_shows_a_short_row_as_short_and_its_label_as_text(tmp_path):
     assert {"<b>|& · pandas", "2.9x, short"} <= set(ElementTree.fromstring(chart).itertext())
 
 
+def test_a_chart_shows_each_job_against_its_strongest_peer(tmp_path):
+    row = {"suite": "epochs", "job": "epoch", "unit": "seconds", "target": 3, "met": True}
+    rows = [row | {"against": "weak", "ratio": 12}, row | {"against": "strong", "ratio": 9}]
+    results = tmp_path / "results.json"
+    results.write_text(json.dumps({"cpu": "A", "simd": "avx2", "threads": 2, "scale": 1, "rows": rows}))
+    chart = subprocess.check_output([sys.executable, BENCH / "report.py", "chart", results], text=True)
+    assert [text for text in ElementTree.fromstring(chart).itertext() if "·" in text] == ["epoch · strong"]
+
+
 def test_a_peer_that_cannot_run_fails_the_run():
     done = bench("read", "--scale", "0.0005", "--peers", "absent-python")
     assert done.returncode == 1
