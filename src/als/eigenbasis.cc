@@ -16,6 +16,9 @@
 namespace walnut::als {
 namespace {
 
+// Squares of floats cannot overflow a double. std::hypot would need glibc 2.35, which is newer than the wheel allows.
+double Hypotenuse(double a, double b) { return std::sqrt(a * a + b * b); }
+
 constexpr int64_t kMostStepsPerValue = 30;  // Two are usual.
 
 // A matrix whose elements are at most about 1, as vectorsᵀ · T · vectors with T tridiagonal.
@@ -34,11 +37,11 @@ struct Tridiagonal {
     const double half_gap = (diagonal[last - 1] - diagonal[last]) / 2;
     const double corner = beside[last - 1];
     const double shift =
-        diagonal[last] - corner * corner / (half_gap + std::copysign(std::hypot(half_gap, corner), half_gap));
+        diagonal[last] - corner * corner / (half_gap + std::copysign(Hypotenuse(half_gap, corner), half_gap));
     double kept = diagonal[first] - shift;
     double bulge = beside[first];
     for (int64_t i = first; i < last; ++i) {
-      const double length = std::sqrt(kept * kept + bulge * bulge);
+      const double length = Hypotenuse(kept, bulge);
       const double c = length > 0 ? kept / length : 1;
       const double s = length > 0 ? bulge / length : 0;
       if (i > first) beside[i - 1] = length;
