@@ -56,7 +56,7 @@ def test_the_wheel_has_the_licences_of_what_it_holds():
     with zipfile.ZipFile(path) as wheel:
         names = wheel.namelist()
         texts = {name.split("/licenses/")[1]: wheel.read(name).decode() for name in names if "/licenses/" in name}
-    bundled = re.findall(r"\.libs/(lib[a-z]+)", " ".join(names))
+    bundled = re.findall(r"\.libs/(lib[a-z0-9]+)", " ".join(names))
     compiled_in = ["libeigen3", "libcli11", "nlohmann-json3", "libfast-float", "libxxhash"]
     assert bundled
     for name in *(f"{one}-dev/copyright" for one in bundled + compiled_in), "nanobind/LICENSE", "robin_map/LICENSE":
