@@ -168,8 +168,8 @@ double ImproveRows(const SparseView& rows, std::span<const float> ridges, const 
     return improve(RowSweep<HalfRows>(*halves, {}, columns, w0));
   }
   const auto& [bytes, scales] = std::get<ByteFactors>(fixed.factors);
-  return HasDotMultiplier() ? improve(RowSweep<ByteRows<DotMultiplier>>(bytes, scales, columns, w0))
-                            : improve(RowSweep<ByteRows<BaseMultiplier>>(bytes, scales, columns, w0));
+  if (HasDotMultiplier()) return improve(RowSweep<ByteRows<DotMultiplier>>(bytes, scales, columns, w0));
+  return improve(RowSweep<ByteRows<BaseMultiplier>>(bytes, scales, columns, w0));
 }
 
 void RoundToBytes(MatrixView<const float> from, float unit, MatrixView<int8_t> to, std::span<float> scales) {
